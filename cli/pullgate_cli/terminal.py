@@ -1,0 +1,10 @@
+"""Keeps other people's text from steering the terminal."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters; tabs and newlines stay."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)

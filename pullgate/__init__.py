@@ -1,0 +1,1 @@
+"""Every decision that Pullgate makes, with no web server, worker or terminal."""

@@ -1,0 +1,1 @@
+"""Policy, states and previews of agent writes, and their one executor."""

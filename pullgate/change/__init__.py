@@ -1,0 +1,1 @@
+"""Diffs and files at two commits, from git or from a patch."""

@@ -1,0 +1,83 @@
+"""What a change is, wherever it was read from."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FileStatus = Literal["added", "modified", "removed", "renamed"]
+
+
+class Line(Struct, frozen=True, gc=False):
+    """A line of a file, counted from 1, without its `\\n`."""
+
+    number: int
+    text: bytes
+
+
+class Hunk(Struct, frozen=True):
+    """One `@@` section. `lines` keep their leading ` `, `+`, `-` or `\\` and lose their `\\n`."""
+
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+    lines: tuple[bytes, ...]
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    """The new path, or the old one of a removed file."""
+    status: FileStatus
+    hunks: tuple[Hunk, ...] = ()
+    previous_path: str | None = None
+    """Set only for a rename."""
+    new: bytes | None = None
+    """The whole file after the change; None when it is removed, or only a patch is known."""
+    old: bytes | None = None
+    """The whole file before the change; None when it is added, or only a patch is known."""
+    binary: bool = False
+    """Git calls it binary, so it has no hunks. `new` may still be text, such as UTF-16."""
+    unread: str | None = None
+    """Why the content could not be read. Such a file can't pass."""
+
+    def added_lines(self) -> list[Line]:
+        return [line for hunk in self.hunks for line in _numbered(hunk.lines, hunk.new_start, b"+")]
+
+    def removed_lines(self) -> list[Line]:
+        return [line for hunk in self.hunks for line in _numbered(hunk.lines, hunk.old_start, b"-")]
+
+    def shows(self, line: int) -> bool:
+        """Whether the diff displays this line of the new file, so that a comment can sit on it."""
+        return any(hunk.new_start <= line < hunk.new_start + hunk.new_count for hunk in self.hunks)
+
+
+class Commit(Struct, frozen=True):
+    """One commit's own patch, read to find what a later commit removed again."""
+
+    sha: str
+    files: tuple[FileChange, ...]
+
+
+class Change(Struct, frozen=True):
+    files: tuple[FileChange, ...]
+    history: tuple[Commit, ...] = ()
+    """The non-merge commits before the last one, oldest first, up to `MAX_HISTORY_COMMITS`."""
+    history_unread: int = 0
+    """How many more such commits there were."""
+
+
+MAX_HISTORY_COMMITS = 100
+MAX_FILES = 3000
+MAX_FILE_BYTES = 100 * 1024 * 1024
+
+
+def _numbered(lines: tuple[bytes, ...], number: int, sign: bytes) -> list[Line]:
+    found = []
+    for line in lines:
+        mark = line[:1]
+        if mark == sign:
+            found.append(Line(number, line[1:]))
+            number += 1
+        elif mark == b" ":
+            number += 1
+    return found

@@ -1,0 +1,1 @@
+"""The repository audit, init and the feature ledger."""

@@ -1,0 +1,1 @@
+"""Credentials, the one client, pull request snapshots and publishing."""

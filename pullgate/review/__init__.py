@@ -1,0 +1,1 @@
+"""From a change to a report, and from a report to the writes that publish it."""

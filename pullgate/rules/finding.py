@@ -1,0 +1,31 @@
+"""The one type that carries a problem from any rule, linter or model to any output."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning", "info"]
+SEVERITY_RANK: dict[Severity, int] = {"error": 0, "warning": 1, "info": 2}
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """Every text here is plain, unescaped, and has its secrets masked."""
+
+    rule: str
+    severity: Severity
+    path: str | None
+    line: int | None
+    message: str
+    """What is wrong, in a sentence."""
+    fingerprint: str = ""
+    """16 hex digits of rule, base path, normalised content and occurrence."""
+    content_key: str = ""
+    """16 hex digits of rule and content alone, which pairs findings across a rename that git can't see."""
+    why: str = ""
+    remedy: str = ""
+    excerpt: str = ""
+    """The flagged line, cut to a readable length."""
+    suggestion: str | None = None
+    """What replaces the whole line where the fix is certain; empty deletes it."""
+    source: str = "rule"
+    """`rule`, `model`, or the name of the linter that a SARIF log came from."""

@@ -1,0 +1,1 @@
+"""The agent tools, each declared once."""

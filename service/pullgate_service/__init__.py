@@ -1,0 +1,1 @@
+"""The web service: webhook, API, MCP and console."""

@@ -1,0 +1,1 @@
+"""The arq worker: review, write and sweep jobs."""
