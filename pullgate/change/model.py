@@ -39,6 +39,8 @@ class FileChange(Struct, frozen=True):
     """Git calls it binary, so it has no hunks. `new` may still be text, such as UTF-16."""
     unread: str | None = None
     """Why the content could not be read. Such a file can't pass."""
+    link: bool = False
+    """A symlink or a submodule: its hunks show a target, and there is no content to fetch."""
 
     def added_lines(self) -> list[Line]:
         return [line for hunk in self.hunks for line in _numbered(hunk.lines, hunk.new_start, b"+")]
@@ -69,6 +71,8 @@ class Change(Struct, frozen=True):
 MAX_HISTORY_COMMITS = 100
 MAX_FILES = 3000
 MAX_FILE_BYTES = 100 * 1024 * 1024
+TOO_MANY_FILES = f"the change has more than {MAX_FILES:,} files"
+TOO_LARGE = f"larger than {MAX_FILE_BYTES >> 20} MB"
 
 
 def _numbered(lines: tuple[bytes, ...], number: int, sign: bytes) -> list[Line]:

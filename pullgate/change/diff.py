@@ -1,0 +1,231 @@
+"""Reads unified diffs from git, hg, svn, bzr and `diff -u`.
+
+Lines end at `\\n` alone, and a hunk is as long as its header says, so content can't pass for a header.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from pullgate.change.model import FileChange, FileStatus, Hunk
+from pullgate.change.names import QUOTED, path_text, unquote
+from pullgate.errors import PullgateError
+
+_HUNK = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@")
+_FIRST_HEADER = re.compile(rb"^(?:diff |--- |@@ ).*", re.MULTILINE)
+_GIT_FIELD = re.compile(
+    rb"(old mode|new mode|deleted file mode|new file mode|copy from|copy to|rename from|rename to"
+    rb"|similarity index|dissimilarity index|index) (.*)"
+)
+_NEVER_EXISTED = re.compile(rb"\t.*(?:1970|1969|\(revision 0\)|\(nonexistent\))")
+_LINK_MODES = (b"120000", b"160000")
+_NO_FILE = b"/dev/null"
+_REMAKE = "Make it again with `git diff --no-color` or `diff -u`, and don't edit it by hand."
+
+
+class DiffError(PullgateError):
+    code = "bad_diff"
+
+
+def parse_diff(data: bytes) -> tuple[FileChange, ...]:
+    """Every file of a diff, in order. Text around the files, such as a commit message, is passed over."""
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    header = _FIRST_HEADER.search(data)
+    if header and header[0].endswith(b"\r"):
+        data = data.replace(b"\r\n", b"\n")
+    reader = _Reader(data)
+    files: list[FileChange] = []
+    while not reader.done:
+        file = reader.file()
+        if file and files and _changes_type(files[-1], file):
+            files[-1] = _joined(files[-1], file)
+        elif file:
+            files.append(file)
+    if not files and data.strip():
+        raise DiffError("This is not a unified diff: it has no `diff --git` or `---` header.", _REMAKE)
+    return tuple(files)
+
+
+def parse_hunks(patch: bytes) -> tuple[Hunk, ...]:
+    """One file's hunks without a header, as in GitHub's `patch`."""
+    reader = _Reader(patch)
+    hunks = reader.hunks()
+    if not reader.done:
+        raise reader.error("a hunk's `@@` header should be here")
+    return hunks
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self.lines = data.split(b"\n")
+        if not self.lines[-1]:
+            self.lines.pop()
+        self.at = 0
+
+    @property
+    def done(self) -> bool:
+        return self.at >= len(self.lines)
+
+    def peek(self, ahead: int = 0) -> bytes:
+        return self.lines[self.at + ahead] if self.at + ahead < len(self.lines) else b""
+
+    def take(self) -> bytes:
+        self.at += 1
+        return self.lines[self.at - 1]
+
+    def error(self, problem: str, hint: str = _REMAKE) -> DiffError:
+        return DiffError(f"Line {min(self.at + 1, len(self.lines))} of the diff: {problem}.", hint)
+
+    def file(self) -> FileChange | None:
+        """The file that starts here, or None after passing over a line that starts none."""
+        line = self.peek()
+        if line.startswith(b"diff --git "):
+            return self.git_file()
+        if self.at_names():
+            return self.plain_file()
+        if line.startswith((b"diff --cc ", b"diff --combined ")):
+            raise self.error(
+                "a merge's combined diff can't be reviewed", "Compare with one parent: `git diff HEAD^ HEAD`."
+            )
+        if line.startswith(b"@@ -"):
+            raise self.error("this hunk belongs to no file, as no `---` and `+++` lines lead to it")
+        self.at += 1
+        if line.startswith(b"Binary files ") and line.endswith(b" differ"):
+            old, _, new = line.removeprefix(b"Binary files ").removesuffix(b" differ").rpartition(b" and ")
+            return FileChange(path_text(_plain_path(old, new)), "modified", binary=True)
+        return None
+
+    def at_names(self) -> bool:
+        return self.peek().startswith(b"--- ") and self.peek(1).startswith(b"+++ ")
+
+    def git_file(self) -> FileChange:
+        old, new = _header_names(self.take().removeprefix(b"diff --git "))
+        prefixed = old != new
+        fields = {}
+        while field := _GIT_FIELD.match(self.peek()):
+            fields[field[1]] = field[2]
+            self.at += 1
+        binary = self.peek().startswith((b"Binary files ", b"GIT binary patch"))
+        hunks: tuple[Hunk, ...] = ()
+        if binary:
+            self.at += 1
+        elif self.at_names():
+            old, new = _name(self.take()), _name(self.take())
+            hunks = self.hunks()
+        name = old if new == _NO_FILE else new
+        name = name.split(b"/", 1)[-1].lstrip(b"/") if prefixed else name
+        status: FileStatus = "modified"
+        if b"new file mode" in fields or old == _NO_FILE:
+            status = "added"
+        elif b"deleted file mode" in fields or new == _NO_FILE:
+            status = "removed"
+        elif b"rename from" in fields:
+            status = "renamed"
+        mode = fields.get(b"new file mode") or fields.get(b"deleted file mode") or fields.get(b"index", b"")
+        return FileChange(
+            path_text(unquote(fields.get(b"rename to") or fields.get(b"copy to", b"")) or name),
+            status,
+            hunks,
+            previous_path=path_text(unquote(fields[b"rename from"])) if status == "renamed" else None,
+            binary=binary,
+            link=mode.rpartition(b" ")[2] in _LINK_MODES,
+        )
+
+    def plain_file(self) -> FileChange:
+        old_header = self.take()
+        old, new = _name(old_header), _name(self.take())
+        hunks = self.hunks()
+        only = hunks[0] if len(hunks) == 1 else None
+        status: FileStatus = "modified"
+        if old == _NO_FILE or (only and only.old_start == 0 and _NEVER_EXISTED.search(old_header[-80:])):
+            status = "added"
+        elif new == _NO_FILE or (only and only.new_start == only.new_count == 0):
+            status = "removed"
+        return FileChange(path_text(_plain_path(old, new)), status, hunks)
+
+    def hunks(self) -> tuple[Hunk, ...]:
+        hunks = []
+        while self.peek().startswith(b"@@"):
+            hunks.append(self.hunk())
+        # Passing over these would pass over changed lines. `-- ` opens a mail's signature.
+        line = self.peek().rstrip()
+        if line.startswith((b"+", b"-", b" ")) and line not in (b"--", b"---") and not self.at_names():
+            raise self.error("this line is outside every hunk; the `@@` header above counts too few lines")
+        return tuple(hunks)
+
+    def hunk(self) -> Hunk:
+        header = _HUNK.match(self.peek())
+        if not header:
+            raise self.error("this is not a hunk header like `@@ -1,2 +1,3 @@`")
+        old_start, old_count, new_start, new_count = map(int, header.groups(b"1"))
+        lines, at, old_left, new_left = self.lines, self.at + 1, old_count, new_count
+        while (old_left > 0 or new_left > 0) and at < len(lines):
+            mark = lines[at][:1]
+            if mark == b"+":
+                new_left -= 1
+            elif mark == b"-":
+                old_left -= 1
+            elif mark == b" ":
+                old_left -= 1
+                new_left -= 1
+            elif lines[at] in (b"", b"\r"):
+                # Editors and mailers strip the space from an empty line of context.
+                lines[at] = b" " + lines[at]
+                continue
+            elif mark != b"\\":
+                break
+            at += 1
+        if old_left or new_left:
+            raise self.error("the lines of this hunk don't add up to the counts in its header")
+        if at < len(lines) and lines[at].startswith(b"\\"):
+            at += 1
+        body, self.at = tuple(lines[self.at + 1 : at]), at
+        return Hunk(old_start, old_count, new_start, new_count, body)
+
+
+def _name(header: bytes) -> bytes:
+    """The name on a `---` or `+++` line; a tab sets off the time or revision."""
+    return unquote(header[4:].partition(b"\t")[0])
+
+
+def _header_names(names: bytes) -> tuple[bytes, bytes]:
+    """Names with spaces aren't quoted. Unless other lines give them, they differ only in their prefixes."""
+    if quoted := re.fullmatch(b"(%b) (.*)" % QUOTED, names):
+        return unquote(quoted[1]), unquote(quoted[2])
+    middle = len(names) // 2
+    if names[middle : middle + 1] == b" ":
+        return names[:middle], names[middle + 1 :]
+    old, _, new = names.rpartition(b" b/" if b" b/" in names else b" ")
+    return old, b"b/" + new if b" b/" in names else new
+
+
+def _plain_path(old: bytes, new: bytes) -> bytes:
+    """Drop the folder that only tells the sides apart, as `a/` and `b/` or `diff -r before after` give it."""
+    if new == _NO_FILE:
+        return old.removeprefix(b"a/")
+    if old == _NO_FILE:
+        return new.removeprefix(b"b/")
+    old_root, _, old_rest = old.partition(b"/")
+    new_root, _, new_rest = new.partition(b"/")
+    if new_rest and old_root != new_root and (old_rest == new_rest or (old_root, new_root) == (b"a", b"b")):
+        return new_rest
+    return new.removeprefix(b"./")
+
+
+def _changes_type(first: FileChange, second: FileChange) -> bool:
+    """Git writes a file that becomes a link, or the reverse, as a removal and then an addition."""
+    return (
+        (first.status, second.status) == ("removed", "added")
+        and first.path == second.path
+        and (first.link or second.link)
+    )
+
+
+def _joined(removal: FileChange, addition: FileChange) -> FileChange:
+    if removal.binary or addition.binary:
+        return replace(addition, status="modified", hunks=(), binary=True)
+    hunks = removal.hunks + addition.hunks
+    old_count, new_count = sum(hunk.old_count for hunk in hunks), sum(hunk.new_count for hunk in hunks)
+    lines = tuple(line for hunk in hunks for line in hunk.lines)
+    whole = Hunk(min(old_count, 1), old_count, min(new_count, 1), new_count, lines)
+    return replace(addition, status="modified", hunks=(whole,))
