@@ -1,0 +1,38 @@
+"""What git says of a work tree. A folder that is no repository has no branch and no commit."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from pullgate.discipline.ledger.events import PROJECTION_PATH
+
+
+def _git(root: Path, *arguments: str) -> str:
+    # A repository's configuration can name a program as its file system monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments]
+    try:
+        done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except FileNotFoundError:
+        return ""
+    return os.fsdecode(done.stdout) if done.returncode == 0 else ""
+
+
+def current_branch(root: Path) -> str:
+    return _git(root, "branch", "--show-current").strip()
+
+
+def current_commit(root: Path) -> str | None:
+    return _git(root, "rev-parse", "--verify", "--quiet", "HEAD").strip() or None
+
+
+def has_uncommitted_changes(root: Path) -> bool:
+    """Apart from the ledger's own files."""
+    return bool(_git(root, "status", "--porcelain", "--", ".", ":!.harness/features", f":!{PROJECTION_PATH}"))
+
+
+def unignored_files(root: Path) -> list[str]:
+    """The files that `git add --all` would leave in the index."""
+    listing = _git(root, "ls-files", "-z", "-t", "--cached", "--others", "--deleted", "--exclude-standard")
+    entries = listing.split("\0")[:-1]
+    deleted = {entry[2:] for entry in entries if entry[0] == "R"}
+    return [path for entry in entries if (path := entry[2:]) not in deleted]

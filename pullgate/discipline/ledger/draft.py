@@ -1,0 +1,98 @@
+"""Changes to the ledger, checked by the fold and gathered as new lines for the log."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pullgate.discipline.ledger.events import (
+    FORMAT_VERSION,
+    Event,
+    EventType,
+    Evidence,
+    Refused,
+    Status,
+    encode_event,
+)
+from pullgate.discipline.ledger.fold import Ledger
+
+_DEFAULT_GATE_NAME = "pullgate"
+_EVENT_FOR: dict[Status, EventType] = {"in_progress": "start", "blocked": "block", "not_started": "unblock"}
+
+
+class StaleRevision(Refused):
+    code = "stale_revision"
+
+
+class Draft:
+    def __init__(self, ledger: Ledger, branch: str) -> None:
+        self.ledger = ledger
+        self.branch = branch
+        self.lines: list[bytes] = []
+        self.notes: list[str] = []
+        """What else the person should know of this change."""
+
+    def record(self, kind: EventType, feature_id: str, *, branch: str | None = None, **content: Any) -> None:
+        event = Event(
+            v=FORMAT_VERSION,
+            type=kind,
+            id=feature_id,
+            revision=self._revision(feature_id) + 1,
+            branch=self.branch if branch is None else branch,
+            at=datetime.now(UTC).isoformat(timespec="microseconds"),
+            **content,
+        )
+        line = encode_event(event)
+        self.ledger.apply(event)
+        self.lines.append(line)
+
+    def expect(self, feature_id: str, revision: int | None) -> None:
+        """Compare-and-set: go on only if the feature is as the caller last saw it. A new one is at 0."""
+        actual = self._revision(feature_id)
+        if revision is not None and revision != actual:
+            raise StaleRevision(
+                f"{feature_id!r} is at revision {actual}, not {revision}.",
+                "Read it again, then repeat the change.",
+            )
+
+    def edit(
+        self,
+        kind: EventType,
+        feature_id: str,
+        *,
+        title: str | None = None,
+        verify: str | None = None,
+        check: str | None = None,
+        notes: str | None = None,
+        status: Status | None = None,
+        reason: str | None = None,
+    ) -> None:
+        """Add or update a feature, then move it to `status`."""
+        if check and check.strip().lower() == _DEFAULT_GATE_NAME:
+            raise Refused("A feature can't wait for Pullgate's own check.", "Name the CI job that tests it.")
+        if reason is not None and status != "blocked":
+            raise Refused("A reason goes with the status blocked.")
+        if kind == "add" or (title, verify, check, notes) != (None,) * 4:
+            self.record(
+                kind,
+                feature_id,
+                title=title,
+                verify_command=verify and verify.strip(),
+                ci_check=check and check.strip(),
+                fields=None if notes is None else {"notes": notes},
+            )
+        elif status is None:
+            raise Refused("There is nothing to change.", "Give a title, command, check, notes or status.")
+        if status is not None and (kind, status) != ("add", "not_started"):
+            self.move(feature_id, status, reason)
+
+    def move(self, feature_id: str, status: Status, reason: str | None = None) -> None:
+        if status == "passing":
+            raise Refused("A feature becomes passing only by being verified.", "Verify it, with evidence.")
+        self.record(_EVENT_FOR[status], feature_id, reason=reason)
+
+    def verify(self, feature_id: str, evidence: Evidence) -> None:
+        """A failed run is recorded too, and leaves the feature in progress."""
+        self.record("attempt" if evidence.exit_code else "verify", feature_id, evidence=(evidence,))
+
+    def _revision(self, feature_id: str) -> int:
+        feature = self.ledger.features.get(feature_id)
+        return feature.revision if feature else 0
