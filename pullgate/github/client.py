@@ -1,0 +1,211 @@
+"""The one GitHub client. Reads are retried; a write is repeated only after a definite refusal."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from typing import Any, Protocol
+
+import httpx
+import msgspec
+from gidgethub import sansio
+
+from pullgate.github.errors import (
+    Forbidden,
+    GitHubError,
+    OutcomeUnknown,
+    RateLimited,
+    Refused,
+    Unauthorized,
+    Unavailable,
+    error_for,
+    graphql_error_for,
+)
+from pullgate.settings import Settings
+
+API_VERSION = "2022-11-28"
+JSON = "application/vnd.github+json"
+RAW = "application/vnd.github.raw+json"
+_MAX_REDIRECTS = 3
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+BeforeWrite = Callable[[bool], Awaitable[None]]
+"""Called ahead of each write with whether it is urgent; it may wait, or raise to stop the write."""
+
+
+class Credential(Protocol):
+    async def token(self) -> str: ...
+
+    def discard(self, token: str) -> bool:
+        """Forget a token that GitHub turned down; true if another one can be had."""
+
+
+class Quota(msgspec.Struct, frozen=True):
+    resource: str
+    remaining: int
+    reset: int
+
+
+class GitHub:
+    """Made per operation, so that `requests` and `quota` describe that operation."""
+
+    def __init__(
+        self,
+        http: httpx.AsyncClient,
+        settings: Settings,
+        credential: Credential | None,
+        installation: int = 0,
+    ) -> None:
+        self.settings = settings
+        self.credential = credential
+        self.installation = installation
+        """0 with a personal or Actions token."""
+        self.patience = settings.retry_max_wait
+        """Rate limits that ask for a longer wait than this are raised instead of sat out."""
+        self.before_write: BeforeWrite | None = None
+        self.requests = 0
+        self.quota: Quota | None = None
+        self._http = http
+
+    async def get(self, path: str) -> Any:
+        return _decode(await self.request("GET", path))
+
+    async def pages(self, path: str, key: str | None = None) -> AsyncIterator[Any]:
+        """Every item of a listing; `key` names the list in a reply that is an object."""
+        following: str | None = path
+        while following:
+            response = await self.request("GET", following)
+            page = _decode(response)
+            for item in page[key] if key else page:
+                yield item
+            following = response.links.get("next", {}).get("url")
+
+    async def write(self, method: str, path: str, body: Any = None, *, urgent: bool = False) -> Any:
+        """Urgent writes (statuses and approved ones) go ahead of comments when writes are scarce."""
+        return _decode(await self.request(method, path, body, is_write=True, urgent=urgent))
+
+    async def graphql(self, query: str, variables: dict[str, Any], *, tolerate: Collection[str] = ()) -> Any:
+        """Run a query. Errors of a type in `tolerate` leave nulls in the data instead of raising."""
+        body = {"query": query, "variables": variables}
+        response = await self.request("POST", self.settings.graphql_url, body, tolerate=tolerate)
+        return response.extensions["data"]
+
+    async def mutate(
+        self,
+        mutation: str,
+        variables: dict[str, Any],
+        *,
+        urgent: bool = False,
+        tolerate: Collection[str] = (),
+    ) -> Any:
+        url, body = self.settings.graphql_url, {"query": mutation, "variables": variables}
+        response = await self.request("POST", url, body, is_write=True, urgent=urgent, tolerate=tolerate)
+        return response.extensions["data"]
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        accept: str = JSON,
+        etag: str | None = None,
+        is_write: bool = False,
+        urgent: bool = False,
+        tolerate: Collection[str] = (),
+    ) -> httpx.Response:
+        """The reply is a success, a 304, or a redirect to another host, which gets no token from here."""
+        url = self.settings.github_api_url + path if path.startswith("/") else path
+        if not self._is_github(httpx.URL(url)):
+            raise Refused("A link led away from the configured GitHub host, and was not followed.")
+        attempt, renewed = 0, False
+        while True:
+            attempt += 1
+            token = await self.credential.token() if self.credential else None
+            headers = sansio.create_headers("pullgate", accept=accept, jwt=token)
+            if etag:
+                headers["if-none-match"] = etag
+            if is_write and self.before_write:
+                await self.before_write(urgent)
+            try:
+                response = await self._send(method, url, headers, body, is_write)
+                if url == self.settings.graphql_url:
+                    response.extensions["data"] = _graphql_data(response, tolerate, is_write)
+                return response
+            except Unauthorized:
+                if renewed or not (self.credential and token and self.credential.discard(token)):
+                    raise
+                renewed = True
+            except Forbidden:
+                # A token keeps the permissions it was made with, so the next one may have more.
+                if self.credential and token:
+                    self.credential.discard(token)
+                raise
+            except (RateLimited, Unavailable) as error:
+                wait = error.wait if isinstance(error, RateLimited) else self.settings.backoff(attempt)
+                if attempt > self.settings.max_retries or wait > self.patience:
+                    raise
+                await asyncio.sleep(wait)
+
+    async def _send(
+        self, method: str, url: str, headers: dict[str, str], body: Any, is_write: bool
+    ) -> httpx.Response:
+        headers["x-github-api-version"] = API_VERSION
+        content = None if body is None else msgspec.json.encode(body)
+        if content:
+            headers["content-type"] = "application/json"
+        target = httpx.URL(url)
+        for _ in range(_MAX_REDIRECTS):
+            response = await self._exchange(
+                httpx.Request(method, target, headers=headers, content=content), is_write
+            )
+            if response.is_error:
+                raise error_for(response, is_write=is_write)
+            if not response.has_redirect_location:
+                return response
+            target = target.join(response.headers["location"])
+            if is_write and (response.status_code != 307 or not self._is_github(target)):
+                raise Refused("What the write was aimed at has moved.", status=response.status_code)
+            if not self._is_github(target):
+                return response
+        raise Refused(f"GitHub keeps redirecting {method} {target.path}.")
+
+    async def _exchange(self, request: httpx.Request, is_write: bool) -> httpx.Response:
+        self.requests += 1
+        request.headers["accept-encoding"] = "gzip"
+        timeout = self.settings.request_timeout
+        request.extensions["timeout"] = httpx.Timeout(timeout, pool=None).as_dict()
+        try:
+            response = await self._http.send(request)
+        except httpx.RequestError as error:
+            failure = OutcomeUnknown if is_write and not isinstance(error, _NEVER_SENT) else Unavailable
+            cause = (
+                f"no answer in {timeout:g} s" if isinstance(error, httpx.TimeoutException) else repr(error)
+            )
+            raise failure(f"{request.method} {request.url.host}{request.url.path} failed: {cause}.") from None
+        if limit := sansio.RateLimit.from_http(response.headers):
+            resource = response.headers.get("x-ratelimit-resource", "core")
+            self.quota = Quota(resource, limit.remaining, int(limit.reset_datetime.timestamp()))
+        return response
+
+    def _is_github(self, url: httpx.URL) -> bool:
+        api = self.settings.github_api_url
+        return str(url).startswith(api + "/") or url == self.settings.graphql_url
+
+
+def _decode(response: httpx.Response) -> Any:
+    try:
+        return msgspec.json.decode(response.content) if response.content else None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise _not_json(response) from None
+
+
+def _not_json(response: httpx.Response) -> GitHubError:
+    failure = Unavailable if response.request.method == "GET" else OutcomeUnknown
+    return failure(f"The reply from {response.url.host} is not JSON.", "Check PULLGATE_GITHUB_API_URL.")
+
+
+def _graphql_data(response: httpx.Response, tolerate: Collection[str], is_write: bool) -> Any:
+    reply = _decode(response) or {}
+    errors = [error for error in reply.get("errors") or () if error.get("type") not in tolerate]
+    if errors or reply.get("data") is None:
+        raise graphql_error_for(response, errors or [reply], is_write=is_write)
+    return reply["data"]

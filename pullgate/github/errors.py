@@ -1,0 +1,137 @@
+"""What can go wrong with a request to GitHub, sorted by what the caller may do about it."""
+
+import time
+from typing import Any
+
+import httpx
+import msgspec
+
+from pullgate.errors import PullgateError
+from pullgate.rules.secrets import mask
+
+SECONDARY_LIMIT_WAIT = 60.0
+
+
+class GitHubError(PullgateError):
+    code = "github_error"
+
+    def __init__(self, message: str, hint: str = "", *, status: int = 0) -> None:
+        super().__init__(mask(message), hint)
+        self.status = status
+
+
+class Refused(GitHubError):
+    """GitHub said no, and changed nothing. Asking again won't help."""
+
+    code = "refused"
+
+
+class NotFound(Refused):
+    code = "not_found"
+
+
+class Forbidden(Refused):
+    code = "forbidden"
+
+
+class Unauthorized(Refused):
+    code = "bad_credentials"
+
+
+class NotInstalled(Refused):
+    """The App has no working installation there, or the operator doesn't serve that account."""
+
+    code = "not_installed"
+
+
+class RateLimited(GitHubError):
+    """Nothing was changed; the same request may be sent after `wait` seconds."""
+
+    code = "rate_limited"
+
+    def __init__(self, message: str, wait: float, *, status: int = 0) -> None:
+        super().__init__(message, f"Try again in {max(wait, 1):.0f} s.", status=status)
+        self.wait = wait
+
+
+class Unavailable(GitHubError):
+    """A read failed, or a write never left this machine."""
+
+    code = "github_unavailable"
+
+
+class OutcomeUnknown(GitHubError):
+    """A write was sent and may have been applied. Look for its effect before sending it again."""
+
+    code = "outcome_unknown"
+
+
+def error_for(response: httpx.Response, *, is_write: bool) -> GitHubError:
+    status, request = response.status_code, response.request
+    said = _explanation(response)
+    message = f"GitHub answered {status} to {request.method} {request.url.path}: {said}"
+    if _is_rate_limit(response, said.lower()):
+        return RateLimited(message, wait_asked(response), status=status)
+    if status >= 500 or status == 408:
+        return (OutcomeUnknown if is_write else Unavailable)(message, status=status)
+    if status == 401:
+        return Unauthorized(message, "Run `pullgate doctor` to check the credentials.", status=status)
+    if status == 403:
+        if needed := response.headers.get("x-accepted-github-permissions"):
+            message = f"The permission {needed} is missing. {message}"
+        hint = "Grant it, and accept the change on the installation." if needed else ""
+        return Forbidden(message, hint, status=status)
+    return (NotFound if status in (404, 410) else Refused)(message, status=status)
+
+
+def graphql_error_for(
+    response: httpx.Response, errors: list[dict[str, Any]], *, is_write: bool
+) -> GitHubError:
+    kinds = {error.get("type") for error in errors}
+    message = "GitHub answered: " + "; ".join(dict.fromkeys(_with_path(error) for error in errors[:5]))
+    if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or "rate limit" in message or "too quickly" in message:
+        return RateLimited(message, wait_asked(response), status=200)
+    if "FORBIDDEN" in kinds:
+        return Forbidden(message, "`pullgate doctor` names the missing permission.", status=403)
+    if "NOT_FOUND" in kinds:
+        return NotFound(message, status=404)
+    if kinds & {None, "INTERNAL", "SERVICE_UNAVAILABLE"}:
+        # Timeouts arrive as errors without a type.
+        return (OutcomeUnknown if is_write else Unavailable)(message, status=200)
+    return Refused(message, status=422)
+
+
+def wait_asked(response: httpx.Response) -> float:
+    headers = response.headers
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
+        return min(max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1, 3600)
+    return SECONDARY_LIMIT_WAIT
+
+
+def _is_rate_limit(response: httpx.Response, said: str) -> bool:
+    if response.status_code == 403:
+        exhausted = response.headers.get("x-ratelimit-remaining") == "0"
+        return exhausted or "retry-after" in response.headers or "rate limit" in said
+    return response.status_code == 429 or (response.status_code == 422 and "too quickly" in said)
+
+
+def _with_path(error: dict[str, Any]) -> str:
+    path = ".".join(str(step) for step in error.get("path") or ())
+    return f"{error.get('message')} ({path})" if path else str(error.get("message"))
+
+
+def _explanation(response: httpx.Response) -> str:
+    try:
+        body = msgspec.json.decode(response.content, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return response.reason_phrase
+    errors = body.get("errors") or []
+    details = [
+        (error.get("message") or f"{error.get('field')} is {error.get('code')}")
+        if isinstance(error, dict)
+        else error
+        for error in (errors if isinstance(errors, list) else [errors])
+    ]
+    return "; ".join(str(part) for part in (body.get("message", response.reason_phrase), *details))[:1000]

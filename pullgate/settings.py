@@ -1,0 +1,130 @@
+"""The operator's settings: each is declared once here, and read as `PULLGATE_<NAME>`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from msgspec import Meta, Struct
+
+from pullgate.review.config import Publish
+
+Action = Literal[
+    "pr.create",
+    "pr.merge",
+    "pr.update",
+    "review.post",
+    "issue.create",
+    "issue.comment",
+    "issue.close",
+    "ci.run",
+    "commit.push",
+]
+Names = tuple[str, ...]
+
+
+def _about(description: str, *, least: float | None = None, secret: bool = False) -> Meta:
+    return Meta(description=description, ge=least, extra={"secret": secret})
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    app_id: Annotated[str, _about("The App's id. Setup saves it, with the next five")] = ""
+    private_key: Annotated[
+        str, _about("The App's PEM key; literal `\\n`, CRLF or base64 wrapping work", secret=True)
+    ] = ""
+    private_key_file: Annotated[str, _about("A file that holds the key instead")] = ""
+    webhook_secret: Annotated[str, _about("Without one, no webhook is accepted", secret=True)] = ""
+    client_id: Annotated[str, _about("The App's client id, for signing in with GitHub")] = ""
+    client_secret: Annotated[str, _about("The App's client secret, likewise", secret=True)] = ""
+    previous_webhook_secret: Annotated[
+        str, _about("Also accepted, while the secret is being rotated", secret=True)
+    ] = ""
+    token_source: Annotated[
+        Literal["auto", "app", "env", "gh"],
+        _about("`auto` tries `app`, `env`, `gh`; `serve` and `worker` use the last two only when told to"),
+    ] = "auto"
+    token_ref: Annotated[str, _about("The variable that `env` reads")] = "GITHUB_TOKEN"
+    github_api_url: Annotated[
+        str, _about("Enterprise Server: `https://HOST/api/v3`; in Actions, the runner's")
+    ] = "https://api.github.com"
+    redis_url: Annotated[
+        str, _about("`redis://`, `rediss://` or `unix://`; without it, a private server", secret=True)
+    ] = ""
+    data_dir: Annotated[
+        str, _about("Credentials and the private server's files; by default the user's data folder")
+    ] = ""
+    public_url: Annotated[str, _about("For links, the manifest and sign-in; else the bound address")] = ""
+    allowed_owners: Annotated[
+        Names, _about("Accounts to serve, or `*`; by default the App's owner. Others are ignored")
+    ] = ()
+    operators: Annotated[Names, _about("GitHub logins who may manage keys and settings")] = ()
+    approver_permission: Annotated[
+        Literal["write", "admin"], _about("The access to a repository that deciding on its writes takes")
+    ] = "write"
+    publish: Annotated[Publish | None, _about("Overrides every repository's `review.publish`")] = None
+    observe_only: Annotated[bool, _about("No gate blocks; each says what would have failed")] = False
+    poll_interval: Annotated[
+        float | None, _about("Seconds between sweeps: 60 for `poll`, 300 for `serve`; 0 is off")
+    ] = None
+    allowed_actions: Annotated[
+        tuple[Action, ...] | None, _about("What agents may ask for: all by default, nothing when empty")
+    ] = None
+    approval_ttl: Annotated[float, _about("Seconds until a pending write expires", least=0.1)] = 86400
+    max_pending: Annotated[int, _about("Pending requests that one key may have", least=1)] = 100
+    key_rate: Annotated[int, _about("Calls a minute that one key may make", least=1)] = 1200
+    audit_days: Annotated[int, _about("Days that the audit log is kept", least=1)] = 400
+    notify_url: Annotated[str, _about("A Slack-compatible webhook for new requests", secret=True)] = ""
+    model_url: Annotated[str, _about("An OpenAI-compatible endpoint, such as `https://HOST/v1`")] = ""
+    model_name: Annotated[str, _about("The model to ask for")] = ""
+    model_key: Annotated[str, _about("The endpoint's key", secret=True)] = ""
+    model_repos: Annotated[
+        Names, _about("Globs of the repositories whose code the service may send to the model")
+    ] = ()
+    model_budget: Annotated[int, _about("Characters of code sent for one review", least=1000)] = 240_000
+    model_chunk: Annotated[int, _about("Characters of code sent in one request", least=500)] = 24_000
+    model_timeout: Annotated[float, _about("Seconds that one answer may take", least=0.1)] = 120
+    default_repo: Annotated[str, _about("The repository of a tool call that names none")] = ""
+    auto_commit: Annotated[bool, _about("The `pr-create` prompt may tell the agent to commit first")] = False
+    max_diff_chars: Annotated[int, _about("Page size of a diff in a tool's reply", least=1)] = 8000
+    max_file_chars: Annotated[int, _about("Page size of a file in a tool's reply", least=1)] = 12000
+    excerpt_chars: Annotated[int, _about("Length of an excerpt in a tool's reply", least=1)] = 2000
+    max_comments: Annotated[int, _about("Comments on one page of a tool's reply", least=1)] = 20
+    job_timeout: Annotated[float, _about("Seconds that one attempt at a job may take", least=0.1)] = 600
+    max_review_records: Annotated[int, _about("Reviews remembered per repository", least=1)] = 50
+    concurrency: Annotated[int, _about("Jobs that one worker runs at once", least=1)] = 16
+    writes_per_minute: Annotated[int, _about("Writes per installation; 0 is no limit", least=0)] = 80
+    writes_per_hour: Annotated[int, _about("Writes per installation; 0 is no limit", least=0)] = 500
+    max_retries: Annotated[int, _about("Further attempts at a read or a job", least=0)] = 3
+    retry_base: Annotated[float, _about("Seconds before the first retry; it doubles", least=0)] = 0.5
+    retry_max_wait: Annotated[float, _about("The longest pause between attempts", least=0)] = 60
+    request_timeout: Annotated[float, _about("Seconds that GitHub may take to answer", least=0.01)] = 30
+    url: Annotated[str, _about("Where client commands find the service")] = "http://127.0.0.1:8000"
+    key: Annotated[str, _about("The key of client commands", secret=True)] = ""
+
+    def __repr__(self) -> str:
+        return "Settings(…)"
+
+    @property
+    def has_app(self) -> bool:
+        return bool(self.app_id and (self.private_key or self.private_key_file))
+
+    @property
+    def data_path(self) -> Path:
+        if self.data_dir:
+            return Path(self.data_dir).expanduser().absolute()
+        import platformdirs
+
+        return platformdirs.user_data_path("pullgate")
+
+    @property
+    def graphql_url(self) -> str:
+        return self.github_api_url.removesuffix("/v3") + "/graphql"
+
+    @property
+    def web_url(self) -> str:
+        api = urlsplit(self.github_api_url)
+        host = api.netloc if api.path else api.netloc.removeprefix("api.")
+        return f"{api.scheme}://{host}"
+
+    def backoff(self, attempt: int) -> float:
+        """The pause after the given failed attempt, counted from 1."""
+        return min(self.retry_base * 2.0 ** min(attempt - 1, 30), self.retry_max_wait)

@@ -1,0 +1,178 @@
+"""Reads settings from the environment, then from the data directory, where setup saves them."""
+
+import difflib
+import ipaddress
+import os
+import re
+import tempfile
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
+
+from pullgate.errors import PullgateError
+from pullgate.settings import Settings
+
+PREFIX = "PULLGATE_"
+SAVED_FORMAT = 1
+_FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
+_LISTS = {"allowed_owners", "operators", "allowed_actions", "model_repos"}
+_URLS = ("github_api_url", "public_url", "model_url", "url")
+_SWITCHES = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+
+
+class SettingsError(PullgateError):
+    code = "bad_settings"
+
+
+class Setting(msgspec.Struct, frozen=True):
+    """One setting as an operator may see it."""
+
+    name: str
+    value: str
+    origin: str
+    description: str
+
+
+class _Saved(msgspec.Struct):
+    format: int
+    settings: dict[str, str]
+
+
+class SettingsSource:
+    """Hands out the present settings, so that what setup saves takes effect without a restart."""
+
+    def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
+        self.environ = environ
+        self._from_environment = _read_environment(environ)
+        self.path = Settings(data_dir=self._from_environment.get("data_dir", "")).data_path / "settings.json"
+        self._stamp: tuple[int, int] | None = None
+        self._settings: Settings | None = None
+
+    def current(self) -> Settings:
+        try:
+            status = self.path.stat()
+            stamp = (status.st_ino, status.st_mtime_ns)
+        except FileNotFoundError:
+            stamp = None
+        if self._settings is None or stamp != self._stamp:
+            self._settings = _convert(self._merged(self._saved()))
+            self._stamp = stamp
+        return self._settings
+
+    def save(self, **values: str) -> None:
+        """Add to the saved settings, atomically and readable by this user alone. Empty removes one."""
+        saved = {name: value for name, value in (self._saved() | values).items() if value}
+        _convert(self._merged(saved))
+        make_data_dir(self.path.parent)
+        with tempfile.NamedTemporaryFile(dir=self.path.parent, delete=False) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(_Saved(SAVED_FORMAT, saved))))
+            file.flush()
+            os.fsync(file.fileno())
+        Path(file.name).replace(self.path)
+
+    def explain(self) -> list[Setting]:
+        settings, given = self.current(), self._merged(self._saved())
+        rows = []
+        for name, field in _FIELDS.items():
+            meta = typing.get_args(field.type)[1]
+            value = self.path.parent if name == "data_dir" else getattr(settings, name)
+            origin = "environment" if name in self._from_environment else "saved"
+            shown = "********" if value and meta.extra["secret"] else spell(value)
+            rows.append(
+                Setting(variable(name), shown, origin if name in given else "default", meta.description)
+            )
+        return rows
+
+    def misspelt(self) -> dict[str, str]:
+        """Variables that look like settings but are none, each with the one that was probably meant."""
+        known = [variable(name) for name in _FIELDS]
+        strangers = [name for name in self.environ if name.startswith(PREFIX) and name not in known]
+        return {
+            name: close[0] for name in strangers if (close := difflib.get_close_matches(name, known, 1, 0.9))
+        }
+
+    def _merged(self, saved: dict[str, str]) -> dict[str, str]:
+        if "private_key_file" in self._from_environment:
+            saved = {name: value for name, value in saved.items() if name != "private_key"}
+        return saved | self._from_environment
+
+    def _saved(self) -> dict[str, str]:
+        try:
+            saved = msgspec.json.decode(self.path.read_text("utf-8-sig"), type=_Saved)
+        except FileNotFoundError:
+            return {}
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise SettingsError(f"{self.path} is damaged: {error}.", "Restore it from a backup.") from None
+        if saved.format > SAVED_FORMAT:
+            raise SettingsError(f"{self.path} was saved by a newer Pullgate.", "Upgrade this one.")
+        return saved.settings
+
+
+def load_settings() -> Settings:
+    return SettingsSource().current()
+
+
+def variable(name: str) -> str:
+    return PREFIX + name.upper()
+
+
+def spell(value: object) -> str:
+    """A value as it would be typed."""
+    if isinstance(value, tuple):
+        return ",".join(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def make_data_dir(path: Path) -> None:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.chmod(0o700)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _read_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    values = {name: environ[variable(name)].strip() for name in _FIELDS if variable(name) in environ}
+    # Compose and Actions pass unset values as empty ones; but an empty allow-list must not allow all.
+    values = {name: value for name, value in values.items() if value or name == "allowed_actions"}
+    if environ.get("GITHUB_ACTIONS") and environ.get("GITHUB_API_URL"):
+        values.setdefault("github_api_url", environ["GITHUB_API_URL"])
+    return values
+
+
+def _convert(given: Mapping[str, str]) -> Settings:
+    values = {name: _convert_one(name, text) for name, text in given.items()}
+    settings = Settings(**values)
+    api = urlsplit(settings.github_api_url)
+    if api.scheme == "http" and not is_loopback(api.hostname or ""):
+        raise SettingsError(f"{variable('github_api_url')} would send tokens in the clear.", "Use https://.")
+    if (settings.poll_interval or 0) < 0:
+        raise SettingsError(f"{variable('poll_interval')} can't be negative.", "0 turns sweeps off.")
+    return settings
+
+
+def _convert_one(name: str, text: str) -> typing.Any:
+    if name not in _FIELDS:
+        raise SettingsError(f"The saved setting {name!r} is unknown.", "Remove it from settings.json.")
+    kind = _FIELDS[name].type
+    if name in _URLS and not re.match(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/|$)", text):
+        raise SettingsError(f"{variable(name)} is not a URL.", "It starts with https:// or http://.")
+    if typing.get_args(kind)[0] is str:
+        return text.rstrip("/") if name in _URLS else text
+    lowered = text.lower()
+    raw = lowered.replace(",", " ").split() if name in _LISTS else _SWITCHES.get(lowered, lowered)
+    try:
+        return msgspec.convert(raw, kind, strict=False)
+    except msgspec.ValidationError as error:
+        choices = re.findall(r"'([a-z.-]+)'[],]", str(typing.get_args(kind)[0]))
+        hint = f"The choices are {', '.join(choices)}." if choices else ""
+        raise SettingsError(f"{variable(name)} can't be {text!r}: {error}.", hint) from None

@@ -1,0 +1,75 @@
+"""Opens Redis, and refuses data that a newer release wrote."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Awaitable
+from pathlib import Path
+from typing import Any, cast
+
+from arq.connections import ArqRedis
+from redis.asyncio import BlockingConnectionPool
+
+from pullgate.errors import PullgateError
+from pullgate.settings import Settings
+
+FORMAT_VERSION = 1
+FORMAT_KEY = "pullgate:format"
+_MAX_SOCKET_PATH = 100
+
+Redis = ArqRedis
+
+
+class StoreError(PullgateError):
+    code = "store_unavailable"
+
+
+def connect(settings: Settings) -> Redis:
+    """Replies are bytes. Nothing is sent until the first command."""
+    url = settings.redis_url
+    options: dict[str, Any] = {"ssl_check_hostname": True} if url.startswith("rediss:") else {}
+    if not url:
+        url, options = "unix://", {"path": str(private_socket(settings))}
+    try:
+        pool = BlockingConnectionPool.from_url(
+            url,
+            max_connections=64,
+            timeout=5,
+            socket_connect_timeout=3,
+            socket_timeout=5,
+            **options,
+        )
+    except ValueError:
+        raise StoreError(
+            "PULLGATE_REDIS_URL is not a Redis URL.", "It starts with redis://, rediss:// or unix://."
+        ) from None
+    return ArqRedis(pool)
+
+
+def private_socket(settings: Settings) -> Path:
+    socket = settings.data_path / "redis.sock"
+    if len(os.fsencode(socket)) <= _MAX_SOCKET_PATH:
+        return socket
+    # The system caps a socket's path, so a deep data directory gets a short private folder for it.
+    folder = Path("/tmp", f"pullgate-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode != stat.S_IFDIR | 0o700:
+        raise StoreError(f"{folder} is not private to this user.", "Choose a shorter PULLGATE_DATA_DIR.")
+    return folder / f"{hashlib.sha256(os.fsencode(socket)).hexdigest()[:16]}.sock"
+
+
+async def command(redis: Redis, *words: Any) -> Any:
+    """One command, for those that redis-py types as "awaitable or not"."""
+    return await cast(Awaitable[Any], redis.execute_command(*words))  # type: ignore[no-untyped-call]
+
+
+async def check_format(redis: Redis) -> None:
+    stored = await redis.get(FORMAT_KEY)
+    if stored is None:
+        await redis.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
+    elif int(stored) > FORMAT_VERSION:
+        raise StoreError(
+            f"Redis holds data of format {int(stored)}, and this release reads up to {FORMAT_VERSION}.",
+            "Upgrade Pullgate.",
+        )

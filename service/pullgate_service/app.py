@@ -1,0 +1,44 @@
+"""Puts the service's routes together."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from redis.exceptions import RedisError
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from pullgate.runtime import Runtime
+from pullgate_service import api, console
+from pullgate_service.webhook import Webhook
+
+
+def create_app(runtime: Runtime) -> Starlette:
+    async def alive(_: Request) -> Response:
+        return JSONResponse({"ok": True})
+
+    async def ready(_: Request) -> Response:
+        try:
+            await runtime.redis.ping()
+        except RedisError:
+            return JSONResponse({"ok": False, "error": {"message": "Redis doesn't answer."}}, 503)
+        return JSONResponse({"ok": True})
+
+    @contextlib.asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with api.lifespan(app):
+            yield
+
+    webhook = Webhook(runtime)
+    routes = [
+        Route("/webhook", webhook, methods=["POST"]),
+        Route("/healthz", alive),
+        Route("/readyz", ready),
+        *api.routes(runtime),
+        *console.routes(runtime),
+    ]
+    app = Starlette(routes=routes, lifespan=lifespan)
+    app.state.runtime = runtime
+    app.state.webhook_answers = webhook.answers
+    return app

@@ -1,0 +1,180 @@
+"""Which job a webhook event calls for. Only the few fields that say so are decoded."""
+
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+
+from pullgate.store.queue import Job
+from pullgate.store.review_jobs import (
+    CommitTarget,
+    MergeGroup,
+    Place,
+    ReviewTarget,
+    commit_job,
+    review_job,
+    sweep_job,
+)
+
+_VERDICT_ACTIONS = {
+    "opened",
+    "reopened",
+    "synchronize",
+    "edited",
+    "labeled",
+    "unlabeled",
+    "ready_for_review",
+    "converted_to_draft",
+    # Another pull request may share the closed one's head.
+    "closed",
+}
+_WIDENING_ACTIONS = {"created", "unsuspend", "new_permissions_accepted", "added"}
+
+
+class MalformedEvent(ValueError):
+    pass
+
+
+class _Id(Struct):
+    id: int
+
+
+class _Repository(Struct):
+    id: int
+    full_name: str
+
+
+class _Commit(Struct):
+    sha: str
+
+
+class _Pull(Struct):
+    number: int
+    head: _Commit
+
+
+class _Issue(Struct):
+    number: int
+    pull_request: msgspec.Raw = msgspec.Raw()
+
+
+class _Comment(Struct):
+    body: str | None = None
+
+
+class _Check(Struct):
+    head_sha: str
+
+
+class _Event(Struct, kw_only=True):
+    action: str = ""
+    installation: _Id | None = None
+
+
+class _RepositoryEvent(_Event, kw_only=True):
+    repository: _Repository
+
+    @property
+    def place(self) -> Place:
+        return Place(
+            self.repository.full_name, self.repository.id, self.installation.id if self.installation else 0
+        )
+
+
+class _PullEvent(_RepositoryEvent):
+    pull_request: _Pull
+    changes: dict[str, msgspec.Raw] | None = None
+
+    def job(self, delivery: str) -> Job | None:
+        if self.action not in _VERDICT_ACTIONS or (
+            self.action == "edited" and "base" not in (self.changes or ())
+        ):
+            return None
+        pull = self.pull_request
+        return review_job(ReviewTarget(self.place, pull.number, pull.head.sha), delivery=delivery)
+
+
+class _CommentEvent(_RepositoryEvent):
+    comment: _Comment
+    issue: _Issue | None = None
+    pull_request: _Pull | None = None
+    changes: msgspec.Raw = msgspec.Raw()
+
+    def job(self, delivery: str) -> Job | None:
+        pull = self.issue if self.issue and self.issue.pull_request else self.pull_request
+        body = self.comment.body or ""
+        # An edit or a deletion withdraws a command, so the old text counts too.
+        mentioned = "/pullgate" in body.lower() or b"/pullgate" in bytes(self.changes).lower()
+        if not pull or not mentioned or body.startswith("<!-- pullgate:"):
+            return None
+        return review_job(ReviewTarget(self.place, pull.number), delivery=delivery)
+
+
+class _GroupEvent(_RepositoryEvent):
+    merge_group: MergeGroup
+
+    def job(self, delivery: str) -> Job | None:
+        if self.action != "checks_requested":
+            return None
+        return review_job(ReviewTarget(self.place, group=self.merge_group), delivery=delivery)
+
+
+class _CheckEvent(_RepositoryEvent):
+    check_run: _Check | None = None
+    check_suite: _Check | None = None
+
+    def job(self, delivery: str) -> Job | None:
+        check, rerun = self.check_run or self.check_suite, self.action == "rerequested"
+        if not check or not (rerun or (self.check_run and self.action == "completed")):
+            return None
+        return commit_job(CommitTarget(self.place, check.head_sha, rerun), delivery)
+
+
+class _StatusEvent(_RepositoryEvent):
+    sha: str
+    state: str
+
+    def job(self, delivery: str) -> Job | None:
+        return (
+            None
+            if self.state == "pending"
+            else commit_job(CommitTarget(self.place, self.sha, False), delivery)
+        )
+
+
+class _InstallationEvent(_Event):
+    def job(self, delivery: str) -> Job | None:
+        if self.installation and self.action in _WIDENING_ACTIONS:
+            return sweep_job(self.installation.id, delivery)
+        return None
+
+
+class _OtherEvent(Struct):
+    def job(self, delivery: str) -> Job | None:
+        return None
+
+
+_Known = (
+    _PullEvent | _CommentEvent | _GroupEvent | _CheckEvent | _StatusEvent | _InstallationEvent | _OtherEvent
+)
+_DECODERS: dict[str, Callable[[bytes], _Known]] = {
+    "pull_request": msgspec.json.Decoder(_PullEvent).decode,
+    "issue_comment": msgspec.json.Decoder(_CommentEvent).decode,
+    "pull_request_review_comment": msgspec.json.Decoder(_CommentEvent).decode,
+    "merge_group": msgspec.json.Decoder(_GroupEvent).decode,
+    "check_run": msgspec.json.Decoder(_CheckEvent).decode,
+    "check_suite": msgspec.json.Decoder(_CheckEvent).decode,
+    "status": msgspec.json.Decoder(_StatusEvent).decode,
+    "installation": msgspec.json.Decoder(_InstallationEvent).decode,
+    "installation_repositories": msgspec.json.Decoder(_InstallationEvent).decode,
+}
+_decode_other = msgspec.json.Decoder(_OtherEvent).decode
+
+
+def job_for(event: str, payload: bytes, delivery: str) -> Job | None:
+    try:
+        return _DECODERS.get(event, _decode_other)(payload).job(delivery)
+    except msgspec.ValidationError as error:
+        raise MalformedEvent(f"The body is not a {event} payload: {error}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise MalformedEvent(f"The body is not JSON: {error}.") from None

@@ -1,0 +1,69 @@
+"""What a kind of job declares, and what one attempt at a job is given."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pullgate.github.client import GitHub
+from pullgate.runtime import Runtime
+from pullgate.store.queue import Job
+
+SHORT_WAIT = 2.0
+"""A longer wait gives the job's slot back."""
+
+Argument = TypeVar("Argument")
+
+
+class Later(Exception):
+    """Run the job again after a while. It doesn't count as a failure."""
+
+    def __init__(self, seconds: float, reason: str = "") -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+class LeaseLost(Exception):
+    """Another worker has the job now, so this one must write nothing more."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    runtime: Runtime
+    job: Job
+    owner: str
+    queued_at: float
+
+    async def hold(self) -> None:
+        """Raise unless this worker still holds the job, which a paused process may not."""
+        if await self.runtime.queue.renew({self.job.id: self.owner}):
+            raise LeaseLost
+
+    def guard(self, github: GitHub) -> GitHub:
+        """Make each write of this client take its turn, and wait for nothing long."""
+
+        async def before_write(urgent: bool) -> None:
+            runtime = self.runtime
+            while wait := await runtime.write_bucket.take(
+                runtime.settings, github.installation, urgent=urgent
+            ):
+                if wait > SHORT_WAIT:
+                    raise Later(wait, "the installation's writes are spent")
+                await asyncio.sleep(wait)
+            await self.hold()
+
+        github.patience = min(github.patience, SHORT_WAIT)
+        github.before_write = before_write
+        return github
+
+
+@dataclass(frozen=True)
+class JobKind(Generic[Argument]):
+    name: str
+    argument: type[Argument]
+    run: Callable[[Attempt, Argument], Awaitable[None]]
+    """Any run may be repeated, or cut off at any point."""
+    give_up: Callable[[Attempt, Argument, str], Awaitable[None]] | None = None
+    """Tells whoever waits that the job has failed for good, and why."""
+    standing: bool = False
+    """Workers keep one job of this kind queued, with None as its argument. It ends by raising `Later`."""

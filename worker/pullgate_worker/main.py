@@ -1,0 +1,11 @@
+"""A worker with every kind of job."""
+
+import asyncio
+
+from pullgate.runtime import Runtime
+from pullgate_worker import agent_jobs, review_jobs, sweep_jobs
+from pullgate_worker.runner import Runner
+
+
+async def work(runtime: Runtime, stop: asyncio.Event) -> None:
+    await Runner(runtime, (*review_jobs.KINDS, *agent_jobs.KINDS, *sweep_jobs.KINDS)).work(stop)

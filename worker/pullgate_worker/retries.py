@@ -1,0 +1,104 @@
+"""What becomes of a job after each attempt. arq itself retries neither an exception nor a timeout."""
+
+import asyncio
+import time
+from typing import Any
+
+import msgspec
+import structlog
+from redis.exceptions import RedisError
+
+from pullgate.errors import PullgateError
+from pullgate.github.errors import NotInstalled, OutcomeUnknown, RateLimited, Unavailable
+from pullgate.rules.secrets import mask
+from pullgate_worker.attempt import Attempt, JobKind, Later, LeaseLost
+
+log = structlog.get_logger()
+
+_OUTAGE_PAUSE = 15
+_OUTAGE_LIMIT = 24 * 3600
+_SPARE_CRASHES = 2
+_PASSING = (Unavailable, OutcomeUnknown)
+
+
+class Next(msgspec.Struct, frozen=True):
+    again_in: float | None = None
+    failed: bool = False
+    """Whether this attempt counts towards giving up."""
+
+
+async def run_attempt(kind: JobKind[Any], attempt: Attempt, tries: int) -> Next:
+    runtime, job = attempt.runtime, attempt.job
+    if not runtime.github.is_configured:
+        return Next(5)
+    argument = msgspec.convert(job.argument, kind.argument)
+    try:
+        try:
+            return await _run(kind, attempt, argument, tries)
+        except _PASSING as error:
+            log.warning("GitHub can't be told that the job failed", cause=str(error))
+            if time.time() - attempt.queued_at < _OUTAGE_LIMIT:
+                return Next(min(_OUTAGE_PAUSE, runtime.settings.retry_max_wait))
+            await runtime.queue.set_aside(job, str(error))
+            return Next()
+    except Later as later:
+        return Next(later.seconds)
+    except RateLimited as limit:
+        log.info("rate limited", seconds=limit.wait, cause=limit.message)
+        if job.lane:
+            await runtime.queue.pause(job.lane, limit.wait)
+        return Next(limit.wait)
+    except LeaseLost:
+        log.warning("another worker took the job over")
+        return Next()
+
+
+async def _run(kind: JobKind[Any], attempt: Attempt, argument: Any, tries: int) -> Next:
+    settings = attempt.runtime.settings
+    # Only an attempt that never came back can push the count this far.
+    if tries > settings.max_retries + 1 + _SPARE_CRASHES:
+        return await _give_up(kind, attempt, argument, "The worker died each time it ran this job.")
+    try:
+        async with asyncio.timeout(settings.job_timeout):
+            await kind.run(attempt, argument)
+    except (Later, LeaseLost, RateLimited, RedisError):
+        raise
+    except NotInstalled as error:
+        log.info("ignored", cause=str(error))
+        return await _give_up(kind, attempt, argument, str(error), set_aside=False)
+    except Exception as error:
+        cause = _cause(error, settings.job_timeout)
+        log.warning("attempt failed", cause=cause, tries=tries, exc_info=not isinstance(error, PullgateError))
+        is_final = isinstance(error, PullgateError) and not isinstance(error, _PASSING)
+        if is_final or tries > settings.max_retries:
+            return await _give_up(kind, attempt, argument, cause)
+        # A write in doubt gets longer to show up, so that the next attempt finds it.
+        return Next(settings.backoff(tries + 2 * isinstance(error, OutcomeUnknown)), failed=True)
+    await attempt.runtime.queue.clear_set_aside(attempt.job.id)
+    return Next()
+
+
+async def _give_up(
+    kind: JobKind[Any], attempt: Attempt, argument: Any, cause: str, *, set_aside: bool = True
+) -> Next:
+    if set_aside:
+        log.error("job set aside", cause=cause)
+        await attempt.runtime.queue.set_aside(attempt.job, cause)
+    try:
+        if kind.give_up:
+            async with asyncio.timeout(4 * attempt.runtime.settings.request_timeout):
+                await kind.give_up(attempt, argument, cause)
+    except (Later, LeaseLost, RateLimited, RedisError, *_PASSING):
+        raise
+    except Exception as error:
+        if set_aside:
+            log.error("the failure could not be reported", cause=_cause(error, 0))
+    return Next()
+
+
+def _cause(error: Exception, timeout: float) -> str:
+    if isinstance(error, PullgateError):
+        return mask(str(error))
+    if isinstance(error, TimeoutError):
+        return f"It took longer than {timeout:g} s."
+    return f"Pullgate hit a bug ({type(error).__name__}); the worker's log has the details."

@@ -1,0 +1,165 @@
+"""The arq worker, taking its jobs from Pullgate's queue under a renewed lease."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import secrets
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import msgspec
+import structlog
+from arq.worker import Function, Worker
+from redis.exceptions import RedisError
+
+from pullgate.runtime import Runtime
+from pullgate.store.connection import check_format
+from pullgate.store.queue import LEASE_SECONDS, WAKE_CHANNEL, Job
+from pullgate_worker.attempt import Attempt, JobKind
+from pullgate_worker.retries import Next, run_attempt
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 0.5
+_GRACE_SECONDS = 8
+_UNLIMITED = 10**9
+
+
+class Runner(Worker):
+    """arq loads, counts and runs each job; picking it up and putting it down go through the queue."""
+
+    def __init__(self, runtime: Runtime, kinds: Sequence[JobKind[Any]]) -> None:
+        super().__init__(
+            functions=[self._function(kind) for kind in kinds],
+            redis_pool=runtime.redis,
+            handle_signals=False,
+            max_jobs=runtime.settings.concurrency,
+            # Timeouts and giving up are decided in retries.py, which can tell GitHub of them.
+            job_timeout=_UNLIMITED,
+            max_tries=_UNLIMITED,
+            keep_result=0,
+            log_results=False,
+            job_serializer=lambda value: msgspec.msgpack.encode(value, enc_hook=repr),
+            job_deserializer=msgspec.msgpack.decode,
+        )
+        self._runtime = runtime
+        self._name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}".replace(" ", "-")
+        self._standing = [Job(kind=kind.name, name="", argument=None) for kind in kinds if kind.standing]
+        self._claims = itertools.count()
+        self._owners: dict[str, str] = {}
+        self._next: dict[str, Next] = {}
+        self._wake = asyncio.Event()
+
+    async def work(self, stop: asyncio.Event) -> None:
+        """Run jobs until `stop` is set; those that then outlast a short grace go back to the queue."""
+        async with asyncio.TaskGroup() as group:
+            picking, *others = [
+                group.create_task(_despite_redis(loop)) for loop in (self._pick, self._renew, self._listen)
+            ]
+            await stop.wait()
+            picking.cancel()
+            if self.tasks:
+                await asyncio.wait(self.tasks.values(), timeout=_GRACE_SECONDS)
+            for task in self.job_tasks.values():
+                task.cancel()
+            await asyncio.gather(*self.tasks.values())
+            for other in others:
+                other.cancel()
+
+    async def _pick(self) -> None:
+        self._wake.clear()
+        if free := self.max_jobs - len(self.tasks):
+            owner = f"{self._name}:{next(self._claims)}"
+            for job_id in await self._runtime.queue.claim(owner, free):
+                self._start(job_id, owner)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                await self._wake.wait()
+
+    def _start(self, job_id: str, owner: str) -> None:
+        earlier = self.tasks.get(job_id)
+
+        async def run() -> None:
+            # This worker can win back a job whose lease it lost while its first attempt is still here.
+            if earlier:
+                self._cancel(job_id)
+                await earlier
+            self._owners[job_id] = owner
+            try:
+                await self.run_job(job_id, 0)
+            except RedisError as error:
+                log.warning("Redis failed; the job runs again", job=job_id, cause=str(error))
+            finally:
+                del self._owners[job_id]
+                self._next.pop(job_id, None)
+                if self.tasks[job_id] is asyncio.current_task():
+                    del self.tasks[job_id]
+                self._wake.set()
+
+        self.tasks[job_id] = asyncio.create_task(run())
+
+    def _cancel(self, job_id: str) -> None:
+        if task := self.job_tasks.get(job_id):
+            task.cancel()
+
+    async def _renew(self) -> None:
+        await check_format(self._runtime.redis)
+        await self._runtime.queue.announce(self._name)
+        for job in self._standing:
+            await self._runtime.queue.ensure(job)
+        for _ in range(5):
+            await asyncio.sleep(LEASE_SECONDS / 3)
+            if self._owners:
+                for owner, job_id in await self._runtime.queue.renew(self._owners):
+                    if self._owners.get(job_id) == owner:
+                        self._cancel(job_id)
+
+    async def _listen(self) -> None:
+        async with self._runtime.redis.pubsub() as channel:
+            await channel.subscribe(WAKE_CHANNEL)
+            while True:
+                if await channel.get_message(timeout=60):
+                    self._wake.set()
+
+    def _function(self, kind: JobKind[Any]) -> Function:
+        async def run(context: dict[str, Any], /, *arguments: Any, **_: Any) -> None:
+            job = msgspec.convert(arguments[0], Job)
+            attempt = Attempt(self._runtime, job, self._owners[job.id], context["enqueue_time"].timestamp())
+            structlog.contextvars.bind_contextvars(job=job.id, delivery=job.delivery)
+            try:
+                self._next[job.id] = await run_attempt(kind, attempt, context["job_try"])
+            except RedisError as error:
+                log.warning("Redis failed; the job runs again", cause=str(error))
+                self._next[job.id] = Next(1)
+
+        return Function(kind.name, run, None, None, None, None)  # type: ignore[arg-type]
+
+    async def finish_job(self, job_id: str, finish: bool, *_: Any, **__: Any) -> None:
+        # arq says `finish` unless the job was cancelled; with no decision either, the runner itself failed.
+        decision = self._next.get(job_id, Next(60, failed=True) if finish else Next(0))
+        await self._runtime.queue.finish(
+            job_id, self._owners[job_id], again_in=decision.again_in, failed=decision.failed
+        )
+
+    async def finish_failed_job(self, job_id: str, result_data: bytes | None) -> None:
+        """The payload is gone, or of a kind that only a newer worker knows and that is kept for it."""
+        known = await self._runtime.redis.exists(f"arq:job:{job_id}")
+        await self._runtime.queue.finish(
+            job_id, self._owners[job_id], again_in=60 if known else None, failed=False
+        )
+
+
+async def _despite_redis(step: Callable[[], Awaitable[None]]) -> None:
+    """Repeat a step for ever; a stock arq worker would exit when Redis restarts."""
+    failing = False
+    while True:
+        try:
+            await step()
+            failing = False
+        except RedisError as error:
+            if not failing:
+                log.warning("Redis is unavailable; trying again", cause=str(error))
+            failing = True
+            await asyncio.sleep(_POLL_SECONDS)
