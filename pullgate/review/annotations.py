@@ -20,7 +20,3 @@ def workflow_commands(findings: Iterable[Finding]) -> str:
         text = "\n".join(filter(None, (finding.message, finding.remedy)))
         lines.append(f"::{_COMMANDS[finding.severity]} {place}::{text.translate(_DATA)}\n")
     return "".join(lines)
-
-
-def workflow_error(text: str) -> str:
-    return f"::error title=pullgate::{text.translate(_DATA)}\n"

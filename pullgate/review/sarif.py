@@ -141,7 +141,7 @@ def _path(location: ArtifactLocation, run: Run, root: Path) -> str | None:
 
 
 def _under(root: Path, path: str) -> str:
-    """A linter in a container or another job saw the checkout elsewhere: then the longest tail that exists."""
+    """A linter in a container or another job saw the checkout elsewhere, so tails are tried too."""
     for top in (root.absolute(), root.resolve()):
         if Path(path).is_relative_to(top):
             return Path(path).relative_to(top).as_posix()

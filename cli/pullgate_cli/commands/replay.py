@@ -1,0 +1,54 @@
+"""`pullgate replay`: what the review would have said of recent commits."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+
+from pullgate.change.git import LoggedCommit, open_repository
+from pullgate.errors import PullgateError
+from pullgate.review.analysis import analyze
+from pullgate.review.config_file import CONFIG_PATHS, load_config
+from pullgate_cli.output import add_format, print_json
+from pullgate_cli.replay_text import Tally
+from pullgate_cli.review_options import add_review_options, chosen_config, count, finding_limit, report_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-n", type=count, default=50, help="how many non-merge commits (default: 50)")
+    parser.add_argument("--head", metavar="REV", default="HEAD", help="the newest commit (default: HEAD)")
+    add_review_options(parser)
+    add_format(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    tally = Tally()
+    with open_repository(args.directory) as repository:
+        head = repository.resolve(args.head)
+        if head == repository.empty_tree:
+            raise PullgateError("HEAD has no commits to replay.", "Name a branch with --head.")
+        # Today's settings are the ones on trial, so they judge every commit.
+        config = chosen_config(args) or load_config(repository.files_at(head, CONFIG_PATHS))
+        limit = finding_limit(args, config)
+        commits = repository.log(head, args.n)
+        if repository.layout.shallow and len(commits) < args.n:
+            print("This clone is shallow; `git fetch --unshallow` gets older commits.", file=sys.stderr)
+        for commit in _with_progress(commits, printing=args.format == "json"):
+            report = analyze(repository.change_of(commit), config, only=args.only)
+            if args.format == "json":
+                print_json({"commit": commit.sha} | report_json(report, limit))
+            else:
+                tally.add(commit, report)
+    if args.format == "text":
+        print(tally.text(limit))
+    return 0
+
+
+def _with_progress(commits: list[LoggedCommit], *, printing: bool) -> Iterable[LoggedCommit]:
+    if not sys.stderr.isatty() or (printing and sys.stdout.isatty()):
+        yield from commits
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        yield from progress.track(commits, description="Reviewing commits")

@@ -1,0 +1,39 @@
+"""`pullgate rules`: the built-in rules, from their own declarations."""
+
+import argparse
+import difflib
+
+import msgspec
+
+from pullgate.errors import PullgateError
+from pullgate.rules.catalog import RULES
+from pullgate.rules.rule import Rule
+from pullgate_cli.output import add_format, print_json
+from pullgate_cli.rules_text import explanation, listing, reference_page, shown_samples
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", nargs="?", help="a rule to explain, or a group to list")
+    add_format(parser, "markdown")
+
+
+def run(args: argparse.Namespace) -> int:
+    wanted = args.id and args.id.lower()
+    rules = [rule for rule in RULES.values() if not wanted or wanted in (rule.id, rule.group)]
+    if not rules:
+        close = difflib.get_close_matches(wanted, [*RULES, *(rule.group for rule in RULES.values())], n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else "`pullgate rules` lists them."
+        raise PullgateError(f"There is no rule or group `{args.id}`.", hint)
+    if args.format == "json":
+        print_json(_fields(RULES[wanted]) if wanted in RULES else [_fields(rule) for rule in rules])
+    elif args.format == "markdown":
+        print(reference_page(rules))
+    else:
+        print(explanation(RULES[wanted]) if wanted in RULES else listing(rules))
+    return 0
+
+
+def _fields(rule: Rule) -> Rule:
+    return msgspec.structs.replace(
+        rule, matches=shown_samples(rule.matches), passes=shown_samples(rule.passes)
+    )

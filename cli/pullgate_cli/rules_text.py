@@ -1,0 +1,85 @@
+"""Rules for a reader: a list and an explanation at the terminal, and the reference page."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pullgate.rules.rule import Rule, Sample
+from pullgate.rules.secrets import mask
+from pullgate_cli.colour import paint
+from pullgate_cli.terminal import printable
+
+_MAX_SAMPLE_LINES = 15
+_MAX_SAMPLE_WIDTH = 120
+_INTRODUCTION = """\
+# Rules
+
+<!-- Generated: pullgate rules --format markdown > docs/rules.md -->
+
+An `error` fails the check, a `warning` is a comment, and an `info` appears only in a summary.
+`pullgate rules ID` explains a rule, and `--only` takes an id or a group. To change a severity, switch a
+rule off or add your own, see [Repository settings](configuration.md).
+"""
+
+
+def shown_samples(samples: Sequence[Sample]) -> tuple[Sample, ...]:
+    """Those short enough to read, masked so that the page itself holds nothing like a token."""
+    return tuple(
+        Sample(sample.path, mask(sample.text), sample.before and mask(sample.before))
+        for sample in samples
+        if sample.text.count("\n") <= _MAX_SAMPLE_LINES
+        and all(len(line) <= _MAX_SAMPLE_WIDTH for line in sample.text.splitlines())
+    )
+
+
+def listing(rules: Sequence[Rule]) -> str:
+    width = max(len(rule.id) for rule in rules)
+    lines = []
+    for group, members in _groups(rules).items():
+        lines.append(paint(group, "bold"))
+        lines += [f"  {r.id:{width}}  {paint(f'{r.severity:7}', r.severity)}  {r.message}" for r in members]
+        lines.append("")
+    return "\n".join([*lines, paint("`pullgate rules ID` explains one.", "dim")])
+
+
+def explanation(rule: Rule) -> str:
+    lines = [f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)}, {rule.group})", rule.message]
+    lines += ["", f"{paint('Why:', 'bold')} {rule.why}", f"{paint('Fix:', 'bold')} {rule.remedy}"]
+    for label, sample in _examples(rule, each=2):
+        lines += ["", paint(f"{label} in {sample.path}:", "bold")]
+        lines += [f"    {paint(line)}" for line in sample.text.splitlines()]
+    return "\n".join([*lines, "", paint(f"To pass one line: pullgate: ignore[{rule.id}] REASON", "dim")])
+
+
+def reference_page(rules: Sequence[Rule]) -> str:
+    groups = _groups(rules)
+    lines = [_INTRODUCTION, "| Rule | Group | Severity | Reports |", "|---|---|---|---|"]
+    for rule in (rule for members in groups.values() for rule in members):
+        message = _prose(rule.message).replace("|", "\\|")
+        lines.append(f"| [`{rule.id}`](#{rule.id}) | {rule.group} | {rule.severity} | {message} |")
+    for group, members in groups.items():
+        lines += ["", f"## {group.capitalize()}"]
+        for rule in members:
+            lines += ["", f"### {rule.id}", "", _prose(f"{rule.message} {rule.why}")]
+            lines += ["", f"**Fix:** {_prose(rule.remedy)}"]
+            for label, sample in _examples(rule, each=1):
+                # Indented, a sample's conflict marker or fence is not one in this page.
+                code = [f"    {line}".rstrip() for line in printable(sample.text).splitlines()]
+                lines += ["", f"{label} in `{sample.path}`:", "", *code]
+    return "\n".join(lines)
+
+
+def _prose(text: str) -> str:
+    return re.sub(r"(`[^`]*`)|<", lambda match: match[1] or "&lt;", text)
+
+
+def _groups(rules: Sequence[Rule]) -> dict[str, list[Rule]]:
+    groups: dict[str, list[Rule]] = {}
+    for rule in rules:
+        groups.setdefault(rule.group, []).append(rule)
+    return groups
+
+
+def _examples(rule: Rule, each: int) -> Iterator[tuple[str, Sample]]:
+    for label, samples in (("Reported", rule.matches), ("Not reported", rule.passes)):
+        whole_files = [sample for sample in shown_samples(samples) if sample.before is None and sample.text]
+        yield from ((label, sample) for sample in whole_files[:each])
