@@ -11,6 +11,8 @@ class Sample(Struct, frozen=True):
     path: str
     text: str
     before: str | None = None
+    earlier: str | None = None
+    """The file as an earlier commit of the same change left it."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -23,6 +25,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     remedy: str
     matches: tuple[Sample, ...]
     passes: tuple[Sample, ...]
+    positional: bool = False
+    """Moving or re-indenting a line can cause this fault, so moved code is no excuse for it."""
 
 
 class Hit(Struct, frozen=True):

@@ -1,0 +1,46 @@
+"""Telling a generated value from a placeholder, a name or a phrase."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from math import log2
+
+# Short words count only in the letter cases that people write, or they would turn up in random text.
+_PLACEHOLDER = re.compile(
+    rb"(?i:example|sample|dummy|placeholder|redacted|masked|change[-_]?(?:me|it|this)|replace|insert"
+    rb"|invalid|foobar|deadbeef|not[-_]?(?:a[-_]?)?real|x{5})|[Yy]our|YOUR|[Ff]ake|FAKE|[Mm]ock|MOCK|TODO"
+)
+_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_UNSPEAKABLE = re.compile(rb"[^aeiouy]{5}|^[^aeiouy]+$|^[a-f]+$|q[^ul]")
+_NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
+# The start of a value says enough, and bounds the work on a hostile one.
+_SAMPLE = 128
+
+
+def entropy(value: bytes) -> float:
+    """Shannon's, in bits per byte."""
+    sample = value[:_SAMPLE]
+    return -sum(count / len(sample) * log2(count / len(sample)) for count in Counter(sample).values())
+
+
+def is_placeholder(value: bytes) -> bool:
+    return _PLACEHOLDER.search(value, 0, _SAMPLE) is not None
+
+
+def is_wordy(value: bytes, share: float = 0.75) -> bool:
+    """Mostly words that can be spoken, as in an identifier or a path."""
+    sample = value[:_SAMPLE]
+    spoken = sum(len(word) for word in _WORD.findall(sample) if not _UNSPEAKABLE.search(word.lower()))
+    return spoken >= share * len(sample.translate(None, _NOT_ALPHANUMERIC))
+
+
+def is_patterned(value: bytes) -> bool:
+    """Counted or repeated, as in `abcdef123456` or `a1b2a1b2a1b2`."""
+    sample = value[:_SAMPLE].lower()
+    steps = sum(0 <= second - first <= 1 for first, second in pairwise(sample))
+    return steps > 0.6 * len(sample) or entropy(value) < min(2.5, log2(len(sample)) - 1.2)
+
+
+def is_random(value: bytes) -> bool:
+    """Long and irregular enough that nobody could guess it."""
+    return len(value) >= 16 and entropy(value) >= 3 and not is_wordy(value, 0.6) and not is_patterned(value)
