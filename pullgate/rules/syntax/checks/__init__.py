@@ -1,0 +1,1 @@
+"""What each language is checked for. Imported only by the child process."""

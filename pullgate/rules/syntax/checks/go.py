@@ -1,0 +1,115 @@
+"""Go. What the compiler refuses anyway, such as an undefined name, is left to it."""
+
+import re
+from collections.abc import Iterator
+
+import tree_sitter_go
+from tree_sitter import Language, Node
+
+from pullgate.rules.syntax.checks import tree_shared as shared
+from pullgate.rules.syntax.checks.tree import (
+    Call,
+    ancestors,
+    at,
+    call_of,
+    field,
+    parent_of_type,
+    parse,
+    text_of,
+)
+from pullgate.rules.syntax.checks.tree_errors import syntax_errors
+from pullgate.rules.syntax.checks.tree_values import literal
+from pullgate.rules.syntax.source import Match, Source
+
+checker = shared.new_checker()
+_GRAMMAR = Language(tree_sitter_go.language())
+_VERB = re.compile(r"%[-+# 0]*[\d*]*(?:\.[\d*]*)?[a-zA-Z%]")
+
+
+def check(source: Source) -> Iterator[Match]:
+    root = parse(_GRAMMAR, source.text)
+    yield from checker.run(source, root)
+    yield from shared.self_comparisons(source, root)
+    yield from syntax_errors(source, root, "Go", trusted=False)
+
+
+@checker.on_call("Command CommandContext")
+def _shell(source: Source, call: Call) -> Match | None:
+    return shared.shell_with_input(source, call.node, call.arguments) if call.receiver == "exec" else None
+
+
+@checker.on_call("HTML")
+def _html(source: Source, call: Call) -> Match | None:
+    if call.receiver != "template" or not call.arguments:
+        return None
+    return shared.if_not_constant("html-injection", source, call.node, call.arguments[0])
+
+
+@checker.on_pattern(r"InsecureSkipVerify\s*[:=]\s*true\b")
+def _tls(source: Source, name: Node) -> Match | None:
+    if "identifier" not in name.type or re.search(rb"VerifyPeerCertificate|VerifyConnection", source.text):
+        return None
+    # Behind a condition, it is the user's own choice.
+    conditions = (text_of(field(parent, "condition")) for parent in ancestors(name, 10))
+    chosen = any(re.search(r"(?i)insecure|skip|verif", condition) for condition in conditions)
+    return None if chosen else at("tls-verification-off", name)
+
+
+@checker.on_call("InsecureIgnoreHostKey")
+def _host_key(source: Source, call: Call) -> Match | None:
+    return at("tls-verification-off", call.node, "The SSH host's key is not checked.")
+
+
+@checker.on_word("md5 sha1 des rc4 rsa")
+def _crypto(source: Source, package: Node) -> Match | None:
+    name = field(parent_of_type(package, "selector_expression"), "field")
+    call = name and call_of(name)
+    if not call or not call.name.startswith(("New", "Sum", "GenerateKey")) or b"hmac.New" in source.text:
+        return None
+    if call.receiver == "rsa":
+        return shared.short_key(call, call.arguments[-1] if call.arguments else None)
+    return shared.weak_algorithm(source, call.node, call.receiver)
+
+
+@checker.on_call("Printf Sprintf Fprintf Errorf Fatalf Panicf Logf Skipf")
+def _format(source: Source, call: Call) -> Match | None:
+    arguments = call.arguments[call.name == "Fprintf" :]
+    text = literal(arguments[0]) if arguments and call.receiver in ("fmt", "log", "t", "b") else None
+    if text is None or re.search(r"%[^a-zA-Z%]*\[", text) or arguments[-1].type == "variadic_argument":
+        return None
+    wanted = sum(1 + verb.count("*") for verb in _VERB.findall(text) if not verb.endswith("%"))
+    return shared.format_mismatch(call, wanted, len(arguments) - 1)
+
+
+@checker.on_call("Print Println Printf print println Dump")
+def _print(source: Source, call: Call) -> Match | None:
+    if call.receiver == "spew" or (
+        not call.receiver and call.name.islower() and b"func print" not in source.text
+    ):
+        return shared.printed(call.node, "dump" if call.receiver else "message")
+    if call.receiver != "fmt":
+        return None
+    text = literal(call.arguments[0]) if call.arguments else None
+    if call.name != "Printf" and len(call.arguments) > 1 and re.search(r"%[+#]?[sdvq]\b", text or ""):
+        return at("format-mismatch", call.node, f"`{call.name}` does not fill in a format; `Printf` does.")
+    if b"// Output:" in source.text:
+        return None
+    return shared.printed(call.node, "dump" if re.fullmatch(r"%[+#]v(?:\\n)?", text or "") else "message")
+
+
+@checker.on_call("Breakpoint")
+def _breakpoint(source: Source, call: Call) -> Match | None:
+    return shared.debugger(call.node, deletable=False) if call.receiver == "runtime" else None
+
+
+@checker.on_pattern(r"err != nil \{\s*\}")
+def _empty_branch(source: Source, name: Node) -> Match | None:
+    condition = parent_of_type(name, "binary_expression")
+    branch = condition and parent_of_type(condition, "if_statement")
+    return shared.swallowed(branch) if branch and not field(branch, "alternative") else None
+
+
+@checker.on_call("FIt FDescribe FContext FWhen FEntry FDescribeTable")
+def _focused(source: Source, call: Call) -> Match | None:
+    start = call.node.start_byte
+    return Match("focused-test", start, start + len(call.name)) if source.path.endswith("_test.go") else None

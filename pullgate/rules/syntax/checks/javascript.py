@@ -1,0 +1,192 @@
+"""JavaScript and TypeScript."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from tree_sitter import Language, Node
+
+from pullgate.rules.syntax.checks import strings, tree_shared as shared
+from pullgate.rules.syntax.checks.javascript_names import undefined_names
+from pullgate.rules.syntax.checks.tree import Call, at, field, parent_of_type, parse, parts_of, text_of
+from pullgate.rules.syntax.checks.tree_errors import syntax_errors
+from pullgate.rules.syntax.checks.tree_values import literal, template_of
+from pullgate.rules.syntax.source import Match, Source
+
+checker = shared.new_checker()
+checker.on_pattern(shared.COMPARISON_STATEMENT)(shared.unused_comparison)
+_GLOBAL_OBJECTS = ("", "window", "globalThis", "global", "self")
+_KEY = re.compile(rb"[{,]\s*[\"']?([\w$./@-]+)[\"']?:")
+_TEMPLATED = re.compile(rb"@flow|@noflow|<%|\{%|\A---\n")
+
+
+@cache
+def _grammar(language: str) -> Language:
+    if language == "javascript":
+        import tree_sitter_javascript
+
+        return Language(tree_sitter_javascript.language())
+    import tree_sitter_typescript as typescript
+
+    return Language(typescript.language_tsx() if language == "tsx" else typescript.language_typescript())
+
+
+def check(source: Source) -> Iterator[Match]:
+    root = parse(_grammar(source.language), source.text)
+    yield from checker.run(source, root)
+    yield from shared.self_comparisons(source, root)
+    yield from shared.duplicate_keys(source, root, _KEY, ("object",), _key_name)
+    if not root.has_error:
+        yield from undefined_names(source, root)
+    elif source.language != "javascript":
+        yield from syntax_errors(source, root, "TypeScript", trusted=False)
+    # Flow's annotations in a .js file read as TypeScript's.
+    elif not _TEMPLATED.search(source.text) and parse(_grammar("tsx"), source.text).has_error:
+        yield from syntax_errors(source, root, "JavaScript", trusted=True)
+
+
+def _key_name(key: Node) -> str | None:
+    return None if key.type == "computed_property_name" else literal(key) or text_of(key)
+
+
+def _value_given_to(name: Node) -> Node | None:
+    """The value in `name: value`, `x.name = value` or `x.name += value`."""
+    if pair := parent_of_type(name, "pair"):
+        return field(pair, "value") if field(pair, "key") == name else None
+    member = parent_of_type(name, "member_expression")
+    assignment = member and parent_of_type(member, "assignment_expression", "augmented_assignment_expression")
+    return field(assignment, "right") if assignment and field(assignment, "left") == member else None
+
+
+@checker.on_call("eval Function")
+def _eval(source: Source, call: Call) -> Match | None:
+    if call.receiver not in _GLOBAL_OBJECTS or not call.arguments:
+        return None
+    return shared.if_not_constant("eval-usage", source, call.node, call.arguments[-1])
+
+
+@checker.on_call("setTimeout setInterval")
+def _timer_with_code(source: Source, call: Call) -> Match | None:
+    if call.receiver not in _GLOBAL_OBJECTS or not call.arguments:
+        return None
+    return shared.if_assembled("eval-usage", source, call.node, call.arguments[0])
+
+
+@checker.on_call("exec execSync execAsync spawn spawnSync execFile execFileSync")
+def _shell(source: Source, call: Call) -> Match | None:
+    from_module = re.fullmatch(r"|cp|shell(?:js)?|.*child_?[pP]rocess.*", call.receiver)
+    if not (from_module and call.arguments and re.search(rb"child_process|shelljs", source.text)):
+        return None
+    command, *rest = call.arguments
+    if call.name in ("exec", "execSync", "execAsync") or re.search(r"\bshell: *true", text_of(call.node)):
+        return shared.if_not_constant("shell-injection", source, call.node, command)
+    return shared.shell_with_input(source, call.node, [command, *parts_of(rest[0] if rest else None)])
+
+
+@checker.on_word("innerHTML outerHTML __html")
+def _html_property(source: Source, name: Node) -> Match | None:
+    value = _value_given_to(name)
+    if value is None or re.search(r"(?i)JSON\.stringify|\.(?:inner|outer)HTML$", text_of(value)):
+        return None
+    template = template_of(value, source)
+    if not strings.is_injectable_html(template):
+        return None
+    # A value that calls itself HTML was probably made to be inserted.
+    is_markup = not strings.is_assembled(template) and re.search(
+        r"(?i)html|svg|css|icon|render", text_of(value)
+    )
+    return Match("html-injection", name.start_byte, value.end_byte, severity="info" if is_markup else None)
+
+
+@checker.on_call("insertAdjacentHTML write writeln send html")
+def _html_call(source: Source, call: Call) -> Match | None:
+    template = template_of(call.arguments[-1], source) if call.arguments else ""
+    if call.name == "insertAdjacentHTML" or call.receiver == "document":
+        injectable = strings.is_injectable_html(template)
+    else:
+        is_page = call.receiver in ("res", "response") or call.receiver.startswith("$")
+        injectable = is_page and strings.HOLE in template and bool(re.search(r"</?[a-z]\w*[ >]", template))
+    return at("html-injection", call.node) if injectable else None
+
+
+@checker.on_call("unserialize")
+def _unserialize(source: Source, call: Call) -> Match | None:
+    return at("unsafe-deserialization", call.node) if b"node-serialize" in source.text else None
+
+
+@checker.on_word("rejectUnauthorized strictSSL NODE_TLS_REJECT_UNAUTHORIZED")
+def _tls(source: Source, name: Node) -> Match | None:
+    value = _value_given_to(name)
+    is_off = value and text_of(value).strip("'\"") in ("false", "0")
+    return Match("tls-verification-off", name.start_byte, value.end_byte) if value and is_off else None
+
+
+@checker.on_call("createHash createCipher createCipheriv")
+def _crypto(source: Source, call: Call) -> Match | None:
+    return (
+        shared.weak_algorithm(source, call.node, literal(call.arguments[0]) or "") if call.arguments else None
+    )
+
+
+@checker.on_pattern(r"== ?(?:NaN\b|\[\]|\{\})")
+def _never_equal(source: Source, operator: Node) -> Match | None:
+    comparison = parent_of_type(operator, "binary_expression")
+    if comparison and text_of(field(comparison, "right")) in ("NaN", "[]", "{}"):
+        return at("no-effect", comparison, "Nothing is identical to this value, so the result never varies.")
+    return None
+
+
+@checker.on_pattern(r"typeof [\w.$]+ [=!]==? [\"'](?:array|null|int|bool|float|[A-Z]\w+)[\"']")
+def _impossible_type(source: Source, keyword: Node) -> Match | None:
+    test = parent_of_type(keyword, "unary_expression")
+    comparison = test and parent_of_type(test, "binary_expression")
+    return at("no-effect", comparison, "`typeof` never gives this name.") if comparison else None
+
+
+@checker.on_pattern(r"[\"'][^\"'`\n]*\$\{[a-zA-Z_][\w.]*\}")
+def _uninterpolated(source: Source, quote: Node) -> Match | None:
+    string = parent_of_type(quote, "string")
+    name = re.search(r"(?<!\\)\$\{([a-z_]\w*)[\w.]*\}", text_of(string))
+    if (
+        string is None
+        or name is None
+        or re.search(rb"\.(?:replace|replaceAll|includes|split)\([\"']\$\{", source.text)
+    ):
+        return None
+    above = source.text[max(0, string.start_byte - 1500) : string.start_byte]
+    in_scope = re.search(rb"(?:\b(?:const|let|var) |[(,] ?)%s\b ?[=,):]" % name[1].encode(), above)
+    return at("missing-interpolation", string) if in_scope else None
+
+
+@checker.on_pattern(r"catch ?\(\w+(?:: \w+)?\)\s*\{\s*\}")
+def _empty_catch(source: Source, keyword: Node) -> Match | None:
+    clause = parent_of_type(keyword, "catch_clause")
+    ignored = re.match(r"_|ignore", text_of(field(clause, "parameter")))
+    return shared.swallowed(clause) if clause and not ignored else None
+
+
+@checker.on_word("debugger")
+def _debugger(source: Source, keyword: Node) -> Match | None:
+    statement = parent_of_type(keyword, "debugger_statement")
+    if statement is None:
+        return None
+    # As the whole body of an `if`, deleting it would put the next statement there.
+    return shared.debugger(statement, parent_of_type(statement, "statement_block", "program") is not None)
+
+
+@checker.on_call("log debug dir trace info table")
+def _console(source: Source, call: Call) -> Match | None:
+    if call.receiver != "console":
+        return None
+    return shared.printed(call.node, "report" if call.name in ("info", "table") else "message")
+
+
+@checker.on_call("only fit fdescribe")
+def _focused(source: Source, call: Call) -> Match | None:
+    runners = r"(?:describe|it|test|context|suite|specify)(?:\.\w+)?" if call.name == "only" else ""
+    if not re.fullmatch(runners, call.receiver) or len(call.arguments) < 2:
+        return None
+    title = call.arguments[0]
+    if title.type not in ("string", "template_string"):
+        return None
+    return Match("focused-test", call.node.start_byte, title.start_byte)

@@ -1,0 +1,223 @@
+"""Python, through ruff: a curated selection, narrowed to what deserves a comment."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks.programs import Program
+from pullgate.rules.syntax.checks.python_values import call_at, expression_of, template_of
+from pullgate.rules.syntax.source import Match, Source
+
+_SELECTION = {
+    "eval-usage": "S102 S307",
+    "shell-injection": "S602 S604 S605",
+    "sql-injection": "S608",
+    "html-injection": "S308 S701 S704",
+    "unsafe-deserialization": "S301 S302 S506",
+    "tls-verification-off": "S323 S501 S507",
+    "weak-crypto": "S303 S304 S305 S324 S502 S505",
+    "undefined-name": "F821 F822 F823",
+    "duplicate-key": "F601 F602",
+    "format-mismatch": "F501 F502 F503 F505 F506 F507 F509 F521 F522 F523 F524 F525 PLE1205 PLE1206",
+    "missing-interpolation": "RUF027",
+    "no-effect": "B015 F631 F634 PLW0129 PLW0133 PLW0177",
+    "identity-comparison": "F632",
+    "self-comparison": "PLR0124",
+    "mutable-default": "B006",
+    "swallowed-error": "S110",
+    "debug-artifact": "T100 T201 T203",
+    "broken-syntax": "F701 F702 F704 F706 F707",
+}
+_RULE_OF = {code: rule for rule, codes in _SELECTION.items() for code in codes.split()}
+# These messages of ruff's name the culprit, and quote no literal.
+_SPEAKS_FOR_ITSELF = ("undefined-name", "format-mismatch", "broken-syntax")
+_NO_EFFECT = {
+    "F631": "An assertion of a tuple is always true.",
+    "F634": "A tuple as a condition is always true.",
+    "PLW0129": "An assertion of a string literal always has the same result.",
+    "PLW0133": "This exception is created but never raised.",
+    "PLW0177": "Nothing equals NaN, so this comparison always has the same result.",
+}
+# Names that Python 2, gettext, IPython, Sphinx and some platforms provide.
+_PROVIDED = re.compile(
+    r"_|__\w+__|unicode|basestring|long|xrange|unichr|raw_input|execfile|reload|file|buffer|cmp"
+    r"|WindowsError|get_ipython|get_config|display|tags|reveal_type|dbutils|spark|snakemake"
+)
+_EXPECTS_FAILURE = re.compile(rb"raises|Raises|warns|deprecated_call|\btry:")
+
+
+class _Place(msgspec.Struct, frozen=True, gc=False):
+    row: int
+    column: int
+
+
+class _Report(msgspec.Struct, frozen=True, gc=False):
+    code: str | None
+    message: str
+    filename: str
+    location: _Place
+    end_location: _Place
+
+
+def _file_name(index: int, source: Source) -> str:
+    return f"module{index}.pyi" if source.path.endswith(".pyi") else f"module{index}.py"
+
+
+_RUFF = Program(
+    [
+        *("ruff", "check", "--isolated", "--no-cache", "--no-fix", "--ignore-noqa", "--exit-zero"),
+        *("--no-respect-gitignore", "--preview", "--target-version=py314", "--output-format=json"),
+        "--config=lint.fixable=[]",
+        "--select=" + ",".join(_RULE_OF),
+    ],
+    _file_name,
+    lambda output: [(report.filename, report) for report in msgspec.json.decode(output, type=list[_Report])],
+)
+prepare = _RUFF.prepare
+
+
+def check(source: Source) -> Iterator[Match]:
+    broken = False
+    for report in _RUFF.reports(source):
+        code = report.code or ""
+        rule = _RULE_OF.get(code, "broken-syntax")
+        start = source.offset_of(report.location.row - 1, report.location.column - 1)
+        end = source.offset_of(report.end_location.row - 1, report.end_location.column - 1)
+        message = report.message.rstrip(".") + "." if rule in _SPEAKS_FOR_ITSELF else _NO_EFFECT.get(code)
+        match = Match(rule, start, end, message, code=code)
+        if rule == "broken-syntax":
+            if not broken:
+                yield _syntax_error(source, match)
+            broken = True
+        elif narrowed := _NARROWERS.get(rule, _as_it_is)(source, match):
+            yield narrowed
+
+
+def _syntax_error(source: Source, match: Match) -> Match:
+    # Python 2, a notebook's magics and a template are all broken as Python 3, and meant to be.
+    dialect = re.search(
+        rb"(?m)^[ \t]*(?:print [\"'\w]|except [\w.]+, \w+:|[%!]\w|\{%)|\{\{ ?\w+\.\w+", source.text
+    )
+    return msgspec.structs.replace(
+        match,
+        message=f"This is not valid Python: {match.message}",
+        severity="warning" if dialect else None,
+        key="",
+        anywhere=True,
+    )
+
+
+def _as_it_is(source: Source, match: Match) -> Match | None:
+    return match
+
+
+def _with_input(source: Source, match: Match) -> Match | None:
+    """Keeps a call whose first argument is not constant, and widens the match to the call."""
+    found = call_at(source, match.start, match.end)
+    if found is None:
+        return match
+    call, start, end = found
+    values = call.args or [keyword.value for keyword in call.keywords if keyword.arg != "shell"]
+    if not values:
+        return None
+    template = template_of(values[0], source, start)
+    runs_own_file = match.code == "S102" and re.search(
+        r"\.read(?:_text)?\(|compile\(", ast.unparse(values[0])
+    )
+    if strings.HOLE not in template or runs_own_file:
+        return None
+    return msgspec.structs.replace(match, start=start, end=end)
+
+
+def _html(source: Source, match: Match) -> Match | None:
+    if match.code == "S701":
+        return match if b"False" in source.text[match.start : match.end] and b"html" in source.text else None
+    found = call_at(source, match.start, match.end)
+    assembled = (
+        found and found[0].args and strings.is_assembled(template_of(found[0].args[0], source, found[1]))
+    )
+    return match if assembled or b"request." in source.text[match.start : match.end] else None
+
+
+def _sql(source: Source, match: Match) -> Match | None:
+    value = expression_of(source.excerpt(match.start, match.end))
+    return (
+        match if value is None or strings.pastes_sql_value(template_of(value, source, match.start)) else None
+    )
+
+
+def _deserialization(source: Source, match: Match) -> Match | None:
+    found = call_at(source, match.start, match.end)
+    if found and re.search(r"\bdumps\(|(?:Safe|Base)\w*Loader", ast.unparse(found[0])):
+        return None
+    return match if found else None
+
+
+def _crypto(source: Source, match: Match) -> Match | None:
+    is_hash = match.code in ("S303", "S324")
+    return match if not is_hash or strings.hashes_a_secret(source.text, match.start) else None
+
+
+def _name(source: Source, match: Match) -> Match | None:
+    name = source.excerpt(match.start, match.end)
+    # A package's `__all__` may name its submodules.
+    if _PROVIDED.fullmatch(name) or (match.code == "F822" and source.path.endswith("__init__.py")):
+        return None
+    if re.search(rb"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update)", source.text):
+        return None
+    return msgspec.structs.replace(match, anywhere=True)
+
+
+def _duplicate(source: Source, match: Match) -> Match | None:
+    return msgspec.structs.replace(match, anywhere=True)
+
+
+def _no_effect(source: Source, match: Match) -> Match | None:
+    lines_before = source.text[max(0, match.start - 300) : match.start].split(b"\n")[-4:]
+    line = source.line(source.line_at(match.start))
+    if match.code == "B015" and (_EXPECTS_FAILURE.search(b" ".join(lines_before)) or b">>" in line):
+        return None
+    return match
+
+
+def _self_comparison(source: Source, match: Match) -> Match | None:
+    line = source.line(source.line_at(match.start))
+    # `x != x` is the test for NaN.
+    return None if b"!=" in line or b"nan" in line.lower() else match
+
+
+def _swallowed(source: Source, match: Match) -> Match | None:
+    line_end = source.text.find(b"\n", match.end)
+    explained = b"#" in source.text[match.start : line_end if line_end > 0 else None]
+    return None if explained else msgspec.structs.replace(match, key="")
+
+
+def _debug(source: Source, match: Match) -> Match | None:
+    found = call_at(source, match.start, match.end)
+    if found is None:
+        return None
+    call, start, end = found
+    if match.code == "T100":
+        return msgspec.structs.replace(match, start=start, end=end)
+    return msgspec.structs.replace(
+        match, start=start, end=end, prints="report" if call.keywords else "message"
+    )
+
+
+_NARROWERS = {
+    "eval-usage": _with_input,
+    "shell-injection": _with_input,
+    "sql-injection": _sql,
+    "html-injection": _html,
+    "unsafe-deserialization": _deserialization,
+    "weak-crypto": _crypto,
+    "undefined-name": _name,
+    "duplicate-key": _duplicate,
+    "no-effect": _no_effect,
+    "self-comparison": _self_comparison,
+    "swallowed-error": _swallowed,
+    "debug-artifact": _debug,
+}

@@ -1,0 +1,189 @@
+"""Ruby."""
+
+import re
+from collections.abc import Iterator
+
+import tree_sitter_ruby
+from tree_sitter import Language, Node
+
+from pullgate.rules.syntax.checks import strings, tree_shared as shared
+from pullgate.rules.syntax.checks.tree import (
+    Call,
+    ancestors,
+    at,
+    field,
+    parent_of_type,
+    parse,
+    parts_of,
+    text_of,
+)
+from pullgate.rules.syntax.checks.tree_errors import syntax_errors
+from pullgate.rules.syntax.checks.tree_values import literal, template_of
+from pullgate.rules.syntax.source import Match, Source
+
+checker = shared.new_checker()
+_GRAMMAR = Language(tree_sitter_ruby.language())
+_BODIES = ("program", "body_statement", "block_body", "then", "else", "begin")
+_KEY = re.compile(rb"[{,(]\s*:?[\"']?([\w./-]+)[\"']?(?:: | *=>)")
+
+
+def check(source: Source) -> Iterator[Match]:
+    root = parse(_GRAMMAR, source.text)
+    yield from checker.run(source, root)
+    yield from shared.self_comparisons(source, root)
+    yield from shared.duplicate_keys(source, root, _KEY, ("hash", "argument_list"), _key_name)
+    if b"<%" not in source.text:
+        yield from syntax_errors(source, root, "Ruby", trusted=True)
+
+
+def _key_name(key: Node) -> str | None:
+    """`a:`, `:a =>` and `"a":` are one key, and `"a" =>` is another."""
+    name = (
+        literal(key) if key.type == "string" else text_of(key).lstrip(":") if "symbol" in key.type else None
+    )
+    is_string = key.type == "string" and text_of(key.next_sibling) == "=>"
+    return name and (name if is_string else f":{name}")
+
+
+@checker.on_call("eval instance_eval class_eval module_eval")
+def _eval(source: Source, call: Call) -> Match | None:
+    code = call.arguments[0] if call.arguments else None
+    if code is None or code.type in ("block_argument", "heredoc_beginning") or "File.read" in text_of(code):
+        return None
+    if call.name != "eval":
+        # With a string literal, these define methods; passed a value whole, they run it.
+        return (
+            None if code.type == "string" else shared.if_not_constant("eval-usage", source, call.node, code)
+        )
+    is_kernel = call.receiver in ("", "Kernel", "binding")
+    return shared.if_not_constant("eval-usage", source, call.node, code) if is_kernel else None
+
+
+@checker.on_call("system exec spawn popen popen3 capture2 capture2e capture3")
+def _shell(source: Source, call: Call) -> Match | None:
+    if call.receiver not in ("", "Kernel", "IO", "Open3", "Process"):
+        return None
+    words = [argument for argument in call.arguments if argument.type not in ("pair", "hash")]
+    if len(words) == 1 or (words and call.name == "popen"):
+        return shared.if_assembled("shell-injection", source, call.node, words[0])
+    return shared.shell_with_input(source, call.node, words)
+
+
+@checker.on_pattern(r"(?:`|%x.)[^`\n]*#\{")
+def _backticks(source: Source, opening: Node) -> Match | None:
+    command = parent_of_type(opening, "subshell")
+    return shared.if_not_constant("shell-injection", source, command, command) if command else None
+
+
+@checker.on_call("where having joins")
+def _sql_fragment(source: Source, call: Call) -> Match | None:
+    pasted = call.arguments and strings.pastes_sql_value(template_of(call.arguments[0], source))
+    return at("sql-injection", call.arguments[0]) if pasted else None
+
+
+@checker.on_call("html_safe raw")
+def _html(source: Source, call: Call) -> Match | None:
+    value = field(call.node, "receiver") if call.name == "html_safe" else next(iter(call.arguments), None)
+    template = template_of(value, source)
+    injectable = strings.is_assembled(template) and "<" in template
+    return at("html-injection", call.node) if injectable or text_of(value).startswith("params[") else None
+
+
+@checker.on_call("load restore unsafe_load")
+def _deserialize(source: Source, call: Call) -> Match | None:
+    # `YAML.load` is safe since Psych 4.
+    unsafe = call.receiver.lstrip(":") == "Marshal" or call.name == "unsafe_load"
+    is_copy = "Marshal.dump" in text_of(call.node)
+    return at("unsafe-deserialization", call.node) if unsafe and not is_copy else None
+
+
+@checker.on_word("VERIFY_NONE")
+def _tls(source: Source, name: Node) -> Match | None:
+    constant = parent_of_type(name, "scope_resolution") or name
+    setting = parent_of_type(constant, "assignment", "pair")
+    conditions = (text_of(field(parent, "condition")) for parent in ancestors(constant, 4))
+    chosen = any(re.search(r"(?i)insecure|skip|verif", condition) for condition in conditions)
+    return at("tls-verification-off", setting) if setting and not chosen else None
+
+
+@checker.on_word("MD5 SHA1")
+def _hash(source: Source, name: Node) -> Match | None:
+    constant = parent_of_type(name, "scope_resolution")
+    return shared.weak_algorithm(source, constant, text_of(name)) if constant else None
+
+
+@checker.on_pattern(r"Cipher\.new\b")
+def _cipher(source: Source, name: Node) -> Match | None:
+    call = next((parent for parent in ancestors(name, 2) if parent.type == "call"), None)
+    arguments = parts_of(field(call, "arguments"))
+    return shared.weak_algorithm(source, call, literal(arguments[0]) or "") if call and arguments else None
+
+
+@checker.on_call("format sprintf")
+def _format(source: Source, call: Call) -> Match | None:
+    text = literal(call.arguments[0]) if call.arguments and not call.receiver else None
+    if text is None or re.search(r"%[^a-z%]*[<{$*]", text) or "splat" in call.arguments[-1].type:
+        return None
+    wanted = len(re.findall(r"%[-+# 0]*\d*(?:\.\d+)?[a-zA-Z]", text.replace("%%", "")))
+    return shared.format_mismatch(call, wanted, len(call.arguments) - 1) if wanted else None
+
+
+@checker.on_pattern(r"'[^'\"\n]*#\{[@a-z_][\w.]*\}")
+def _uninterpolated(source: Source, quote: Node) -> Match | None:
+    string = parent_of_type(quote, "string")
+    name = re.search(r"#\{(@?\w+)", text_of(string))
+    if string is None or name is None or not text_of(string).startswith("'"):
+        return None
+    above = source.text[max(0, string.start_byte - 1500) : string.start_byte]
+    in_scope = re.search(rb"[\s(|]%s(?: =|[,)|])" % name[1].encode(), above)
+    return at("missing-interpolation", string) if in_scope else None
+
+
+@checker.on_pattern(r"(?m)^[ \t]*[\w.@:\[\]]+ == ")
+def _unused_comparison(source: Source, first_token: Node) -> Match | None:
+    comparison = next((node for node in ancestors(first_token, 5) if node.type == "binary"), None)
+    if (
+        comparison is None
+        or text_of(field(comparison, "operator")) != "=="
+        or ".should" in text_of(comparison)
+    ):
+        return None
+    body = parent_of_type(comparison, "body_statement", "then")
+    statements = [part for part in parts_of(body) if part.type not in ("rescue", "else", "ensure")]
+    # The last statement is the body's value.
+    return at("no-effect", comparison) if comparison in statements[:-1] else None
+
+
+@checker.on_pattern(r"rescue(?: (?:Standard)?(?:Error|Exception))?(?: => \w+)?\s*\n\s*end\b")
+def _empty_rescue(source: Source, keyword: Node) -> Match | None:
+    clause = parent_of_type(keyword, "rescue")
+    return shared.swallowed(clause) if clause else None
+
+
+@checker.on_call("pry irb remote_pry break")
+def _binding(source: Source, call: Call) -> Match | None:
+    return shared.debugger(call.node) if call.receiver == "binding" else None
+
+
+@checker.on_word("byebug debugger")
+def _debugger(source: Source, name: Node) -> Match | None:
+    is_variable = re.search(rb"%s\b *[=,)|]" % name.text, source.text)
+    is_statement = parent_of_type(name, *_BODIES, "if_modifier")
+    return shared.debugger(name) if is_statement and not is_variable else None
+
+
+@checker.on_call("p pp puts")
+def _print(source: Source, call: Call) -> Match | None:
+    if call.receiver or not call.arguments or field(call.node, "block"):
+        return None
+    # In a view, `p` is a paragraph.
+    is_dump = call.name != "puts" and not re.search(r"(?i)view|component", source.path)
+    return shared.printed(call.node, "dump" if is_dump else "message")
+
+
+@checker.on_call("fit fdescribe fcontext it describe context")
+def _focused(source: Source, call: Call) -> Match | None:
+    tagged = any(text_of(argument) in (":focus", "focus: true") for argument in call.arguments[1:])
+    block = field(call.node, "block")
+    is_focused = tagged or (call.name.startswith("f") and not call.receiver)
+    return Match("focused-test", call.node.start_byte, block.start_byte) if block and is_focused else None

@@ -1,0 +1,87 @@
+"""Rust. What the compiler refuses anyway, such as a wrong format, is left to it."""
+
+import re
+from collections.abc import Iterator
+
+import tree_sitter_rust
+from tree_sitter import Language, Node
+
+from pullgate.rules.syntax.checks import tree_shared as shared
+from pullgate.rules.syntax.checks.tree import (
+    Call,
+    ancestors,
+    at,
+    field,
+    parent_of_type,
+    parse,
+    parts_of,
+    text_of,
+)
+from pullgate.rules.syntax.checks.tree_errors import syntax_errors
+from pullgate.rules.syntax.checks.tree_values import literal
+from pullgate.rules.syntax.source import Match, Source
+
+checker = shared.new_checker()
+checker.on_pattern(shared.COMPARISON_STATEMENT)(shared.unused_comparison)
+_GRAMMAR = Language(tree_sitter_rust.language())
+
+
+def check(source: Source) -> Iterator[Match]:
+    root = parse(_GRAMMAR, source.text)
+    # Unit tests stand at the end of the file that they test.
+    tests = source.text.find(b"#[cfg(test)]\nmod test") % (len(source.text) + 1)
+    for match in (*checker.run(source, root), *shared.self_comparisons(source, root)):
+        if match.start < tests or (match.rule == "debug-artifact" and not match.prints):
+            yield match
+    yield from syntax_errors(source, root, "Rust", trusted=False)
+
+
+@checker.on_word("Command")
+def _shell(source: Source, name: Node) -> Match | None:
+    words: list[Node] = []
+    for parent in ancestors(name, 20):
+        if parent.type not in ("scoped_identifier", "call_expression", "field_expression"):
+            break
+        for argument in parts_of(field(parent, "arguments")):
+            array = field(argument, "value") or argument
+            words += parts_of(array) if array.type == "array_expression" else [argument]
+        if match := shared.shell_with_input(source, parent, words):
+            return match
+    return None
+
+
+@checker.on_call("danger_accept_invalid_certs danger_accept_invalid_hostnames set_verify")
+def _tls(source: Source, call: Call) -> Match | None:
+    if not call.arguments or text_of(call.arguments[0]) not in ("true", "SslVerifyMode::NONE"):
+        return None
+    conditions = (text_of(field(parent, "condition")) for parent in ancestors(call.node, 8))
+    chosen = any(re.search(r"(?i)insecure|skip|verif|invalid", condition) for condition in conditions)
+    return None if chosen else at("tls-verification-off", call.arguments[0])
+
+
+@checker.on_pattern(r"\b(?:md5::compute|(?:Md5|Sha1)::(?:new|digest))\(")
+def _hash(source: Source, name: Node) -> Match | None:
+    return shared.weak_algorithm(source, name, text_of(name)) if name.type == "identifier" else None
+
+
+@checker.on_call("expect")
+def _uninterpolated(source: Source, call: Call) -> Match | None:
+    name = re.search(
+        r"(?<![{$])\{([a-z_]\w*)(?::#?\?)?\}", call.arguments and literal(call.arguments[0]) or ""
+    )
+    above = source.text[max(0, call.node.start_byte - 1500) : call.node.start_byte]
+    in_scope = name and re.search(rb"\b%s(?: =|:| in )" % name[1].encode(), above)
+    return at("missing-interpolation", call.arguments[0]) if in_scope else None
+
+
+@checker.on_word("dbg print println eprint eprintln")
+def _macro(source: Source, name: Node) -> Match | None:
+    if source.text[name.end_byte : name.end_byte + 2] != b"!(":
+        return None
+    macro = parent_of_type(name, "macro_invocation") or name
+    if text_of(name) == "dbg":
+        return shared.debugger(macro, deletable=False)
+    if re.match(r'\w+!\(\s*"\{\w*:#\?\}"', text_of(macro)):
+        return shared.printed(macro, "dump")
+    is_report = text_of(name).startswith("e") or "cargo:" in text_of(macro)
+    return shared.printed(macro, "report" if is_report else "message")

@@ -1,0 +1,134 @@
+"""Shell scripts, and the commands of a Dockerfile."""
+
+import re
+from collections.abc import Iterator
+
+import tree_sitter_bash
+from tree_sitter import Language, Node
+
+from pullgate.rules.syntax.checks.tree import (
+    Checker,
+    ancestors,
+    at,
+    field,
+    parent_of_type,
+    parse,
+    parts_of,
+    text_of,
+)
+from pullgate.rules.syntax.checks.tree_errors import syntax_errors
+from pullgate.rules.syntax.source import Match, Source
+
+checker = Checker()
+GRAMMAR = Language(tree_sitter_bash.language())
+_PAIRS = {"if": "fi", "do": "done", "case": "esac", "{": "}"}
+_INSECURE = {
+    "curl": r"--insecure|-[sSLfIiOv]*k[sSLfIiOvo]*",
+    "wget": r"--no-check-certificate",
+    "git": r"(?i)http\.sslverify[= ]false",
+    "npm": r"(?:--)?strict-ssl[= ]false",
+}
+_LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0")
+_INPUT = re.compile(r"(?<!\\)\$\{?(?:[1-9@*]|REPLY|QUERY_STRING)")
+
+
+def check(source: Source) -> Iterator[Match]:
+    root = parse(GRAMMAR, source.text)
+    yield from checker.run(source, root)
+    is_zsh = "zsh" in source.path or b"zsh" in source.text
+    if not is_zsh and not re.search(rb"\{\{|\{%|<%", source.text):
+        yield from syntax_errors(source, root, "shell", trusted=False, pairs=_PAIRS)
+
+
+def _command(word: Node) -> tuple[Node, list[Node]] | None:
+    """The command that this word names, also after `sudo`, with the arguments after it."""
+    name = parent_of_type(word, "command_name")
+    command = parent_of_type(name or word, "command")
+    if command is None or not (name or text_of(field(command, "name")) in ("sudo", "exec", "env")):
+        return None
+    return command, [part for part in parts_of(command) if part.start_byte > word.start_byte]
+
+
+def _holds_input(source: Source, text: str) -> bool:
+    """Whether the text expands an argument, or a variable that is read or set from one."""
+    for name in re.findall(r"(?<!\\)\$\{?([A-Za-z_]\w*)", text)[:20]:
+        origin = rb"\bread\b[^\n;]* %s\b|\b%s=\"?\$\{?[1-9@*]" % (name.encode(), name.encode())
+        if re.search(origin, source.text):
+            return True
+    return _INPUT.search(text) is not None
+
+
+@checker.on_word("eval")
+def _eval(source: Source, word: Node) -> Match | None:
+    if not (found := _command(word)):
+        return None
+    code = " ".join(text_of(argument) for argument in found[1] if argument.type != "raw_string")
+    # `eval "$(tool init)"` and getopt's `eval set --` are how those tools are meant to be used.
+    if not re.search(r"(?<!\\)\$[\w{@*]", code) or re.match(r'"?(?:\$\(|`)|set --', code):
+        return None
+    is_whole_variable = re.fullmatch(r'"?\$\{?\w+\}?"?', code)
+    return at(
+        "eval-usage", found[0], severity=None if is_whole_variable or _holds_input(source, code) else "info"
+    )
+
+
+@checker.on_word("sh bash")
+def _nested_shell(source: Source, word: Node) -> Match | None:
+    if not (found := _command(word)):
+        return None
+    command, arguments = found
+    if len(arguments) > 1 and text_of(arguments[0]) == "-c" and arguments[1].type == "string":
+        script = text_of(arguments[1])
+        if not script.startswith('"$') and _holds_input(source, script):
+            return at("shell-injection", command)
+    return None
+
+
+@checker.on_word("curl wget git npm")
+def _insecure_flag(source: Source, word: Node) -> Match | None:
+    if not (found := _command(word)) or _LOCAL.search(text_of(found[0])):
+        return None
+    words = " ".join(text_of(argument) for argument in found[1] if "string" not in argument.type)
+    is_off = any(re.fullmatch(_INSECURE[text_of(word)], pair) for pair in _words_and_pairs(words))
+    return at("tls-verification-off", found[0]) if is_off else None
+
+
+def _words_and_pairs(text: str) -> list[str]:
+    words = text.split()
+    return words + [" ".join(pair) for pair in zip(words, words[1:], strict=False)]
+
+
+@checker.on_word("curl wget")
+def _piped_download(source: Source, word: Node) -> Match | None:
+    found = _command(word)
+    pipeline = found and parent_of_type(found[0], "pipeline")
+    if (
+        not found
+        or not pipeline
+        or not re.search(r"\|\s*(?:sudo (?:-\w+ )*)?(?:ba|z)?sh\b", text_of(pipeline))
+    ):
+        return None
+    address = text_of(found[0])
+    in_the_clear = "http://" in address and not _LOCAL.search(address)
+    return at("unverified-download", found[0], severity=None if in_the_clear else "info")
+
+
+@checker.on_pattern(
+    r"\b(?:NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY)=[\"']?0|\bGIT_SSL_NO_VERIFY=[\"']?[1t]"
+)
+def _insecure_variable(source: Source, name: Node) -> Match | None:
+    assignment = parent_of_type(name, "variable_assignment")
+    return at("tls-verification-off", assignment) if assignment else None
+
+
+@checker.on_pattern(r"\[\[? [^\n\]]+ \]")
+def _test(source: Source, bracket: Node) -> Match | None:
+    test = parent_of_type(bracket, "test_command")
+    if test is None or any(parent.is_error for parent in ancestors(test, 2)):
+        return None
+    words = text_of(test).split()[1:-1]
+    if len(words) == 3 and words[0] == words[2] and "$" in words[0] and words[1] in ("=", "==", "!="):
+        return at("self-comparison", test)
+    if len(words) == 1 and re.fullmatch(r'"?\$\{?\w+\}?"?(?:==?|!=)[^=\s]+', words[0]):
+        return at("no-effect", test, "Without spaces around the operator this is one word, and always true.")
+    return None

@@ -1,0 +1,61 @@
+"""Judges a string that is built at run time, in any language.
+
+A template is the string's text with HOLE wherever a value goes that is neither constant nor escaped.
+"""
+
+import re
+
+HOLE = "\0"
+SAFE = "0"
+
+_HARMLESS = re.compile(
+    r"^_*[A-Z][A-Z\d_]+$|\.[A-Z][A-Z\d_]+$|^__\w+__$|^sys\.executable$|^process\.execPath$"
+    r"|^(?:int|float|len|Number|parseInt|parseFloat)\(|\.(?:to_i|to_f|length|size|pid)$|^strconv\.|\.toFixed\("
+    r"|(?i:escap|quote|saniti[sz]|purif|encode|safe|placeholder|\besc\w*\(|shellwords|shlex\.|shelljoin)"
+)
+_STATEMENT = re.compile(
+    r"^[\s(]*(?:select\s.*\sfrom\s|insert\s+(?:\w+\s+){0,2}into\s|update\s+\S+\s+set\s|delete\s+from\s"
+    r"|with\s+\w+\s+as\s*\()",
+    re.IGNORECASE | re.DOTALL,
+)
+# A table or column name can't be a parameter, so only a value's place counts.
+_VALUE = re.compile(
+    r"(?:[=<>]|\blike|\bin\s*\()\s*['\"]?%?\0(?![.\w])|'%?\0%?'|\bvalues\s*\([^)]{0,200}\0", re.IGNORECASE
+)
+_PROTECTS = re.compile(r"passw|pwd|secret|token|signature|credential|salt|nonce|api_?key", re.IGNORECASE)
+
+
+def hole_for(expression: str) -> str:
+    return SAFE if _HARMLESS.search(expression[:300]) else HOLE
+
+
+def is_assembled(template: str) -> bool:
+    """Whether a value is pasted into fixed text, rather than passed on whole."""
+    return HOLE in template and bool(template.strip(HOLE))
+
+
+def pastes_sql_value(template: str) -> bool:
+    return _VALUE.search(template) is not None
+
+
+def is_injectable_sql(template: str) -> bool:
+    return pastes_sql_value(template) and _STATEMENT.match(template[:4000]) is not None
+
+
+def is_injectable_html(template: str) -> bool:
+    return HOLE in template and ("<" in template or not template.strip(HOLE))
+
+
+def is_weak_hash(name: str) -> bool:
+    return name.lower().replace("-", "") in ("md2", "md4", "md5", "sha1")
+
+
+def is_weak_cipher(name: str) -> bool:
+    return not name.startswith("RSA") and bool(re.search(r"(?i)^(?:des|rc[24]|bf\b|blowfish)|\becb\b", name))
+
+
+def hashes_a_secret(text: bytes, offset: int) -> bool:
+    """MD5 and SHA-1 are fine for cache keys and checksums, so the lines around must speak of a secret."""
+    before = text[max(0, offset - 300) : offset].split(b"\n")[-2:]
+    after = text[offset : offset + 300].split(b"\n")[:3]
+    return _PROTECTS.search(b" ".join(before + after).decode(errors="replace")) is not None

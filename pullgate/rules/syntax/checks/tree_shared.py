@@ -1,0 +1,136 @@
+"""The checks that read the same in JavaScript, TypeScript, Go, Java, Ruby and Rust."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from tree_sitter import Node
+
+from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks.tree import (
+    Call,
+    Checker,
+    ancestors,
+    at,
+    field,
+    parent_of_type,
+    parts_of,
+    text_of,
+)
+from pullgate.rules.syntax.checks.tree_values import literal, template_of, whole_string
+from pullgate.rules.syntax.source import Match, Source
+
+COMPARISON_STATEMENT = r"(?m)^[ \t]*[\w.$\[\]]+ ?[=!]="
+_COMPARISON = re.compile(rb"[=<>] ([A-Za-z_@$][\w.\[\]@$]*)")
+_OPERATORS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=")
+_SHELL = re.compile(r"(?:/\w+)*/?(?:(?:ba|z|da)?sh|cmd(?:\.exe)?|powershell)")
+
+
+def new_checker() -> Checker:
+    checker = Checker()
+    checker.on_pattern(r"(?i)\b(?:select\s|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s)")(_sql)
+    return checker
+
+
+def _sql(source: Source, token: Node) -> Match | None:
+    whole = whole_string(token)
+    # The tag of sql`...` binds the values itself.
+    if whole is None or (whole.type == "template_string" and parent_of_type(whole, "call_expression")):
+        return None
+    return at("sql-injection", whole) if strings.is_injectable_sql(template_of(whole, source)) else None
+
+
+def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
+    text = source.text
+    for found in _COMPARISON.finditer(text):
+        start = found.start()
+        if not text.endswith(found[1], 0, text.rfind(b" ", max(0, start - 3), start) % len(text)):
+            continue
+        operator = root.descendant_for_byte_range(start, start + 1)
+        if operator is None or operator.type not in _OPERATORS:
+            continue
+        comparison = parent_of_type(operator, "binary_expression", "binary")
+        left = text_of(field(comparison, "left"))
+        # `x != x` is the test for NaN.
+        tests_nan = operator.type[0] == "!" and "." not in left
+        if comparison and left == text_of(field(comparison, "right")) and "(" not in left and not tests_nan:
+            yield at("self-comparison", comparison)
+
+
+def if_not_constant(rule: str, source: Source, node: Node, value: Node | None) -> Match | None:
+    return at(rule, node) if strings.HOLE in template_of(value, source) else None
+
+
+def if_assembled(rule: str, source: Source, node: Node, value: Node | None) -> Match | None:
+    return at(rule, node) if strings.is_assembled(template_of(value, source)) else None
+
+
+def shell_with_input(source: Source, node: Node, words: list[Node]) -> Match | None:
+    """For a command given word by word, which is safe unless it is `sh -c SCRIPT`."""
+    for program, flag, script in zip(words, words[1:], words[2:], strict=False):
+        if _SHELL.fullmatch(literal(program) or "") and literal(flag) in ("-c", "-lc", "/c", "/C"):
+            return if_not_constant("shell-injection", source, node, script)
+    return None
+
+
+def weak_algorithm(source: Source, node: Node, name: str) -> Match | None:
+    if strings.is_weak_cipher(name):
+        return at("weak-crypto", node, "This cipher or mode is broken.")
+    if strings.is_weak_hash(name) and strings.hashes_a_secret(source.text, node.start_byte):
+        return at("weak-crypto", node, "MD5 and SHA-1 are too weak to protect a secret.")
+    return None
+
+
+def short_key(call: Call, bits: Node | None) -> Match | None:
+    is_short = text_of(bits) in ("512", "768", "1024")
+    return at("weak-crypto", call.node, "An RSA key needs at least 2048 bits.") if is_short else None
+
+
+def format_mismatch(call: Call, wanted: int, given: int) -> Match | None:
+    message = f"The format takes {wanted} value{'' if wanted == 1 else 's'}, but the call passes {given}."
+    return None if wanted == given else at("format-mismatch", call.node, message)
+
+
+def unused_comparison(source: Source, first_token: Node) -> Match | None:
+    statement = next((node for node in ancestors(first_token, 6) if node.type.endswith("statement")), None)
+    if statement is None or statement.type != "expression_statement":
+        return None
+    comparison = parts_of(statement)[0]
+    return at("no-effect", comparison) if text_of(field(comparison, "operator")) in _OPERATORS else None
+
+
+def duplicate_keys(
+    source: Source,
+    root: Node,
+    key_pattern: re.Pattern[bytes],
+    holders: tuple[str, ...],
+    name_of: Callable[[Node], str | None],
+) -> Iterator[Match]:
+    """`key_pattern` matches from the bracket or comma before a key, and captures the key's text."""
+    words, visited = set(), set()
+    for found in key_pattern.finditer(source.text):
+        if found[1] not in words:
+            words.add(found[1])
+            continue
+        holder = root.descendant_for_byte_range(found.start(), found.end(1))
+        if holder is None or holder.type not in holders or holder.id in visited:
+            continue
+        visited.add(holder.id)
+        names = set()
+        for key in (pair.child_by_field_name("key") for pair in holder.named_children):
+            if key and (name := name_of(key)):
+                if name in names:
+                    yield Match("duplicate-key", key.start_byte, key.end_byte, key=name, anywhere=True)
+                names.add(name)
+
+
+def swallowed(handler: Node) -> Match:
+    return Match("swallowed-error", handler.start_byte, handler.end_byte, key="")
+
+
+def debugger(node: Node, deletable: bool = True) -> Match:
+    return Match("debug-artifact", node.start_byte, node.end_byte, deletable=deletable)
+
+
+def printed(node: Node, kind: Literal["message", "dump", "report"] = "message") -> Match:
+    return Match("debug-artifact", node.start_byte, node.end_byte, prints=kind)

@@ -1,0 +1,1 @@
+"""The declarations of the syntax rules, one module per group."""

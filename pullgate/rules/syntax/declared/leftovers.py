@@ -1,0 +1,47 @@
+"""What helped while the change was written, and was meant to go."""
+
+from pullgate.rules.rule import Rule, Sample
+from pullgate.rules.syntax.declared.samples import go, java, javascript, python, ruby, rust
+
+RULES = (
+    Rule(
+        id="debug-artifact",
+        group="leftovers",
+        severity="warning",
+        message="A debugging aid was left in.",
+        why="A breakpoint halts the program, and a stray print clutters its output and can leak data.",
+        remedy="Remove it, or log through the project's logger.",
+        matches=(
+            python("def total(items):", "    breakpoint()", "    return sum(items)"),
+            python("import pdb; pdb.set_trace()"),
+            python("def total(items):", "    print(items)", "    return sum(items)"),
+            javascript("function total(items) {", "  debugger;", "}"),
+            javascript("function total(items) {", "  console.log(items);", "}"),
+            go("fmt.Println(name)"),
+            java("System.out.println(name);"),
+            ruby("binding.pry"),
+            ruby("p name"),
+            rust("dbg!(name);"),
+        ),
+        passes=(
+            python("def show(items):", "    print(items)"),
+            python('if __name__ == "__main__":', '    print("done")'),
+            javascript('// debugger;\nconst tool = "debugger";'),
+            Sample("scripts/release.js", 'console.log("released");\n'),
+        ),
+    ),
+    Rule(
+        id="focused-test",
+        group="leftovers",
+        severity="warning",
+        message="This test is focused, so the others don't run.",
+        why="The suite passes while most of it is skipped.",
+        remedy="Remove the focus.",
+        matches=(
+            Sample("test/orders.test.ts", 'it.only("adds up", () => {});\n'),
+            Sample("spec/orders_spec.rb", 'fit "adds up" do\nend\n'),
+            Sample("orders_test.go", 'package orders\n\nvar _ = FIt("adds up", func() {})\n'),
+        ),
+        passes=(javascript('model.fit("fast", rows);', 'fields.only("id", "name");'),),
+    ),
+)

@@ -1,0 +1,81 @@
+"""Runs a language's checks on both versions of a file, and keeps what the change brought in."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Protocol, cast
+
+from pullgate.rules.rule import Hit
+from pullgate.rules.syntax.job import CRASHED, TOO_DEEP, Job, Outcome
+from pullgate.rules.syntax.judgement import judge
+from pullgate.rules.syntax.source import Match, Source, UnparsedError
+from pullgate.rules.syntax.suppression import silencing_line
+
+_MODULES = {"typescript": "javascript", "tsx": "javascript"} | {
+    name: f"{name}_file" for name in ("json", "yaml", "toml")
+}
+
+
+class Checks(Protocol):
+    """A module of `checks`. One that starts a program also has `prepare(sources)`, to start it once."""
+
+    def check(self, source: Source) -> Iterable[Match]: ...
+
+
+def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Iterator[Outcome]:
+    checks = cast(Checks, import_module(f"pullgate.rules.syntax.checks.{_MODULES.get(language, language)}"))
+    sources = [
+        Source(job.path, language, job.new, Source(job.path, language, job.old) if job.old else None)
+        for job in jobs
+    ]
+    if prepare := getattr(checks, "prepare", None):
+        prepare(sources)
+    for job, source in zip(jobs, sources, strict=True):
+        try:
+            yield _review(checks, source, job.added, enabled)
+        except UnparsedError as limit:
+            yield Outcome(degraded=str(limit))
+        except RecursionError:
+            yield Outcome(degraded=TOO_DEEP)
+        except MemoryError:
+            yield Outcome(degraded=CRASHED)
+
+
+def _review(checks: Checks, source: Source, added: frozenset[int] | None, enabled: frozenset[str]) -> Outcome:
+    matches = [match for match in judge(source, list(checks.check(source))) if match.rule in enabled]
+    placed = [(match, _first_added_line(source, match, added)) for match in matches]
+    if not any(line or match.anywhere for match, line in placed):
+        return Outcome()
+    before = Counter(map(source.old.identity, checks.check(source.old)) if source.old else ())
+    hits: dict[tuple[int, str, str | None], Hit] = {}
+    silenced: dict[tuple[int, str, str | None], Hit] = {}
+    # Untouched problems claim their old selves first, so that an added twin is the new one.
+    for match, added_line in sorted(placed, key=lambda pair: pair[1] is not None):
+        identity = source.identity(match)
+        before[identity] -= 1
+        if before[identity] >= 0 or not (added_line or (match.anywhere and source.old)):
+            continue
+        line = added_line or source.line_at(match.start)
+        comment = silencing_line(source, match)
+        if comment is None or added is None or comment in added:
+            found = hits if comment is None else silenced
+            found.setdefault((line, match.rule, match.message), _hit(source, match, line))
+    return Outcome(_in_order(hits.values()), _in_order(silenced.values()))
+
+
+def _first_added_line(source: Source, match: Match, added: frozenset[int] | None) -> int | None:
+    lines = range(source.line_at(match.start), source.line_at(max(match.start, match.end - 1)) + 1)
+    return next((line for line in lines if added is None or line in added), None)
+
+
+def _hit(source: Source, match: Match, line: int) -> Hit:
+    alone = match.deletable and source.line(line).strip(b" \t;") == source.text[
+        match.start : match.end
+    ].rstrip(b";")
+    return Hit(
+        match.rule, line, message=match.message, severity=match.severity, suggestion="" if alone else None
+    )
+
+
+def _in_order(hits: Iterable[Hit]) -> tuple[Hit, ...]:
+    return tuple(sorted(hits, key=lambda hit: hit.line or 0))

@@ -1,0 +1,35 @@
+import codecs
+
+import pytest
+
+from pullgate.change.compare import compare_files
+from pullgate.rules.syntax import engine
+from pullgate.rules.syntax.catalog import RULES
+
+SAVED_AS = {
+    "plain": lambda text: text.encode(),
+    "windows": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+}
+
+
+def outcomes(rule, samples, save):
+    def path(index, sample):
+        return f"{index}/{sample.path}"
+
+    old = {path(*pair): save(pair[1].before) for pair in enumerate(samples) if pair[1].before}
+    new = {path(*pair): save(pair[1].text) for pair in enumerate(samples)}
+    found = engine.start(compare_files(old, new), [rule.id]).result()
+    return [found[name] for name in new]
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_a_rule_agrees_with_its_samples_however_they_are_saved(rule, saved_as):
+    samples = rule.matches + rule.passes
+    wrong = [
+        (sample.text, outcome)
+        for sample, outcome in zip(samples, outcomes(rule, samples, SAVED_AS[saved_as]), strict=True)
+        if outcome.degraded or len(outcome.hits) != (sample in rule.matches)
+    ]
+    assert wrong == []
