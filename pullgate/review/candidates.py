@@ -86,8 +86,7 @@ class Candidates:
 
     def add_hits(self, hits: Iterable[Hit], text: FileText, waiver: Waiver | None = None) -> None:
         for hit in hits:
-            rule = self._rules.get(hit.rule)
-            if rule and (rule.positional or not self._is_moved(hit.rule, text, hit.line, hit.end_line)):
+            if not self._is_moved(hit.rule, text, hit.line, hit.end_line):
                 self._add(hit, text.path, text, waiver)
 
     def add_outside(self, finding: Finding) -> None:

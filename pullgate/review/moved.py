@@ -11,6 +11,8 @@ from pullgate.rules.text import FileText
 # As in git's --color-moved: shorter blocks, such as `} catch (e) {}`, repeat by chance.
 _MIN_BLOCK = 20
 _MAX_SPAN = 200
+# Moving or re-indenting a line is how these faults come about.
+_CAUSED_BY_MOVING = frozenset({"broken-syntax", "undefined-name", "duplicate-key"})
 _QUOTES = bytes.maketrans(b"'", b'"')
 
 
@@ -55,6 +57,8 @@ class Removed:
 
     def excuses_lines(self, rule: str, text: FileText, first: int, last: int | None) -> bool:
         """Whether every added line in this range is one that the change removed."""
+        if rule in _CAUSED_BY_MOVING:
+            return False
         span = range(first, min(last or first, first + _MAX_SPAN) + 1)
         added = [number for number in span if number in text.changed] if self._files else []
         lines = [line for number in added if (line := normalised(text.line(number)))]

@@ -68,6 +68,9 @@ def hashable_line(text: FileText, number: int, *, hide_literals: bool) -> bytes:
     A long random secret stays, so that swapping it for another makes a new finding.
     """
     line = _covered(text, number, [secret for secret in _on_line(text, number) if secret.guessable])
+    for secret in text.secrets[:_MAX_VALUES]:
+        if secret.guessable and secret.grade != "made-up":
+            line = line.replace(secret.value, MASK.encode())
     if hide_literals:
         words = line.decode(errors="replace")
         return _LITERAL.sub(lambda match: match[0] * is_random(match[0].encode()), words).encode()

@@ -25,8 +25,6 @@ class Rule(Struct, frozen=True, kw_only=True):
     remedy: str
     matches: tuple[Sample, ...]
     passes: tuple[Sample, ...]
-    positional: bool = False
-    """Moving or re-indenting a line can cause this fault, so moved code is no excuse for it."""
 
 
 class Hit(Struct, frozen=True):

@@ -10,7 +10,7 @@ _PLACEHOLDER = re.compile(
     rb"(?i:example|sample|dummy|placeholder|redacted|masked|change[-_]?(?:me|it|this)|replace|insert"
     rb"|invalid|foobar|deadbeef|not[-_]?(?:a[-_]?)?real|x{5})|[Yy]our|YOUR|[Ff]ake|FAKE|[Mm]ock|MOCK|TODO"
 )
-_WORD = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_WORD = re.compile(rb"[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _UNSPEAKABLE = re.compile(rb"[^aeiouy]{5}|^[^aeiouy]+$|^[a-f]+$|q[^ul]")
 _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 # The start of a value says enough, and bounds the work on a hostile one.

@@ -1,0 +1,35 @@
+"""Reviews of changes that are given as files before and after."""
+
+from msgspec.structs import replace
+
+from pullgate.change.compare import compare_files
+from pullgate.change.model import Change, Commit
+from pullgate.review.analysis import analyze
+from pullgate.review.config import Config
+
+CONFLICT = f"{'<' * 7} HEAD\na\n{'=' * 7}\nb\n{'>' * 7} main\n"
+
+
+def changed_files(old, new):
+    def encoded(tree):
+        return {path: text.encode() if isinstance(text, str) else text for path, text in tree.items()}
+
+    return compare_files(encoded(old or {}), encoded(new))
+
+
+def review(new, old=None, *, config=None, patch_only=False, through=(), **options):
+    """`through` are the trees of the commits between the two."""
+    files = changed_files(old, new)
+    if patch_only:
+        files = tuple(replace(file, old=None, new=None) for file in files)
+    steps = zip([old, *through], through, strict=False)
+    history = tuple(Commit(f"{at + 1}" * 40, changed_files(*step)) for at, step in enumerate(steps))
+    return analyze(Change(files, history), config or Config(), **options)
+
+
+def found(report):
+    return [(finding.rule, finding.path, finding.line) for finding in report.findings]
+
+
+def severities(report):
+    return [finding.severity for finding in report.findings]
