@@ -1,0 +1,62 @@
+"""Reading the queue: lists, counts, live changes, and waiting for an outcome."""
+
+import asyncio
+import contextlib
+import time
+
+from pullgate.approvals.model import WAITING, Approval, NoSuchRequest
+from pullgate.approvals.restore import void_if_restored
+from pullgate.runtime import Runtime
+from pullgate.store import approval_index, approvals
+from pullgate.store.approval_feed import Changed, changes
+from pullgate.store.approval_index import (
+    Counts,
+    Decision,
+    Filter,
+    Listing,
+    known_repos,
+    pending_counts,
+    recent_decisions,
+)
+
+__all__ = [
+    "Changed",
+    "Counts",
+    "Decision",
+    "Filter",
+    "Listing",
+    "changes",
+    "get_approval",
+    "known_repos",
+    "list_requests",
+    "pending_counts",
+    "recent_decisions",
+    "wait_for_outcome",
+]
+
+
+async def list_requests(runtime: Runtime, only: Filter, offset: int = 0, limit: int = 50) -> Listing:
+    """Pending requests come riskiest first, then oldest; all others newest first."""
+    await void_if_restored(runtime)
+    await approvals.expire_overdue(runtime)
+    return await approval_index.page(runtime, only, offset, limit)
+
+
+async def get_approval(runtime: Runtime, approval_id: str) -> Approval:
+    if (approval := await approvals.get(runtime, approval_id)) is None:
+        raise NoSuchRequest
+    return approval
+
+
+async def wait_for_outcome(runtime: Runtime, approval_id: str, seconds: float) -> Approval:
+    """The request once it is neither pending nor running, or as it is after `seconds`."""
+    deadline = time.time() + seconds
+    async with changes(runtime, approval_id) as queue:
+        while (request := await approvals.get_request(runtime, approval_id)) and request.state in WAITING:
+            if time.time() >= deadline:
+                break
+            until = min(deadline, request.expires_at.timestamp()) if request.state == "pending" else deadline
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(until - time.time()):
+                    await queue.get()
+    return await get_approval(runtime, approval_id)

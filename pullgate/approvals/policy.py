@@ -1,0 +1,43 @@
+"""Who may ask for what, see what and decide what."""
+
+from collections.abc import Iterable
+
+from pullgate.approvals.model import Permission, Request
+from pullgate.errors import PullgateError
+from pullgate.settings import Action, Settings
+from pullgate.store.keys import Key
+
+
+class OutOfScope(PullgateError):
+    code = "out_of_scope"
+
+
+class NotAllowed(PullgateError):
+    code = "not_allowed"
+
+
+def check_scope(key: Key, repo: str) -> None:
+    if not key.covers(repo):
+        raise OutOfScope(f"{repo} is outside this key's repositories.", f"It covers {', '.join(key.repos)}.")
+
+
+def check_actions(settings: Settings, key: Key, actions: Iterable[Action]) -> None:
+    for action in actions:
+        if settings.allowed_actions is not None and action not in settings.allowed_actions:
+            raise NotAllowed(
+                f"No agent may ask for {action} here.", "The operator's PULLGATE_ALLOWED_ACTIONS decides."
+            )
+        if key.actions is not None and action not in key.actions:
+            raise NotAllowed(
+                f"This key may not ask for {action}.",
+                f"It may ask for {', '.join(key.actions) or 'nothing'}.",
+            )
+
+
+def may_see(key: Key, request: Request) -> bool:
+    return key.covers(request.repo) and (key.role == "admin" or request.key_id == key.id)
+
+
+def permission_to_decide(settings: Settings, request: Request) -> Permission:
+    """The access to the repository that a GitHub user needs to decide on this request."""
+    return "admin" if "admin" in (settings.approver_permission, request.permission) else "write"

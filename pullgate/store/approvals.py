@@ -1,0 +1,189 @@
+"""Requests in Redis. A change of state, its indexes, audit entry and job are one transaction."""
+
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+from redis.exceptions import WatchError
+
+from pullgate.approvals.model import (
+    BOT,
+    TRANSITIONS,
+    WAITING,
+    Approval,
+    Conflict,
+    Frozen,
+    NoSuchRequest,
+    Outcome,
+    Request,
+    State,
+)
+from pullgate.approvals.preview import Preview
+from pullgate.errors import PullgateError
+from pullgate.runtime import Runtime
+from pullgate.store import approval_index as index
+from pullgate.store import approval_witness as witness
+from pullgate.store import audit
+from pullgate.store.approval_feed import announcement
+from pullgate.store.audit import Command
+from pullgate.store.connection import command
+from pullgate.store.queue import Job
+
+UNANNOUNCED = "pullgate:approvals:unannounced"
+_MAX_UNANNOUNCED = 10_000
+_REPEAT = "pullgate:approvals:repeat:"
+
+# Runs the commands in ARGV[3:], each led by its length, unless another request got in first.
+_CREATE = """
+if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return -1 end
+if ARGV[2] ~= '0' and redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[2]) then return -2 end
+local at = 3
+while at <= #ARGV do
+  local length = tonumber(ARGV[at])
+  redis.call(unpack(ARGV, at + 1, at + length))
+  at = at + length + 1
+end
+return redis.call('INCR', KEYS[3])
+"""
+
+
+class TooManyPending(PullgateError):
+    code = "too_many_pending"
+
+
+class _Body(msgspec.Struct):
+    arguments: dict[str, Any]
+    preview: Preview
+
+
+def execution_job(request: Request) -> Job:
+    return Job(kind="write", name=request.id, argument=request.id, lane=request.installation, urgent=True)
+
+
+async def create(runtime: Runtime, approval: Approval, frozen: Frozen, repeat: str, replacing: str) -> bool:
+    """Store a pending request under `repeat`; false if that no longer names the request `replacing`."""
+    settings, record = runtime.settings, index.record_key(approval.id)
+    request = Request(**{name: getattr(approval, name) for name in Request.__struct_fields__})
+    body = msgspec.json.encode(_Body(approval.arguments, approval.preview))
+    seconds = int(settings.approval_ttl) + index.KEPT_SECONDS
+    batch: list[Command] = [
+        ("HSET", record, "body", body, "frozen", msgspec.json.encode(frozen)),
+        ("SET", _REPEAT + repeat, approval.id, "EX", seconds),
+        *_entering(runtime, request, approval.requested_by, approval.title),
+    ]
+    if settings.notify_url:
+        batch += [("RPUSH", UNANNOUNCED, approval.id), ("LTRIM", UNANNOUNCED, -_MAX_UNANNOUNCED, -1)]
+    cap = settings.max_pending if approval.key_id else 0
+    keys = (_REPEAT + repeat, index.pending_of(approval.requested_by), witness.SERIAL)
+    words = [word for each in batch for word in (len(each), *each)]
+    serial = await command(runtime.redis, "EVAL", _CREATE, 3, *keys, replacing, cap, *words)
+    if serial == -2:
+        raise TooManyPending(
+            f"This key has {cap} requests waiting already.", "Wait for decisions, or cancel some."
+        )
+    if serial > 0:
+        witness.note(settings, serial)
+    return bool(serial > 0)
+
+
+async def repeated(runtime: Runtime, repeat: str) -> tuple[str, Approval | None]:
+    """The id stored under `repeat`, and its request if that is still kept."""
+    known = (await runtime.redis.get(_REPEAT + repeat) or b"").decode()
+    return known, await get(runtime, known) if known else None
+
+
+async def get(runtime: Runtime, approval_id: str) -> Approval | None:
+    raw, body = await command(runtime.redis, "HMGET", index.record_key(approval_id), "request", "body")
+    if not raw:
+        return None
+    request = await _unless_overdue(runtime, msgspec.json.decode(raw, type=Request))
+    return Approval(**asdict(request), **asdict(msgspec.json.decode(body, type=_Body)))
+
+
+async def get_request(runtime: Runtime, approval_id: str) -> Request | None:
+    raw = await command(runtime.redis, "HGET", index.record_key(approval_id), "request")
+    return await _unless_overdue(runtime, msgspec.json.decode(raw, type=Request)) if raw else None
+
+
+async def get_frozen(runtime: Runtime, approval_id: str) -> Frozen:
+    raw = await command(runtime.redis, "HGET", index.record_key(approval_id), "frozen")
+    return msgspec.json.decode(raw, type=Frozen)
+
+
+async def move(
+    runtime: Runtime, approval_id: str, source: State, state: State, by: str, outcome: Outcome | None = None
+) -> Request:
+    """The one way in which a state changes. Raises `Conflict` unless the request is in `source`."""
+    if state not in TRANSITIONS[source]:
+        raise ValueError(f"No request goes from {source} to {state}.")
+    record = index.record_key(approval_id)
+    while True:
+        async with runtime.redis.pipeline() as pipe:
+            await pipe.watch(record)
+            if not (raw := await command(pipe, "HGET", record, "request")):  # type: ignore[arg-type]
+                raise NoSuchRequest
+            before, now = msgspec.json.decode(raw, type=Request), datetime.now(UTC)
+            if before.state != source:
+                decider = f" ({before.decided_by} decided)" if before.decided_by else ""
+                raise Conflict(f"The request is {before.state}{decider}, not {source}.")
+            after = replace(before, state=state, outcome=outcome)
+            if state in ("approved", "denied"):
+                if before.expires_at <= now:
+                    raise Conflict("The request has expired.")
+                after = replace(after, decided_by=by, decided_at=now)
+            pipe.multi()  # type: ignore[no-untyped-call]
+            detail = f"{outcome.message} {outcome.url}".strip() if outcome else ""
+            audit.add_to(pipe, [*index.leaving(before), *_entering(runtime, after, by, detail)])
+            if state == "approved":
+                await runtime.queue.enqueue_in(pipe, execution_job(after))
+            try:
+                *_, serial = await pipe.incr(witness.SERIAL).execute()
+            except WatchError as error:
+                # redis-py also reports a lost connection this way, when the change may have been stored.
+                if error.__context__:
+                    raise error.__context__ from None
+                continue
+        witness.note(runtime.settings, serial)
+        return after
+
+
+async def try_move(
+    runtime: Runtime, approval_id: str, source: State, state: State, by: str, outcome: Outcome
+) -> bool:
+    try:
+        await move(runtime, approval_id, source, state, by, outcome)
+    except (Conflict, NoSuchRequest):
+        return False
+    return True
+
+
+async def expire_overdue(runtime: Runtime, most: int = 200) -> int:
+    overdue = await runtime.redis.zrangebyscore(index.DEADLINES, "-inf", time.time(), 0, most)
+    for approval_id in overdue:
+        if await get_request(runtime, approval_id.decode()) is None:
+            await runtime.redis.zrem(index.DEADLINES, approval_id)
+    return len(overdue)
+
+
+async def _unless_overdue(runtime: Runtime, request: Request) -> Request:
+    if request.state != "pending" or request.expires_at > datetime.now(UTC):
+        return request
+    outcome = Outcome("Nobody decided in time, so nothing was written.", "Ask again if it is still needed.")
+    await try_move(runtime, request.id, "pending", "expired", BOT, outcome)
+    return await get_request(runtime, request.id) or request
+
+
+def _entering(runtime: Runtime, request: Request, by: str, detail: str) -> list[Command]:
+    record = index.record_key(request.id)
+    batch: list[Command] = [("HSET", record, "request", msgspec.json.encode(request), "state", request.state)]
+    if request.state not in WAITING:
+        batch.append(("EXPIRE", record, index.KEPT_SECONDS))
+    about = {"repo": request.repo, "subject": request.id, "action": request.action, "digest": request.digest}
+    return [
+        *batch,
+        *index.entering(request),
+        *audit.commands(runtime.settings, f"request.{request.state}", by, detail=detail, **about),
+        announcement(request),
+    ]
