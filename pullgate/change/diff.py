@@ -100,7 +100,9 @@ class _Reader:
 
     def git_file(self) -> FileChange:
         old, new = _header_names(self.take().removeprefix(b"diff --git "))
-        prefixed = old != new
+        prefixed, name = old != new, new
+        # The header gives the name, unless its two differ and so may have been split at the wrong space.
+        doubtful = old.partition(b"/")[2] != new.partition(b"/")[2]
         fields = {}
         while field := _GIT_FIELD.match(self.peek()):
             fields[field[1]] = field[2]
@@ -112,7 +114,8 @@ class _Reader:
         elif self.at_names():
             old, new = _name(self.take()), _name(self.take())
             hunks = self.hunks()
-        name = old if new == _NO_FILE else new
+        if doubtful:
+            name = old if new == _NO_FILE else new
         name = name.split(b"/", 1)[-1].lstrip(b"/") if prefixed else name
         status: FileStatus = "modified"
         if b"new file mode" in fields or old == _NO_FILE:
@@ -147,6 +150,8 @@ class _Reader:
         hunks = []
         while self.peek().startswith(b"@@"):
             hunks.append(self.hunk())
+        while not self.done and not self.peek().strip():
+            self.at += 1
         # Passing over these would pass over changed lines. `-- ` opens a mail's signature.
         line = self.peek().rstrip()
         if line.startswith((b"+", b"-", b" ")) and line not in (b"--", b"---") and not self.at_names():

@@ -13,7 +13,7 @@ import msgspec
 import re2
 import yaml
 
-from pullgate.change.globs import matcher
+from pullgate.change.globs import GlobError, matcher
 from pullgate.review.config import Config, GateConfig, ReviewConfig, RuleConfig
 from pullgate.review.config_file import ConfigError
 from pullgate.rules.finding import SEVERITY_RANK
@@ -71,7 +71,8 @@ class _File:
                 depth -= isinstance(event, yaml.CollectionEndEvent)
                 if depth > MAX_DEPTH:
                     problem = f"this is nested more than {MAX_DEPTH} levels deep."
-                    raise self.error(event.start_mark.line + 1, problem, "No setting needs more than 4.")
+                    line = event.start_mark.line + 1 if event.start_mark else None
+                    raise self.error(line, problem, "No setting needs more than 4.")
             documents = [node for node in yaml.compose_all(content, _LOADER) if not _is_null(node)]
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
@@ -157,9 +158,8 @@ class _File:
     def check_globs(self, node: yaml.Node, name: str, globs: tuple[str, ...]) -> None:
         try:
             matcher(globs)
-        except (ValueError, re.error, re2.error):
-            problem = f"`{name}` holds a glob that is malformed or too complex."
-            raise self.error(node, problem, "Write them as in .gitignore, with forward slashes.") from None
+        except GlobError as error:
+            raise self.error(node, f"in `{name}`, {error.message}", error.hint) from None
 
     def check_pattern(self, node: yaml.Node, pattern: str) -> None:
         options = re2.Options()

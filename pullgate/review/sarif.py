@@ -11,7 +11,17 @@ import msgspec
 
 from pullgate.change.content import to_utf8
 from pullgate.errors import PullgateError
-from pullgate.review.sarif_schema import ArtifactLocation, Component, Descriptor, Level, Log, Result, Run
+from pullgate.review.sarif_schema import (
+    ArtifactLocation,
+    Component,
+    Descriptor,
+    Level,
+    Log,
+    PhysicalLocation,
+    Region,
+    Result,
+    Run,
+)
 from pullgate.rules.finding import Finding, Severity
 from pullgate.rules.secrets import mask
 
@@ -73,17 +83,17 @@ def _findings(run: Run, root: Path) -> Iterator[Finding]:
         rule = _at(component.rules, index) or by_id.get(rule_id) or Descriptor()
         configured = overrides.get(rule.id or rule_id) or rule.default_configuration
         level = result.level or (configured and configured.level) or "warning"
-        place = result.locations[0].physical_location if result.locations else None
-        line = place and place.region and place.region.start_line
+        place = result.locations[0].physical_location if result.locations else PhysicalLocation()
+        path = _path(place.artifact_location, run, root)
         yield Finding(
             rule=_plain(rule_id or rule.id) or tool,
             severity=_SEVERITIES[level] if result.kind == "fail" else "info",
-            path=_path(place.artifact_location, run, root) if place else None,
-            line=line if line and line > 0 else None,
+            path=path,
+            line=_line(place.region, root, path) if path and place.region else None,
             message=_plain(_message(result, rule, component)),
             why=_plain(rule.short_description.text) if rule.short_description else "",
             remedy=_plain(f"See {rule.help_uri}") if rule.help_uri else "",
-            source=tool if tool not in ("", "rule", "model") else "sarif",
+            source=tool if tool not in ("", "rule", "model", "ledger") else "sarif",
         )
 
 
@@ -122,6 +132,19 @@ def _message(result: Result, rule: Descriptor, component: Component) -> str:
 
 def _plain(text: str) -> str:
     return mask(text).strip()[:_MAX_MESSAGE]
+
+
+def _line(region: Region, root: Path, path: str) -> int | None:
+    """A region may be given by its offset alone."""
+    if region.start_line > 0:
+        return region.start_line
+    inside = not _ABSOLUTE.match(path) and not path.startswith("../")
+    if max(region.char_offset, region.byte_offset) < 0 or not inside or not posixpath.isfile(root / path):
+        return None
+    content = (root / path).read_bytes()
+    if region.char_offset >= 0:
+        return content.decode(errors="replace")[: region.char_offset].count("\n") + 1
+    return content[: region.byte_offset].count(b"\n") + 1
 
 
 def _path(location: ArtifactLocation, run: Run, root: Path) -> str | None:

@@ -24,7 +24,9 @@ class ArtifactLocation(_Object, frozen=True):
 
 
 class Region(_Object, frozen=True):
-    start_line: int | None = None
+    start_line: int = 0
+    char_offset: int = -1
+    byte_offset: int = -1
 
 
 class PhysicalLocation(_Object, frozen=True):
