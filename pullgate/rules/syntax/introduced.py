@@ -42,11 +42,14 @@ def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Ite
 
 
 def _review(checks: Checks, source: Source, added: frozenset[int] | None, enabled: frozenset[str]) -> Outcome:
-    matches = [match for match in judge(source, list(checks.check(source))) if match.rule in enabled]
-    placed = [(match, _first_added_line(source, match, added)) for match in matches]
-    if not any(line or match.anywhere for match, line in placed):
+    matches = [match for match in checks.check(source) if match.rule in enabled]
+    if not any(match.anywhere or _first_added_line(source, match, added) for match in matches):
         return Outcome()
-    before = Counter(map(source.old.identity, checks.check(source.old)) if source.old else ())
+    old_matches = list(checks.check(source.old)) if source.old else []
+    before = Counter(map(source.old.identity, old_matches) if source.old else ())
+    placed = [
+        (match, _first_added_line(source, match, added)) for match in judge(source, matches, old_matches)
+    ]
     hits: dict[tuple[int, str, str | None], Hit] = {}
     silenced: dict[tuple[int, str, str | None], Hit] = {}
     # Untouched problems claim their old selves first, so that an added twin is the new one.
@@ -65,7 +68,8 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
 
 def _first_added_line(source: Source, match: Match, added: frozenset[int] | None) -> int | None:
     lines = range(source.line_at(match.start), source.line_at(max(match.start, match.end - 1)) + 1)
-    return next((line for line in lines if added is None or line in added), None)
+    twin = () if match.twin is None else (source.line_at(match.twin),)
+    return next((line for line in (*lines, *twin) if added is None or line in added), None)
 
 
 def _hit(source: Source, match: Match, line: int) -> Hit:

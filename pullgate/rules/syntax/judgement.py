@@ -8,19 +8,24 @@ from msgspec.structs import replace
 from pullgate.rules import paths
 from pullgate.rules.syntax.source import Match, Source
 
-# Tests, examples and benchmarks meet no attacker.
-_NEEDS_AN_ATTACKER = {
-    "eval-usage",
-    "shell-injection",
-    "sql-injection",
-    "html-injection",
-    "unsafe-deserialization",
-    "tls-verification-off",
-    "weak-crypto",
-    "unverified-download",
-}
+_INJECTIONS = {"eval-usage", "shell-injection", "sql-injection", "html-injection", "unsafe-deserialization"}
+_NEEDS_AN_ATTACKER = _INJECTIONS | {"tls-verification-off", "weak-crypto", "unverified-download"}
 # Tests do these on purpose, to see what happens.
 _TESTED_ON_PURPOSE = {"self-comparison", "missing-interpolation", "swallowed-error", "mutable-default"}
+_CHOSEN_BY_USER = re.compile(
+    rb"(?i)\b(?:if|case|unless|when)\b[^\n]*(?:insecure|skip|verif|invalid|ignore|self.?signed)"
+)
+# What the lines just above say when the problem most likely does no harm.
+_HARMLESS_AFTER = {
+    "tls-verification-off": re.compile(rb"localhost|127\.0\.0\.1"),
+    "swallowed-error": re.compile(
+        rb"(?i)close|kill|destroy|unlink|remove|cancel|abort|disconnect|shutdown|dispose|clean|terminate|stop"
+        rb"|__del__|JSON\.parse|Storage|[ \t]import |require\("
+    ),
+}
+_BUILD_TOOLING = re.compile(
+    r"(?i)(?:^|/)(?:(?:rake|gulp|grunt|nox|fab)file|setup\.py|\.github|ci|build|release|xtask)(?:[/.]|$)|\.(?:rake|gemspec)$"
+)
 _BROKEN_ON_PURPOSE = re.compile(
     r"(?i)(?:^|[/._-])(?:invalid|broken|malformed|corrupt(?:ed)?|bad|syntax[-_]?errors?|templates?|tmpl"
     r"|boilerplates?|skeletons?|snippets?|stubs|generators)(?:[/._-]|\d)|\{\{|__\w+__/"
@@ -29,60 +34,86 @@ _CONFLICT = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 
 _MAX_STRAY_PRINTS = 2
 _COMMAND_PATH = re.compile(
-    r"(?i)(?:^|[/._-])(?:cli|cmd|commands?|main|console|repl|terminal|tasks?|setup|install|build|migrations?"
-    r"|seeds?|log(?:s|ger|ging)?|debug|print(?:er)?|report(?:ers?)?|output|server|config|xtask|rake(?:file)?|ci"
-    r"|github|gulpfile|noxfile|notebooks?)(?:[/._-]|$)"
+    r"(?i)(?:^|[/._-])(?:cli|cmd|commands?|console|repl|shell|terminal|tasks?|setup|install|migrations?|seeds?"
+    r"|log(?:s|ger|ging)?|debug|print(?:er)?|report(?:ers?)?|output|notebooks?)(?:[/._-]|$)|(?:^|/)_*main_*\.\w+$"
 )
 _COMMAND_TEXT = re.compile(
     rb"\A#!|__name__ == .__main__|\bpackage main\b|\b(?:fn|void|def|function) main\(|\bargv\b|\bARGV\b"
     rb"|\bimport (?:argparse|click|typer)|from rich import"
 )
 _MEANT_TO_PRINT = re.compile(
-    rb"(?i)(?:\b(?:def|func|fn|function|void|if|unless)\b|=>)[^\n]{0,80}?"
-    rb"(?:print|show|display|log|debug|dump|report|verbose|usage|help|trace|warn|quiet|silent|example|listen)"
+    rb"(?i)\b(?:def|func|fn|function|void|if|unless)\b[^\n]{0,80}?(?:(?<!blue)(?<!finger)print|show|display|\blog(?![io])|debug|dump"
+    rb"|report|verbose|usage|help|trace|warn|quiet|silent|example|(?<![a-z])main(?![a-z]))|\.listen\("
+    rb"|\b(?:catch|except|rescue)\b[^\n]*\n[^\n]*\Z|err != nil \{\s*\Z"
 )
-_DEBUG_WORDS = re.compile(rb"(?i)[\"'`](?:(?:got |in )?here|xxx+|asdf|wtf|\[?debug\]?:?)[\d\s!:\"'`]")
+_DEBUG_WORDS = re.compile(rb"(?i)[\"'`](?:(?:got |in )?here\d*!*[\"'`]|xxx|asdf|wtf|\[?debug\b)")
+_SENTENCE = re.compile(rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}[A-Z][\w:]*(?: [^\s\"'`]+){2}")
 
 
-def judge(source: Source, matches: list[Match]) -> Iterator[Match]:
+def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Iterator[Match]:
     kinds = paths.kinds(source.path)
     if "fixture" in kinds:
         return
-    prints = sum(match.prints is not None for match in matches)
+    if prints := [match for match in matches if match.prints]:
+        yield from _stray_prints(source, prints, any(match.prints for match in old_matches))
     for match in matches:
-        if match.prints:
-            if _strayed(source, match, prints):
-                yield replace(match, message="This print looks left over from debugging.")
-        elif judged := _in_its_place(source, match, kinds):
+        if not match.prints and (judged := _in_its_place(source, match, kinds)):
             yield judged
 
 
 def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match | None:
-    if match.rule in _NEEDS_AN_ATTACKER and not paths.is_product(source.path):
-        return None if "test" in kinds else replace(match, severity="info")
-    if match.rule in _TESTED_ON_PURPOSE and "test" in kinds:
+    rule = match.rule
+    if rule == "broken-syntax":
+        return _broken(source, match, kinds)
+    if "test" in kinds and (rule in _NEEDS_AN_ATTACKER or rule in _TESTED_ON_PURPOSE):
         return None
-    if match.rule == "undefined-name" and ("docs" in kinds or _BROKEN_ON_PURPOSE.search(source.path)):
+    if rule == "undefined-name" and ("docs" in kinds or _BROKEN_ON_PURPOSE.search(source.path)):
         return None
-    if match.rule == "broken-syntax":
-        # Conflict markers have their own rule.
-        if _BROKEN_ON_PURPOSE.search(source.path) or _CONFLICT.search(source.text):
-            return None
-        if not paths.is_product(source.path):
-            is_test_data = "test" in kinds and source.old is None and not paths.is_code(source.path)
-            return None if is_test_data else replace(match, severity=match.severity or "warning")
-    return match
-
-
-def _strayed(source: Source, match: Match, prints: int) -> bool:
-    kinds = paths.kinds(source.path)
-    if match.prints == "report" or kinds - {"test"}:
-        return False
-    before = source.text[max(0, match.start - 600) : match.start].split(b"\n")[-6:]
-    if _MEANT_TO_PRINT.search(b"\n".join(before)):
-        return False
-    if match.prints == "dump" or _DEBUG_WORDS.search(source.text, match.start, match.end):
-        return True
-    return prints <= _MAX_STRAY_PRINTS and not (
-        _COMMAND_PATH.search(source.path) or _COMMAND_TEXT.search(source.text)
+    if rule == "tls-verification-off" and _CHOSEN_BY_USER.search(source.above(match.start, 4)):
+        return None
+    is_minor = (
+        (rule in _NEEDS_AN_ATTACKER and not paths.is_product(source.path))
+        # A project's own tooling gets its input from the project's own developers.
+        or (rule in _INJECTIONS and source.language != "shell" and _is_tooling(source.path))
+        or (rule == "swallowed-error" and (kinds or _is_tooling(source.path)))
+        or (rule in _HARMLESS_AFTER and _HARMLESS_AFTER[rule].search(source.above(match.start, 4)))
     )
+    return replace(match, severity="info") if is_minor else match
+
+
+def _is_tooling(path: str) -> bool:
+    return "script" in paths.kinds(path) or _BUILD_TOOLING.search(path) is not None
+
+
+def _broken(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match | None:
+    # Conflict markers have their own rule.
+    if _BROKEN_ON_PURPOSE.search(source.path) or _CONFLICT.search(source.text):
+        return None
+    if paths.is_product(source.path):
+        return match
+    # Among tests and docs, a file that never parsed is mostly an input or a fragment, unless it is a test.
+    if source.old is None and kinds & {"test", "docs"} and not paths.is_test(paths.file_name(source.path)):
+        return replace(match, severity="info")
+    return replace(match, severity=match.severity or "warning")
+
+
+def _stray_prints(source: Source, prints: list[Match], printed_before: bool) -> Iterator[Match]:
+    if paths.kinds(source.path) - {"test", "script"}:
+        return
+    is_quiet = not printed_before and len(prints) <= _MAX_STRAY_PRINTS and not _is_a_command(source)
+    for match in prints:
+        text = source.text[match.start : match.end]
+        is_dump = match.prints == "dump" or _DEBUG_WORDS.search(text)
+        strayed = match.prints != "report" and (is_dump or (is_quiet and not _SENTENCE.search(text)))
+        if strayed and not _MEANT_TO_PRINT.search(source.above(match.start, 5)):
+            # Outside any function, it may be all that a small script is there for.
+            is_output = not is_dump and source.text[match.start - 1 : match.start] in (b"", b"\n")
+            message = "This print looks left over from debugging."
+            yield replace(match, message=message, severity="info" if is_output else None)
+
+
+def _is_a_command(source: Source) -> bool:
+    if _is_tooling(source.path) or _COMMAND_PATH.search(source.path) or source.text.startswith(b"#!"):
+        return True
+    # An older file has shown how it reports, whatever it imports.
+    return source.old is None and _COMMAND_TEXT.search(source.text) is not None

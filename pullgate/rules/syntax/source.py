@@ -28,6 +28,8 @@ class Match(Struct, frozen=True):
     """What makes it the same problem in the other version; by default its text, without spaces."""
     anywhere: bool = False
     """An edit elsewhere can cause it, so it need not be on an added line."""
+    twin: int | None = None
+    """The offset of what it repeats, where the finding goes if that is the added one of the two."""
     code: str = ""
     """What ruff or zizmor calls it, as their ignore comments do."""
     deletable: bool = False
@@ -60,6 +62,10 @@ class Source:
             return len(self.text)
         start = self._row_starts[row]
         return start + len(self.text[start : start + 4 * column].decode(errors="ignore")[:column].encode())
+
+    def above(self, offset: int, lines: int) -> bytes:
+        """The text before an offset: the start of its own line, and some lines more."""
+        return b"\n".join(self.text[max(0, offset - 120 * lines) : offset].split(b"\n")[-lines - 1 :])
 
     def excerpt(self, start: int, end: int) -> str:
         return self.text[start:end].decode(errors="replace")

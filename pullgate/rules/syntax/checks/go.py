@@ -9,13 +9,11 @@ from tree_sitter import Language, Node
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
-    ancestors,
     at,
     call_of,
     field,
     parent_of_type,
     parse,
-    text_of,
 )
 from pullgate.rules.syntax.checks.tree_errors import syntax_errors
 from pullgate.rules.syntax.checks.tree_values import literal
@@ -30,7 +28,7 @@ def check(source: Source) -> Iterator[Match]:
     root = parse(_GRAMMAR, source.text)
     yield from checker.run(source, root)
     yield from shared.self_comparisons(source, root)
-    yield from syntax_errors(source, root, "Go", trusted=False)
+    yield from syntax_errors(source, root, "Go", trusted=True)
 
 
 @checker.on_call("Command CommandContext")
@@ -49,10 +47,7 @@ def _html(source: Source, call: Call) -> Match | None:
 def _tls(source: Source, name: Node) -> Match | None:
     if "identifier" not in name.type or re.search(rb"VerifyPeerCertificate|VerifyConnection", source.text):
         return None
-    # Behind a condition, it is the user's own choice.
-    conditions = (text_of(field(parent, "condition")) for parent in ancestors(name, 10))
-    chosen = any(re.search(r"(?i)insecure|skip|verif", condition) for condition in conditions)
-    return None if chosen else at("tls-verification-off", name)
+    return at("tls-verification-off", name)
 
 
 @checker.on_call("InsecureIgnoreHostKey")

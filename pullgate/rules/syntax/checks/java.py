@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import tree_sitter_java
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings, tree_shared as shared
+from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
     ancestors,
@@ -30,7 +31,7 @@ def check(source: Source) -> Iterator[Match]:
     root = parse(_GRAMMAR, source.text)
     yield from checker.run(source, root)
     yield from shared.self_comparisons(source, root)
-    yield from syntax_errors(source, root, "Java", trusted=False)
+    yield from syntax_errors(source, root, "Java", trusted=True)
 
 
 @checker.on_call("eval parseExpression")

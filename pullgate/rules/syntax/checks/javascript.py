@@ -6,7 +6,8 @@ from functools import cache
 
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings, tree_shared as shared
+from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.javascript_names import undefined_names
 from pullgate.rules.syntax.checks.tree import Call, at, field, parent_of_type, parse, parts_of, text_of
 from pullgate.rules.syntax.checks.tree_errors import syntax_errors

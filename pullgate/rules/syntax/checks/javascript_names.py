@@ -1,11 +1,12 @@
 """Names that a JavaScript or TypeScript module uses and that nothing in reach declares."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 
 from tree_sitter import Node
 
+from pullgate.rules import paths
 from pullgate.rules.syntax.checks.tree import ancestors, field, text_of
 from pullgate.rules.syntax.source import Match, Source
 
@@ -37,6 +38,10 @@ _OPEN_SCOPE = re.compile(rb"\bwith ?\(|/\* *(?:globals?|eslint-env) ")
 # Comments and strings go by unread, so that few words are left to ask the tree about.
 _WORD = re.compile(
     rb"//[^\n]*|/\*.*?\*/|\"[^\"\n]*\"|'[^'\n]*'|(?<!\.)\.[\w$]+|([A-Za-z_$][\w$]*)", re.DOTALL
+)
+_DECLARATION = re.compile(
+    rb"\nimport (?:type )?([^;'\"]{1,2000}?)\bfrom\b"
+    rb"|\n(?:export )?(?:const|let|var|class|(?:async )?function\*?) (\{[^}]{1,500}\}|[\w$]+)"
 )
 
 _FUNCTIONS = {
@@ -78,7 +83,18 @@ def undefined_names(source: Source, root: Node) -> Iterator[Match]:
     for name in _suspects(source):
         if use := _first_unbound_use(name, source, root):
             message = f"Undefined name `{name.decode()}`."
-            yield Match("undefined-name", use.start_byte, use.end_byte, message, anywhere=True)
+            # Test runners and their setup files hand out globals.
+            unsure = paths.is_test(source.path) and not _looks_mistaken(name, source)
+            yield Match("undefined-name", *use.byte_range, message, "info" if unsure else None, anywhere=True)
+
+
+def _looks_mistaken(name: bytes, source: Source) -> bool:
+    """Whether the name was there before the change, or is used once and is one letter off another."""
+    if source.old and re.search(rb"\b%s\b" % re.escape(name), source.old.text):
+        return True
+    words = Counter(_WORD.findall(source.text))
+    alike = (word for word in words if word != name and abs(len(word) - len(name)) <= 1)
+    return words[name] == 1 and any(len(set(word) ^ set(name)) <= 1 for word in alike)
 
 
 def _suspects(source: Source) -> list[bytes]:
@@ -92,16 +108,8 @@ def _suspects(source: Source) -> list[bytes]:
     return sorted(suspects)
 
 
-@cache
-def _declaration() -> re.Pattern[bytes]:
-    return re.compile(
-        rb"(?m)^import (?:type )?([^;'\"]{1,2000}?)\bfrom\b"
-        rb"|^(?:export )?(?:const|let|var|class|(?:async )?function\*?) (\{[^}]{1,500}\}|[\w$]+)"
-    )
-
-
 def _top_level_words(text: bytes) -> set[bytes]:
-    return set(re.findall(rb"[\w$]+", b" ".join(map(b"".join, _declaration().findall(text)))))
+    return set(re.findall(rb"[\w$]+", b" ".join(map(b"".join, _DECLARATION.findall(b"\n" + text)))))
 
 
 def _first_unbound_use(name: bytes, source: Source, root: Node) -> Node | None:

@@ -61,14 +61,14 @@ def _is_another_format(text: str, error: json.JSONDecodeError) -> bool:
 
 
 def _duplicates(text: bytes) -> Iterator[Match]:
-    objects: list[set[bytes]] = []
+    objects: list[dict[bytes, int]] = []
     for token in _TOKEN.finditer(text):
         if token[0] == b"{":
-            objects.append(set())
+            objects.append({})
         elif token[0] == b"}":
             objects.pop()
         # A repeated "//" or "_comment" is how JSON gets comments.
         elif token[2] and not re.match(rb'(?i)"(?:"|//|#|[_$]*comment)', token[1]):
             if token[1] in objects[-1]:
-                yield Match("duplicate-key", *token.span(1), anywhere=True)
-            objects[-1].add(token[1])
+                yield Match("duplicate-key", *token.span(1), anywhere=True, twin=objects[-1][token[1]])
+            objects[-1][token[1]] = token.start()

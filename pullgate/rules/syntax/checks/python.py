@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from pullgate.rules.syntax.checks import strings
 from pullgate.rules.syntax.checks.programs import Program
@@ -45,6 +46,9 @@ _NO_EFFECT = {
 _PROVIDED = re.compile(
     r"_|__\w+__|unicode|basestring|long|xrange|unichr|raw_input|execfile|reload|file|buffer|cmp"
     r"|WindowsError|get_ipython|get_config|display|tags|reveal_type|dbutils|spark|snakemake"
+)
+_AFTER_F_STRING = re.compile(
+    rb"f([\"'])[^\"'\n]*\1\s+(?=([\"']))(\2[^\"'{\n]*\{[a-z_][\w.]*\([\w., ]*\)(?:![rs])?\}[^\"'\n]*\2)"
 )
 _EXPECTS_FAILURE = re.compile(rb"raises|Raises|warns|deprecated_call|\btry:")
 
@@ -94,6 +98,15 @@ def check(source: Source) -> Iterator[Match]:
             broken = True
         elif narrowed := _NARROWERS.get(rule, _as_it_is)(source, match):
             yield narrowed
+    yield from _half_interpolated(source)
+
+
+def _half_interpolated(source: Source) -> Iterator[Match]:
+    """A plain string that continues an f-string, which ruff lets pass when it calls a function."""
+    for found in _AFTER_F_STRING.finditer(source.text):
+        line = source.line(source.line_at(found.start()))
+        if not line.lstrip().startswith((b"#", b">>>")) and expression_of(found[0].decode()):
+            yield Match("missing-interpolation", *found.span(3), code="RUF027")
 
 
 def _syntax_error(source: Source, match: Match) -> Match:
@@ -101,7 +114,7 @@ def _syntax_error(source: Source, match: Match) -> Match:
     dialect = re.search(
         rb"(?m)^[ \t]*(?:print [\"'\w]|except [\w.]+, \w+:|[%!]\w|\{%)|\{\{ ?\w+\.\w+", source.text
     )
-    return msgspec.structs.replace(
+    return replace(
         match,
         message=f"This is not valid Python: {match.message}",
         severity="warning" if dialect else None,
@@ -124,12 +137,12 @@ def _with_input(source: Source, match: Match) -> Match | None:
     if not values:
         return None
     template = template_of(values[0], source, start)
-    runs_own_file = match.code == "S102" and re.search(
-        r"\.read(?:_text)?\(|compile\(", ast.unparse(values[0])
+    runs_own_file = match.rule == "eval-usage" and re.search(
+        r"(?<!stdin)\.read(?:_text)?\(\)", ast.unparse(values[0])
     )
     if strings.HOLE not in template or runs_own_file:
         return None
-    return msgspec.structs.replace(match, start=start, end=end)
+    return replace(match, start=start, end=end)
 
 
 def _html(source: Source, match: Match) -> Match | None:
@@ -153,7 +166,7 @@ def _deserialization(source: Source, match: Match) -> Match | None:
     found = call_at(source, match.start, match.end)
     if found and re.search(r"\bdumps\(|(?:Safe|Base)\w*Loader", ast.unparse(found[0])):
         return None
-    return match if found else None
+    return match if found and (found[1] == match.start or match.code == "S506") else None
 
 
 def _crypto(source: Source, match: Match) -> Match | None:
@@ -168,19 +181,18 @@ def _name(source: Source, match: Match) -> Match | None:
         return None
     if re.search(rb"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update)", source.text):
         return None
-    return msgspec.structs.replace(match, anywhere=True)
+    return replace(match, anywhere=True)
 
 
 def _duplicate(source: Source, match: Match) -> Match | None:
-    return msgspec.structs.replace(match, anywhere=True)
+    twin = source.text.rfind(source.text[match.start : match.end] + b":", 0, match.start)
+    return replace(match, anywhere=True, twin=twin if twin >= 0 else None)
 
 
 def _no_effect(source: Source, match: Match) -> Match | None:
-    lines_before = source.text[max(0, match.start - 300) : match.start].split(b"\n")[-4:]
-    line = source.line(source.line_at(match.start))
-    if match.code == "B015" and (_EXPECTS_FAILURE.search(b" ".join(lines_before)) or b">>" in line):
-        return None
-    return match
+    if match.code != "B015":
+        return match
+    return None if _EXPECTS_FAILURE.search(source.above(match.start, 3)) else match
 
 
 def _self_comparison(source: Source, match: Match) -> Match | None:
@@ -192,19 +204,17 @@ def _self_comparison(source: Source, match: Match) -> Match | None:
 def _swallowed(source: Source, match: Match) -> Match | None:
     line_end = source.text.find(b"\n", match.end)
     explained = b"#" in source.text[match.start : line_end if line_end > 0 else None]
-    return None if explained else msgspec.structs.replace(match, key="")
+    return None if explained else replace(match, key="")
 
 
 def _debug(source: Source, match: Match) -> Match | None:
     found = call_at(source, match.start, match.end)
-    if found is None:
+    if found is None or found[1] != match.start:
         return None
     call, start, end = found
     if match.code == "T100":
-        return msgspec.structs.replace(match, start=start, end=end)
-    return msgspec.structs.replace(
-        match, start=start, end=end, prints="report" if call.keywords else "message"
-    )
+        return replace(match, start=start, end=end)
+    return replace(match, start=start, end=end, prints="report" if call.keywords else "message")
 
 
 _NARROWERS = {

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import tree_sitter_ruby
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings, tree_shared as shared
+from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
     ancestors,
@@ -101,9 +102,7 @@ def _deserialize(source: Source, call: Call) -> Match | None:
 def _tls(source: Source, name: Node) -> Match | None:
     constant = parent_of_type(name, "scope_resolution") or name
     setting = parent_of_type(constant, "assignment", "pair")
-    conditions = (text_of(field(parent, "condition")) for parent in ancestors(constant, 4))
-    chosen = any(re.search(r"(?i)insecure|skip|verif", condition) for condition in conditions)
-    return at("tls-verification-off", setting) if setting and not chosen else None
+    return at("tls-verification-off", setting) if setting else None
 
 
 @checker.on_word("MD5 SHA1")

@@ -54,9 +54,7 @@ def _shell(source: Source, name: Node) -> Match | None:
 def _tls(source: Source, call: Call) -> Match | None:
     if not call.arguments or text_of(call.arguments[0]) not in ("true", "SslVerifyMode::NONE"):
         return None
-    conditions = (text_of(field(parent, "condition")) for parent in ancestors(call.node, 8))
-    chosen = any(re.search(r"(?i)insecure|skip|verif|invalid", condition) for condition in conditions)
-    return None if chosen else at("tls-verification-off", call.arguments[0])
+    return at("tls-verification-off", call.arguments[0])
 
 
 @checker.on_pattern(r"\b(?:md5::compute|(?:Md5|Sha1)::(?:new|digest))\(")

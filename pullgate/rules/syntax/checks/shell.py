@@ -66,10 +66,11 @@ def _eval(source: Source, word: Node) -> Match | None:
     # `eval "$(tool init)"` and getopt's `eval set --` are how those tools are meant to be used.
     if not re.search(r"(?<!\\)\$[\w{@*]", code) or re.match(r'"?(?:\$\(|`)|set --', code):
         return None
-    is_whole_variable = re.fullmatch(r'"?\$\{?\w+\}?"?', code)
-    return at(
-        "eval-usage", found[0], severity=None if is_whole_variable or _holds_input(source, code) else "info"
-    )
+    variable = re.fullmatch(r'"?\$\{?(\w+)\}?"?', code)
+    from_outside = variable and variable[1].encode() + b"=" not in source.text
+    defines_function = re.search(r"\(\) *\{|function ", code)
+    takes_input = from_outside or (_holds_input(source, code) and not defines_function)
+    return at("eval-usage", found[0], severity=None if takes_input else "info")
 
 
 @checker.on_word("sh bash")

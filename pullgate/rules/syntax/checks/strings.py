@@ -11,7 +11,8 @@ SAFE = "0"
 _HARMLESS = re.compile(
     r"^_*[A-Z][A-Z\d_]+$|\.[A-Z][A-Z\d_]+$|^__\w+__$|^sys\.executable$|^process\.execPath$"
     r"|^(?:int|float|len|Number|parseInt|parseFloat)\(|\.(?:to_i|to_f|length|size|pid)$|^strconv\.|\.toFixed\("
-    r"|(?i:escap|quote|saniti[sz]|purif|encode|safe|placeholder|\besc\w*\(|shellwords|shlex\.|shelljoin)"
+    r"|(?i:(?<!un)(?:escap|quote|saniti[sz])|purif|encode|(?<!un)safe|placeholder|sql|clause|\besc\w*\(|shellwords|shlex\.|shelljoin)"
+    r"|[\"']\?[, ]*[\"']"
 )
 _STATEMENT = re.compile(
     r"^[\s(]*(?:select\s.*\sfrom\s|insert\s+(?:\w+\s+){0,2}into\s|update\s+\S+\s+set\s|delete\s+from\s"

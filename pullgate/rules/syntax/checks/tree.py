@@ -3,15 +3,14 @@
 Searching the text for a word and asking the tree what stands there is far cheaper than walking the tree.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-import re2
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
 from pullgate.rules.finding import Severity
+from pullgate.rules.patterns import compiled
 from pullgate.rules.syntax.source import Match, Source
 
 _MEMBERS = ("member_expression", "selector_expression", "field_expression", "scoped_identifier")
@@ -67,30 +66,21 @@ class Checker:
 
     def run(self, source: Source, root: Node) -> Iterator[Match]:
         # Past the root's ends lies the rest of a file that only embeds this language.
-        for pattern, check in self._patterns:
-            for found in pattern.finditer(source.text, *root.byte_range):
+        for pattern, check in self._by_pattern:
+            for found in compiled(pattern).finditer(source.text, *root.byte_range):
                 start = found.end() - len(found.group().lstrip())
                 node = root.descendant_for_byte_range(start, start + 1)
                 if node and "comment" not in node.type and (match := check(source, node)):
                     yield match
-        for found in self._words.finditer(source.text, *root.byte_range):
+        for found in compiled(self._words).finditer(source.text, *root.byte_range):
             span = found.span()
             node = root.descendant_for_byte_range(*span)
             if node and node.byte_range == span and node.type not in _PROSE:
                 yield from filter(None, (check(source, node) for check in self._by_word[found.group()]))
 
     @cached_property
-    def _words(self) -> re.Pattern[bytes]:
-        return fast_pattern(rf"\b(?:{b'|'.join(self._by_word).decode()})\b")
-
-    @cached_property
-    def _patterns(self) -> list[tuple[re.Pattern[bytes], Check]]:
-        return [(fast_pattern(pattern), check) for pattern, check in self._by_pattern]
-
-
-def fast_pattern(pattern: str) -> re.Pattern[bytes]:
-    compiled: re.Pattern[bytes] = re2.compile(pattern.encode())
-    return compiled
+    def _words(self) -> str:
+        return rf"\b(?:{b'|'.join(self._by_word).decode()})\b"
 
 
 def parse(language: Language, text: bytes) -> Node:

@@ -1,13 +1,21 @@
 """Broken syntax as tree-sitter sees it. Grammars lag behind their languages, so an error never blocks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from pullgate.rules.finding import Severity
 from pullgate.rules.syntax.source import Match, Source
 
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
+# Valid code that the grammars don't know yet: TypeScript's variance, `export type *`, `accessor` and `using`,
+# Go's `new(value)`, and Java's unnamed patterns and module imports.
+_TOO_NEW = re.compile(
+    rb"(?:^|[<,])\s*(?:in|out) [A-Z]|export type \*|\b(?:accessor|using|satisfies) |\b(?:with|assert) \{|\bnew\("
+    rb"|import (?:module|defer) |\b_\b.*->|import\("
+)
 _SAME_AS = {"${": "{", "#{": "{", "$(": "(", "<(": "(", ">(": "("}
 
 
@@ -24,7 +32,9 @@ def syntax_errors(
     else:
         message = f"This does not parse as {name}."
     first = min(faults, key=lambda node: node.end_byte, default=root)
-    severity = "warning" if unpaired or trusted else "info"
+    if not unpaired and _TOO_NEW.search(source.line(source.line_at(first.start_byte))):
+        return
+    severity: Severity = "warning" if unpaired or trusted else "info"
     end = min(first.end_byte, len(source.text))
     yield Match("broken-syntax", first.start_byte, end, message, severity, key="", anywhere=True)
 

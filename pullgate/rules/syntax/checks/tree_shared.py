@@ -116,12 +116,12 @@ def duplicate_keys(
         if holder is None or holder.type not in holders or holder.id in visited:
             continue
         visited.add(holder.id)
-        names = set()
+        names: dict[str, int] = {}
         for key in (pair.child_by_field_name("key") for pair in holder.named_children):
             if key and (name := name_of(key)):
                 if name in names:
-                    yield Match("duplicate-key", key.start_byte, key.end_byte, key=name, anywhere=True)
-                names.add(name)
+                    yield Match("duplicate-key", *key.byte_range, key=name, twin=names[name])
+                names[name] = key.start_byte
 
 
 def swallowed(handler: Node) -> Match:

@@ -20,7 +20,7 @@ _WEAKNESSES = {
 }
 # zizmor takes longer than all else in a small review, so it runs only where it may find something we report.
 _WORTH_A_RUN = re.compile(
-    rb"\$\{\{(?! *(?:matrix|secrets|runner|steps|needs|env)\.[\w.-]+ *\}\})|pull_request_target|workflow_run"
+    rb"\$\{\{(?! *(?:matrix|secrets|runner|steps|needs|env)\.[\w.-]+ *\}\})|pull_request_target|workflow_run|issue_comment|\bref:|gh pr checkout"
     rb"|GITHUB_(?:ENV|PATH)|UNSECURE|actor\b|contains\(|write-all|\bif: *[|>]|\b(?:run|script):"
 )
 _OUTSIDERS_TEXT = re.compile(
@@ -89,14 +89,17 @@ def _curated(source: Source, finding: dict[str, Any], start: int, end: int) -> M
     if audit == "excessive-permissions" and "write-all" in text:
         return Match("workflow-weakness", start, end, "`write-all` grants every permission.", code=audit)
     if audit in _WEAKNESSES:
-        return Match("workflow-weakness", start, end, _WEAKNESSES[audit], code=audit)
+        is_minor = audit == "github-env" and not _CHECKS_OUT_HEAD.search(source.text)
+        return Match(
+            "workflow-weakness", start, end, _WEAKNESSES[audit], "info" if is_minor else None, code=audit
+        )
     return None
 
 
 def _trigger(source: Source, start: int, end: int) -> Match:
     """The trigger is as dangerous as what the workflow then does with the pull request's code."""
     code = "dangerous-triggers"
-    if word := re.compile(rb"pull_request_target|workflow_run").search(source.text, start, end):
+    if word := re.compile(rb"pull_request_target|workflow_run|issue_comment").search(source.text, start, end):
         start, end = word.span()
     if _CHECKS_OUT_HEAD.search(source.text):
         message = "This trigger gives the run secrets, and the workflow checks out the pull request's code."

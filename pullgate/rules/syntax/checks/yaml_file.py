@@ -44,7 +44,7 @@ def _offset(source: Source, mark: yaml.Mark | None) -> int:
 
 def _duplicates(source: Source) -> Iterator[Match]:
     # For each open collection: a mapping's keys so far, and how many nodes it has.
-    keys: list[set[str] | None] = [None]
+    keys: list[dict[str, yaml.Mark | None] | None] = [None]
     counts = [0]
     for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
         if isinstance(event, yaml.CollectionEndEvent):
@@ -53,12 +53,12 @@ def _duplicates(source: Source) -> Iterator[Match]:
         elif isinstance(event, yaml.NodeEvent):
             counts[-1] += 1
             if isinstance(event, yaml.CollectionStartEvent):
-                keys.append(set() if isinstance(event, yaml.MappingStartEvent) else None)
+                keys.append({} if isinstance(event, yaml.MappingStartEvent) else None)
                 counts.append(0)
                 if len(keys) > MAX_NESTING + 1:
                     raise UnparsedError(TOO_DEEP)
             elif (seen := keys[-1]) is not None and counts[-1] % 2 and isinstance(event, yaml.ScalarEvent):
                 if event.value in seen and event.value != "<<":
-                    start = _offset(source, event.start_mark)
-                    yield Match("duplicate-key", start, start + 1, key=event.value, anywhere=True)
-                seen.add(event.value)
+                    start, twin = _offset(source, event.start_mark), _offset(source, seen[event.value])
+                    yield Match("duplicate-key", start, start + 1, key=event.value, anywhere=True, twin=twin)
+                seen[event.value] = event.start_mark
