@@ -1,20 +1,19 @@
 """What git says of a work tree. A folder that is no repository has no branch and no commit."""
 
 import os
-import subprocess
 from pathlib import Path
 
+from pullgate.change.process import GitError, run_git, with_config
 from pullgate.discipline.ledger.events import PROJECTION_PATH
 
 
 def _git(root: Path, *arguments: str) -> str:
     # A repository's configuration can name a program as its file system monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments]
+    environment = with_config(os.environ, {"core.fsmonitor": "false"}) | {"GIT_OPTIONAL_LOCKS": "0"}
     try:
-        done = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except FileNotFoundError:
+        return os.fsdecode(run_git(root, environment, *arguments))
+    except GitError:
         return ""
-    return os.fsdecode(done.stdout) if done.returncode == 0 else ""
 
 
 def current_branch(root: Path) -> str:

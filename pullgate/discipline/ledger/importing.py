@@ -136,8 +136,8 @@ def _key(mapping: dict[str, Any], name: str) -> str | None:
 def _entry(value: Any) -> Entry:
     if not isinstance(value, dict):
         return {"title": value}
-    ours = {_key(value, name): name for name in _OUR_KEYS}
-    return {ours.get(key, key): item for key, item in value.items()}
+    ours = {_key(value, name) or name: name for name in _OUR_KEYS}
+    return {ours.get(key) or key: item for key, item in value.items()}
 
 
 def _text(entry: Entry, *keys: str) -> str:

@@ -1,0 +1,1 @@
+"""Scores how well a repository is set up for agents. It reads files, and runs nothing."""

@@ -1,0 +1,68 @@
+"""What the checks and `init` know of a repository, each part worked out once."""
+
+from functools import cached_property
+
+from pullgate.discipline.audit import instructions, pipelines
+from pullgate.discipline.audit.instructions import Mention
+from pullgate.discipline.audit.projects import Project, find_projects
+from pullgate.discipline.audit.proof import Proof, Prover
+from pullgate.discipline.audit.steps import Step, check_steps, find_tests
+from pullgate.discipline.audit.tasks import Tasks
+from pullgate.discipline.audit.tree import Tree
+from pullgate.discipline.ledger.events import LEDGER_PATHS
+
+_NOTE_FOLDERS = r"(?:(?:docs?|notes|memory-bank|\.[\w-]+)/(?:[\w-]+/)?)?"
+_HANDOFF = rf"{_NOTE_FOLDERS}(?:[\w-]*(?:hand[_-]?(?:off|over)s?|[_-]progress)|progress)(?:\.md|\.txt|/[^/]+)"
+_DECISIONS = (
+    rf"{_NOTE_FOLDERS}(?:(?:[\w]+[_-])?decisions?(?:[_-]?(?:log|records))?|adrs?|rfcs)(?:\.md|/[^/]+)"
+)
+
+
+class Facts:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.tasks = Tasks(tree)
+        self.prover = Prover(self.tasks)
+        self.projects: list[Project] = find_projects(tree)
+        self.handoff_notes = tree.near_top(_HANDOFF)
+        self.decision_logs = tree.near_top(_DECISIONS)
+
+    @cached_property
+    def instruction_files(self) -> list[str]:
+        files = instructions.instruction_files(self.tree)
+        return [path for path in files if self.tree.text(path).strip()]
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return [found for path in self.instruction_files for found in instructions.mentions(self.tree, path)]
+
+    @cached_property
+    def guides(self) -> list[str]:
+        """The instruction files, then the documents to which they refer."""
+        linked = instructions.linked_documents(self.tree, self.mentions)
+        return list(dict.fromkeys((*self.instruction_files, *linked)))
+
+    @cached_property
+    def ledger_files(self) -> dict[str, bytes]:
+        return {path: self.tree.content(path) or b"" for path in LEDGER_PATHS if path in self.tree.paths}
+
+    @cached_property
+    def tests(self) -> list[str]:
+        return find_tests(self.tree, self.projects)
+
+    @cached_property
+    def check_steps(self) -> list[Step]:
+        return check_steps(self.tree, self.projects, self.tasks, self.prover)
+
+    @cached_property
+    def ci_proofs(self) -> dict[str, Proof]:
+        """How much each CI definition proves."""
+        return {
+            path: max(map(self.prover.of_script, pipelines.scripts(self.tree, path)), default=Proof.NOTHING)
+            for path in pipelines.definitions(self.tree)
+        }
+
+    @property
+    def proof_wanted(self) -> Proof:
+        """A repository with a way to run tests is held to running them."""
+        return max((step.proof for step in self.check_steps), default=Proof.LINT)

@@ -1,0 +1,162 @@
+"""The instructions that agents load, and the commands and paths that they name."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from msgspec import Struct
+
+from pullgate.change.globs import matcher
+from pullgate.discipline.audit.shell import Command, commands, program
+from pullgate.discipline.audit.tasks import Tasks, calls
+from pullgate.discipline.audit.tree import Tree, ancestors, beside, is_own
+
+_MAX_DOCUMENTS = 30
+_MAX_CHARACTERS = 100_000
+_AT_THE_TOP = (
+    r"(?:AGENTS?|CLAUDE|GEMINI)\.md|\.claude/CLAUDE\.md|\.github/copilot-instructions\.md"
+    r"|\.(?:cursor|windsurf|cline)rules|\.(?:claude|cursor|windsurf)/rules/.+\.mdc?|\.clinerules/.+\.md"
+    r"|\.github/instructions/.+\.md|\.junie/guidelines\.md"
+)
+_SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
+# What follows such words is forbidden, made up or yet to be made, so it need not exist.
+_HYPOTHETICAL = re.compile(
+    r"\b(?:not|never|no|don['’]t|avoid|instead of|rather than|e\.g|for example|such as|like|create[sd]?"  # noqa: RUF001
+    r"|generate[sd]?|removed|writes?)\b",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"([\w.][\w./-]*?)(?::\d+(?:-\d+)?)?")
+_PLACEHOLDER = re.compile(r"\.\.\.|(?:^|/)(?:path/to|foo|bar|my[_-]|your[_-])|NNN|XXX|YYYY")
+_BUILD_OUTPUT = re.compile(r"(?:^|/)(?:node_modules|\.?venv|vendor|dist|build|target|\.git)(?:/|$)")
+_MANIFESTS = {
+    "cargo": r"Cargo\.toml",
+    "go": r"go\.mod",
+    "mvn": r"pom\.xml",
+    "gradle": r".+\.gradle(?:\.kts)?",
+}
+
+
+class Mention(Struct, frozen=True):
+    document: str
+    kind: Literal["span", "block", "link", "import"]
+    text: str
+    asserted: bool = True
+    """False where the sentence forbids it or gives it as an example."""
+
+
+def instruction_files(tree: Tree) -> list[str]:
+    nested = filter(is_own, tree.named(r"AGENTS\.md|CLAUDE\.md"))
+    return list(dict.fromkeys((*tree.near_top(_AT_THE_TOP), *nested)))[:_MAX_DOCUMENTS]
+
+
+def mentions(tree: Tree, document: str) -> tuple[Mention, ...]:
+    return _parse(document, tree.text(document)[:_MAX_CHARACTERS])
+
+
+@lru_cache(maxsize=2 * _MAX_DOCUMENTS)
+def _parse(document: str, text: str) -> tuple[Mention, ...]:
+    found = []
+    for token in MarkdownIt("commonmark").parse(text):
+        if token.type == "code_block" or (token.type == "fence" and token.info.strip().lower() in _SHELLS):
+            found.append(Mention(document, "block", token.content))
+        elif token.children:
+            found += _inline_mentions(document, token.children)
+    return tuple(found)
+
+
+def _inline_mentions(document: str, tokens: list[Token]) -> Iterator[Mention]:
+    before = ""
+    for token in tokens:
+        if token.type in ("text", "softbreak"):
+            before = (before + (token.content or " "))[-200:]
+            for path in re.findall(r"(?:^|\s)@([\w./-]+\.md)\b", token.content):
+                yield Mention(document, "import", path)
+        elif token.type == "code_inline":
+            last_words = re.split(r"(?<!e\.g)[.;!?] ", before)[-1].replace(",", " ").split()[-6:]
+            yield Mention(document, "span", token.content, not _HYPOTHETICAL.search(" ".join(last_words)))
+        elif token.type == "link_open":
+            yield Mention(document, "link", unquote(str(token.attrs["href"]).partition("#")[0]))
+
+
+def linked_documents(tree: Tree, named: list[Mention]) -> list[str]:
+    """The guides to which instructions send an agent, and which so count as part of them."""
+    guides = (mention for mention in named if mention.text.endswith(".md"))
+    paths = (path for mention in guides for path in _readings(mention.document, mention.text))
+    return [path for path in dict.fromkeys(paths) if path in tree.paths][:_MAX_DOCUMENTS]
+
+
+def missing_paths(tree: Tree, named: list[Mention]) -> list[str]:
+    missing = []
+    for mention in dict.fromkeys(named):
+        match = _PATH.fullmatch(mention.text) if mention.asserted and mention.kind != "block" else None
+        if match and (mention.kind != "span" or _looks_like_a_path(tree, match[1])):
+            missing += [f"{match[1]} ({mention.document})"] * _is_missing(tree, mention.document, match[1])
+    return missing
+
+
+def missing_commands(tree: Tree, tasks: Tasks, named: list[Mention]) -> list[str]:
+    return [
+        f"`{' '.join(command)}` ({mention.document})"
+        for mention in dict.fromkeys(named)
+        # A span of one word is a name or a path, unless it starts as only a command does.
+        if mention.asserted and (mention.kind == "block" or " " in mention.text or mention.text[:2] == "./")
+        for command in commands(mention.text)
+        if not _command_exists(tree, tasks, mention, command)
+    ]
+
+
+def _command_exists(tree: Tree, tasks: Tasks, mention: Mention, command: Command) -> bool:
+    if (manifest := _MANIFESTS.get(program(command))) and {"test", "verify", "check", "build"} & {*command}:
+        return bool(tree.named(manifest))
+    for runner, name in calls(command):
+        if runner != "file":
+            if not tasks.may_exist(runner, name, command):
+                return False
+        # A listing of files in a code block is no command; a script shows itself by its place or suffix.
+        elif re.search(r"^\./|^(?:scripts?|bin)/.|\.sh$", command[0]) and _PATH.fullmatch(command[0]):
+            return not _is_missing(tree, mention.document, name)
+    return True
+
+
+def _looks_like_a_path(tree: Tree, text: str) -> bool:
+    first, slash, rest = text.removeprefix("./").partition("/")
+    if not slash:
+        return bool(re.fullmatch(r"\w.*\.(?:md|sh)", text))
+    if "." in first[1:] and first != "..":
+        return False  # A host name, as in a Go import.
+    return first in tree.folders or not rest or bool(re.search(r"/$|\w\.[a-z]{1,5}$", rest))
+
+
+def _readings(document: str, text: str) -> list[str]:
+    return [beside(document, text), posixpath.normpath(text)]
+
+
+def _is_missing(tree: Tree, document: str, text: str) -> bool:
+    if _PLACEHOLDER.search(text) or _BUILD_OUTPUT.search(text):
+        return False
+    readings = _readings(document, text)
+    for path in readings:
+        if path in tree.folders or path == "." or tree.ending_in(path):
+            return False
+        # Git lists a submodule or a linked folder as one file.
+        if any(folder[:-1] in tree.paths for folder in ancestors(path)):
+            return False
+    if readings[0].startswith("..") or tree.has_folder_ending_in(readings[1]):
+        return False
+    return not any(_is_ignored(tree, path) for path in readings)
+
+
+def _is_ignored(tree: Tree, path: str) -> bool:
+    for folder in ancestors(path):
+        try:
+            matches = matcher(tuple(tree.text(f"{folder}.gitignore").splitlines()))
+        except ValueError:
+            continue
+        if matches(path.removeprefix(folder)) or matches(f"{path.removeprefix(folder)}/"):
+            return True
+    return False

@@ -1,0 +1,51 @@
+"""Surveys a folder on this machine."""
+
+import os
+from pathlib import Path
+
+from pullgate.discipline.audit.survey import Survey
+from pullgate.discipline.audit.tree import MAX_TEXT_BYTES
+from pullgate.discipline.checkout import unignored_files
+from pullgate.discipline.folder import FolderError, inside
+from pullgate.discipline.ledger.events import LEDGER_PATHS
+from pullgate.discipline.ledger.storage import MAX_LEDGER_BYTES
+
+_INSTALLED = frozenset((".git", ".hg", "node_modules", ".venv", "venv", ".tox", "__pycache__"))
+
+
+def survey_folder(root: Path) -> Survey:
+    """In a git repository, only what a commit would hold counts."""
+    survey = Survey(unignored_files(root) or _walk(root))
+    while wanted := survey.wanted():
+        survey.supply(
+            wanted, {path: content for path in wanted if (content := _read(root, path)) is not None}
+        )
+    return survey
+
+
+def _walk(root: Path) -> list[str]:
+    paths, pending = [], [""]
+    while pending:
+        folder = pending.pop()
+        try:
+            with os.scandir(root / folder) as found:
+                for entry in found:
+                    if not entry.is_dir(follow_symlinks=False):
+                        paths.append(folder + entry.name)
+                    elif entry.name not in _INSTALLED:
+                        pending.append(f"{folder}{entry.name}/")
+        except PermissionError:
+            if not folder:
+                raise
+    return paths
+
+
+def _read(root: Path, name: str) -> bytes | None:
+    try:
+        path = inside(root, name)
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return file.read(MAX_LEDGER_BYTES if name in LEDGER_PATHS else MAX_TEXT_BYTES)
+    except (FolderError, OSError):
+        return None

@@ -1,0 +1,89 @@
+"""Reads shell text just far enough to tell which programs it starts."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+Command = tuple[str, ...]
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_TOKEN = re.compile(r"""#.*|\|\||[\n;&|()`]|(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|()`])+""")
+_SEPARATORS = frozenset(("\n", ";", "&", "|", "(", ")", "`", "||"))
+_ASSIGNMENT = re.compile(r"\w+=")
+_VARIABLE_PREFIX = re.compile(r"\$\{?\w+\}?/|\$\{\w+\}(?=\w)")
+_EXPRESSION = re.compile(r"\$\{\{[^{}\n]*\}\}|\$\((\w+)\)")
+_REDIRECTION = re.compile(r" (?:\d?>&\d|[\d&]?>>? ?[^\s;&|()]+)")
+_LEAD_INS = word_set("$ ! { if then else elif do while until time exec env sudo nice xvfb-run cross-env")
+_LAUNCHERS = word_set("npx bunx uvx pnpx bash sh zsh source . node ruby php pwsh")
+_TWO_WORD_LAUNCHERS = frozenset(
+    [(tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "pipx", "coverage")]
+    + [(tool, "exec") for tool in ("bundle", "pnpm", "yarn", "npm", "mise")]
+)
+_PYTHON = re.compile(r"python[\d.]*|py")
+_LAUNCHER_VALUES = word_set(
+    "--group --only-group --extra --with --python --project --package --directory --from -p -W -X -o"
+)
+
+
+def commands(script: str, *, only_decisive: bool = False) -> Iterator[Command]:
+    """Each simple command, less its launchers. `only_decisive` leaves out those followed by `|| true`."""
+    script = _EXPRESSION.sub(lambda match: f"${match[1] or 'EXPRESSION'}", script.replace("\\\n", " "))
+    tokens = [token for token in _TOKEN.findall(_REDIRECTION.sub("", script)) if token[0] != "#"] + [
+        "\n",
+        "\n",
+    ]
+    words: list[str] = []
+    for index, token in enumerate(tokens[:-1]):
+        if token not in _SEPARATORS:
+            words.append(token.replace('"', "").replace("'", ""))
+            continue
+        forgiven = only_decisive and token == "||" and tokens[index + 1] in ("true", ":")
+        if not forgiven and (command := _without_launchers(words[:200])):
+            if command[0] == "-c":
+                yield from commands(" ".join(command[1:]), only_decisive=only_decisive)
+            else:
+                yield command
+        words = []
+
+
+def program(command: Command) -> str:
+    return posixpath.basename(command[0])
+
+
+def operands(command: Command, takes_value: frozenset[str] = frozenset()) -> list[str]:
+    """The arguments that are neither options, their values nor assignments."""
+    return [
+        word
+        for before, word in pairwise(command)
+        if word and word[0] not in "-+" and before not in takes_value and "=" not in word
+    ]
+
+
+def _without_launchers(words: list[str]) -> Command:
+    while words:
+        first = words[0] = _VARIABLE_PREFIX.sub("", words[0].lstrip("@"), count=1)
+        name = posixpath.basename(first)
+        if not first or first in _LEAD_INS or _ASSIGNMENT.match(first):
+            words = words[1:]
+        elif name in ("bash", "sh", "zsh") and words[1:2] in (["-n"], ["-c"]):
+            return tuple(words if words[1] == "-n" else words[1:])
+        elif name == "node" and "--test" in words:
+            break
+        elif name in _LAUNCHERS or name == "timeout" or (_PYTHON.fullmatch(name) and "-c" not in words):
+            words = _after_options(words[2 if name == "timeout" else 1 :])
+        elif (name, *words[1:2]) in _TWO_WORD_LAUNCHERS:
+            words = _after_options(words[2:])
+        else:
+            break
+    return tuple(words)
+
+
+def _after_options(words: list[str]) -> list[str]:
+    while words and words[0].startswith("-"):
+        words = words[2 if words[0] in _LAUNCHER_VALUES else 1 :]
+    return words

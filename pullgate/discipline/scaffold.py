@@ -1,0 +1,143 @@
+"""`init`: the files that a repository lacks, written for its own ecosystem."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from pullgate.discipline.audit.facts import Facts
+from pullgate.discipline.audit.local import survey_folder
+from pullgate.discipline.audit.proof import Proof
+from pullgate.discipline.audit.steps import CHECK_SCRIPTS, Step, setup_steps
+from pullgate.discipline.folder import FolderError, inside
+from pullgate.discipline.ledger import storage
+from pullgate.discipline.ledger.dashboard import PROJECTION_PROBLEMS
+from pullgate.discipline.ledger.events import LEDGER_PATHS, LOG_PATH, PROJECTION_PATH
+from pullgate.discipline.life_cycle import for_the_terminal
+
+_HANDOFF_PATH = ".harness/HANDOFF.md"
+_HANDOFF = """\
+# Hand-off
+
+Rewrite this note at the end of each session, for a reader who has seen none of it.
+
+## Where work stands
+
+## What is broken or unproven
+
+## What comes next
+"""
+_DECISIONS_PATH = ".harness/DECISIONS.md"
+_DECISIONS = """\
+# Decisions
+
+Add a dated entry for each choice that a later session might undo by mistake: what was chosen, why, and
+what was turned down.
+"""
+_CHECK_HEADER = """\
+#!/bin/sh
+# Everything that must pass before work is done.
+set -eu
+cd "$(dirname "$0")/.."
+
+"""
+_NO_CHECK = "echo 'No check is set up yet: put the commands that test this project here.' >&2\nexit 1"
+
+
+class InitResult(Struct, frozen=True):
+    ecosystems: list[str]
+    created: list[str]
+    """With `dry_run`, what would be created."""
+    kept: list[str]
+    notes: list[str]
+    dry_run: bool
+
+
+def initialise(root: Path, *, dry_run: bool = False) -> InitResult:
+    facts = survey_folder(root).facts
+    files, kept, notes = _plan(facts)
+    # Ignored files and dangling links are in no listing, and are kept all the same.
+    kept += [name for name in files if os.path.lexists(root / name)]
+    files = {name: text for name, text in files.items() if name not in kept}
+    ledger = [name for name in LEDGER_PATHS if os.path.lexists(root / name)]
+    if ledger == [PROJECTION_PATH]:
+        notes.append(PROJECTION_PROBLEMS["not_imported"])
+    new_ledger = [] if ledger else [*LEDGER_PATHS, *storage.GIT_SETTINGS]
+    created = [*files, *(name for name in new_ledger if not os.path.lexists(root / name))]
+    for name in created:
+        if blocker := next((folder for folder in inside(root, name).parents if folder.is_file()), None):
+            raise FolderError(f"{name} can't be written, as {blocker.name} is a file.", "Move that file.")
+    if not dry_run:
+        for name, text in files.items():
+            _create(inside(root, name), text)
+        if LOG_PATH in created:
+            with storage.changing(root):
+                pass
+    ecosystems = sorted({str(project.ecosystem) for project in facts.projects})
+    return InitResult(ecosystems, created, kept + ledger, notes, dry_run)
+
+
+def _plan(facts: Facts) -> tuple[dict[str, str], list[str], list[str]]:
+    tree = facts.tree
+    scripts = tree.near_top(CHECK_SCRIPTS)
+    found = {
+        "agents": tree.near_top(r"AGENTS\.md"),
+        "check": [path for path in scripts if "test" not in path],
+        "handoff": facts.handoff_notes,
+        "decisions": facts.decision_logs,
+    }
+    check = (found["check"] or [f"{'script' if 'script' in tree.folders else 'scripts'}/check"])[0]
+    handoff = (found["handoff"] or [_HANDOFF_PATH])[0]
+    decisions = (found["decisions"] or [_DECISIONS_PATH])[0]
+    # A check script that only lints is not the whole check.
+    testing = [step.command for step in _full_check(facts.check_steps) if step.source != check]
+    runs = [check if "/" in check else f"./{check}", *(testing if found["check"] else [])]
+    wanted = {
+        "agents": ("AGENTS.md", _agents_file(facts, runs, handoff, decisions)),
+        "check": (check, _check_script(_full_check(facts.check_steps))),
+        "handoff": (handoff, _HANDOFF),
+        "decisions": (decisions, _DECISIONS),
+    }
+    files = dict(wanted[role] for role, paths in found.items() if not paths)
+    unknown = not facts.check_steps and not found["check"]
+    notes = [f"No test command was found, so {check} fails until you fill it in."] * unknown
+    return files, [paths[0] for paths in found.values() if paths], notes
+
+
+def _full_check(steps: list[Step]) -> list[Step]:
+    """The linters, then the first command in each file that runs tests."""
+    tests: dict[str, Step] = {}
+    for step in steps:
+        if step.proof == Proof.TESTS:
+            tests.setdefault(step.source, step)
+    return [step for step in steps if step.proof == Proof.LINT] + list(tests.values())
+
+
+def _check_script(steps: list[Step]) -> str:
+    return _CHECK_HEADER + ("\n".join(step.command for step in steps) or _NO_CHECK) + "\n"
+
+
+def _agents_file(facts: Facts, checks: list[str], handoff: str, decisions: str) -> str:
+    commands = [("Set up", step.command) for step in setup_steps(facts.tree, facts.projects)[:5]]
+    commands += [("Test", step.command) for step in facts.check_steps if step.proof == Proof.TESTS][:5]
+    commands.append(("Check everything", " && ".join(checks)))
+    listing = "".join(f"- {purpose}: {_code(command)}\n" for purpose, command in commands)
+    if re.search(r"(?i)(?:adrs?|rfcs|decisions?|records)/[^/]+$", decisions):
+        decisions = decisions.rpartition("/")[0] + "/"
+    life_cycle = for_the_terminal(_code(" && ".join(checks)), _code(handoff), _code(decisions))
+    others = [_code(path) for path in facts.instruction_files if "/" not in path]
+    see_also = f"\nAlso read {', '.join(others)}.\n" if others else ""
+    return f"# Instructions for agents\n{see_also}\n## Commands\n\n{listing}\n## Each session\n\n{life_cycle}"
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return fence + " ".join(text.split()) + fence
+
+
+def _create(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mode = 0o777 if text.startswith("#!") else 0o666
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(os.fsencode(text))
