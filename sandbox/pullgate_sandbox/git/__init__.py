@@ -1,0 +1,1 @@
+"""Real git objects, diffs and history."""

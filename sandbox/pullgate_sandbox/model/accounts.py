@@ -1,0 +1,177 @@
+"""People, organisations, Apps and installations."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from pullgate_sandbox.git.history import Signature
+from pullgate_sandbox.model.node import Node, locked
+
+if TYPE_CHECKING:
+    from pullgate_sandbox.model.repository import Repository
+
+DEFAULT_PERMISSIONS = {
+    "actions": "read",
+    "checks": "write",
+    "contents": "write",
+    "issues": "write",
+    "merge_queues": "read",
+    "metadata": "read",
+    "pull_requests": "write",
+    "statuses": "write",
+}
+DEFAULT_EVENTS = (
+    "check_run",
+    "check_suite",
+    "issue_comment",
+    "merge_group",
+    "pull_request",
+    "pull_request_review_comment",
+)
+
+
+@cache
+def app_key() -> rsa.RSAPrivateKey:
+    """All Apps of a process share one key, as making it is the slowest part of starting."""
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+@dataclass(eq=False, repr=False)
+class User(Node):
+    prefix = "U"
+    first_id = 1000
+
+    login: str
+    type: str = "User"
+
+    @property
+    def email(self) -> str:
+        return f"{self.id}+{self.login}@users.noreply.github.com"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.world.web_url}/{self.login}"
+
+    def signature(self) -> Signature:
+        return Signature(self.login, self.email, self.world.clock.now())
+
+
+@dataclass(eq=False, repr=False)
+class App(Node):
+    prefix = "A"
+    first_id = 100_000
+
+    name: str
+    slug: str
+    owner: User
+    permissions: dict[str, str] = field(default_factory=lambda: dict(DEFAULT_PERMISSIONS))
+    events: list[str] = field(default_factory=lambda: list(DEFAULT_EVENTS))
+    hook_url: str | None = None
+    hook_content_type: str = "json"
+    webhook_secret: str | None = field(default_factory=lambda: secrets.token_hex(20))
+    client_id: str = field(default_factory=lambda: "Iv23" + secrets.token_hex(8))
+    client_secret: str = field(default_factory=lambda: secrets.token_hex(20))
+    callback_urls: list[str] = field(default_factory=list)
+    setup_url: str | None = None
+    public: bool = False
+    installations: dict[User, Installation] = field(default_factory=dict)
+
+    @property
+    def bot(self) -> User:
+        return self.world.user(f"{self.slug}[bot]")
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.world.web_url}/apps/{self.slug}"
+
+    @property
+    def private_key(self) -> str:
+        style = serialization.PrivateFormat.TraditionalOpenSSL
+        return (
+            app_key().private_bytes(serialization.Encoding.PEM, style, serialization.NoEncryption()).decode()
+        )
+
+    def installation_for(self, repository: Repository) -> Installation | None:
+        installation = self.installations.get(repository.owner)
+        return installation if installation and installation.covers(repository) else None
+
+    @locked
+    def install(
+        self,
+        account: str,
+        repositories: Iterable[Repository] | None = None,
+        permissions: Mapping[str, str] | None = None,
+    ) -> Installation:
+        """Install on an account, for all its repositories unless some are given."""
+        owner = self.world.user(account)
+        selected = None if repositories is None else list(repositories)
+        granted = {"metadata": "read", **(self.permissions if permissions is None else permissions)}
+        installation = self.installations[owner] = Installation(self.world, self, owner, granted, selected)
+        installation.announce("created")
+        return installation
+
+
+@dataclass(eq=False, repr=False)
+class Installation(Node):
+    prefix = "I"
+    first_id = 50_000_000
+
+    app: App
+    account: User
+    permissions: dict[str, str]
+    selected: list[Repository] | None
+    suspended_at: int | None = None
+
+    @property
+    def removed(self) -> bool:
+        return self.app.installations.get(self.account) is not self
+
+    @property
+    def repositories(self) -> list[Repository]:
+        return [repository for repository in self.world.repositories if self.covers(repository)]
+
+    def covers(self, repository: Repository) -> bool:
+        return repository.owner is self.account and (self.selected is None or repository in self.selected)
+
+    def announce(self, action: str) -> None:
+        self.touch()
+        self.world.webhooks.installation_changed(self, action)
+
+    @locked
+    def suspend(self) -> None:
+        self.suspended_at = self.world.clock.now()
+        self.announce("suspend")
+
+    @locked
+    def unsuspend(self) -> None:
+        self.suspended_at = None
+        self.announce("unsuspend")
+
+    @locked
+    def uninstall(self) -> None:
+        self.announce("deleted")
+        del self.app.installations[self.account]
+
+    @locked
+    def set_permissions(self, **levels: str | None) -> None:
+        """Change the named permissions; None takes one away, also from tokens already issued."""
+        self.permissions = {name: level for name, level in (self.permissions | levels).items() if level}
+        self.announce("new_permissions_accepted")
+
+    @locked
+    def add_repository(self, repository: Repository) -> None:
+        if self.selected is not None:
+            self.selected.append(repository)
+        self.world.webhooks.selection_changed(self, "added", repository)
+
+    @locked
+    def remove_repository(self, repository: Repository) -> None:
+        self.selected = [kept for kept in self.repositories if kept is not repository]
+        self.world.webhooks.selection_changed(self, "removed", repository)

@@ -1,0 +1,181 @@
+"""A pull request."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pullgate_sandbox.errors import invalid
+from pullgate_sandbox.git.diffs import FileDiff
+from pullgate_sandbox.model import merging, reviews
+from pullgate_sandbox.model.issues import Issue
+from pullgate_sandbox.model.node import locked
+from pullgate_sandbox.shapes import events
+
+if TYPE_CHECKING:
+    from pullgate_sandbox.model.accounts import User
+    from pullgate_sandbox.model.checks import CheckRun, Status
+    from pullgate_sandbox.model.repository import Files, Repository
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PullRequest(Issue):
+    prefix = "PR"
+    event = "pull_request"
+    permission = "pull_requests"
+    page = "pull"
+
+    base: str
+    # As on GitHub, this is the base's tip at the last push or retargeting, not its tip now.
+    base_sha: str
+    head: str
+    head_sha: str
+    head_repository: Repository
+    draft: bool
+    merged_by: User | None = None
+    merge_commit_sha: str | None = None
+    computing_mergeable: bool = False
+    diff_unavailable: bool = False
+    requested_reviewers: list[User] = field(default_factory=list)
+    reviews: list[reviews.Review] = field(default_factory=list)
+    review_comments: list[reviews.ReviewComment] = field(default_factory=list)
+    _lag: tuple[str, float] = ("", 0)
+
+    @property
+    def merged(self) -> bool:
+        return self.merged_by is not None
+
+    @property
+    def shown_sha(self) -> str:
+        """The head that the API reports."""
+        sha, until = self._lag
+        return sha if self.world.clock.now() < until else self.head_sha
+
+    @property
+    def base_tip(self) -> str:
+        return self.repository.branches[self.base] if self.state == "open" else self.base_sha
+
+    @property
+    def commits(self) -> tuple[str, ...]:
+        with self.world.lock:
+            return self.repository.git.between(self.base_tip, self.shown_sha)
+
+    @property
+    def threads(self) -> list[reviews.Thread]:
+        return list(dict.fromkeys(comment.thread for comment in list(self.review_comments)))
+
+    @property
+    def statuses(self) -> list[Status]:
+        """Every status ever posted on the present head, oldest first."""
+        return self.repository.checks.statuses(self.head_sha)
+
+    @property
+    def check_runs(self) -> list[CheckRun]:
+        return self.repository.checks.runs(self.head_sha)
+
+    def status(self, context: str | None = None) -> Status | None:
+        return self.repository.checks.status(self.head_sha, context)
+
+    @locked
+    def diff(self, sha: str | None = None) -> tuple[FileDiff, ...]:
+        git, head = self.repository.git, sha or self.shown_sha
+        return git.diff(git.merge_base(self.base_tip, head), head)
+
+    def holds(self, sha: str) -> bool:
+        return sha == self.merge_commit_sha or ((self.state == "open" or self.merged) and sha in self.commits)
+
+    @locked
+    def announce(self, action: str, user: str | None = None, **extra: Any) -> None:
+        self.repository.index_commits(self)
+        super().announce(action, user, **extra)
+
+    def event_fields(self) -> dict[str, Any]:
+        return events.pull_request(self)
+
+    @locked
+    def push(
+        self, files: Files, message: str = "Change files", *, user: str | None = None, **how: Any
+    ) -> str:
+        return self.head_repository.commit(self.head, files, message, user=user or self.user.login, **how)
+
+    @locked
+    def force_push(self, files: Files, message: str = "Change files", **how: Any) -> str:
+        """Replace the branch by one commit of `files` on top of the base."""
+        return self.push(files, message, parent=self.base_tip, **how)
+
+    def synchronize(self, sha: str, user: str) -> None:
+        merging.dequeue(self)
+        before, self.head_sha, self.base_sha = self.head_sha, sha, self.base_tip
+        self.announce("synchronize", user, before=before, after=sha)
+
+    @locked
+    def lag_head(self, seconds: float = math.inf) -> None:
+        """Keep reporting the present head, whatever is pushed, until `catch_up` or for so long."""
+        self._lag = self.head_sha, self.world.clock.now() + seconds
+
+    def catch_up(self) -> None:
+        self.lag_head(0)
+
+    @locked
+    def retarget(self, base: str, *, user: str | None = None) -> None:
+        if base not in self.repository.branches:
+            raise invalid("PullRequest", "base", f"Proposed base branch '{base}' was not found", "invalid")
+        if base != self.base:
+            changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
+            self.base, self.base_sha = base, self.repository.branches[base]
+            self.announce("edited", user, changes=changes)
+
+    @locked
+    def set_draft(self, draft: bool, *, user: str | None = None) -> None:
+        if draft != self.draft:
+            self.draft = draft
+            self.announce("converted_to_draft" if draft else "ready_for_review", user)
+
+    @locked
+    def close(self, *, reason: str | None = None, user: str | None = None) -> None:
+        merging.dequeue(self)
+        super().close(user=user)
+
+    @locked
+    def reopen(self, *, user: str | None = None) -> None:
+        branches = self.head_repository.branches
+        if self.merged or self.head not in branches or self.base not in self.repository.branches:
+            raise invalid("PullRequest", "state", "state cannot be changed.")
+        self.head_sha = branches[self.head]
+        super().reopen(user=user)
+
+    @locked
+    def review(
+        self,
+        event: str | None = "APPROVE",
+        body: str = "",
+        comments: Iterable[Mapping[str, Any]] = (),
+        *,
+        user: str,
+        commit_id: str | None = None,
+    ) -> reviews.Review:
+        """`event` and `comments` are as in the REST API."""
+        return reviews.submit(self, self.world.user(user), event, body, list(comments), commit_id)
+
+    @locked
+    def comment_on_line(self, path: str, line: int, body: str, *, user: str) -> reviews.ReviewComment:
+        return self.review("COMMENT", "", [{"path": path, "line": line, "body": body}], user=user).comments[0]
+
+    @locked
+    def merge(
+        self,
+        method: str = "merge",
+        *,
+        user: str | None = None,
+        title: str | None = None,
+        detail: str | None = None,
+    ) -> str:
+        """Merge, unless a conflict or a protection rule forbids it."""
+        return merging.merge(self, method, self.world.user(user) if user else self.user, (title, detail))
+
+    @locked
+    def enqueue(self) -> merging.MergeGroup:
+        """Enter the merge queue, behind whatever is in it."""
+        return merging.enqueue(self)

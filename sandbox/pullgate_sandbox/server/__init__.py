@@ -1,0 +1,1 @@
+"""How a request is served: credentials, limits, faults, routing and the log."""

@@ -1,0 +1,143 @@
+"""Faults that a test plants in the way of chosen requests."""
+
+import asyncio
+import random
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import TypedDict, Unpack
+
+from pullgate_sandbox.errors import Refusal
+from pullgate_sandbox.model.accounts import Installation
+from pullgate_sandbox.model.clock import Clock
+from pullgate_sandbox.server.limits import Form, throttled
+from pullgate_sandbox.server.log import Request
+from pullgate_sandbox.server.routing import Reply
+
+CUT_CONNECTION = 0
+
+
+class When(TypedDict, total=False):
+    """Which matching requests a fault strikes: the first one, unless these say otherwise."""
+
+    times: int | None
+    skip: int
+    chance: float
+    seed: int
+    installation: Installation
+    after_effect: bool
+
+
+@dataclass(eq=False)
+class Fault:
+    pattern: str
+    when: When
+    reply: Callable[[], Reply] | None = None
+    seconds: float = 0
+    holds: bool = False
+    hits: int = 0
+    _seen: int = 0
+    _reached: threading.Event = field(default_factory=threading.Event)
+    _released: Future[None] = field(default_factory=Future)
+
+    def __post_init__(self) -> None:
+        self._dice = random.Random(self.when.get("seed", 0))
+        self._times = self.when.get("times", None if "chance" in self.when else 1)
+        # A running future can't be cancelled by one of the requests that wait for it.
+        self._released.set_running_or_notify_cancel()
+
+    @property
+    def spent(self) -> bool:
+        return self._released.done() or (self._times is not None and self.hits >= self._times)
+
+    def strikes(self, request: Request) -> bool:
+        installation = self.when.get("installation")
+        if self.spent or not request.matches(self.pattern):
+            return False
+        if installation and installation.id != request.installation_id:
+            return False
+        self._seen += 1
+        struck = self._seen > self.when.get("skip", 0) and self._dice.random() < self.when.get("chance", 1)
+        self.hits += struck
+        return struck
+
+    async def act(self) -> Reply | None:
+        self._reached.set()
+        if self.holds:
+            await asyncio.wrap_future(self._released)
+        if self.seconds:
+            await asyncio.sleep(self.seconds)
+        return self.reply() if self.reply else None
+
+    def wait(self, timeout: float = 30) -> None:
+        """Block until a request has reached this fault."""
+        if not self._reached.wait(timeout):
+            raise TimeoutError(f"No request matched {self.pattern!r} in {timeout} s")
+
+    def release(self) -> None:
+        """Let held requests go, and strike no more."""
+        if not self._released.done():
+            self._released.set_result(None)
+
+
+class Faults:
+    def __init__(self, clock: Clock) -> None:
+        self.latency = 0.0
+        self._clock = clock
+        self._planted: list[Fault] = []
+
+    def _plant(self, fault: Fault) -> Fault:
+        self._planted.append(fault)
+        return fault
+
+    def striking(self, request: Request) -> list[Fault]:
+        """The faults for one request, up to the first that replaces its reply."""
+        struck = []
+        for fault in list(self._planted):
+            if fault.strikes(request):
+                struck.append(fault)
+                if fault.reply:
+                    break
+        return struck
+
+    def clear(self) -> None:
+        planted, self._planted = self._planted, []
+        for fault in planted:
+            fault.release()
+
+    def answer(self, pattern: str, reply: Reply, **when: Unpack[When]) -> Fault:
+        return self._plant(Fault(pattern, when, lambda: reply))
+
+    def fail(
+        self, pattern: str, status: int = 502, message: str | None = None, **when: Unpack[When]
+    ) -> Fault:
+        body = Refusal(status, message or HTTPStatus(status).phrase).body()
+        return self.answer(pattern, Reply(body, status), **when)
+
+    def store_then_fail(self, pattern: str, status: int = 502, **when: Unpack[When]) -> Fault:
+        when["after_effect"] = True
+        return self.fail(pattern, status, **when)
+
+    def disconnect(self, pattern: str, **when: Unpack[When]) -> Fault:
+        return self.answer(pattern, Reply(status=CUT_CONNECTION), **when)
+
+    def refuse_diff(self, pattern: str = "GET */compare/*", **when: Unpack[When]) -> Fault:
+        return self.answer(pattern, Reply(diff_not_available().body(), 422), **when)
+
+    def rate_limit(
+        self, pattern: str, form: Form = "secondary", seconds: int = 1, **when: Unpack[When]
+    ) -> Fault:
+        return self._plant(Fault(pattern, when, lambda: throttled(form, self._clock.now(), seconds)))
+
+    def delay(self, pattern: str, seconds: float, **when: Unpack[When]) -> Fault:
+        return self._plant(Fault(pattern, when, seconds=seconds))
+
+    def gate(self, pattern: str, **when: Unpack[When]) -> Fault:
+        return self._plant(Fault(pattern, when, holds=True))
+
+
+def diff_not_available() -> Refusal:
+    problem = {"resource": "PullRequest", "field": "diff", "code": "not_available"}
+    return Refusal(422, "Server Error: Sorry, this diff is taking too long to generate.", [problem])
