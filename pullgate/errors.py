@@ -1,4 +1,4 @@
-"""The root of the errors that are meant for a person to read."""
+"""The two ways in which work ends early: an error for a person to read, or a wait."""
 
 
 class PullgateError(Exception):
@@ -13,3 +13,11 @@ class PullgateError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()
+
+
+class Later(Exception):
+    """Run the job again after a while. It doesn't count as a failure."""
+
+    def __init__(self, seconds: float, reason: str = "") -> None:
+        super().__init__(reason)
+        self.seconds = seconds

@@ -84,9 +84,13 @@ class GitHub:
 
     async def graphql(self, query: str, variables: dict[str, Any], *, tolerate: Collection[str] = ()) -> Any:
         """Run a query. Errors of a type in `tolerate` leave nulls in the data instead of raising."""
+        return (await self.graphql_reply(query, variables, tolerate=tolerate))["data"]
+
+    async def graphql_reply(self, query: str, variables: dict[str, Any], *, tolerate: Collection[str]) -> Any:
+        """Both `data` and the tolerated `errors`."""
         body = {"query": query, "variables": variables}
         response = await self.request("POST", self.settings.graphql_url, body, tolerate=tolerate)
-        return response.extensions["data"]
+        return response.extensions["graphql"]
 
     async def mutate(
         self,
@@ -98,7 +102,7 @@ class GitHub:
     ) -> Any:
         url, body = self.settings.graphql_url, {"query": mutation, "variables": variables}
         response = await self.request("POST", url, body, is_write=True, urgent=urgent, tolerate=tolerate)
-        return response.extensions["data"]
+        return response.extensions["graphql"]["data"]
 
     async def request(
         self,
@@ -128,7 +132,7 @@ class GitHub:
             try:
                 response = await self._send(method, url, headers, body, is_write)
                 if url == self.settings.graphql_url:
-                    response.extensions["data"] = _graphql_data(response, tolerate, is_write)
+                    response.extensions["graphql"] = _graphql_reply(response, tolerate, is_write)
                 return response
             except Unauthorized:
                 if renewed or not (self.credential and token and self.credential.discard(token)):
@@ -203,9 +207,9 @@ def _not_json(response: httpx.Response) -> GitHubError:
     return failure(f"The reply from {response.url.host} is not JSON.", "Check PULLGATE_GITHUB_API_URL.")
 
 
-def _graphql_data(response: httpx.Response, tolerate: Collection[str], is_write: bool) -> Any:
+def _graphql_reply(response: httpx.Response, tolerate: Collection[str], is_write: bool) -> Any:
     reply = _decode(response) or {}
     errors = [error for error in reply.get("errors") or () if error.get("type") not in tolerate]
     if errors or reply.get("data") is None:
         raise graphql_error_for(response, errors or [reply], is_write=is_write)
-    return reply["data"]
+    return reply

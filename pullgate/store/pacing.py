@@ -18,7 +18,7 @@ for i, window in ipairs({61000, 3601000}) do
   local spent = size > 0 and redis.call('ZREVRANGE', KEYS[1], size - 1, size - 1, 'WITHSCORES')[2]
   if spent then wait = math.max(wait, spent + window - now) end
 end
-if wait > 0 then return wait end
+if wait > 0 or ARGV[3] == '' then return wait end
 redis.call('ZADD', KEYS[1], now, ARGV[3])
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now - 3601000)
 redis.call('PEXPIRE', KEYS[1], 3601000)
@@ -30,11 +30,13 @@ class WriteBucket:
     def __init__(self, redis: Redis) -> None:
         self._take = redis.register_script(_TAKE)
 
-    async def take(self, settings: Settings, installation: int, *, urgent: bool) -> float:
-        """Spend one write and return 0, or return the seconds until there is one to spend."""
+    async def take(self, settings: Settings, installation: int, *, urgent: bool, peek: bool = False) -> float:
+        """Spend one write and return 0, or return the seconds until there is one to spend. `peek` spends none."""
         limits = (settings.writes_per_minute, settings.writes_per_hour)
         if not any(limits):
             return 0
         sizes = [limit if urgent or not limit else max(1, int(limit * COMMENT_SHARE)) for limit in limits]
-        wait = await self._take([f"pullgate:writes:{installation}"], [*sizes, secrets.token_bytes(8)])
+        wait = await self._take(
+            [f"pullgate:writes:{installation}"], [*sizes, b"" if peek else secrets.token_bytes(8)]
+        )
         return float(wait) / 1000

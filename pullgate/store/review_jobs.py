@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from pullgate.review.pull import MergeGroup
 from pullgate.store.queue import Job
 
 
@@ -10,13 +11,6 @@ class Place(Struct, frozen=True):
     repo_id: int
     """State is keyed by id, which a rename leaves alone."""
     installation: int = 0
-
-
-class MergeGroup(Struct, frozen=True):
-    head_sha: str
-    head_ref: str
-    base_sha: str
-    base_ref: str
 
 
 class ReviewTarget(Struct, frozen=True, omit_defaults=True):
@@ -29,7 +23,6 @@ class ReviewTarget(Struct, frozen=True, omit_defaults=True):
     group: MergeGroup | None = None
     quiet: bool = False
     """Part of an old backlog, which gets a status and no new comment."""
-    rechecks: int = 0
 
     @property
     def name(self) -> str:
@@ -40,14 +33,14 @@ class CommitTarget(Struct, frozen=True):
     place: Place
     sha: str
     rerun: bool
-    """Somebody asked for a new review; otherwise another check finished, which a ledger may be waiting for."""
+    """Somebody asked for a new review; otherwise a check finished that a ledger may be waiting for."""
 
 
 def settled_key(target: ReviewTarget) -> str:
     return f"pullgate:settled:{target.name}"
 
 
-def review_job(target: ReviewTarget, *, rerun: bool = False, delivery: str = "", delay: float = 0) -> Job:
+def review_job(target: ReviewTarget, *, rerun: bool = False, delivery: str = "") -> Job:
     return Job(
         kind="review",
         name=target.name,
@@ -55,7 +48,6 @@ def review_job(target: ReviewTarget, *, rerun: bool = False, delivery: str = "",
         lane=target.place.installation,
         forget=settled_key(target) if rerun else "",
         delivery=delivery,
-        delay=delay,
     )
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct
 
+from pullgate.review.pull import MergeGroup
 from pullgate.store.queue import Job
 from pullgate.store.review_jobs import (
     CommitTarget,
-    MergeGroup,
     Place,
     ReviewTarget,
     commit_job,

@@ -5,22 +5,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from pullgate.errors import Later
 from pullgate.github.client import GitHub
 from pullgate.runtime import Runtime
 from pullgate.store.queue import Job
+
+__all__ = ["Attempt", "JobKind", "Later", "LeaseLost"]
 
 SHORT_WAIT = 2.0
 """A longer wait gives the job's slot back."""
 
 Argument = TypeVar("Argument")
-
-
-class Later(Exception):
-    """Run the job again after a while. It doesn't count as a failure."""
-
-    def __init__(self, seconds: float, reason: str = "") -> None:
-        super().__init__(reason)
-        self.seconds = seconds
 
 
 class LeaseLost(Exception):
@@ -48,6 +43,9 @@ class Attempt:
                 runtime.settings, github.installation, urgent=urgent
             ):
                 if wait > SHORT_WAIT:
+                    if urgent:
+                        # No job of this installation could finish, so none should spend reads on trying.
+                        await runtime.queue.pause(self.job.lane, wait)
                     raise Later(wait, "the installation's writes are spent")
                 await asyncio.sleep(wait)
             await self.hold()

@@ -71,7 +71,10 @@ async def _run(kind: JobKind[Any], attempt: Attempt, argument: Any, tries: int) 
         log.warning("attempt failed", cause=cause, tries=tries, exc_info=not isinstance(error, PullgateError))
         is_final = isinstance(error, PullgateError) and not isinstance(error, _PASSING)
         if is_final or tries > settings.max_retries:
-            return await _give_up(kind, attempt, argument, cause)
+            await _give_up(kind, attempt, argument, cause)
+            # An outage ends by itself, so the job comes back, ever more rarely, to replace its error.
+            waited = time.time() - attempt.queued_at
+            return Next(max(60, waited) if isinstance(error, _PASSING) and waited < _OUTAGE_LIMIT else None)
         # A write in doubt gets longer to show up, so that the next attempt finds it.
         return Next(settings.backoff(tries + 2 * isinstance(error, OutcomeUnknown)), failed=True)
     await attempt.runtime.queue.clear_set_aside(attempt.job.id)

@@ -1,0 +1,57 @@
+"""Reviews a pull request from the terminal, without writing to GitHub."""
+
+import asyncio
+import subprocess
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from pullgate.errors import PullgateError
+from pullgate.github.connector import Connector
+from pullgate.github.judging import Brief, judge
+from pullgate.github.names import Repo, parse_pull
+from pullgate.github.pull_state import read_pull
+from pullgate.review.base_config import BaseConfig
+from pullgate.review.config import Config
+from pullgate.review.judgement import Judgement
+from pullgate.review.report import Report
+from pullgate.rules.finding import Finding
+from pullgate.settings import Settings
+from pullgate.settings_source import load_settings
+
+
+def review_pull_request(
+    pr: str, directory: Path, *, config: Config | None, only: Collection[str], extra: Sequence[Finding]
+) -> tuple[Report, Config]:
+    settings = load_settings()
+    repo, number = locate(pr, directory, settings)
+    adjust = (lambda _: BaseConfig(config, "--config")) if config else None
+    judgement = asyncio.run(
+        _judge(settings, repo, number, Brief(adjust=adjust, only=only, extra=extra, filtered=False))
+    )
+    if judgement.problem:
+        raise PullgateError(judgement.problem)
+    return judgement.report, judgement.config
+
+
+def locate(pr: str, directory: Path, settings: Settings) -> tuple[Repo, int]:
+    repo, number = parse_pull(pr, settings.web_url)
+    repo = (
+        repo or origin_of(directory) or (Repo.parse(settings.default_repo) if settings.default_repo else None)
+    )
+    if repo is None:
+        raise PullgateError(
+            f"There is no telling which repository #{number} is in.",
+            f"Write owner/repo#{number}, or run this in a clone.",
+        )
+    return repo, number
+
+
+def origin_of(directory: Path) -> Repo | None:
+    command = ["git", "-C", str(directory), "remote", "get-url", "origin"]
+    return Repo.of_remote(subprocess.run(command, capture_output=True, text=True).stdout)
+
+
+async def _judge(settings: Settings, repo: Repo, number: int, brief: Brief) -> Judgement:
+    async with Connector(settings) as connector:
+        github = await connector.for_repo(repo)
+        return await judge(github, await read_pull(github, repo, number), brief, heed_stop=False)

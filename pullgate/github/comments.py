@@ -1,0 +1,81 @@
+"""Carries out a plan of comments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import structlog
+
+from pullgate.github.client import GitHub
+from pullgate.github.errors import Refused
+from pullgate.github.names import Repo
+from pullgate.review.commands import Command
+from pullgate.review.markdown import render_review
+from pullgate.review.plan import CommentPlan, Restatement
+
+log = structlog.get_logger()
+
+_RESTATED_AT_ONCE = 10
+
+
+async def publish_comments(github: GitHub, plan: CommentPlan) -> str:
+    """Returns the summary's URL, if there is one. After any failure, plan again from a fresh state."""
+    repo = Repo.parse(plan.repo)
+    if plan.inline:
+        await _post_review(github, repo, plan)
+    for start in range(0, len(plan.restatements), _RESTATED_AT_ONCE):
+        await _restate(github, plan.restatements[start : start + _RESTATED_AT_ONCE])
+    if not plan.posted_summary:
+        if not plan.summary:
+            return ""
+        path = repo.path("/issues/{number}/comments", number=plan.number)
+        return str((await github.write("POST", path, {"body": plan.summary}))["html_url"])
+    if plan.summary:
+        path = repo.path("/issues/comments/{id}", id=plan.posted_summary.id)
+        await github.write("PATCH", path, {"body": plan.summary})
+    return plan.posted_summary.url
+
+
+async def acknowledge(github: GitHub, repo: Repo, command: Command, *, obeyed: bool) -> None:
+    kind = "pulls" if command.inline else "issues"
+    path = repo.path("/{kind}/comments/{id}/reactions", kind=kind, id=command.comment.id)
+    await github.write("POST", path, {"content": "+1" if obeyed else "confused"}, urgent=True)
+
+
+async def _post_review(github: GitHub, repo: Repo, plan: CommentPlan) -> None:
+    review = {
+        "commit_id": plan.head,
+        "event": "COMMENT",
+        "body": render_review(len(plan.inline)),
+        "comments": [
+            {"path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.body}
+            for comment in plan.inline
+        ],
+    }
+    try:
+        await github.write("POST", repo.path("/pulls/{number}/reviews", number=plan.number), review)
+    except Refused as error:
+        # One comment that GitHub can't place rejects them all. The summary lists every finding anyway.
+        if error.status != 422:
+            raise
+        log.warning("GitHub refused the inline comments", cause=str(error))
+
+
+async def _restate(github: GitHub, restatements: Sequence[Restatement]) -> None:
+    parameters, fields = [], []
+    variables: dict[str, Any] = {}
+    for index, each in enumerate(restatements):
+        # The edit goes last, since its marker is what says that the work is done.
+        if each.resolve is not None:
+            parameters.append(f"$t{index}: ID!")
+            verb = "resolveReviewThread" if each.resolve else "unresolveReviewThread"
+            fields.append(f"r{index}: {verb}(input: {{threadId: $t{index}}}) {{ clientMutationId }}")
+            variables[f"t{index}"] = each.thread
+        parameters.append(f"$c{index}: ID!, $b{index}: String!")
+        fields.append(
+            f"e{index}: updatePullRequestReviewComment(input: "
+            f"{{pullRequestReviewCommentId: $c{index}, body: $b{index}}}) {{ clientMutationId }}"
+        )
+        variables |= {f"c{index}": each.comment, f"b{index}": each.body}
+    # Resolving takes contents=write, which an Actions token often lacks; the edit alone then has to do.
+    mutation = f"mutation Restate({', '.join(parameters)}) {{ {' '.join(fields)} }}"
+    await github.mutate(mutation, variables, tolerate=("FORBIDDEN", "NOT_FOUND"))

@@ -1,0 +1,124 @@
+"""Writes the verdict, as a commit status or as a check run."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from pullgate.github.client import GitHub
+from pullgate.github.errors import NotFound
+from pullgate.github.names import Repo
+from pullgate.github.pull_state import read_commit, run_state
+from pullgate.review.config import GateConfig
+from pullgate.review.escaping import prose
+from pullgate.review.pull import CommitState, Gate
+
+
+class CommitGate:
+    """Our status or check run on one commit. Nothing is written that GitHub already shows."""
+
+    def __init__(
+        self, github: GitHub, repo: Repo, commit: CommitState, config: GateConfig, viewer: str
+    ) -> None:
+        self._github = github
+        self._repo = repo
+        self._config = config
+        self._viewer = viewer
+        self.sha = commit.sha
+        self.shown = next((gate for gate in commit.gates if self._is_ours(gate)), None)
+        self.wrote = False
+
+    def shows(self, gate: Gate) -> bool:
+        shown = self.shown
+        if shown is None or (shown.state, shown.description) != (gate.state, gate.description):
+            return False
+        # GitHub gives a check run without a link the App's home page.
+        return shown.url == gate.url or (shown.kind == "check-run" and not gate.url)
+
+    async def set(self, gate: Gate, details: str = "") -> None:
+        gate = replace(gate, kind=self._config.kind, name=self._config.name)
+        if self.shows(gate):
+            return
+        self.wrote = True
+        if gate.kind == "status":
+            await self._write_status(gate)
+        else:
+            gate = replace(gate, run_id=await self._write_check_run(gate, details))
+        self.shown = gate
+
+    async def history(self) -> list[Gate]:
+        """All that we have said of this commit."""
+        if self._config.kind == "status":
+            path = self._repo.path("/commits/{sha}/statuses?per_page=100", sha=self.sha)
+            gates = [_status(entry) async for entry in self._github.pages(path)]
+        else:
+            template = "/commits/{sha}/check-runs?filter=all&per_page=100{&check_name}"
+            path = self._repo.path(template, sha=self.sha, check_name=self._config.name)
+            gates = [_check_run(entry) async for entry in self._github.pages(path, "check_runs")]
+        return list(filter(self._is_ours, gates))
+
+    def _is_ours(self, gate: Gate) -> bool:
+        config = self._config
+        return (gate.kind, gate.name.lower(), gate.author) == (config.kind, config.name.lower(), self._viewer)
+
+    async def _write_status(self, gate: Gate) -> None:
+        body = {"state": gate.state, "context": gate.name, "description": gate.description}
+        if gate.url:
+            body["target_url"] = gate.url
+        await self._github.write("POST", self._repo.path("/statuses/{sha}", sha=self.sha), body, urgent=True)
+
+    async def _write_check_run(self, gate: Gate, details: str) -> int:
+        body: dict[str, Any] = {
+            "name": gate.name,
+            "external_id": gate.state,
+            "status": "in_progress",
+            "output": {"title": gate.description, "summary": details or prose(gate.description)},
+        }
+        if gate.state != "pending":
+            # Never `neutral` or `skipped`, which satisfy a required check.
+            body |= {"status": "completed", "conclusion": "success" if gate.state == "success" else "failure"}
+        if gate.url:
+            body["details_url"] = gate.url
+        # A finished run is left as it is: an override is judged against that history.
+        if self.shown and self.shown.state == "pending":
+            method, path = "PATCH", self._repo.path("/check-runs/{run}", run=self.shown.run_id)
+        else:
+            method, path = "POST", self._repo.path("/check-runs")
+            body["head_sha"] = self.sha
+        run_id: int = (await self._github.write(method, path, body, urgent=True))["id"]
+        return run_id
+
+
+async def abandon(github: GitHub, repo: Repo, sha: str, config: GateConfig, viewer: str) -> tuple[int, ...]:
+    """Settle a commit that a pull request has left; returns the open pull requests that still have it."""
+    try:
+        commit = await read_commit(github, repo, sha)
+    except NotFound:
+        return ()
+    gate = CommitGate(github, repo, commit, config, viewer)
+    if not commit.open_pulls and gate.shown and gate.shown.state == "pending":
+        description = "Not reviewed: the pull request moved on or was closed."
+        await gate.set(Gate(state="error", description=description))
+    return commit.open_pulls
+
+
+def _status(entry: Any) -> Gate:
+    return Gate(
+        state=entry["state"],
+        description=entry["description"] or "",
+        url=entry["target_url"] or "",
+        name=entry["context"],
+        at=entry["created_at"],
+        author=(entry["creator"] or {}).get("login", ""),
+    )
+
+
+def _check_run(entry: Any) -> Gate:
+    return Gate(
+        state=run_state(entry["conclusion"] or "", entry["external_id"]),
+        description=entry["output"]["title"] or "",
+        url=entry["details_url"] or "",
+        kind="check-run",
+        name=entry["name"],
+        at=entry["completed_at"] or entry["started_at"] or "",
+        author=f"{(entry['app'] or {}).get('slug')}[bot]",
+    )

@@ -1,0 +1,121 @@
+"""From a pull request to a judgement. Every entry point shares this, and it writes nothing."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from pullgate.change.model import Change
+from pullgate.discipline.gate import GateResult, touches_ledger
+from pullgate.errors import PullgateError
+from pullgate.github.access import WRITERS, permission_of
+from pullgate.github.client import GitHub
+from pullgate.github.gate import CommitGate
+from pullgate.github.ledger_check import judge_ledger
+from pullgate.github.names import Repo
+from pullgate.github.orders import Orders, read_orders, with_orders
+from pullgate.github.snapshot import Snapshot, read_snapshot
+from pullgate.review.analysis import analyze
+from pullgate.review.base_config import BaseConfig, base_config, repairs, skipped_by_paths, skipped_unread
+from pullgate.review.config import Config
+from pullgate.review.judgement import Judgement
+from pullgate.review.pull import CommitState, ConfigFiles, Pull
+from pullgate.rules.finding import Finding
+
+Consult = Callable[[Repo, Change, Config], Awaitable[tuple[Sequence[Finding], Sequence[str]]]]
+"""Asks a model; gives its findings and notes for the report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """What an entry point asks for beyond the repository's own settings."""
+
+    adjust: Callable[[BaseConfig], BaseConfig] | None = None
+    only: Collection[str] = ()
+    extra: Sequence[Finding] = ()
+    consult: Consult | None = None
+    filtered: bool = True
+    """Whether label, path, author and draft filters apply."""
+    failure: str = ""
+    """The review has failed for good, for this reason; only say so."""
+
+    def governing(self, github: GitHub, files: ConfigFiles) -> BaseConfig:
+        found = base_config(files, github.settings)
+        return self.adjust(found) if self.adjust else found
+
+
+async def judge(
+    github: GitHub, pull: Pull, brief: Brief, orders: Orders | None = None, *, heed_stop: bool = True
+) -> Judgement:
+    repo, base = Repo.parse(pull.repo), brief.governing(github, pull.config_files)
+    if orders is None:
+        orders = await read_orders(
+            github, pull, CommitGate(github, repo, pull.head, base.config.gate, pull.viewer)
+        )
+    if not heed_stop:
+        orders = replace(orders, stop=None)
+    blank = Judgement(
+        repo=pull.repo, number=pull.number, head=pull.head.sha, config=base.config, config_source=base.source
+    )
+    return with_orders(
+        blank if orders.stop else await _review(github, pull, brief, base, blank), orders, pull
+    )
+
+
+async def _review(github: GitHub, pull: Pull, brief: Brief, base: BaseConfig, blank: Judgement) -> Judgement:
+    repo, filters = Repo.parse(pull.repo), base.config.review
+    if brief.filtered and (reason := skipped_unread(pull, filters)):
+        return replace(blank, skipped=reason)
+    if brief.failure:
+        return replace(blank, problem=f"Review failed; comment /pullgate review to retry. {brief.failure}")
+    snapshot = await read_snapshot(github, repo, pull.base_tip, pull.head.sha, pull.number)
+    if base.problem and not repairs(snapshot.change, pull.config_files):
+        return replace(blank, problem=base.problem)
+    if brief.filtered and (reason := skipped_by_paths(snapshot.change, filters)):
+        return replace(blank, skipped=reason)
+
+    async def may_suppress() -> bool:
+        return snapshot.by_people and await permission_of(github, repo, pull.author) in WRITERS
+
+    return await examine(github, snapshot, pull.head, pull.base_tip, brief, blank, may_suppress)
+
+
+async def examine(
+    github: GitHub,
+    snapshot: Snapshot,
+    head: CommitState,
+    base_tip: str,
+    brief: Brief,
+    blank: Judgement,
+    may_suppress: Callable[[], Awaitable[bool]] | None = None,
+) -> Judgement:
+    """Fill a blank judgement in with what the rules, the ledger's gate and any model find."""
+    repo, change, config = Repo.parse(blank.repo), snapshot.change, blank.config
+    ledger = None
+    if touches_ledger(change) and not brief.only:
+        ledger = await judge_ledger(github, repo, snapshot, head, base_tip, config.gate.name)
+    opinions: Sequence[Finding] = ()
+    notes: Sequence[str] = ()
+    if config.review.engine == "model":
+        if brief.consult is None:
+            raise PullgateError("review.engine is model, but no model is set up.", "Set PULLGATE_MODEL_URL.")
+        opinions, notes = await brief.consult(repo, change, config)
+    extra = (*brief.extra, *(ledger or GateResult()).findings, *opinions)
+    report = await asyncio.to_thread(analyze, change, config, only=brief.only, extra=extra, trusted=False)
+    # Access costs a request, so it is looked up only where it would change something.
+    if any(not each.honoured for each in report.suppressions) and may_suppress and await may_suppress():
+        report = await asyncio.to_thread(analyze, change, config, only=brief.only, extra=extra, trusted=True)
+    displayed = {file.path: file for file in change.files if file.path not in snapshot.undisplayed}
+    anchored = frozenset(
+        finding.fingerprint
+        for finding in report.findings
+        if finding.path in displayed and finding.line and displayed[finding.path].shows(finding.line)
+    )
+    return replace(
+        blank,
+        report=replace(report, notes=(*report.notes, *notes)),
+        anchored=anchored,
+        waiting_for=ledger.waiting_for if ledger else (),
+        depends_on_checks=ledger is not None,
+    )

@@ -1,0 +1,129 @@
+"""Which of a pull request's commands are in force. It follows from GitHub's own record alone."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pullgate.github.access import WRITERS, permission_of
+from pullgate.github.client import GitHub
+from pullgate.github.concurrency import together
+from pullgate.github.gate import CommitGate
+from pullgate.github.names import Repo
+from pullgate.review.commands import Command, commands_in
+from pullgate.review.judgement import Decision, Dismissal, Judgement
+from pullgate.review.markers import Posted, posted_findings
+from pullgate.review.pairing import identities, pair
+from pullgate.review.pull import Pull
+from pullgate.review.verdict import verdict_of
+
+MAX_COMMANDERS = 50
+
+
+class Orders(Struct, frozen=True):
+    commands: tuple[Command, ...] = ()
+    """Those of people with write access."""
+    override: Decision | None = None
+    stop: Decision | None = None
+    post: bool = False
+
+    @property
+    def fresh(self) -> list[Command]:
+        return [command for command in self.commands if not command.comment.acknowledged]
+
+    def obeyed(self, command: Command, judgement: Judgement) -> bool:
+        in_force = {
+            "dismiss": [dismissal.decision for dismissal in judgement.dismissed],
+            "override": [self.override],
+            "stop": [self.stop],
+        }
+        if command.verb in in_force:
+            return any(
+                decision and decision.url == command.comment.url for decision in in_force[command.verb]
+            )
+        return command.verb == "review" or self.post
+
+
+async def read_orders(github: GitHub, pull: Pull, gate: CommitGate) -> Orders:
+    given = commands_in(pull)
+    if not given:
+        return Orders()
+    # Those whom we have answered before go first, so that a crowd of strangers can't push them out.
+    ranked = sorted(reversed(given), key=lambda command: not command.comment.acknowledged)
+    people = list(dict.fromkeys(command.comment.author for command in ranked))[:MAX_COMMANDERS]
+    repo = Repo.parse(pull.repo)
+    access = dict(
+        zip(people, await together(permission_of(github, repo, login) for login in people), strict=True)
+    )
+    commands = tuple(command for command in given if access.get(command.comment.author) in WRITERS)
+    settings = github.settings
+    post = settings.publish != "status-only" and any(
+        command.verb == "post"
+        and not command.comment.acknowledged
+        and access[command.comment.author] in (settings.approver_permission, "admin")
+        for command in commands
+    )
+    return Orders(commands, await _override(commands, pull, gate), _stop(commands, gate), post)
+
+
+def with_orders(judgement: Judgement, orders: Orders, pull: Pull) -> Judgement:
+    dismissed = tuple(
+        {each.finding.fingerprint: each for each in _dismissals(judgement, orders, pull)}.values()
+    )
+    report = judgement.report
+    if dismissed:
+        gone = {each.finding.fingerprint for each in dismissed}
+        findings = tuple(finding for finding in report.findings if finding.fingerprint not in gone)
+        report = replace(
+            report, findings=findings, verdict=verdict_of(findings, report.files, judgement.config.gate)
+        )
+    return replace(judgement, report=report, dismissed=dismissed, override=orders.override, stop=orders.stop)
+
+
+def _dismissals(judgement: Judgement, orders: Orders, pull: Pull) -> Iterator[Dismissal]:
+    commands = [command for command in orders.commands if command.verb == "dismiss" and command.is_complete]
+    if not commands:
+        return
+    findings = judgement.report.findings
+    pairs: dict[str, Posted] = pair(findings, posted_findings(pull))
+    known_as = identities(findings, pairs)
+    for command in commands:
+        for finding in findings:
+            posted = pairs.get(finding.fingerprint)
+            # A comment that somebody else edited proves nothing about which finding it stands for.
+            genuine = posted is None or posted.comment.editor in (None, pull.viewer)
+            if (known_as[finding.fingerprint] if genuine else finding.fingerprint).startswith(
+                command.finding
+            ):
+                yield Dismissal(finding, _decision(command))
+                break
+
+
+def _stop(commands: tuple[Command, ...], gate: CommitGate) -> Decision | None:
+    """A stop holds for the head that it first met, until somebody asks for a review."""
+    last = next((command for command in reversed(commands) if command.verb in ("stop", "review")), None)
+    if last is None or last.verb != "stop":
+        return None
+    holds = not last.comment.acknowledged or (gate.shown is not None and gate.shown.url == last.comment.url)
+    return _decision(last) if holds else None
+
+
+async def _override(commands: tuple[Command, ...], pull: Pull, gate: CommitGate) -> Decision | None:
+    overrides = [command for command in commands if command.verb == "override" and command.is_complete]
+    history = await gate.history() if overrides else []
+    blocked_at = min((each.at for each in history if each.state in ("failure", "error")), default=None)
+    applied = {each.url for each in history if each.state == "success"}
+    for command in reversed(overrides):
+        comment = command.comment
+        if blocked_at is None or blocked_at > comment.created_at:
+            continue
+        # GitHub's times are whole seconds, so an answered override must also have been spent on this head.
+        # Where pull requests share the head, another one's failure may have kept it from showing.
+        shared = len(pull.head.open_pulls) > 1 and blocked_at < comment.created_at
+        if not comment.acknowledged or comment.url in applied or shared:
+            return _decision(command)
+    return None
+
+
+def _decision(command: Command) -> Decision:
+    return Decision(command.comment.author, command.reason, command.comment.url)

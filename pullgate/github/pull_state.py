@@ -1,0 +1,230 @@
+"""Reads all that a verdict depends on, and all that is already posted, in one query."""
+
+from typing import Any
+
+from pullgate.github.client import GitHub
+from pullgate.github.errors import Forbidden, NotFound
+from pullgate.github.names import Repo
+from pullgate.review.config_file import CONFIG_PATHS
+from pullgate.review.pull import Comment, CommitState, ConfigFiles, Gate, GateState, Pull, Thread
+
+_CONFIG = (
+    "fragment Config on Ref { target { oid ... on Commit {"
+    + "".join(
+        f' c{index}: file(path: "{path}") {{ object {{ ... on Blob {{ text isTruncated }} }} }}'
+        for index, path in enumerate(CONFIG_PATHS)
+    )
+    + " } } }"
+)
+_OWNER = 'defaults: repository(owner: $owner, name: ".github") { defaultBranchRef { ...Config } }'
+_COMMENT = """id fullDatabaseId url body createdAt lastEditedAt
+    author { __typename login } editor { __typename login } reactionGroups { viewerHasReacted }"""
+_MORE = "pageInfo { hasNextPage endCursor }"
+_LISTS = {
+    "comments": f"{_MORE} nodes {{ {_COMMENT} }}",
+    "reviewThreads": f"{_MORE} nodes {{ id isResolved path line comments(first: 100) {{ nodes {{ {_COMMENT} }} }} }}",
+}
+_COMMIT = f"""fragment State on Commit {{
+  oid
+  status {{ contexts {{ context state description targetUrl createdAt creator {{ __typename login }} }} }}
+  statusCheckRollup {{ contexts(first: 100, after: $after) {{ {_MORE} nodes {{ ... on CheckRun {{
+    databaseId name status conclusion title detailsUrl externalId startedAt checkSuite {{ app {{ slug }} }}
+  }} }} }} }}
+  associatedPullRequests(first: 20) {{ nodes {{ number state headRefOid baseRepository {{ nameWithOwner }} }} }}
+}}"""
+_PULL_QUERY = f"""query PullState($owner: String!, $name: String!, $number: Int!, $after: String) {{
+  viewer {{ login }}
+  {_OWNER}
+  repository(owner: $owner, name: $name) {{ databaseId nameWithOwner pullRequest(number: $number) {{
+    url title state isDraft author {{ __typename login }} labels(first: 100) {{ nodes {{ name }} }}
+    headRefOid baseRefName baseRefOid baseRef {{ ...Config }}
+    commits(last: 1) {{ totalCount nodes {{ commit {{ ...State }} }} }}
+    {" ".join(f"{name}(first: 100) {{ {fields} }}" for name, fields in _LISTS.items())}
+  }} }}
+}} {_CONFIG} {_COMMIT}"""
+_COMMIT_QUERY = f"""query CommitState($owner: String!, $name: String!, $sha: GitObjectID!, $after: String) {{
+  repository(owner: $owner, name: $name) {{ object(oid: $sha) {{ ...State }} }}
+}} {_COMMIT}"""
+_BRANCH_QUERY = f"""query BranchState($owner: String!, $name: String!, $ref: String!) {{
+  viewer {{ login }}
+  {_OWNER}
+  repository(owner: $owner, name: $name) {{ ref(qualifiedName: $ref) {{ ...Config }} }}
+}} {_CONFIG}"""
+# A missing settings file is NOT_FOUND, and a token that only sets statuses may not read check runs.
+_TOLERATED = ("NOT_FOUND", "FORBIDDEN")
+_RUN_STATES: dict[str, GateState] = {"": "pending", "success": "success", "failure": "failure"}
+
+
+async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
+    variables = {"owner": repo.owner, "name": repo.name, "number": number}
+    response = await github.graphql_reply(_PULL_QUERY, variables, tolerate=_TOLERATED)
+    data = response["data"]
+    repository = data["repository"] or {}
+    if not (pull := repository.get("pullRequest")):
+        if any(error["type"] == "FORBIDDEN" for error in response.get("errors") or ()):
+            raise Forbidden(
+                f"Reading {repo}#{number} takes the permissions pull_requests=read and contents=read.",
+                status=403,
+            )
+        raise NotFound(f"{repo}#{number} is not a pull request that these credentials can see.", status=404)
+    repo, viewer = Repo.parse(repository["nameWithOwner"]), data["viewer"]["login"]
+    last = next((node["commit"] for node in pull["commits"]["nodes"] if node), None)
+    if last and last["oid"] == pull["headRefOid"]:
+        head = await _commit_state(github, repo, last)
+    else:
+        head = await read_commit(github, repo, pull["headRefOid"])
+    comments, threads = [await _all(github, repo, number, name, pull[name]) for name in _LISTS]
+    is_open = pull["state"] == "OPEN"
+    return Pull(
+        repo=str(repo),
+        repo_id=repository["databaseId"],
+        number=number,
+        url=pull["url"],
+        title=pull["title"],
+        is_open=is_open,
+        draft=pull["isDraft"],
+        author=login_of(pull["author"]),
+        labels=tuple(label["name"] for label in pull["labels"]["nodes"]),
+        head=head,
+        commit_count=pull["commits"]["totalCount"],
+        base_ref=pull["baseRefName"],
+        # The tip of a merged pull request's base holds the change itself.
+        base_tip=pull["baseRef"]["target"]["oid"] if is_open and pull["baseRef"] else pull["baseRefOid"],
+        config_files=_config_files(pull["baseRef"], data),
+        comments=tuple(_comment(node, viewer) for node in comments),
+        threads=tuple(_thread(node, viewer) for node in threads if node["comments"]["nodes"]),
+        viewer=viewer,
+    )
+
+
+async def read_commit(github: GitHub, repo: Repo, sha: str) -> CommitState:
+    return await _commit_state(github, repo, await _commit_page(github, repo, sha, None))
+
+
+async def read_branch_config(github: GitHub, repo: Repo, ref: str) -> tuple[ConfigFiles, str]:
+    """The settings files that govern a branch, and our own login."""
+    variables = {"owner": repo.owner, "name": repo.name, "ref": ref}
+    data = await github.graphql(_BRANCH_QUERY, variables, tolerate=("NOT_FOUND",))
+    if not (branch := (data["repository"] or {}).get("ref")):
+        raise NotFound(f"{repo} has no branch {ref} that these credentials can see.", status=404)
+    return _config_files(branch, data), data["viewer"]["login"]
+
+
+def login_of(actor: Any) -> str:
+    """GraphQL leaves off the suffix that tells a bot from a person of the same name."""
+    if not actor:
+        return "ghost"
+    login: str = actor["login"]
+    return login.removesuffix("[bot]") + "[bot]" if actor["__typename"] == "Bot" else login
+
+
+def run_state(conclusion: str, external_id: str | None) -> GateState:
+    """Check runs have no `error` conclusion, so ours note it in their external id."""
+    return "error" if external_id == "error" else _RUN_STATES.get(conclusion, "error")
+
+
+async def _commit_page(github: GitHub, repo: Repo, sha: str, after: str | None) -> Any:
+    variables = {"owner": repo.owner, "name": repo.name, "sha": sha, "after": after}
+    data = await github.graphql(_COMMIT_QUERY, variables, tolerate=_TOLERATED)
+    if not (commit := (data["repository"] or {}).get("object")):
+        raise NotFound(f"{repo} has no commit {sha[:12]} that can be read with contents=read.", status=404)
+    return commit
+
+
+async def _commit_state(github: GitHub, repo: Repo, commit: Any) -> CommitState:
+    runs: list[Any] = []
+    page = commit
+    while contexts := (page["statusCheckRollup"] or {}).get("contexts"):
+        runs += filter(None, contexts["nodes"])
+        if not contexts["pageInfo"]["hasNextPage"]:
+            break
+        page = await _commit_page(github, repo, commit["oid"], contexts["pageInfo"]["endCursor"])
+    latest = {
+        (run.name, run.author): run for run in sorted(map(_check_run, runs), key=lambda run: run.run_id)
+    }
+    statuses = map(_status, (commit["status"] or {}).get("contexts", ()))
+    pulls = [
+        pull["number"]
+        for pull in (commit["associatedPullRequests"] or {}).get("nodes", ())
+        if pull
+        and (pull["state"], pull["headRefOid"]) == ("OPEN", commit["oid"])
+        and (pull["baseRepository"] or {}).get("nameWithOwner", "").lower() == str(repo).lower()
+    ]
+    return CommitState(commit["oid"], (*statuses, *latest.values()), tuple(sorted(pulls)))
+
+
+async def _all(github: GitHub, repo: Repo, number: int, name: str, page: Any) -> list[Any]:
+    query = f"""query PullPage($owner: String!, $name: String!, $number: Int!, $after: String) {{
+      repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{
+        {name}(first: 100, after: $after) {{ {_LISTS[name]} }} }} }} }}"""
+    nodes = list(page["nodes"])
+    while page["pageInfo"]["hasNextPage"]:
+        variables = {
+            "owner": repo.owner,
+            "name": repo.name,
+            "number": number,
+            "after": page["pageInfo"]["endCursor"],
+        }
+        page = (await github.graphql(query, variables))["repository"]["pullRequest"][name]
+        nodes += page["nodes"]
+    return nodes
+
+
+def _config_files(branch: Any, data: Any) -> ConfigFiles:
+    def files(ref: Any) -> dict[str, bytes]:
+        entries = {path: ref["target"][f"c{index}"] for index, path in enumerate(CONFIG_PATHS)} if ref else {}
+        blobs = {path: entry["object"] for path, entry in entries.items() if entry and entry["object"]}
+        # What GitHub won't deliver whole as text must be refused, not read as an empty file.
+        return {
+            path: b"\0" if blob["text"] is None or blob["isTruncated"] else blob["text"].encode()
+            for path, blob in blobs.items()
+        }
+
+    return ConfigFiles(files(branch), files((data["defaults"] or {}).get("defaultBranchRef")))
+
+
+def _comment(node: Any, viewer: str) -> Comment:
+    author = login_of(node["author"])
+    return Comment(
+        id=int(node["fullDatabaseId"]),
+        node_id=node["id"],
+        url=node["url"],
+        body=node["body"],
+        author=author,
+        created_at=node["createdAt"],
+        editor=login_of(node["editor"]) if node["lastEditedAt"] else None,
+        mine=author == viewer,
+        acknowledged=any(group["viewerHasReacted"] for group in node["reactionGroups"] or ()),
+    )
+
+
+def _thread(node: Any, viewer: str) -> Thread:
+    comments = tuple(_comment(comment, viewer) for comment in node["comments"]["nodes"])
+    return Thread(node["id"], node["isResolved"], node["path"], node["line"], comments)
+
+
+def _status(node: Any) -> Gate:
+    return Gate(
+        state=node["state"].lower().replace("expected", "pending"),
+        description=node["description"] or "",
+        url=node["targetUrl"] or "",
+        name=node["context"],
+        at=node["createdAt"],
+        author=login_of(node["creator"]),
+    )
+
+
+def _check_run(node: Any) -> Gate:
+    conclusion = (node["conclusion"] or "").lower() if node["status"] == "COMPLETED" else ""
+    app = (node["checkSuite"] or {}).get("app") or {}
+    return Gate(
+        state=run_state(conclusion, node["externalId"]),
+        description=node["title"] or "",
+        url=node["detailsUrl"] or "",
+        kind="check-run",
+        name=node["name"],
+        at=node["startedAt"] or "",
+        author=f"{app.get('slug')}[bot]",
+        run_id=node["databaseId"],
+        conclusion=conclusion,
+    )

@@ -1,0 +1,63 @@
+"""Puts other people's text into GitHub's Markdown so that it stays text and notifies nobody."""
+
+import re
+import unicodedata
+
+_CODE_SPAN = re.compile(r"`([^`]+)`")
+# GitHub links these after rendering, so a backslash doesn't stop it; only a code span does.
+_LINKED = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|/pullgate", re.IGNORECASE)
+_SPECIAL = re.compile(r"([\\`*_\[\]|~#$])")
+_LEADING = re.compile(r"^(\d*)([-+=.)/:])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_MAX_PROSE = 1000
+
+
+def code(text: str) -> str:
+    text = one_line(text).replace("<!--", "<!\\--")
+    fence = "`" * (_longest_ticks(text) + 1)
+    padding = " " if text[:1] in "` " or text[-1:] in "` " else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def prose(text: str) -> str:
+    """One line of plain words. Spans in backticks stay code."""
+    parts = _CODE_SPAN.split(shorten(" ".join(text.split()), _MAX_PROSE))
+    rendered = ""
+    for index, part in enumerate(parts):
+        for piece in [code(part)] if index % 2 else _words(part):
+            # Two code spans that touch would be read as one with a longer fence.
+            rendered += f" {piece}" if rendered.endswith("`") and piece.startswith("`") else piece
+    return _LEADING.sub(r"\1\\\2", rendered)
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{fence}{language}\n{text}\n{fence}" if text else f"{fence}{language}\n{fence}"
+
+
+def one_line(text: str) -> str:
+    """Spell out line breaks and invisible characters."""
+    if text.isprintable():
+        return text
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(ascii(char)[1:-1] if unicodedata.category(char) in hidden else char for char in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _words(text: str) -> list[str]:
+    return [
+        code(word) if _LINKED.search(word) else _SPECIAL.sub(r"\\\1", one_line(word).translate(_ENTITIES))
+        for word in re.split("( )", text)
+        if word
+    ]
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

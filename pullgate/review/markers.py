@@ -1,0 +1,56 @@
+"""The hidden first line by which Pullgate knows its own comments again.
+
+A marker counts only at the very start of a comment by our own identity, so neither a quote nor text
+from a diff can carry one. Markers are stored data: every release must keep reading these forms.
+"""
+
+import re
+from typing import Literal, cast
+
+from msgspec import Struct
+
+from pullgate.review.pull import Comment, Pull, Thread
+
+PREFIX = "<!-- pullgate:"
+SUMMARY = f"{PREFIX}summary v1 -->"
+REVIEW = f"{PREFIX}review v1 -->"
+
+FindingState = Literal["open", "fixed", "dismissed"]
+
+_FINDING = re.compile(
+    rf"{PREFIX}finding v1 ([0-9a-f]{{16}}) ([0-9a-f]{{16}}) (open|fixed|dismissed) -->\r?\n?"
+    r"(?:✅ \*\*(?:Fixed|Dismissed)\*\*.*\r?\n\r?\n)?"
+)
+
+
+class Posted(Struct, frozen=True):
+    """A finding that has an inline comment."""
+
+    fingerprint: str
+    content_key: str
+    state: FindingState
+    thread: Thread
+    text: str
+    """The comment without its marker and banner."""
+
+    @property
+    def comment(self) -> Comment:
+        return self.thread.comments[0]
+
+
+def finding_marker(fingerprint: str, content_key: str, state: FindingState = "open") -> str:
+    return f"{PREFIX}finding v1 {fingerprint} {content_key} {state} -->"
+
+
+def posted_findings(pull: Pull) -> list[Posted]:
+    found = []
+    for thread in pull.threads:
+        root = thread.comments[0]
+        if root.mine and (match := _FINDING.match(root.body)):
+            state = cast(FindingState, match[3])
+            found.append(Posted(match[1], match[2], state, thread, root.body[match.end() :]))
+    return found
+
+
+def posted_summary(pull: Pull) -> Comment | None:
+    return next((each for each in pull.comments if each.mine and each.body.startswith(SUMMARY)), None)

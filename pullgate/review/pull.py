@@ -1,0 +1,94 @@
+"""A pull request as GitHub has it now, including all that Pullgate has posted on it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+GateState = Literal["pending", "success", "failure", "error"]
+
+
+class Comment(Struct, frozen=True, kw_only=True):
+    id: int
+    node_id: str
+    url: str
+    body: str
+    author: str
+    """A bot's login ends in `[bot]`."""
+    created_at: str
+    editor: str | None = None
+    """Who edited it last, if anyone did."""
+    mine: bool = False
+    acknowledged: bool = False
+    """We have reacted to it."""
+
+
+class Thread(Struct, frozen=True):
+    node_id: str
+    resolved: bool
+    path: str
+    line: int | None
+    """None once the line has changed."""
+    comments: tuple[Comment, ...]
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    """A commit status or a check run."""
+
+    state: GateState
+    description: str
+    url: str = ""
+    kind: Literal["status", "check-run"] = "status"
+    name: str = ""
+    at: str = ""
+    author: str = ""
+    run_id: int = 0
+    conclusion: str = ""
+    """A finished check run's own word, which `state` simplifies."""
+
+
+class CommitState(Struct, frozen=True):
+    sha: str
+    gates: tuple[Gate, ...]
+    """The latest status of each context, and the latest check run of each name."""
+    open_pulls: tuple[int, ...]
+    """The open pull requests whose head this is."""
+
+
+class ConfigFiles(Struct, frozen=True):
+    repository: dict[str, bytes]
+    owner: dict[str, bytes]
+
+
+class Pull(Struct, frozen=True, kw_only=True):
+    repo: str
+    repo_id: int
+    number: int
+    url: str
+    title: str
+    is_open: bool
+    draft: bool
+    author: str
+    labels: tuple[str, ...]
+    head: CommitState
+    commit_count: int
+    base_ref: str
+    base_tip: str
+    config_files: ConfigFiles
+    comments: tuple[Comment, ...]
+    threads: tuple[Thread, ...]
+    viewer: str
+    """Our own login."""
+
+
+class MergeGroup(Struct, frozen=True):
+    head_sha: str
+    head_ref: str
+    base_sha: str
+    base_ref: str
+
+
+class Settled(Struct, frozen=True):
+    """A finished review's inputs and the status that it left. While both hold, nothing needs doing."""
+
+    inputs: str
+    gate: Gate
