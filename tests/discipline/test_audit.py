@@ -232,6 +232,10 @@ def test_what_instructions_name_must_exist(text, missing):
     assert all(missing in check.evidence for check in failed)
 
 
+def test_a_broken_workflow_is_named_as_the_cause():
+    assert "not valid YAML" in result("ci-runs-check", SOUND | {WORKFLOW: "on: push\njobs:\n\ta:"}).evidence
+
+
 def test_the_command_counts_only_what_git_would_commit_and_runs_nothing(repo):
     repo.commit(SOUND | {"Makefile": "X := $(shell touch ran)\n" + SOUND["Makefile"]})
     repo.git("config", "core.fsmonitor", "touch ran")

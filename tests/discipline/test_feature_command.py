@@ -113,6 +113,15 @@ def test_files_as_an_editor_saves_them_still_agree(feature):
     assert (feature.statuses(), feature.copies()) == ({"a": "in_progress"}, [])
 
 
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+def test_other_line_endings_are_not_a_torn_line(feature, ending):
+    feature("add", "a", "A")
+    feature("start", "a")
+    feature.log.write_bytes(feature.log.read_bytes().replace(b"\n", ending))
+    feature("add", "b", "B")
+    assert feature.statuses() == {"a": "in_progress", "b": "not_started"}
+
+
 def test_a_torn_last_line_is_set_aside(feature):
     feature("add", "a", "A")
     torn = '{"v":1,"title":"é'.encode()[:-1]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pullgate.discipline.audit import instructions
+from pullgate.discipline.audit import instructions, pipelines
 from pullgate.discipline.audit.facts import Facts
 from pullgate.discipline.audit.proof import Proof
 from pullgate.discipline.ledger.dashboard import dashboard
@@ -255,4 +255,10 @@ def ci_defined(facts: Facts) -> Outcome:
 @_check("verification", "Run the check in CI on each change, in a step that may not fail.", weight=2)
 def ci_runs_check(facts: Facts) -> Outcome:
     running = [path for path, proof in facts.ci_proofs.items() if proof >= facts.proof_wanted]
-    return _credit(running, f"No step runs the check in {_listed(facts.ci_proofs) or 'any CI definition'}.")
+    if running:
+        return True, _listed(running)
+    tried = (
+        path + " (empty, or not valid YAML)" * pipelines.is_unreadable(facts.tree, path)
+        for path in facts.ci_proofs
+    )
+    return False, f"No step runs the check in {_listed(tried) or 'any CI definition'}."

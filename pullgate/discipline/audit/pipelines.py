@@ -43,6 +43,10 @@ def definitions(tree: Tree) -> list[str]:
     return tree.near_top(CI_DEFINITION.pattern)[:MAX_FILES_OF_A_KIND]
 
 
+def is_unreadable(tree: Tree, definition: str) -> bool:
+    return definition.endswith(("yml", "yaml")) and not entries(outline(tree.text(definition)))
+
+
 def scripts(tree: Tree, definition: str) -> Iterator[str]:
     if "jenkinsfile" in definition.lower():
         yield from (script for _, script in _JENKINS_STEP.findall(tree.text(definition)))

@@ -82,17 +82,17 @@ _DECODER = msgspec.json.Decoder(Event)
 
 def log_lines(log: bytes) -> list[bytes]:
     """Every line, blank ones too, without what an editor or a Windows checkout adds."""
-    return [line.strip() for line in log.removeprefix(codecs.BOM_UTF8).split(b"\n")]
+    return [line.strip() for line in log.removeprefix(codecs.BOM_UTF8).splitlines()]
 
 
 def split_torn(log: bytes) -> tuple[bytes, bytes]:
     """The log's whole lines, and what an interrupted write left after them."""
-    whole, newline, last = log.rpartition(b"\n")
-    if tail := log_lines(last)[0]:
+    end = max(log.rfind(b"\n"), log.rfind(b"\r")) + 1
+    if tail := b"".join(log_lines(log[end:])):
         try:
             msgspec.json.decode(tail)
         except (ValueError, RecursionError, msgspec.DecodeError):
-            return whole + newline, last
+            return log[:end], log[end:]
     return log, b""
 
 
