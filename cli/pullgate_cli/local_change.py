@@ -12,7 +12,9 @@ from pullgate.change.diff import DiffError, parse_diff
 from pullgate.change.git import NoRepository, locate, open_repository
 from pullgate.change.model import MAX_FILES, TOO_MANY_FILES, Change, FileChange
 from pullgate.change.patch import apply
-from pullgate.review.config_file import CONFIG_PATHS
+from pullgate.review.config import Config
+from pullgate.review.config_file import CONFIG_PATHS, ConfigError, load_config
+from pullgate_cli.terminal import printable
 
 MAX_DIFF_BYTES = 500 * 1024 * 1024
 
@@ -32,6 +34,23 @@ def read_change(args: argparse.Namespace) -> tuple[Change, dict[str, bytes]]:
         else:
             change = repository.uncommitted(base, staged=args.staged)
         return change, repository.files_at(base, CONFIG_PATHS)
+
+
+def config_for(change: Change, base_settings: dict[str, bytes]) -> Config:
+    """The base's settings. A change that repairs them can't be judged by them, nor choose its own."""
+    try:
+        load_config({f.path: f.new for f in change.files if f.path in CONFIG_PATHS and f.new is not None})
+    except ConfigError as error:
+        print(f"pullgate: once merged, this would stop reviews: {printable(str(error))}", file=sys.stderr)
+    try:
+        return load_config(base_settings)
+    except ConfigError:
+        from pullgate.review.base_config import repairs
+        from pullgate.review.pull import ConfigFiles
+
+        if repairs(change, ConfigFiles(base_settings, {})):
+            return Config()
+        raise
 
 
 def checkout_root(directory: Path) -> Path:

@@ -33,6 +33,8 @@ def parse_diff(data: bytes) -> tuple[FileChange, ...]:
     header = _FIRST_HEADER.search(data)
     if header and header[0].endswith(b"\r"):
         data = data.replace(b"\r\n", b"\n")
+    if b"\r" in data and b"\n" not in data[:-1]:
+        raise DiffError("The lines of this diff end in a bare carriage return.", _REMAKE)
     reader = _Reader(data)
     files: list[FileChange] = []
     while not reader.done:
@@ -190,7 +192,8 @@ class _Reader:
 
 def _name(header: bytes) -> bytes:
     """The name on a `---` or `+++` line; a tab sets off the time or revision."""
-    return unquote(header[4:].partition(b"\t")[0])
+    name, tab, _ = header[4:].partition(b"\t")
+    return unquote(name if tab else name.rstrip(b" "))
 
 
 def _header_names(names: bytes) -> tuple[bytes, bytes]:

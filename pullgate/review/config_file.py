@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from pullgate.change.model import Change
 from pullgate.errors import PullgateError
 from pullgate.review.config import Config
 
@@ -52,23 +51,6 @@ def load_config(repository: Mapping[str, bytes], owner: Mapping[str, bytes] = Ma
     from pullgate.review.config_yaml import read_layers
 
     return read_layers(layers)
-
-
-def config_for(
-    change: Change, repository: Mapping[str, bytes], owner: Mapping[str, bytes] = MappingProxyType({})
-) -> Config:
-    """The base's settings. A change that repairs them can't be judged by them, nor choose its own."""
-    try:
-        return load_config(repository, owner)
-    except ConfigError:
-        repaired = dict(repository)
-        for file in change.files:
-            repaired.pop(file.previous_path or "", None)
-            if file.status == "removed":
-                repaired.pop(file.path, None)
-        repaired |= {f.path: f.new for f in change.files if f.path in CONFIG_PATHS and f.new is not None}
-        load_config(repaired, owner)
-        return load_config({}, owner)
 
 
 def parse_config(path: str, content: bytes) -> Config:

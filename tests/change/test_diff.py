@@ -40,12 +40,22 @@ def test_content_that_looks_like_a_header_keeps_its_line_number():
         EDIT.replace(b"\n", b"\r\n"),
         b"\xef\xbb\xbf" + EDIT,
         EDIT.rstrip(),
+        EDIT.replace(b".sql\n", b".sql \n"),
         b"\n\n" + EDIT + b"\n\n",
         b"Subject: [PATCH] Count\n\n- a list\n---\n count.sql | 3 ++-\n\n" + EDIT + b"-- \n2.39.5\n",
         EDIT.replace(b"a/count", b"i/count").replace(b"b/count", b"w/count"),
         EDIT.replace(b"a/count", b"count").replace(b"b/count", b"count"),
     ],
-    ids=["crlf", "bom", "no final newline", "blank lines", "mail", "mnemonic prefixes", "no prefixes"],
+    ids=[
+        "crlf",
+        "bom",
+        "no final newline",
+        "trailing spaces",
+        "blank lines",
+        "mail",
+        "mnemonic prefixes",
+        "no prefixes",
+    ],
 )
 def test_a_diff_reads_the_same_however_it_was_saved(saved):
     assert parse_diff(saved) == parse_diff(EDIT)
@@ -74,6 +84,7 @@ def test_a_name_that_is_not_utf8_can_go_into_json():
     ("data", "cause"),
     [
         (b"hello\n", "not a unified diff"),
+        (EDIT.replace(b"\n", b"\r"), "carriage return"),
         (EDIT.replace(b"diff --git a/c", b"\x1b[1mdiff --git a/c").replace(b"\n", b"\n\x1b[m"), "--no-color"),
         (EDIT.removesuffix(b" last\n"), "Line 5 .* don't add up"),
         (EDIT + b"+one more\n", "Line 11 .* outside every hunk"),
@@ -84,6 +95,7 @@ def test_a_name_that_is_not_utf8_can_go_into_json():
     ],
     ids=[
         "prose",
+        "bare cr",
         "coloured",
         "cut short",
         "extra line",

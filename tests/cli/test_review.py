@@ -83,6 +83,16 @@ def test_a_change_cannot_choose_its_own_settings(repo, tmp_path):
     assert review(repo, "--config", repo.path / SETTINGS)[0] == 0
 
 
+def test_broken_settings_are_pointed_out_and_only_their_repair_can_pass(repo):
+    repo.write({SETTINGS: "gate: {fail-on: warning}"})
+    assert "Did you mean `fail_on`" in pullgate("review", cwd=repo.path)[2]
+    repo.commit()
+    code, _, errors = pullgate("review", cwd=repo.path)
+    assert code == 2 and f"{SETTINGS}:1" in errors
+    repo.write({SETTINGS: "gate: {fail_on: warning}"})
+    assert review(repo)[0] == 0
+
+
 def test_only_and_max_findings_narrow_the_report_but_the_verdict_counts_all(repo):
     repo.write({"a.py": LEAK, "b.py": LEAK, "c.js": "debugger;\n"})
     code, report = review(repo, "--only", "secrets", "--max-findings", "1")

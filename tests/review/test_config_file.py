@@ -5,10 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pullgate.change.compare import compare_files
-from pullgate.change.model import Change
 from pullgate.review.config import Config, GateConfig, ReviewConfig, RuleConfig
-from pullgate.review.config_file import CONFIG_PATHS, ConfigError, config_for, load_config
+from pullgate.review.config_file import CONFIG_PATHS, ConfigError, load_config
 
 PATH = CONFIG_PATHS[0]
 CLEAN = """\
@@ -119,20 +117,6 @@ def test_a_mistake_in_the_owners_file_says_so():
 def test_a_misnamed_file_is_not_ignored(path):
     with pytest.raises(ConfigError, match=f"{path}: .* to {PATH}"):
         load_config({path: CLEAN.encode()})
-
-
-@pytest.mark.parametrize(
-    ("base", "head"),
-    [
-        ({PATH: b"gates:"}, {PATH: CLEAN.encode()}),
-        ({PATH: b"gates:"}, {}),
-        ({".pullgate.yml": CLEAN.encode()}, {PATH: CLEAN.encode()}),
-    ],
-)
-def test_the_change_that_repairs_the_settings_is_judged_by_the_defaults(base, head):
-    assert config_for(Change(compare_files(base, head)), base) == Config()
-    with pytest.raises(ConfigError):
-        config_for(Change(compare_files({}, {"other.py": b"x"})), base)
 
 
 def test_the_examples_in_the_manual_are_valid():

@@ -1,16 +1,18 @@
 """`pullgate review`: the App's report on local changes, a diff or a pull request."""
 
 import argparse
+import gc
 import sys
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from pullgate.errors import PullgateError
-from pullgate.review.analysis import analyze
 from pullgate.review.config import Config
-from pullgate.review.config_file import config_for
 from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
-from pullgate_cli.local_change import checkout_root, read_change
+from pullgate.rules.syntax import pool
+from pullgate_cli.local_change import checkout_root, config_for, read_change
 from pullgate_cli.output import add_format, print_json
 from pullgate_cli.report_text import report_text, verdict_line
 from pullgate_cli.review_options import add_review_options, chosen_config, finding_limit, limited, report_json
@@ -52,11 +54,29 @@ def run(args: argparse.Namespace) -> int:
             args.pr, args.directory, config=config, only=args.only, extra=extra
         )
     else:
-        change, base_settings = read_change(args)
-        config = config or config_for(change, base_settings)
-        report = analyze(change, config, only=args.only, extra=extra)
+        report, config = _review_local(args, config, extra)
     _print(report, config, args)
     return _EXIT_CODES[report.verdict]
+
+
+def _review_local(
+    args: argparse.Namespace, config: Config | None, extra: list[Finding]
+) -> tuple[Report, Config]:
+    # Most of a small review is start-up, so the parser's process, git and the rules all start together.
+    gc.disable()
+    if not args.only:
+        pool.warm_up()
+    loading = Thread(target=import_module, args=["pullgate.review.analysis"])
+    loading.start()
+    change, base_settings = read_change(args)
+    loading.join()
+    from pullgate.review.analysis import analyze
+
+    # What has been imported stays, so collecting it, now or at exit, would only cost time.
+    gc.freeze()
+    gc.enable()
+    config = config or config_for(change, base_settings)
+    return analyze(change, config, only=args.only, extra=extra), config
 
 
 def _linter_findings(args: argparse.Namespace) -> list[Finding]:
