@@ -45,7 +45,7 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
     matches = [match for match in checks.check(source) if match.rule in enabled]
     if not any(match.anywhere or _first_added_line(source, match, added) for match in matches):
         return Outcome()
-    old_matches = list(checks.check(source.old)) if source.old else []
+    old_matches, is_comparable = _old_matches(checks, source)
     before = Counter(map(source.old.identity, old_matches) if source.old else ())
     placed = [
         (match, _first_added_line(source, match, added)) for match in judge(source, matches, old_matches)
@@ -56,7 +56,7 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
     for match, added_line in sorted(placed, key=lambda pair: pair[1] is not None):
         identity = source.identity(match)
         before[identity] -= 1
-        if before[identity] >= 0 or not (added_line or (match.anywhere and source.old)):
+        if before[identity] >= 0 or not (added_line or (match.anywhere and is_comparable)):
             continue
         line = added_line or source.line_at(match.start)
         comment = silencing_line(source, match)
@@ -64,6 +64,17 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
             found = hits if comment is None else silenced
             found.setdefault((line, match.rule, match.message), _hit(source, match, line))
     return Outcome(_in_order(hits.values()), _in_order(silenced.values()))
+
+
+def _old_matches(checks: Checks, source: Source) -> tuple[list[Match], bool]:
+    """Also whether they are all there were: a version that doesn't parse hides its other problems."""
+    if source.old is None:
+        return [], False
+    try:
+        matches = list(checks.check(source.old))
+    except UnparsedError:
+        return [], False
+    return matches, all(match.rule != "broken-syntax" for match in matches)
 
 
 def _first_added_line(source: Source, match: Match, added: frozenset[int] | None) -> int | None:

@@ -33,6 +33,7 @@ _BROKEN_ON_PURPOSE = re.compile(
 _CONFLICT = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 
 _MAX_STRAY_PRINTS = 2
+_LONG_FILE_LINES = 300
 _COMMAND_PATH = re.compile(
     r"(?i)(?:^|[/._-])(?:cli|cmd|commands?|console|repl|shell|terminal|tasks?|setup|install|migrations?|seeds?"
     r"|log(?:s|ger|ging)?|debug|print(?:er)?|report(?:ers?)?|output|notebooks?)(?:[/._-]|$)|(?:^|/)_*main_*\.\w+$"
@@ -51,7 +52,8 @@ _SENTENCE = re.compile(rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}[A-Z][\w:]*(?: [^\s\"'`]+)
 
 
 def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Iterator[Match]:
-    kinds = paths.kinds(source.path)
+    # GitHub runs these whatever they are called.
+    kinds = frozenset() if source.path.startswith(".github/workflows/") else paths.kinds(source.path)
     if "fixture" in kinds:
         return
     if prints := [match for match in matches if match.prints]:
@@ -72,7 +74,7 @@ def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) ->
     if rule == "tls-verification-off" and _CHOSEN_BY_USER.search(source.above(match.start, 4)):
         return None
     is_minor = (
-        (rule in _NEEDS_AN_ATTACKER and not paths.is_product(source.path))
+        ((rule in _NEEDS_AN_ATTACKER or source.language == "workflow") and kinds - {"script"})
         # A project's own tooling gets its input from the project's own developers.
         or (rule in _INJECTIONS and source.language != "shell" and _is_tooling(source.path))
         or (rule == "swallowed-error" and (kinds or _is_tooling(source.path)))
@@ -89,7 +91,7 @@ def _broken(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match
     # Conflict markers have their own rule.
     if _BROKEN_ON_PURPOSE.search(source.path) or _CONFLICT.search(source.text):
         return None
-    if paths.is_product(source.path):
+    if kinds <= {"script"}:
         return match
     # Among tests and docs, a file that never parsed is mostly an input or a fragment, unless it is a test.
     if source.old is None and kinds & {"test", "docs"} and not paths.is_test(paths.file_name(source.path)):
@@ -106,14 +108,25 @@ def _stray_prints(source: Source, prints: list[Match], printed_before: bool) -> 
         is_dump = match.prints == "dump" or _DEBUG_WORDS.search(text)
         strayed = match.prints != "report" and (is_dump or (is_quiet and not _SENTENCE.search(text)))
         if strayed and not _MEANT_TO_PRINT.search(source.above(match.start, 5)):
-            # Outside any function, it may be all that a small script is there for.
-            is_output = not is_dump and source.text[match.start - 1 : match.start] in (b"", b"\n")
+            is_output = not is_dump and _may_be_the_purpose(source, match)
             message = "This print looks left over from debugging."
             yield replace(match, message=message, severity="info" if is_output else None)
+
+
+def _may_be_the_purpose(source: Source, match: Match) -> bool:
+    """Whether the print is at a script's top level, or is how a block of a new file ends."""
+    indent = source.above(match.start, 0)
+    following = re.compile(rb"[^\n]*\s*\n([ \t]*)(\S)").match(source.text, match.end)
+    ends_block = not following or len(following[1]) < len(indent)
+    return not indent or (ends_block and source.old is None)
 
 
 def _is_a_command(source: Source) -> bool:
     if _is_tooling(source.path) or _COMMAND_PATH.search(source.path) or source.text.startswith(b"#!"):
         return True
-    # An older file has shown how it reports, whatever it imports.
-    return source.old is None and _COMMAND_TEXT.search(source.text) is not None
+    # An older or a long file has shown how it reports, whatever it imports.
+    return (
+        source.old is None
+        and source.text.count(b"\n") < _LONG_FILE_LINES
+        and _COMMAND_TEXT.search(source.text) is not None
+    )

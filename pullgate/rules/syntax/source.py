@@ -65,7 +65,7 @@ class Source:
 
     def above(self, offset: int, lines: int) -> bytes:
         """The text before an offset: the start of its own line, and some lines more."""
-        return b"\n".join(self.text[max(0, offset - 120 * lines) : offset].split(b"\n")[-lines - 1 :])
+        return b"\n".join(self.text[max(0, offset - 160 * (lines + 1)) : offset].split(b"\n")[-lines - 1 :])
 
     def excerpt(self, start: int, end: int) -> str:
         return self.text[start:end].decode(errors="replace")

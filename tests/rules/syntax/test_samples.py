@@ -20,7 +20,7 @@ def outcomes(rule, samples, save):
     old = {path(*pair): save(pair[1].before) for pair in enumerate(samples) if pair[1].before}
     new = {path(*pair): save(pair[1].text) for pair in enumerate(samples)}
     found = engine.start(compare_files(old, new), [rule.id]).result()
-    return [found[name] for name in new]
+    return [found.get(name, engine.Outcome()) for name in new]
 
 
 @pytest.mark.parametrize("saved_as", SAVED_AS)

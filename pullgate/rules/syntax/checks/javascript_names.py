@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate, compress
 
 from tree_sitter import Node
 
@@ -31,8 +32,17 @@ _KNOWN = frozenset(
     describe it test expect assert should before after beforeEach afterEach beforeAll afterAll context suite
     specify setup teardown suiteSetup suiteTeardown bench xit xtest xdescribe xcontext fit fdescribe jest vi
     vitest jasmine spyOn fail pending expectAsync expectTypeOf cy page sinon chai mocha
+    AbortController AbortSignal AggregateError Array BigInt Blob BroadcastChannel Buffer Crypto CryptoKey
+    CustomEvent DOMException DOMParser Date Element Error Event EventSource EventTarget File FormData Headers
+    Image IntersectionObserver Intl Iterator JSON Map Math MessageChannel MessageEvent MessagePort
+    MutationObserver Node Notification Number Object Option PerformanceObserver Promise Proxy Range
+    ReadableStream Reflect RegExp Request ResizeObserver Response Set String Symbol Temporal Text TextDecoder
+    TextEncoder TransformStream TypeError URL URLPattern URLSearchParams WeakMap WeakRef WeakSet WebSocket
+    Worker WritableStream XMLHttpRequest
     """.split()
 )
+# Up to here, a search for each name is quicker than one pass over every word.
+_FEW_NAMES = 40
 _MODULE = re.compile(rb"(?m)^(?:import|export)\b|\brequire\([\"']|\bexports\b")
 _OPEN_SCOPE = re.compile(rb"\bwith ?\(|/\* *(?:globals?|eslint-env) ")
 # Comments and strings go by unread, so that few words are left to ask the tree about.
@@ -80,8 +90,8 @@ def undefined_names(source: Source, root: Node) -> Iterator[Match]:
         return
     if not (_MODULE.search(source.text) or (source.old and _MODULE.search(source.old.text))):
         return
-    for name in _suspects(source):
-        if use := _first_unbound_use(name, source, root):
+    for name, offsets in _occurrences(_suspects(source), source.text).items():
+        if use := _first_unbound_use(name, offsets, source.text, root):
             message = f"Undefined name `{name.decode()}`."
             # Test runners and their setup files hand out globals.
             unsure = paths.is_test(source.path) and not _looks_mistaken(name, source)
@@ -97,7 +107,7 @@ def _looks_mistaken(name: bytes, source: Source) -> bool:
     return words[name] == 1 and any(len(set(word) ^ set(name)) <= 1 for word in alike)
 
 
-def _suspects(source: Source) -> list[bytes]:
+def _suspects(source: Source) -> set[bytes]:
     """Lower-case names on edited lines, and any name that has lost its import or declaration."""
     words = set(_WORD.findall(source.edited)) - _KNOWN
     # TypeScript's globals come from declaration files that we don't see, and its compiler checks the rest.
@@ -105,24 +115,37 @@ def _suspects(source: Source) -> list[bytes]:
     if source.old:
         declared = _top_level_words(source.old.text) - _top_level_words(source.text)
         suspects |= words & declared
-    return sorted(suspects)
+    return suspects
 
 
 def _top_level_words(text: bytes) -> set[bytes]:
     return set(re.findall(rb"[\w$]+", b" ".join(map(b"".join, _DECLARATION.findall(b"\n" + text)))))
 
 
-def _first_unbound_use(name: bytes, source: Source, root: Node) -> Node | None:
+def _occurrences(names: set[bytes], text: bytes) -> dict[bytes, list[int]]:
+    offsets: dict[bytes, list[int]] = {name: [] for name in sorted(names)}
+    if len(names) > _FEW_NAMES:
+        pieces = re.split(rb"([\w$]+)", text)
+        words = zip(pieces, accumulate(map(len, pieces), initial=0), strict=False)
+        for name, offset in compress(words, map(names.__contains__, pieces)):
+            offsets[name].append(offset)
+        return offsets
+    for name in names:
+        end = 0
+        while (start := text.find(name, end)) >= 0:
+            end = start + len(name)
+            if not (text[end : end + 1].isalnum() or text[start - 1 : start].isalnum()):
+                offsets[name].append(start)
+    return offsets
+
+
+def _first_unbound_use(name: bytes, offsets: list[int], text: bytes, root: Node) -> Node | None:
     scopes: list[tuple[int, int]] = []
     uses = []
-    text, end = source.text, 0
-    while (start := text.find(name, end)) >= 0:
-        end = start + len(name)
-        if text[end : end + 1].isalnum() or text[start - 1 : start].isalnum():
-            continue
+    for start in offsets:
         if scopes and scopes[-1][0] <= start < scopes[-1][1]:
-            end = scopes[-1][1]
             continue
+        end = start + len(name)
         node = root.descendant_for_byte_range(start, end)
         if node is None or node.byte_range != (start, end):
             continue

@@ -50,6 +50,7 @@ _PROVIDED = re.compile(
 _AFTER_F_STRING = re.compile(
     rb"f([\"'])[^\"'\n]*\1\s+(?=([\"']))(\2[^\"'{\n]*\{[a-z_][\w.]*\([\w., ]*\)(?:![rs])?\}[^\"'\n]*\2)"
 )
+_FILLED_IN_LATER = re.compile(rb"\.(?:format|format_map|replace)\(|\A(?: not)? in |\A,\s*(?:\{|\w+=)")
 _EXPECTS_FAILURE = re.compile(rb"raises|Raises|warns|deprecated_call|\btry:")
 
 
@@ -170,14 +171,18 @@ def _deserialization(source: Source, match: Match) -> Match | None:
 
 
 def _crypto(source: Source, match: Match) -> Match | None:
-    is_hash = match.code in ("S303", "S324")
-    return match if not is_hash or strings.hashes_a_secret(source.text, match.start) else None
+    if match.code not in ("S303", "S324"):
+        return match
+    is_called = b"(" in source.text[match.start : match.end + 1] or match.code == "S324"
+    return match if is_called and strings.hashes_a_secret(source.text, match.start) else None
 
 
 def _name(source: Source, match: Match) -> Match | None:
     name = source.excerpt(match.start, match.end)
     # A package's `__all__` may name its submodules.
     if _PROVIDED.fullmatch(name) or (match.code == "F822" and source.path.endswith("__init__.py")):
+        return None
+    if f"del {name}".encode() in source.text[match.end :]:
         return None
     if re.search(rb"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update)", source.text):
         return None
@@ -195,6 +200,25 @@ def _no_effect(source: Source, match: Match) -> Match | None:
     return None if _EXPECTS_FAILURE.search(source.above(match.start, 3)) else match
 
 
+def _uninterpolated(source: Source, match: Match) -> Match | None:
+    text, after = source.text[match.start : match.end], source.text[match.end : match.end + 400]
+    is_other_syntax = re.search(rb"\$\{|\\\w\w+\{", text)
+    return None if is_other_syntax or _FILLED_IN_LATER.search(after) else match
+
+
+def _mutable_default(source: Source, match: Match) -> Match | None:
+    """Only a hazard, until the function changes the value or lets it out."""
+    parameter = re.search(rb"(\w+)(?: *:[^=\n]+)? *= *\Z", source.above(match.start, 0).rpartition(b"(")[2])
+    name = parameter[1] if parameter else b"\\w+"
+    body = re.split(rb"\n *(?:async )?def ", source.text[match.end : match.end + 4000])[0]
+    escapes = re.search(
+        rb"\b%s(?:\.(?:append|add|update|extend|insert|pop|setdefault|remove)\(|\[.*\] *\+?= | \+= )"
+        rb"|(?:return|self\.\w+ =) %s\n" % (name, name),
+        body,
+    )
+    return replace(match, severity=None if escapes else "info", key=name.decode())
+
+
 def _self_comparison(source: Source, match: Match) -> Match | None:
     line = source.line(source.line_at(match.start))
     # `x != x` is the test for NaN.
@@ -204,7 +228,8 @@ def _self_comparison(source: Source, match: Match) -> Match | None:
 def _swallowed(source: Source, match: Match) -> Match | None:
     line_end = source.text.find(b"\n", match.end)
     explained = b"#" in source.text[match.start : line_end if line_end > 0 else None]
-    return None if explained else replace(match, key="")
+    maybe_explained = b"# " in source.above(match.start, 4)
+    return None if explained else replace(match, key="", severity="info" if maybe_explained else None)
 
 
 def _debug(source: Source, match: Match) -> Match | None:
@@ -226,6 +251,8 @@ _NARROWERS = {
     "weak-crypto": _crypto,
     "undefined-name": _name,
     "duplicate-key": _duplicate,
+    "missing-interpolation": _uninterpolated,
+    "mutable-default": _mutable_default,
     "no-effect": _no_effect,
     "self-comparison": _self_comparison,
     "swallowed-error": _swallowed,

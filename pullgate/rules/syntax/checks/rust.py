@@ -64,9 +64,8 @@ def _hash(source: Source, name: Node) -> Match | None:
 
 @checker.on_call("expect")
 def _uninterpolated(source: Source, call: Call) -> Match | None:
-    name = re.search(
-        r"(?<![{$])\{([a-z_]\w*)(?::#?\?)?\}", call.arguments and literal(call.arguments[0]) or ""
-    )
+    text = literal(call.arguments[0]) if call.arguments else None
+    name = re.search(r"(?<![{$])\{([a-z_]\w*)(?::#?\?)?\}", text or "")
     above = source.text[max(0, call.node.start_byte - 1500) : call.node.start_byte]
     in_scope = name and re.search(rb"\b%s(?: =|:| in )" % name[1].encode(), above)
     return at("missing-interpolation", call.arguments[0]) if in_scope else None

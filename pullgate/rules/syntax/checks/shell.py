@@ -1,6 +1,7 @@
 """Shell scripts, and the commands of a Dockerfile."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import tree_sitter_bash
@@ -16,16 +17,21 @@ from pullgate.rules.syntax.checks.tree import (
     parts_of,
     text_of,
 )
-from pullgate.rules.syntax.checks.tree_errors import syntax_errors
+from pullgate.rules.syntax.checks.tree_errors import survey, unpaired_error
 from pullgate.rules.syntax.source import Match, Source
 
 checker = Checker()
 GRAMMAR = Language(tree_sitter_bash.language())
-_PAIRS = {"if": "fi", "do": "done", "case": "esac", "{": "}"}
+_BLOCKS = {"if": "fi", "do": "done", "case": "esac"}
+# Here-documents, comments and strings go by uncounted.
+_KEYWORD = re.compile(
+    rb"(?ms)<<-? ?\S{1,40}\n.*?^\t*[A-Z_!]+$|\\.|(?<!\S)#[^\n]*|'[^']*'|\"(?:\\.|[^\"\\])*+\""
+    rb"|(?:^|[;&|(){!`]|\bthen|\belse|(?<=\bdo))[ \t]*(if|fi|do|done|case|esac)(?![^\s;&|)`<>])"
+)
 _INSECURE = {
     "curl": r"--insecure|-[sSLfIiOv]*k[sSLfIiOvo]*",
     "wget": r"--no-check-certificate",
-    "git": r"(?i)http\.sslverify[= ]false",
+    "git": r"http\.ssl[vV]erify[= ]false",
     "npm": r"(?:--)?strict-ssl[= ]false",
 }
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0")
@@ -36,8 +42,18 @@ def check(source: Source) -> Iterator[Match]:
     root = parse(GRAMMAR, source.text)
     yield from checker.run(source, root)
     is_zsh = "zsh" in source.path or b"zsh" in source.text
-    if not is_zsh and not re.search(rb"\{\{|\{%|<%", source.text):
-        yield from syntax_errors(source, root, "shell", trusted=False, pairs=_PAIRS)
+    if root.has_error and not is_zsh and not re.search(rb"\{\{|\{%|<%", source.text):
+        yield from _unclosed_block(source, root)
+
+
+def _unclosed_block(source: Source, root: Node) -> Iterator[Match]:
+    """The grammar trips over much valid shell, so a plain count of the keywords must agree with it."""
+    words = Counter(_KEYWORD.findall(source.text))
+    fault, tokens = survey(root)
+    for opening, closing in _BLOCKS.items():
+        if tokens[opening] != tokens[closing] and words[opening.encode()] != words[closing.encode()]:
+            yield unpaired_error(fault, "shell", opening, closing)
+            return
 
 
 def _command(word: Node) -> tuple[Node, list[Node]] | None:
@@ -69,7 +85,9 @@ def _eval(source: Source, word: Node) -> Match | None:
     variable = re.fullmatch(r'"?\$\{?(\w+)\}?"?', code)
     from_outside = variable and variable[1].encode() + b"=" not in source.text
     defines_function = re.search(r"\(\) *\{|function ", code)
-    takes_input = from_outside or (_holds_input(source, code) and not defines_function)
+    takes_input = from_outside or (
+        _holds_input(source, re.sub(r"'.*?'|\$\(.*\)", "", code)) and not defines_function
+    )
     return at("eval-usage", found[0], severity=None if takes_input else "info")
 
 
@@ -90,13 +108,8 @@ def _insecure_flag(source: Source, word: Node) -> Match | None:
     if not (found := _command(word)) or _LOCAL.search(text_of(found[0])):
         return None
     words = " ".join(text_of(argument) for argument in found[1] if "string" not in argument.type)
-    is_off = any(re.fullmatch(_INSECURE[text_of(word)], pair) for pair in _words_and_pairs(words))
+    is_off = re.search(rf"(?<!\S)(?:{_INSECURE[text_of(word)]})(?!\S)", words)
     return at("tls-verification-off", found[0]) if is_off else None
-
-
-def _words_and_pairs(text: str) -> list[str]:
-    words = text.split()
-    return words + [" ".join(pair) for pair in zip(words, words[1:], strict=False)]
 
 
 @checker.on_word("curl wget")

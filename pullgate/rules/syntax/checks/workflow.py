@@ -20,8 +20,9 @@ _WEAKNESSES = {
 }
 # zizmor takes longer than all else in a small review, so it runs only where it may find something we report.
 _WORTH_A_RUN = re.compile(
-    rb"\$\{\{(?! *(?:matrix|secrets|runner|steps|needs|env)\.[\w.-]+ *\}\})|pull_request_target|workflow_run|issue_comment|\bref:|gh pr checkout"
-    rb"|GITHUB_(?:ENV|PATH)|UNSECURE|actor\b|contains\(|write-all|\bif: *[|>]|\b(?:run|script):"
+    rb"\$\{\{(?! *(?:matrix|secrets|runner|steps|needs|env)\.[\w.-]+ *\}\})|github\.|\b(?:run|script|ref):"
+    rb"|pull_request_target|workflow_run|issue_comment|gh pr checkout|GITHUB_(?:ENV|PATH)|UNSECURE"
+    rb"|contains\(|write-all|\bif: *[|>]"
 )
 _OUTSIDERS_TEXT = re.compile(
     r"github\.head_ref|github\.event\.(?!inputs)[\w.*\[\]]*\b(?:title|body|message|page_name|head_branch|display_title"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Protocol
 
 import yaml
 
@@ -12,10 +13,19 @@ from pullgate.rules.syntax.source import Match, Source, UnparsedError
 _TEMPLATE = re.compile(rb"(?m)^[ \t-]*(?:\{\{|#@)|\{%|<%|\{\{-|^[^#'\"\n]*[^$'\"\n]\{\{|: +[@%][\w.-]+[@%]")
 
 
+class _Mark(Protocol):
+    """PyYAML has one class for this in C and another in Python."""
+
+    line: int
+    column: int
+
+
 def check(source: Source) -> Iterator[Match]:
     try:
         matches = list(_duplicates(source))
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in (error.problem or ""):
+            raise UnparsedError(TOO_DEEP) from error
         matches = [_broken(source, error)]
     except yaml.YAMLError:
         # Control characters: other readers accept more of them than this one.
@@ -38,13 +48,13 @@ def _broken(source: Source, error: yaml.MarkedYAMLError) -> Match:
     )
 
 
-def _offset(source: Source, mark: yaml.Mark | None) -> int:
+def _offset(source: Source, mark: _Mark | None) -> int:
     return source.offset_of(mark.line, mark.column) if mark else 0
 
 
 def _duplicates(source: Source) -> Iterator[Match]:
     # For each open collection: a mapping's keys so far, and how many nodes it has.
-    keys: list[dict[str, yaml.Mark | None] | None] = [None]
+    keys: list[dict[str, _Mark | None] | None] = [None]
     counts = [0]
     for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
         if isinstance(event, yaml.CollectionEndEvent):

@@ -13,6 +13,7 @@ from pullgate.rules.syntax.declared.samples import (
     typescript,
 )
 
+_USES_BUFFER = "exports.empty = Buffer.alloc(0);\n"
 _USES_JOIN = 'export const file = join("a", "b");\n'
 
 RULES = (
@@ -42,6 +43,9 @@ RULES = (
             Sample("chart/service.yaml", "{{- if .Values.open }}\nport: {{ .Values.port }}\n{{- end }}\n"),
             Sample("tests/fixtures/order.json", '{"id": \n'),
             Sample("Cargo.toml", '[dependencies]\nserde = {\n  version = "1",\n}\n'),
+            Sample("patches/Dockerfile.patch", "--- a/Dockerfile\n+++ b/Dockerfile\n"),
+            typescript("export interface Box<in out T> { value: T }"),
+            shell('case "$heads" in', "?*' '?*) ;;", "esac"),
             Sample("old.json", '{"a": 1, "b": 2\n', before='{"a": 1\n'),
             python("type Pair[T] = tuple[T, T]"),
         ),
@@ -67,6 +71,7 @@ RULES = (
             ),
             javascript('export const tracked = typeof analytics === "object" && analytics.ready;'),
             javascript("setUpMenu(document.body);"),
+            Sample("src/empty.js", _USES_BUFFER, before='const Buffer = require("shim");\n' + _USES_BUFFER),
         ),
     ),
     Rule(
@@ -117,7 +122,7 @@ RULES = (
         severity="warning",
         message="This string names a variable but does not interpolate it.",
         why="The reader gets the braces and the name instead of the value.",
-        remedy="Add the `f` in Python; use backticks in JavaScript, double quotes in Ruby, `format!` in Rust.",
+        remedy="Use an f-string in Python, backticks in JavaScript, double quotes in Ruby or `format!`.",
         matches=(
             python("def fail(name):", '    raise ValueError("no order {name}")'),
             python("def fail(name):", '    raise TypeError(f"{name} is no text, " "but {type(name)}")'),
@@ -127,6 +132,7 @@ RULES = (
         ),
         passes=(
             python("def greet(name):", '    return "Hello {name}".format(name=name)'),
+            python("def greet(name):", '    text = "Hello {name}"', "    return text.format(name=name)"),
             javascript('const folder = "${workspaceFolder}/src";'),
         ),
     ),

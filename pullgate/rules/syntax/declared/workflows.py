@@ -43,7 +43,7 @@ RULES = (
         severity="warning",
         message="This trigger lets an outsider start a run that has secrets and a write token.",
         why="Any of a fork's code or a comment's text that the run executes can take them.",
-        remedy="Use `pull_request`, or make sure that the run never checks out or executes the fork's content.",
+        remedy="Use `pull_request`, or make sure that the run never executes the fork's content.",
         matches=(_workflow("pull_request_target", *_CHECK_OUT_HEAD, "- run: make test"),),
         passes=(_workflow("pull_request", *_CHECK_OUT_HEAD, "- run: make test"),),
     ),
