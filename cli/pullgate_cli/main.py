@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 
@@ -36,6 +37,8 @@ COMMANDS = {
 def main() -> int:
     # Children must not import from the current directory, which may be the code under review.
     os.environ["PYTHONSAFEPATH"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     args = _parse(sys.argv[1:])
     try:
         exit_code: int = args.run_command(args)

@@ -32,7 +32,7 @@ class Orders(Struct, frozen=True):
         return [command for command in self.commands if not command.comment.acknowledged]
 
     def obeyed(self, command: Command, judgement: Judgement) -> bool:
-        in_force = {
+        in_force: dict[str, list[Decision | None]] = {
             "dismiss": [dismissal.decision for dismissal in judgement.dismissed],
             "override": [self.override],
             "stop": [self.stop],
@@ -49,7 +49,7 @@ async def read_orders(github: GitHub, pull: Pull, gate: CommitGate) -> Orders:
     if not given:
         return Orders()
     # Those whom we have answered before go first, so that a crowd of strangers can't push them out.
-    ranked = sorted(reversed(given), key=lambda command: not command.comment.acknowledged)
+    ranked = sorted(given, key=lambda command: command.comment.acknowledged)[::-1]
     people = list(dict.fromkeys(command.comment.author for command in ranked))[:MAX_COMMANDERS]
     repo = Repo.parse(pull.repo)
     access = dict(

@@ -22,7 +22,8 @@ _COMMENT = """id fullDatabaseId url body createdAt lastEditedAt
 _MORE = "pageInfo { hasNextPage endCursor }"
 _LISTS = {
     "comments": f"{_MORE} nodes {{ {_COMMENT} }}",
-    "reviewThreads": f"{_MORE} nodes {{ id isResolved path line comments(first: 100) {{ nodes {{ {_COMMENT} }} }} }}",
+    "reviewThreads": f"""{_MORE}
+        nodes {{ id isResolved path line comments(first: 100) {{ nodes {{ {_COMMENT} }} }} }}""",
 }
 _COMMIT = f"""fragment State on Commit {{
   oid
@@ -30,7 +31,8 @@ _COMMIT = f"""fragment State on Commit {{
   statusCheckRollup {{ contexts(first: 100, after: $after) {{ {_MORE} nodes {{ ... on CheckRun {{
     databaseId name status conclusion title detailsUrl externalId startedAt checkSuite {{ app {{ slug }} }}
   }} }} }} }}
-  associatedPullRequests(first: 20) {{ nodes {{ number state headRefOid baseRepository {{ nameWithOwner }} }} }}
+  associatedPullRequests(first: 20) {{
+    nodes {{ number state headRefOid baseRepository {{ nameWithOwner }} }} }}
 }}"""
 _PULL_QUERY = f"""query PullState($owner: String!, $name: String!, $number: Int!, $after: String) {{
   viewer {{ login }}

@@ -15,6 +15,7 @@ MAX_BODY_BYTES = 60_000
 SHORT_ID = 8
 _MAX_LISTED = 20
 _ICONS = {"error": "🛑", "warning": "⚠️", "info": "💬"}
+_COVERAGE = {"text": "text rules only", "unread": "unread"}
 _HEADLINES = {"success": "✅ Passed", "needs-changes": "🛑 Needs changes", "error": "⚠️ No verdict"}
 _WAYS_OUT = (
     "With write access: if a finding is wrong, reply `/pullgate dismiss REASON` to it, or comment "
@@ -83,7 +84,8 @@ def _standing(judgement: Judgement) -> Iterator[str]:
     if judgement.problem:
         yield prose(judgement.problem)
     if judgement.waiting_for:
-        yield f"The feature ledger needs {', '.join(map(code, judgement.waiting_for[:_MAX_LISTED]))} to succeed."
+        checks = ", ".join(map(code, judgement.waiting_for[:_MAX_LISTED]))
+        yield f"The feature ledger needs {checks} to succeed."
     if judgement.verdict != "success" and judgement.override:
         yield f"**Overridden** by {code(judgement.override.by)}: {_reason(judgement.override)}"
     elif judgement.verdict != "success" and not judgement.config.gate.blocking:
@@ -97,9 +99,10 @@ def _details(report: Report, max_findings: int, identities: Mapping[str, str]) -
     for finding in shown:
         identity = identities.get(finding.fingerprint, finding.fingerprint)[:SHORT_ID]
         remedy = f" {prose(finding.remedy)}" if finding.remedy else ""
-        yield f"- {_ICONS[finding.severity]} {_place(finding)}: {prose(finding.message)}{remedy} (id {code(identity)})"
+        what = f"{prose(finding.message)}{remedy} (id {code(identity)})"
+        yield f"- {_ICONS[finding.severity]} {_place(finding)}: {what}"
     if rest := report.findings[len(shown) :]:
-        yield f"{len(rest):,} more not shown: {tally(rest)}. `pullgate review --max-findings 0` lists them all."
+        yield f"{len(rest):,} more not shown: {tally(rest)}. `pullgate review --max-findings 0` has all."
     yield from _section(
         "Silenced by this change",
         [
@@ -108,11 +111,11 @@ def _details(report: Report, max_findings: int, identities: Mapping[str, str]) -
             for each in report.suppressions
         ],
     )
-    partly_read = [file for file in report.files if file.coverage in ("text", "unread")]
+    partly_read = [file for file in report.files if file.coverage in _COVERAGE]
     yield from _section(
         "Not fully read",
         [
-            f"{_path(file.path)}: {'text rules only' if file.coverage == 'text' else 'unread'}, {prose(file.reason or '')}"
+            f"{_path(file.path)}: {_COVERAGE[file.coverage]}, {prose(file.reason or '')}"
             for file in sorted(partly_read, key=lambda file: file.coverage != "unread")
         ],
     )

@@ -31,7 +31,7 @@ class WriteBucket:
         self._take = redis.register_script(_TAKE)
 
     async def take(self, settings: Settings, installation: int, *, urgent: bool, peek: bool = False) -> float:
-        """Spend one write and return 0, or return the seconds until there is one to spend. `peek` spends none."""
+        """Spend one write and return 0, or return the seconds until there is one. `peek` spends none."""
         limits = (settings.writes_per_minute, settings.writes_per_hour)
         if not any(limits):
             return 0

@@ -96,13 +96,16 @@ class Queue:
     async def announce(self, worker: str) -> None:
         now = time.time()
         async with self._redis.pipeline(transaction=False) as pipe:
-            await pipe.zadd(_WORKERS, {worker: now}).zremrangebyscore(_WORKERS, 0, now - 3600).execute()
+            pipe.zadd(_WORKERS, {worker: now})
+            pipe.zremrangebyscore(_WORKERS, 0, now - 3600)
+            await pipe.execute()
 
     async def set_aside(self, job: Job, cause: str) -> None:
         entry = SetAside(job, cause, time.time())
         async with self._redis.pipeline() as pipe:
             pipe.hset(_ASIDE, mapping={job.id: msgspec.json.encode(entry)})
-            pipe.zadd(_ASIDE_ORDER, {job.id: entry.at}).zrange(_ASIDE_ORDER, 0, -MAX_SET_ASIDE - 1)
+            pipe.zadd(_ASIDE_ORDER, {job.id: entry.at})
+            pipe.zrange(_ASIDE_ORDER, 0, -MAX_SET_ASIDE - 1)
             *_, surplus = await pipe.execute()
         for job_id in surplus:
             await self.clear_set_aside(job_id.decode())

@@ -115,7 +115,8 @@ class Reviews:
         key = _watch_key(target.place, sha)
         async with self._redis.pipeline() as pipe:
             pipe.hset(key, mapping={target.name: msgspec.json.encode(target)})
-            await pipe.expire(key, KEPT_SECONDS).execute()
+            pipe.expire(key, KEPT_SECONDS)
+            await pipe.execute()
 
     async def watchers(self, place: Place, sha: str) -> list[ReviewTarget]:
         entries = await command(self._redis, "HVALS", _watch_key(place, sha))
@@ -125,7 +126,8 @@ class Reviews:
         async with self._redis.pipeline() as pipe:
             for rule in rules:
                 pipe.zincrby(_DISMISSED, 1, rule[:100])
-            await pipe.zremrangebyrank(_DISMISSED, 0, -_MAX_COUNTED_RULES - 1).execute()
+            pipe.zremrangebyrank(_DISMISSED, 0, -_MAX_COUNTED_RULES - 1)
+            await pipe.execute()
 
     async def most_dismissed(self, count: int) -> list[tuple[str, int]]:
         ranked = await self._redis.zrevrange(_DISMISSED, 0, count - 1, withscores=True)

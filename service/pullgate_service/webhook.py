@@ -37,6 +37,7 @@ class Webhook:
         headers = dict(scope["headers"])
         delivery = headers.get(b"x-github-delivery", b"")[:64].decode("latin-1")
         event = headers.get(b"x-github-event", b"")[:64].decode("latin-1")
+        reply: dict[str, object]
         try:
             job = await self._accept(headers, event, delivery, receive)
             status, reply = 202, {"ok": True, "queued": job is not None}

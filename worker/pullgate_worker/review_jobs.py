@@ -82,7 +82,7 @@ class _Review(Listener):
         self.trace = trace
 
     async def _tidy_unless(self, head: str) -> None:
-        """A head that this pull request has left must keep neither our `pending` nor its verdict on others."""
+        """A head that the pull request has left must keep neither our `pending` nor its verdict."""
         if (trace := self.trace) and trace.needs_tidying and trace.head != head:
             others = await abandon(self.github, self.repo, trace.head, trace.gate, trace.viewer)
             await _queue_reviews(self.attempt, self.target.place, others)

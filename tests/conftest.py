@@ -1,0 +1,80 @@
+import contextlib
+import itertools
+
+import pytest
+
+from pullgate_sandbox import Sandbox
+from tests.support import schemas
+from tests.support.stack import Stack
+
+_names = itertools.count(1)
+
+
+@contextlib.contextmanager
+def _sandbox(directory):
+    validator = schemas.validator()
+    with Sandbox(directory, observer=validator) as github:
+        yield github
+    assert not validator or validator.violations == []
+
+
+@pytest.fixture(scope="session")
+def _shared_stack(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("stack")
+    with _sandbox(directory / "github") as github, Stack(github, directory) as stack:
+        yield stack
+
+
+@pytest.fixture
+def stack(_shared_stack):
+    """The running service that tests share; `stack.github` is its sandbox. Leave both as you found them."""
+    github = _shared_stack.github
+    github.requests.clear()
+    yield _shared_stack
+    github.faults.clear()
+    _shared_stack.settle(horizon=0)
+    # What this test left for later would disturb the next one's request counts.
+    for job in _shared_stack.redis.zrange("pullgate:queue:later", 0, -1):
+        if job.startswith(b"review:"):
+            _shared_stack.redis.pipeline().zrem("pullgate:queue:later", job).hdel(
+                "pullgate:queue:lanes", job
+            ).execute()
+    _shared_stack.assert_clean()
+
+
+@pytest.fixture
+def make_repo(stack):
+    """Makes a new repository in the shared sandbox, where alice and bob may write."""
+
+    def make(files=None, **options):
+        repo = stack.github.create_repository(f"acme/shop-{next(_names)}", files, **options)
+        repo.grant("alice", "write")
+        repo.grant("bob", "write")
+        return repo
+
+    return make
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo()
+
+
+@pytest.fixture
+def own_github(tmp_path):
+    """A sandbox for this test alone, with no service behind it."""
+    with _sandbox(tmp_path / "github") as github:
+        yield github
+
+
+@pytest.fixture
+def start_stack(own_github, tmp_path):
+    """Starts a service of this test's own on `own_github`, for other settings or for killing."""
+    with contextlib.ExitStack() as running:
+
+        def start(**settings):
+            stack = running.enter_context(Stack(own_github, tmp_path / f"stack-{next(_names)}", **settings))
+            running.callback(stack.assert_clean)
+            return stack
+
+        yield start

@@ -1,0 +1,160 @@
+"""Real Pullgate processes, pointed at a sandbox."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import redis
+
+from pullgate.settings import Settings
+from pullgate.store.connection import private_socket
+
+QUICK = {"poll_interval": 0, "retry_base": 0.02, "writes_per_minute": 0, "writes_per_hour": 0}
+CREDENTIAL = re.compile(rb"gh[sup]_[A-Za-z0-9._-]{30,}|-----BEGIN [A-Z ]*PRIVATE KEY-----\\?n?\s*MII")
+
+
+def wait_for(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {timeout} s"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def app_settings(github):
+    app = github.app
+    return {
+        "app_id": app.id,
+        "private_key": app.private_key,
+        "webhook_secret": app.webhook_secret,
+        "client_id": app.client_id,
+        "client_secret": app.client_secret,
+    }
+
+
+def environment(**settings):
+    """This process's environment without anybody's own settings or tokens, plus `PULLGATE_<NAME>`s."""
+    kept = {name: value for name, value in os.environ.items() if not re.match("PULLGATE_|GITHUB_|GH_", name)}
+    given = {f"PULLGATE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+    return kept | given | {"PYTHONSAFEPATH": "1"}
+
+
+class Process:
+    """A `pullgate` command in the background."""
+
+    def __init__(self, arguments, env, log_path):
+        self.log_path = log_path
+        with log_path.open("ab") as log:
+            command = [sys.executable, "-m", "pullgate_cli", *map(str, arguments)]
+            self.popen = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def stop(self, how=signal.SIGTERM):
+        self.popen.send_signal(signal.SIGCONT)
+        self.popen.send_signal(how)
+        return self.popen.wait(60)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+
+class Stack:
+    """`pullgate serve` with its worker and private Redis. Keywords are settings; None unsets one."""
+
+    def __init__(self, github, directory, *, worker=True, **settings):
+        self.github = github
+        self.directory = Path(directory)
+        self.directory.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.data_dir = self.directory / "data"
+        self.settings = QUICK | app_settings(github) | {"github_api_url": github.api_url, "url": self.url}
+        self.settings |= {"data_dir": self.data_dir} | settings
+        self.http = httpx.Client(base_url=self.url, timeout=60, verify=False)
+        self.service = None
+        self.processes = []
+        self._worker = worker
+
+    def __enter__(self):
+        self.start()
+        self.github.app.hook_url = f"{self.url}/webhook"
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self.processes):
+            process.stop()
+        self.http.close()
+
+    @property
+    def env(self):
+        return environment(**self.settings)
+
+    @property
+    def redis(self):
+        if url := self.settings.get("redis_url"):
+            return redis.Redis.from_url(url)
+        return redis.Redis(unix_socket_path=str(private_socket(Settings(data_dir=str(self.data_dir)))))
+
+    @property
+    def log(self):
+        return "".join(path.read_text() for path in sorted(self.directory.glob("*.log")))
+
+    def start(self):
+        self.service = self.spawn("serve", "--port", self.port, *([] if self._worker else ["--no-worker"]))
+        wait_for(self._is_ready)
+
+    def spawn(self, *arguments):
+        """Another process with the same settings, such as `spawn("worker")`."""
+        self.processes.append(Process(arguments, self.env, self.directory / f"{len(self.processes)}.log"))
+        return self.processes[-1]
+
+    def run(self, *arguments, cwd=None, input=None, **settings):
+        """A command to its end, with the same settings and any further ones."""
+        command = [sys.executable, "-m", "pullgate_cli", *map(str, arguments)]
+        env = environment(**self.settings | settings)
+        return subprocess.run(
+            command, env=env, cwd=cwd or self.directory, input=input, capture_output=True, text=True
+        )
+
+    def settle(self, horizon=5, timeout=90):
+        """Wait until all webhooks are in, and only standing jobs run or are due within `horizon` s."""
+        client = self.redis
+
+        def is_idle():
+            self.github.webhooks.wait()
+            pipe = client.pipeline()
+            pipe.zrange("pullgate:queue:ready", 0, 99).zrange("pullgate:queue:running", 0, -1)
+            pipe.zrangebyscore("pullgate:queue:later", 0, (time.time() + horizon) * 1000)
+            return all(job.endswith(b":") for jobs in pipe.execute() for job in jobs)
+
+        # Twice, because the last job's own writes send webhooks too.
+        wait_for(lambda: is_idle() and is_idle(), timeout)
+
+    def assert_clean(self):
+        """No credential in any log or stored record, no traceback, and nothing that GitHub wouldn't know."""
+        stored = b"".join(path.read_bytes() for path in self.data_dir.glob("**/*.aof"))
+        assert not CREDENTIAL.search(self.log.encode() + stored)
+        assert "Traceback" not in self.log, self.log[max(0, self.log.find("Traceback") - 300) :][:5000]
+        assert not self.github.requests.unknown
+        assert not self.github.requests.crashes
+
+    def _is_ready(self):
+        assert self.service.popen.poll() is None, self.service.log
+        try:
+            return self.http.get("/readyz").status_code == 200
+        except httpx.TransportError:
+            return False
