@@ -70,10 +70,16 @@ def analyze(
     )
 
     findings, suppressions = _settle(candidates.found, config.gate, trusted)
-    notes = []
-    if change.history_unread and SECRET_IN_HISTORY.id in selection.rules:
-        notes.append(f"{change.history_unread:,} more commits were not searched for removed secrets.")
-    return Report(verdict_of(findings, files, config.gate), findings, files, suppressions, tuple(notes))
+    notes = _history_notes(change) if SECRET_IN_HISTORY.id in selection.rules else ()
+    return Report(verdict_of(findings, files, config.gate), findings, files, suppressions, notes)
+
+
+def _history_notes(change: Change) -> tuple[str, ...]:
+    count = change.history_unread + sum(
+        any(file.unread for file in commit.files) for commit in change.history
+    )
+    commits = "1 earlier commit was" if count == 1 else f"{count:,} earlier commits were"
+    return (f"{commits} not searched in full for secrets that were removed again.",) if count else ()
 
 
 def _handwritten(texts: Sequence[FileText]) -> dict[FileText, Waiver | None]:
@@ -111,7 +117,7 @@ def _settle(
 
 
 def _distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
-    """From the top of each file down: one finding for a rule on a line, the worst, and ours before others'."""
+    """From the top of each file down: a rule's worst finding on a line, and ours before others'."""
 
     def order(candidate: Candidate) -> tuple[object, ...]:
         finding = candidate.finding

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,8 +11,10 @@ from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import MASK, holds_mask, mask
 from pullgate.rules.secrets.randomness import is_random
 from pullgate.rules.secrets.scan import cover
-from pullgate.rules.secrets.secret import Secret
+from pullgate.rules.secrets.secret import Secret, Span
 from pullgate.rules.text import FileText
+
+_Item = TypeVar("_Item")
 
 EXCERPT_LENGTH = 200
 _WINDOW = 2000
@@ -25,19 +28,18 @@ _BIDI = {code: f"<U+{code:04X}>" for code in (*range(0x202A, 0x202F), *range(0x2
 def redacted(finding: Finding, text: FileText | None) -> Finding:
     """The finding with its excerpt, and with no secret in any of its texts."""
     line = ""
-    values: list[str] = []
-    if text is not None:
-        known = (secret for secret in text.secrets[:_MAX_VALUES] if secret.grade != "made-up")
-        values = [secret.value.decode(errors="replace") for secret in known]
+    # A message may quote a secret without the name or address that gives it away.
+    hidden = {secret.value for secret in _reported(text.secrets)} if text else set()
     if text is not None and finding.line is not None:
-        secrets = _on_line(text, finding.line)
-        line = _covered(text, finding.line, secrets).strip()[:_WINDOW].decode(errors="replace")
-        known = (secret for secret in secrets[:_MAX_VALUES] if secret.grade != "made-up")
-        pieces = [text.data[start:end] for secret in known for start, end in secret.spans[:_MAX_VALUES]]
-        # The line may hold a secret in a format that only the repository, a linter or a model knows.
-        values += [run for run in _RUN.findall(line) if is_random(run.encode())]
-        values += [piece.decode(errors="replace") for piece in pieces]
-        values += _LITERAL.findall(line) if reports_unknown_secret(finding) else ()
+        spans = _spans_on_line(text, finding.line)
+        line = _covered(text, finding.line, spans).strip()[:_WINDOW].decode(errors="replace")
+        hidden |= {
+            text.data[start:end] for secret, (start, end) in spans[:_MAX_VALUES] if _reported([secret])
+        }
+    values = [value.decode(errors="replace") for value in hidden if len(value) <= _WINDOW]
+    # The line may hold a secret in a format that only the repository, a linter or a model knows.
+    values += [run for run in _RUN.findall(line) if is_random(run.encode())]
+    values += _LITERAL.findall(line) if reports_unknown_secret(finding) else ()
     values = sorted({value for value in values if value not in MASK}, key=len, reverse=True)
 
     def clean(words: str) -> str:
@@ -67,9 +69,9 @@ def hashable_line(text: FileText, number: int, *, hide_literals: bool) -> bytes:
 
     A long random secret stays, so that swapping it for another makes a new finding.
     """
-    line = _covered(text, number, [secret for secret in _on_line(text, number) if secret.guessable])
-    for secret in text.secrets[:_MAX_VALUES]:
-        if secret.guessable and secret.grade != "made-up":
+    line = _covered(text, number, [each for each in _spans_on_line(text, number) if each[0].guessable])
+    for secret in _reported(text.secrets):
+        if secret.guessable:
             line = line.replace(secret.value, MASK.encode())
     if hide_literals:
         words = line.decode(errors="replace")
@@ -77,16 +79,30 @@ def hashable_line(text: FileText, number: int, *, hide_literals: bool) -> bytes:
     return line
 
 
-def _on_line(text: FileText, number: int) -> list[Secret]:
-    start, end = text.span(number)
-    first = bisect_right(text.secrets, start, key=lambda secret: secret.end)
-    return text.secrets[first : bisect_right(text.secrets, end - 1, key=lambda secret: secret.start)]
+def _reported(secrets: list[Secret]) -> list[Secret]:
+    """A stand-in such as `postgres` is masked where it stands, but not wherever the word recurs."""
+    return [secret for secret in secrets[:_MAX_VALUES] if secret.grade != "made-up"]
 
 
-def _covered(text: FileText, number: int, secrets: Iterable[Secret]) -> bytes:
+def _spans_on_line(text: FileText, number: int) -> list[tuple[Secret, Span]]:
     start, end = text.span(number)
-    spans = [span for secret in secrets for span in secret.spans if span[0] < end and span[1] > start]
-    return cover(text.data, spans, start, end)
+    secrets = _overlapping(text.secrets, lambda secret: (secret.start, secret.end), start, end)
+    return [
+        (secret, span)
+        for secret in secrets
+        for span in _overlapping(secret.spans, lambda span: span, start, end)
+    ]
+
+
+def _overlapping(
+    items: Sequence[_Item], span_of: Callable[[_Item], Span], start: int, end: int
+) -> Sequence[_Item]:
+    first = bisect_right(items, start, key=lambda item: span_of(item)[1])
+    return items[first : bisect_right(items, end - 1, key=lambda item: span_of(item)[0])]
+
+
+def _covered(text: FileText, number: int, spans: Iterable[tuple[Secret, Span]]) -> bytes:
+    return cover(text.data, (span for _, span in spans), *text.span(number))
 
 
 def _without(words: str, values: Iterable[str]) -> str:

@@ -71,6 +71,8 @@ _TRANSLATIONS = frozenset({"po", "pot", "xlf", "xliff", "arb", "strings", "resx"
 def conflict_markers(text: FileText) -> Iterator[Hit]:
     """One hit for a conflict, or for either end of one that was half cleaned up."""
     suffix = paths.suffix(text.path)
+    if b"<" * 7 not in text.data and b">" * 7 not in text.data:
+        return
     if suffix in ("patch", "diff", "rej") or paths.is_fixture(text.path):
         return
     quote = _QUOTES.get(suffix)
@@ -105,7 +107,7 @@ def _bidi_severity(line: str, path: str) -> Severity | None:
     prose = re.search(_RIGHT_TO_LEFT, line) is not None
     if not (overrides or unclosed):
         return "warning" if paths.is_code(path) and paths.is_product(path) and not prose else None
-    if prose and not paths.is_code(path):
+    if (prose or paths.is_test(path)) and not paths.is_code(path):
         return None
     return "error" if paths.is_product(path) and (overrides or not prose) else "warning"
 
@@ -121,9 +123,15 @@ def todo_markers(text: FileText) -> Iterator[Hit]:
 def long_lines(text: FileText, limit: int) -> Iterator[Hit]:
     if not paths.is_code(text.path) or not paths.is_product(text.path):
         return
-    for index in [index for index, line in enumerate(text.lines) if len(line) > limit]:
-        line, number = text.lines[index].decode(errors="replace"), text.number_of(index)
+    data, start = text.data, 0
+    while start + limit < len(data):
+        # Strides of one limit pass over short lines many at a time.
+        if after_break := data.rfind(b"\n", start, start + limit + 1) + 1:
+            start = after_break
+            continue
+        number = text.number_at(start)
+        line = text.line(number).decode(errors="replace")
         if len(line) > limit and number in text.changed and "://" not in line:
-            yield Hit(
-                LONG_LINE.id, number, message=f"This line has {len(line)} characters; the limit is {limit}."
-            )
+            message = f"This line has {len(line)} characters; the limit is {limit}."
+            yield Hit(LONG_LINE.id, number, message=message)
+        start = text.span(number)[1] + 1

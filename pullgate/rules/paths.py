@@ -28,7 +28,7 @@ _FOLDERS: dict[Kind, frozenset[str]] = {
     "script": _words("script scripts bin tools hack"),
 }
 _FOLDER_AFFIXES: dict[Kind, re.Pattern[str]] = {
-    "test": re.compile(r"[-_.]tests?$|^tests?[-_]"),
+    "test": re.compile(r"(?<!la)(?<!con)(?<!at)(?<!pro)(?<!fas)tests?$|^tests?[-_]"),
     "fixture": re.compile(r"[-_.]fixtures?$"),
     "example": re.compile(r"[-_.]examples?$|^examples?[-_]"),
 }
@@ -58,7 +58,7 @@ _TEST_CLASS = re.compile(r"[a-z0-9](Tests?|Spec|IT|TestCase)\.(java|kt|scala|gro
 # In `src/main/java/com/example`, the folders are a package's name.
 _PACKAGE_ROOTS = _words("java kotlin scala groovy")
 _CODE_SUFFIXES = _words(
-    "py js jsx mjs cjs ts tsx mts cts go java kt scala rb rs c cc cpp cxx h hpp cs swift php ex exs dart "
+    "py pyi js jsx mjs cjs ts tsx mts cts go java kt scala rb rs c cc cpp cxx h hpp cs swift php ex exs dart "
     "vue svelte"
 )
 

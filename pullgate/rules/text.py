@@ -45,12 +45,8 @@ class FileText:
         """The numbers of the lines that the change adds or, on the old side, removes."""
         file = self.file
         if file.status == ("removed" if self._before else "added") and self._numbers is None:
-            return range(1, len(self.lines) + (self.lines[-1] != b""))
+            return range(1, self.data.count(b"\n") + 1 + (self.data[-1:] not in b"\n"))
         return {line.number for line in (file.removed_lines() if self._before else file.added_lines())}
-
-    @cached_property
-    def lines(self) -> list[bytes]:
-        return self.data.split(b"\n")
 
     @cached_property
     def secrets(self) -> list[Secret]:
@@ -59,10 +55,10 @@ class FileText:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+        return [0, *accumulate([len(line) + 1 for line in self.data.split(b"\n")])]
 
     def number_of(self, index: int) -> int:
-        """The line number of an item of `lines`."""
+        """The line number of the line at this index of `data`, counted from 0."""
         return self._numbers[index] if self._numbers else index + 1
 
     def number_at(self, offset: int) -> int:
@@ -71,7 +67,7 @@ class FileText:
     def span(self, number: int) -> tuple[int, int]:
         """Where a line lies in `data`; empty for a line that isn't known."""
         index = number - 1 if self._numbers is None else bisect_right(self._numbers, number) - 1
-        if not 0 <= index < len(self.lines) or self.number_of(index) != number:
+        if not 0 <= index < len(self._starts) - 1 or self.number_of(index) != number:
             return 0, 0
         return self._starts[index], self._starts[index + 1] - 1
 

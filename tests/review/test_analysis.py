@@ -153,4 +153,4 @@ def test_history_repeats_neither_a_present_secret_nor_one_from_the_base():
 
 def test_commits_that_were_not_searched_are_counted():
     (note,) = analyze(Change((), history_unread=7), Config()).notes
-    assert note.startswith("7 more commits")
+    assert note.startswith("7 earlier commits were not searched")

@@ -93,6 +93,9 @@ def test_a_private_key_is_masked_line_for_line_however_it_is_wrapped(text):
         '"password": "Mot de passe 2"',
         '"password": "Passwort"',
         'PASSWORD = "password2"',
+        'RESET_PASSWORD = "reset-password"',
+        "private_key: x25519.X25519PrivateKey",
+        "https://one.acme.io:123,user:name@two.acme.io",
         'CLIENT_SECRET = "oauth2.client.secret"',
         'secret = "projects/shop/secrets/db/versions/1"',
         'password = "/run/secrets/db1"',
@@ -123,6 +126,10 @@ def test_what_only_resembles_a_secret_is_neither_masked_nor_reported(line):
     ("path", "shape", "value"),
     [
         ("app/db.py", 'DB_PASSWORD = "{}"', "hunter2"),
+        ("app/db.py", 'DB_PASSWORD = "{}"', "correct-horse-battery"),
+        ("app/db.py", "SECRET_KEY = '{}'", fill('<l10>(<l10>%s<l10>)<l10>"<l8>')),
+        ("app/db.js", 'run("deploy", {{ key: `API_TOKEN={}` }});', RANDOM),
+        ("app.yml", "url: mysql://shop:{}@db:3306/shop", "k9Lmw2Qz"),
         ("app/db.py", "connect(password='{}')", "Tr0ub4dor&3"),
         ("app/db.py", 'password: str = "{}"', "S3cr3tP@ssw0rd!"),
         ("app/db.py", 'config["SECRET_KEY"] = "{}"', RANDOM),
@@ -180,6 +187,13 @@ def test_every_text_file_is_searched(path, content):
     report = review({path: content})
     assert found(report) == [("hardcoded-secret", path, 2)]
     assert GITHUB[4:] not in repr(report)
+
+
+@pytest.mark.parametrize(
+    "unit", ["-eyJ", "ghs_a_-", "key=", 'key="key=', "://a:b", KEY[:31], f'secret="{"abc-" * 15}a!" ']
+)
+def test_a_line_that_nearly_matches_over_and_over_hides_no_secret_after_it(unit):
+    assert mask(f"{unit * 2000}\n{'.' * 300} {GITHUB}").endswith(f". {MASK}")
 
 
 def test_a_new_key_between_old_markers_is_found():

@@ -174,6 +174,7 @@ SHAPES = {
     "JSON Web Token": "<jwt>",
     "password in a URL": "postgres://shop:<a20>@db.acme.io:5432/shop",
     "private key": "<pem>",
+    "base64-encoded private key": "<encoded>",
 }
 
 
@@ -184,7 +185,9 @@ def token(label="GitHub personal access token", seed=0):
 
 def fill(shape, seed=0):
     chance = random.Random(seed)
-    return re.sub(r"<([a-zA-Z])(\d+)>|<(summed|jwt|grafana|pem)>", lambda slot: _slot(slot, chance), shape)
+    return re.sub(
+        r"<([a-zA-Z])(\d+)>|<(summed|jwt|grafana|pem|encoded)>", lambda slot: _slot(slot, chance), shape
+    )
 
 
 def _slot(slot, chance):
@@ -206,6 +209,8 @@ def _slot(slot, chance):
         case "grafana":
             signed = "glsa_" + draw("a", 32)
             return f"{signed}_{zlib.crc32(signed.encode()).to_bytes(4, 'little').hex()}"
+        case "encoded":
+            return base64.b64encode(fill("<pem>", chance.random()).encode()).decode()
         case "pem":
             edge = "-----{} RSA PRIVATE KEY-----".format
             body = ["MIIE" + draw("b", 60), *(draw("b", 64) for _ in range(24)), draw("a", 10) + "=="]

@@ -2,10 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from pullgate.rules.patterns import compiled, matches
 from pullgate.rules.secrets.formats import NAMED_FORMATS
-from pullgate.rules.secrets.randomness import is_patterned, is_placeholder, is_random, is_wordy
+from pullgate.rules.secrets.randomness import (
+    entropy,
+    is_guessable,
+    is_patterned,
+    is_placeholder,
+    is_random,
+    is_wordy,
+)
 from pullgate.rules.secrets.secret import Grade, Secret
 
 _KEYWORD = r"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|auth|credentials?)"
@@ -13,45 +21,55 @@ _ASSIGNS = (
     r"""(?:\\?["'`]\]?)?[ \t]*(?::=|=>|===?|=|:|:[ \t]*&?(?:'static )?(?i:str|string)[ \t]*=|[ \t]string =)"""
     r"""|["'],|["'] value=|>|\("""
 )
-_VALUE = r"[!#-&(-\[\]-_a-~]"
-_UNQUOTED = r"[!#$%*+\-./0-9:=?@A-Z^_a-z~]"
-ASSIGNMENT_CUE = rf"""{_KEYWORD}(?:{_ASSIGNS})[ \t]*(?:[bru@]?\\?["'`])?{_VALUE}{{6}}"""
-_ASSIGNMENT = (
-    rf"""(?m)({_KEYWORD})(?:(?:{_ASSIGNS})[ \t]*[bru@]?\\?["'`]({_VALUE}{{6,}})\\?["'`]"""
-    rf"""|(?:["']?[ \t]*=|:[ \t]|>)[ \t]*({_UNQUOTED}{{6,}})(?:[\s;&"'`\\]|</|$))"""
+# Printable ASCII but the closing quote, which may itself be escaped inside JSON.
+_QUOTED = "|".join(
+    rf"{quote}((?:[^{quote}\\\x00- \x7f-\xff]|\\[a-z\\/]){{6,}})\\?{quote}" for quote in "\"'`"
 )
+_UNQUOTED = r"[!#$%*+\-./0-9:=?@A-Z^_a-z~]{6,}"
+ASSIGNMENT = (
+    rf"""(?m)({_KEYWORD})(?:(?:{_ASSIGNS})[ \t]*[bru@]?\\?(?:{_QUOTED})"""
+    rf"""|(?:["']?[ \t]*=|:[ \t]|>)[ \t]*({_UNQUOTED})(?:[\s;&"'`\\]|</|$))"""
+)
+_UNQUOTED_GROUP = 5
 URL_CUE = r"""://[^\s/:@"']*:[^\s/@"']+@"""
 _URL = r"""://([^\s/:@"']*):([^\s/"'<>`]{3,})@([\w.\[-]+)"""
 HEADER_CUE = r"(?:[Bb]earer|Basic|[Tt]oken) [A-Za-z0-9+/._~-]{8}"
 _HEADER = r"""(?:[Bb]earer|(?i:authorization)["':=, ]{1,6}(?:Basic|[Tt]oken)) ([A-Za-z0-9+/._~-]{16,}=*)"""
 
+# What follows judges a few dozen bytes at a time, and `re` compiles it when it is first needed.
 _NAME_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_.-"
-_NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_HOLDS_PASSWORD = re.compile(
+_NAME_PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
+_HOLDS_PASSWORD = (
     r"(?:pass(?:word|wd|phrase)|(?:^|_)secret|_pwd|(?:db|smtp|mail|admin|user|sql|redis|ftp|root)_?pass"
     r"|(?:api|secret|access)_?key(?:_base)?|(?:api|auth|access)_?token|(?:client|app|jwt)secret)$"
 )
-_HOLDS_TOKEN = re.compile(
+_HOLDS_TOKEN = (
     r"(?:token|credentials?|(?:^|_)(?:auth|pwd|pass)"
     r"|(?:private|signing|encryption|master|license|app|application|auth|account|service|admin|hmac|jwt"
     r"|aes|deploy|subscription|consumer|client)_?key)$"
 )
-_HOLDS_NO_SECRET = re.compile(
+_HOLDS_NO_SECRET = (
     r"(?:^|_)(?:public|publishable|pub|site|page|next|continuation|sync|csrf|xsrf|cancel|idempotency|hashed"
     r"|encrypted|example|sample|dummy|fake|mock|test|invalid|wrong|bad|search|docsearch|algolia)(?:_|$)"
 )
-_REFERENCE = re.compile(
-    rb"^[$%@:#&*!<\[({~/.^-][A-Za-z_{(/.$<\[-]+\d?[^\w]*$|^[/~.]|\$[{(]|\{[{\w.]*\}|#\{|<[\w%-]+>|%[sdv(]\b"
-    rb"|\*{3}|\.{3}|://|^\$[A-Z_][A-Z0-9_]*$|^%\w+%$|^\$(?:2[aby]|argon2\w*|[156]|apr1)\$|^(?:pbkdf2|sha\d+)[_:$-]"
-    rb"|^ENC[(\[]|^arn:|^0x[0-9a-fA-F]{40}$|^#[0-9a-fA-F]{3,8}$|\[[\w-]+\]|\w\(.*\)|^[\^~<>=v]*\d+\.[\dx]+\b"
+# A template, an address, a hash or something encrypted.
+_NO_LITERAL = (
+    rb"\$\{|\{\{|#\{|://|^\$[(A-Z_][A-Z0-9_]*$|^%\w+%$|^\$(?:2[aby]|argon2\w*|[156]|apr1)\$"
+    rb"|^(?:pbkdf2|sha\d+)[_:$-]|^ENC[(\[]|^arn:|^0x[0-9a-fA-F]{40}$|\[.*(?:a-z|A-Z|0-9)"
 )
+# A variable, a call, a path, a colour or a version. A long random value may look like one by chance.
+_REFERENCE = (
+    rb"^[$%@:#&*!<\[({^-][A-Za-z_{(/.$<\[-]+\d?\W*$|^[/~.]|\$\(|\{[\w.]*\}|<[\w%-]+>|%[sdv(]\b|\*{3}|\.{3}"
+    rb"|^#[0-9a-fA-F]{3,8}$|\[[\w-]+\]|\w\(.*\)|^[\^~<>=v]*\d+\.[\dx]+\b|^\d+,"
+)
+_DOTTED_NAME = rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
 # Words and short numbers with something between them: a setting's name, a path, a key binding.
-_NAME_LIKE = re.compile(
-    rb"[@$_:-]*[A-Za-z]+\d{0,3}[A-Za-z]*(?:[-_./:+=,|]+(?:[A-Za-z]+\d{0,3}[A-Za-z]*|\d{1,2}))+_*"
+_NAME_LIKE = (
+    rb"[@$_:-]*[A-Za-z]++\d{0,3}[A-Za-z]*+(?:[-_./:+=,|]++(?:[A-Za-z]++\d{0,3}[A-Za-z]*+|\d{1,2}))+_*"
     rb"|(?:[A-Z]?[a-z]+|[A-Z]+)\d{1,5}(?:[A-Z][a-z]{2,})+|(?i:[a-z]*(?:password|secret|token|key)\d)"
 )
-_STAND_IN = re.compile(rb"(?i:(?:my|the|some)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token|key|ba[rz]|x+))")
-_NOT_REMOTE = re.compile(
+_STAND_IN = rb"(?i:(?:my|the|some)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token|key|ba[rz]|x+))"
+_NOT_REMOTE = (
     rb"[^.]*|127\..*|0\.0\.0\.0|.*\.(?:local|localhost|test|invalid|example)|host\.docker\.internal"
     rb"|(?:.*\.)?(?:example|domain|host|server|proxy|foo)\.\w+"
 )
@@ -59,13 +77,19 @@ _NAME_LIMIT = 64
 
 
 def find_assignments(data: bytes) -> Iterator[Secret]:
-    for match in matches(_ASSIGNMENT, data):
-        group = 2 if match[2] else 3
-        value = match[group]
-        if value.isalpha() and len(value) < 16:
+    for match in _assignments(data):
+        group = match.lastindex
+        value, unquoted = match[group], group == _UNQUOTED_GROUP
+        in_words = _is_password_in_words(match[0], value)
+        if value.isalpha() and len(value) < 16 and not in_words:
+            continue
+        if unquoted and re.fullmatch(_DOTTED_NAME, value[:_NAME_LIMIT]) and is_wordy(value, 0.3):
             continue
         name = _name_ending_at(data, match.end(1))
-        if grade := _grade_assignment(name, value):
+        grade = _grade_assignment(name, value)
+        if in_words and not grade and not re.search(_HOLDS_NO_SECRET, name):
+            grade = "weak"
+        if grade:
             label = _provider(name, value) if grade == "random" else None
             yield Secret(
                 label or "credential",
@@ -73,33 +97,60 @@ def find_assignments(data: bytes) -> Iterator[Secret]:
                 value,
                 match.start(group),
                 (match.span(group),),
-                guessable=grade == "weak",
-                unquoted=group == 3 and not label,
+                guessable=is_guessable(value),
+                unquoted=unquoted and not label and not _is_in_string(data, match.end(1)),
             )
+
+
+def _assignments(data: bytes) -> Iterator[Any]:
+    for match in matches(ASSIGNMENT, data):
+        yield match
+        # A connection string or a command line holds assignments of its own.
+        if b"=" in match[match.lastindex]:
+            yield from compiled(ASSIGNMENT).finditer(data, *match.span(match.lastindex))
+
+
+def _is_password_in_words(assignment: bytes, value: bytes) -> bool:
+    """Words count where they are assigned outright, and don't just spell out the field's name."""
+    if not re.match(rb"(?i)pass(?:word|wd|phrase) ?:?= ?[\"'][\w-]{8,64}[\"']", assignment):
+        return False
+    return not (re.search(rb"(?i)pass|pwd?\b|^test", value) or value.isupper() or _is_stand_in(value))
+
+
+def _is_in_string(data: bytes, name_end: int) -> bool:
+    """As in `"Server=db;Password=…"` or `"…?token=…"`, which no formatted code resembles."""
+    return bool(re.search(rb"[;?&\"'`][\w-]+=\Z", data[max(0, name_end - _NAME_LIMIT) : name_end + 1]))
 
 
 def _name_ending_at(data: bytes, end: int) -> str:
     """The name in snake case, whichever case it was written in."""
     before = data[max(0, end - _NAME_LIMIT) : end]
     name = before[len(before.rstrip(_NAME_BYTES)) :].decode()
-    return "_".join(_NAME_PART.findall(name)).lower()
+    return "_".join(re.findall(_NAME_PART, name)).lower()
 
 
 def _grade_assignment(name: str, value: bytes) -> Grade | None:
-    is_password = _HOLDS_PASSWORD.search(name)
-    if not (is_password or _HOLDS_TOKEN.search(name)) or _is_no_value(value):
+    is_password = re.search(_HOLDS_PASSWORD, name)
+    if not (is_password or re.search(_HOLDS_TOKEN, name)) or _is_no_value(value):
         return None
+    harmless = re.search(_HOLDS_NO_SECRET, name)
     if is_random(value):
-        return "made-up" if _HOLDS_NO_SECRET.search(name) else "random"
-    return "weak" if is_password and _could_be_password(value) and not _HOLDS_NO_SECRET.search(name) else None
+        return "made-up" if harmless else "random"
+    return "weak" if is_password and not harmless and _could_be_password(value) else None
 
 
 def _is_no_value(value: bytes) -> bool:
     """A placeholder, a template or the name of something else."""
     head = value[:_NAME_LIMIT]
-    if is_placeholder(value) or _REFERENCE.search(head):
+    return _is_stand_in(head) or (re.fullmatch(_NAME_LIKE, head) is not None and is_wordy(head, 0.5))
+
+
+def _is_stand_in(value: bytes) -> bool:
+    if is_placeholder(value) or re.search(_NO_LITERAL, value) or re.fullmatch(_STAND_IN, value):
         return True
-    return _NAME_LIKE.fullmatch(head) is not None and is_wordy(head, 0.5)
+    return bool(re.search(_REFERENCE, value)) and (
+        len(value) < 32 or entropy(value) < 4.2 or is_wordy(value, 0.5)
+    )
 
 
 def _could_be_password(value: bytes) -> bool:
@@ -118,18 +169,26 @@ def _provider(name: str, value: bytes) -> str | None:
 def find_url_passwords(data: bytes) -> Iterator[Secret]:
     for match in matches(_URL, data):
         user, password, host = match.groups()
-        head = password[:_NAME_LIMIT]
-        if is_placeholder(head) or _REFERENCE.search(head) or _STAND_IN.fullmatch(head):
-            continue
-        random, remote = is_random(password), not _NOT_REMOTE.fullmatch(host[:_NAME_LIMIT])
-        grade: Grade = "made-up"
-        if random or (remote and password != user and _could_be_password(password)):
-            grade = "weak" if host in (b"localhost", b"127.0.0.1") else "probable"
-        yield Secret("password in a URL", grade, password, match.start(2), (match.span(2),), not random)
+        if not _is_stand_in(password[:_NAME_LIMIT]):
+            plain = re.sub(rb"%[0-9A-Fa-f]{2}", b"-", password[:_NAME_LIMIT])
+            grade = "made-up" if password == user else _grade_url(plain, host[:_NAME_LIMIT])
+            spans = (match.span(2),)
+            yield Secret("password in a URL", grade, password, match.start(2), spans, is_guessable(plain))
+
+
+def _grade_url(password: bytes, host: bytes) -> Grade:
+    remote = not re.fullmatch(_NOT_REMOTE, host)
+    if is_random(password):
+        return "weak" if host in (b"localhost", b"127.0.0.1") else "probable"
+    if _could_be_password(password):
+        chosen_with_care = len(password) >= 12 or (len(password) >= 8 and not password.islower())
+        return "probable" if remote and chosen_with_care else "weak"
+    return "weak" if remote and len(password) >= 8 else "made-up"
 
 
 def find_header_values(data: bytes) -> Iterator[Secret]:
     for match in matches(_HEADER, data):
         if is_random(match[1]) and not _is_no_value(match[1]):
             # A Basic value looks random, but is only a password in base64.
-            yield Secret("credential", "random", match[1], match.start(1), (match.span(1),), guessable=True)
+            guessable = b"Basic " in match[0] or is_guessable(match[1])
+            yield Secret("credential", "random", match[1], match.start(1), (match.span(1),), guessable)

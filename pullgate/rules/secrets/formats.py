@@ -37,6 +37,8 @@ HEX = "[0-9a-f]"
 LOW = "[a-z0-9]"
 UUID = f"{HEX}{{8}}-{HEX}{{4}}-{HEX}{{4}}-{HEX}{{4}}-{HEX}{{12}}"
 JWT_REST = rf"{URL64}{{10,}}\.eyJ{URL64}{{10,}}\.{URL64}{{20,}}"
+# How PKCS #8, RSA, EC and OpenSSH key files begin once they are encoded for a Kubernetes secret.
+_ENCODED_KEY = "LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFURS|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVEU)"
 
 
 def _setting(label: str, prefix: str, body: str, cue: str | None = None) -> Format:
@@ -44,11 +46,11 @@ def _setting(label: str, prefix: str, body: str, cue: str | None = None) -> Form
 
 
 _CODE_HOSTS = (
-    Format("GitHub personal access token", "ghp_", f"{A}{{36}}", checksum=ends_in_base62_crc32),
-    Format("GitHub OAuth token", "gho_", f"{A}{{36}}", checksum=ends_in_base62_crc32),
-    Format("GitHub user token", "ghu_", f"{A}{{36}}", checksum=ends_in_base62_crc32),
-    Format("GitHub installation token", "ghs_", f"{A}{{36}}", checksum=ends_in_base62_crc32),
-    Format("GitHub long installation token", "ghs_", rf"{A}+_{URL64}{{10,}}(?:\.{URL64}{{10,}}){{2}}"),
+    Format("GitHub personal access token", "ghp_", f"{A}{{36,}}", checksum=ends_in_base62_crc32),
+    Format("GitHub OAuth token", "gho_", f"{A}{{36,}}", checksum=ends_in_base62_crc32),
+    Format("GitHub user token", "ghu_", f"{A}{{36,}}", checksum=ends_in_base62_crc32),
+    Format("GitHub installation token", "ghs_", f"{A}{{36,}}", checksum=ends_in_base62_crc32),
+    Format("GitHub long installation token", "ghs_", rf"{A}+_[\w.-]{{35,}}{URL64}"),
     Format("GitHub refresh token", "ghr_", f"{A}{{36,}}"),
     Format("GitHub fine-grained token", "github_pat_", r"\w{82}"),
     Format("GitLab personal access token", "glpat-", rf"{URL64}{{20,}}(?:\.{LOW}{{2}})?(?:\.{LOW}{{9}})?"),
@@ -66,7 +68,7 @@ _CODE_HOSTS = (
     Format("SonarQube token", "sq[apu]_", f"{HEX}{{40}}"),
 )
 _REGISTRIES = (
-    Format("npm token", "npm_", f"{A}{{36}}", checksum=ends_in_base62_crc32),
+    Format("npm token", "npm_", f"{A}{{36,}}", checksum=ends_in_base62_crc32),
     Format("PyPI token", "pypi-AgE(?:IcHlwaS5vcmc|NdGVzdC5weXBpLm9yZw)", f"{URL64}{{50,}}"),
     Format("RubyGems key", "rubygems_", f"{HEX}{{48}}"),
     Format("NuGet key", "oy2", f"{LOW}{{43}}"),
@@ -112,6 +114,7 @@ _CLOUDS = (
     Format("1Password service account token", "ops_eyJ", "[A-Za-z0-9+/_-]{200,}={0,2}"),
     Format("Tailscale key", "tskey-[a-z]+-", f"{A}{{8,}}-{A}{{20,}}"),
     Format("OpenShift token", "sha256~", f"{URL64}{{43}}"),
+    Format("base64-encoded private key", _ENCODED_KEY, f"{B64}{{100,}}={{0,2}}", "private-key"),
     Format("age secret key", "AGE-SECRET-KEY-1", "[02-9AC-HJ-NP-Z]{58}"),
 )
 _MODELS = (

@@ -6,12 +6,12 @@ from itertools import pairwise
 from math import log2
 
 # Short words count only in the letter cases that people write, or they would turn up in random text.
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = (
     rb"(?i:example|sample|dummy|placeholder|redacted|masked|change[-_]?(?:me|it|this)|replace|insert"
     rb"|invalid|foobar|deadbeef|not[-_]?(?:a[-_]?)?real|x{5})|[Yy]our|YOUR|[Ff]ake|FAKE|[Mm]ock|MOCK|TODO"
 )
-_WORD = re.compile(rb"[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}(?![a-z])")
-_UNSPEAKABLE = re.compile(rb"[^aeiouy]{5}|^[^aeiouy]+$|^[a-f]+$|q[^ul]")
+_WORD = rb"[A-Z][a-z]{2,}|[a-z]{3,}|(?<![A-Za-z])[A-Z]{3,}(?![A-Za-z])"
+_UNSPEAKABLE = rb"[^aeiouy]{5}|^[^aeiouy]+$|^[a-f]+$|q[^ul]|j[^aeious]|[aeiouy]{4}|[^aeiouy]{2}[jqxz]"
 _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 # The start of a value says enough, and bounds the work on a hostile one.
 _SAMPLE = 128
@@ -24,13 +24,13 @@ def entropy(value: bytes) -> float:
 
 
 def is_placeholder(value: bytes) -> bool:
-    return _PLACEHOLDER.search(value, 0, _SAMPLE) is not None
+    return re.search(_PLACEHOLDER, value[:_SAMPLE]) is not None
 
 
-def is_wordy(value: bytes, share: float = 0.75) -> bool:
+def is_wordy(value: bytes, share: float = 0.8) -> bool:
     """Mostly words that can be spoken, as in an identifier or a path."""
     sample = value[:_SAMPLE]
-    spoken = sum(len(word) for word in _WORD.findall(sample) if not _UNSPEAKABLE.search(word.lower()))
+    spoken = sum(len(word) for word in re.findall(_WORD, sample) if not re.search(_UNSPEAKABLE, word.lower()))
     return spoken >= share * len(sample.translate(None, _NOT_ALPHANUMERIC))
 
 
@@ -42,5 +42,9 @@ def is_patterned(value: bytes) -> bool:
 
 
 def is_random(value: bytes) -> bool:
-    """Long and irregular enough that nobody could guess it."""
+    """Too long and irregular for a person to have thought it up."""
     return len(value) >= 16 and entropy(value) >= 3 and not is_wordy(value, 0.6) and not is_patterned(value)
+
+
+def is_guessable(value: bytes) -> bool:
+    return len(value) < 20 or not is_random(value)

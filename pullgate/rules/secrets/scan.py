@@ -17,7 +17,7 @@ _FINDERS: tuple[tuple[str, Callable[[bytes], Iterable[Secret]]], ...] = (
     *((tokens.cue_of(shape), partial(tokens.find_tokens, shape)) for shape in FORMATS),
     (tokens.KEY_CUE, tokens.find_private_keys),
     (credentials.URL_CUE, credentials.find_url_passwords),
-    (credentials.ASSIGNMENT_CUE, credentials.find_assignments),
+    (credentials.ASSIGNMENT, credentials.find_assignments),
     (credentials.HEADER_CUE, credentials.find_header_values),
 )
 _GRADES = get_args(Grade)
