@@ -93,6 +93,8 @@ def test_a_private_key_is_masked_line_for_line_however_it_is_wrapped(text):
         '"password": "Mot de passe 2"',
         '"password": "Passwort"',
         'PASSWORD = "password2"',
+        'fields = ["password", "utf8mb4"]',
+        'f"mysql://shop:{secrets[0:18]}@db.acme.io"',
         'RESET_PASSWORD = "reset-password"',
         "private_key: x25519.X25519PrivateKey",
         "https://one.acme.io:123,user:name@two.acme.io",

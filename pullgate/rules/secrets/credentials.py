@@ -59,7 +59,7 @@ _NO_LITERAL = (
 )
 # A variable, a call, a path, a colour or a version. A long random value may look like one by chance.
 _REFERENCE = (
-    rb"^[$%@:#&*!<\[({^-][A-Za-z_{(/.$<\[-]+\d?\W*$|^[/~.]|\$\(|\{[\w.]*\}|<[\w%-]+>|%[sdv(]\b|\*{3}|\.{3}"
+    rb"^[$%@:#&*!<\[({^-][A-Za-z_{(/.$<\[-]+\d?\W*$|^[/~.]|\$\(|\{[^{}]*\}|<[\w%-]+>|%[sdv(]\b|\*{3}|\.{3}"
     rb"|^#[0-9a-fA-F]{3,8}$|\[[\w-]+\]|\w\(.*\)|^[\^~<>=v]*\d+\.[\dx]+\b|^\d+,"
 )
 _DOTTED_NAME = rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
@@ -104,10 +104,14 @@ def find_assignments(data: bytes) -> Iterator[Secret]:
 
 def _assignments(data: bytes) -> Iterator[Any]:
     for match in matches(ASSIGNMENT, data):
-        yield match
+        # Before a comma, only the first argument of a call such as `getenv` names the value.
+        name_end = match.end(1)
+        before = data[max(0, name_end - _NAME_LIMIT) : name_end]
+        if data[name_end + 1 : name_end + 2] != b"," or re.search(rb"\(\s*[\"'][\w.-]+\Z", before):
+            yield match
         # A connection string or a command line holds assignments of its own.
         if b"=" in match[match.lastindex]:
-            yield from compiled(ASSIGNMENT).finditer(data, *match.span(match.lastindex))
+            yield from compiled(ASSIGNMENT).finditer(data, match.start(match.lastindex), match.end())
 
 
 def _is_password_in_words(assignment: bytes, value: bytes) -> bool:
