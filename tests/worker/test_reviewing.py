@@ -156,7 +156,7 @@ def test_sixty_five_findings_make_one_review_with_the_worst_first(stack, repo):
     )
     assert (len(pull.reviews), len(pull.review_comments)) == (1, 50)
     assert pull.review_comments[0].path == "z.py"
-    assert "15 more not shown" in summary_of(pull).body
+    assert "16 more not shown: 15 warnings, 1 note" in summary_of(pull).body
     pull.push({"b.txt": "more\n"})
     stack.settle()
     assert len(pull.review_comments) == 50

@@ -1,0 +1,28 @@
+"""What one check found."""
+
+from collections.abc import AsyncIterator
+from typing import Literal
+
+from msgspec import Struct
+
+from pullgate.errors import PullgateError
+
+
+class Result(Struct, frozen=True):
+    check: str
+    state: Literal["ok", "warning", "failed"]
+    found: str
+    fix: str = ""
+
+
+async def collect(check: str, results: AsyncIterator[Result]) -> list[Result]:
+    """An error ends this group of checks only."""
+    found = []
+    try:
+        async for result in results:
+            found.append(result)
+    except PullgateError as error:
+        hint = "" if "pullgate doctor" in error.hint else error.hint
+        fix = hint or "Check PULLGATE_GITHUB_API_URL, the network, and that the key belongs to this App id."
+        found.append(Result(check, "failed", error.message, fix))
+    return found
