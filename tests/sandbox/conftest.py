@@ -3,9 +3,9 @@ import time
 import httpx
 import jwt
 import pytest
+
 from pullgate_sandbox import Sandbox
 from pullgate_sandbox.model.accounts import app_key
-
 from tests.support import schemas
 
 

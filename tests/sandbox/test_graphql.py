@@ -1,6 +1,7 @@
 import base64
 
 import pytest
+
 from pullgate_sandbox.graph.schema import schema
 
 PAGE = "(first: 10)"

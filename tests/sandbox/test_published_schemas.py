@@ -1,9 +1,9 @@
 import graphql
 import pytest
+
 from pullgate_sandbox.graph.schema import schema
 from pullgate_sandbox.server.log import Request
 from pullgate_sandbox.server.routing import ROUTES
-
 from tests.support import schemas
 
 needs_data = pytest.mark.skipif(not schemas.DATA, reason="PULLGATE_TEST_DATA is not set")

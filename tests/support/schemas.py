@@ -15,8 +15,9 @@ import jsonschema_rs
 import msgspec
 
 DATA = os.environ.get("PULLGATE_TEST_DATA")
-# Declared non-null, though GitHub sends null for an outdated comment and for a deleted fork.
-NULL_IN_PRACTICE = {("line",), ("head", "repo")}
+# Declared non-null, though GitHub sends null for an outdated comment's line, a deleted fork, and an empty
+# issue among search results.
+NULL_IN_PRACTICE = re.compile(r"(.+\.)?(line|head\.repo)|items\.\d+\.body")
 PROSE = ("description", "title", "example", "examples", "discriminator")
 
 
@@ -126,13 +127,11 @@ def _graphql_problems(document):
 def _problems(schema, value):
     if not schema or schema.is_valid(value):
         return []
+    errors = ((".".join(map(str, error.instance_path)), error) for error in schema.iter_errors(value))
     return [
-        f"{'.'.join(map(str, error.instance_path))}: {error.message[-200:]}"
-        for error in schema.iter_errors(value)
-        if not (
-            error.instance is None
-            and any(tuple(error.instance_path[-len(end) :]) == end for end in NULL_IN_PRACTICE)
-        )
+        f"{place}: {error.message[-200:]}"
+        for place, error in errors
+        if not (error.instance is None and NULL_IN_PRACTICE.fullmatch(place))
     ]
 
 

@@ -96,7 +96,7 @@ class ObjectStore:
         # diff-tree echoes a line that names no object, which marks the end of its answer.
         answer = self._ask(DIFF_TREES, f"{old_tree} {new_tree}\n".encode() + self._end)
         answer.readline()
-        lines = []
+        lines: list[bytes] = []
         for line in answer:
             if line == self._end:
                 return parse_diff(b"".join(lines))

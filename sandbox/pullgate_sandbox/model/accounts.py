@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -35,6 +36,10 @@ DEFAULT_EVENTS = (
     "pull_request",
     "pull_request_review_comment",
 )
+
+
+def slug_of(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
 @cache
@@ -160,7 +165,7 @@ class Installation(Node):
         del self.app.installations[self.account]
 
     @locked
-    def set_permissions(self, **levels: str | None) -> None:
+    def set_permissions(self, /, **levels: str | None) -> None:
         """Change the named permissions; None takes one away, also from tokens already issued."""
         self.permissions = {name: level for name, level in (self.permissions | levels).items() if level}
         self.announce("new_permissions_accepted")

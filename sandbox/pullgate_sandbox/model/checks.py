@@ -192,7 +192,7 @@ class Checks:
 
     @locked
     def add_run(
-        self, sha: str, name: str, conclusion: str | None = None, *, app: App | None = None, **fields: Any
+        self, /, sha: str, name: str, conclusion: str | None = None, *, app: App | None = None, **fields: Any
     ) -> CheckRun:
         """Add a run, by GitHub Actions unless `app` is given. `fields` are CheckRun's."""
         self._require_commit(sha)

@@ -153,13 +153,13 @@ class Issue(Node):
         return events.issue(self)
 
     @locked
-    def payload(self, action: str = "opened", **extra: Any) -> dict[str, Any]:
+    def payload(self, /, action: str = "opened", **extra: Any) -> dict[str, Any]:
         """The webhook payload, without sending it."""
         fields = {"action": action, **self.event_fields(), **extra}
         return self.world.webhooks.payload(self.repository, self.user.login, fields)
 
     @locked
-    def announce(self, action: str, user: str | None = None, **extra: Any) -> None:
+    def announce(self, /, action: str, user: str | None = None, **extra: Any) -> None:
         self.touch()
         self.world.webhooks.emit(
             self.event,

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from pullgate_sandbox.errors import invalid
 from pullgate_sandbox.git.diffs import FileDiff
-from pullgate_sandbox.model import merging, reviews
+from pullgate_sandbox.model import merging
 from pullgate_sandbox.model.issues import Issue
 from pullgate_sandbox.model.node import locked
+from pullgate_sandbox.model.reviews import Review, ReviewComment, Thread, submit
 from pullgate_sandbox.shapes import events
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ class PullRequest(Issue):
     computing_mergeable: bool = False
     diff_unavailable: bool = False
     requested_reviewers: list[User] = field(default_factory=list)
-    reviews: list[reviews.Review] = field(default_factory=list)
-    review_comments: list[reviews.ReviewComment] = field(default_factory=list)
+    reviews: list[Review] = field(default_factory=list)
+    review_comments: list[ReviewComment] = field(default_factory=list)
     _lag: tuple[str, float] = ("", 0)
 
     @property
@@ -63,7 +64,7 @@ class PullRequest(Issue):
             return self.repository.git.between(self.base_tip, self.shown_sha)
 
     @property
-    def threads(self) -> list[reviews.Thread]:
+    def threads(self) -> list[Thread]:
         return list(dict.fromkeys(comment.thread for comment in list(self.review_comments)))
 
     @property
@@ -87,7 +88,7 @@ class PullRequest(Issue):
         return sha == self.merge_commit_sha or ((self.state == "open" or self.merged) and sha in self.commits)
 
     @locked
-    def announce(self, action: str, user: str | None = None, **extra: Any) -> None:
+    def announce(self, /, action: str, user: str | None = None, **extra: Any) -> None:
         self.repository.index_commits(self)
         super().announce(action, user, **extra)
 
@@ -96,12 +97,12 @@ class PullRequest(Issue):
 
     @locked
     def push(
-        self, files: Files, message: str = "Change files", *, user: str | None = None, **how: Any
+        self, /, files: Files, message: str = "Change files", *, user: str | None = None, **how: Any
     ) -> str:
         return self.head_repository.commit(self.head, files, message, user=user or self.user.login, **how)
 
     @locked
-    def force_push(self, files: Files, message: str = "Change files", **how: Any) -> str:
+    def force_push(self, /, files: Files, message: str = "Change files", **how: Any) -> str:
         """Replace the branch by one commit of `files` on top of the base."""
         return self.push(files, message, parent=self.base_tip, **how)
 
@@ -155,12 +156,12 @@ class PullRequest(Issue):
         *,
         user: str,
         commit_id: str | None = None,
-    ) -> reviews.Review:
+    ) -> Review:
         """`event` and `comments` are as in the REST API."""
-        return reviews.submit(self, self.world.user(user), event, body, list(comments), commit_id)
+        return submit(self, self.world.user(user), event, body, list(comments), commit_id)
 
     @locked
-    def comment_on_line(self, path: str, line: int, body: str, *, user: str) -> reviews.ReviewComment:
+    def comment_on_line(self, path: str, line: int, body: str, *, user: str) -> ReviewComment:
         return self.review("COMMENT", "", [{"path": path, "line": line, "body": body}], user=user).comments[0]
 
     @locked

@@ -247,7 +247,7 @@ class Repository(Node):
         issue.announce("opened", issue.user.login)
 
     @locked
-    def protect(self, pattern: str | None = None, **rules: Any) -> Protection:
+    def protect(self, /, pattern: str | None = None, **rules: Any) -> Protection:
         """Protect the branches that match, the default one unless named. `rules` are Protection's fields."""
         self.protections.append(protection := Protection(self.world, pattern or self.default_branch, **rules))
         return protection

@@ -1,7 +1,6 @@
 """Everything one sandbox holds."""
 
 import itertools
-import re
 import secrets
 import threading
 from collections.abc import Iterable, Mapping
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 from pullgate_sandbox.errors import Refusal, found, invalid
 from pullgate_sandbox.git.history import History
 from pullgate_sandbox.git.store import ObjectStore
-from pullgate_sandbox.model.accounts import DEFAULT_PERMISSIONS, App, Installation, User
+from pullgate_sandbox.model.accounts import DEFAULT_PERMISSIONS, App, Installation, User, slug_of
 from pullgate_sandbox.model.clock import Clock
 from pullgate_sandbox.model.node import Node
 from pullgate_sandbox.model.repository import Files, Repository
@@ -75,8 +74,7 @@ class World:
 
     def create_app(self, name: str, owner: str, **settings: Any) -> App:
         with self.lock:
-            slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
-            self.apps.append(app := App(self, name, slug, self.user(owner), **settings))
+            self.apps.append(app := App(self, name, slug_of(name), self.user(owner), **settings))
             return app
 
     def repository(self, full_name: str) -> Repository:
@@ -172,7 +170,12 @@ class World:
         self.codes[code] = self.clock.now() + seconds, value
         return code
 
-    def redeem_code(self, code: str) -> object | None:
-        """What a one-time code stands for, unless it is spent or too old."""
-        expiry, value = self.codes.pop(code, (0, None))
+    def read_code(self, code: str) -> object | None:
+        """What a code stands for, unless it is spent or too old."""
+        expiry, value = self.codes.get(code, (0, None))
         return value if self.clock.now() < expiry else None
+
+    def redeem_code(self, code: str) -> object | None:
+        value = self.read_code(code)
+        self.codes.pop(code, None)
+        return value

@@ -83,7 +83,7 @@ def mint_token(call: Call) -> Reply:
     repositories = _narrowed(call, installation)
     permissions = {"metadata": "read", **(asked or installation.permissions)}
     secret = call.world.installation_token(installation, permissions, repositories)
-    shape = {
+    shape: Json = {
         "token": secret,
         "expires_at": iso(call.world.tokens[secret].expires_at),
         "permissions": permissions,

@@ -82,7 +82,9 @@ def _run(call: Call) -> CheckRun:
 
 def _changes(call: Call) -> tuple[Json, str | None]:
     """The fields that a request sets on a run, and its conclusion."""
-    fields = {name: call.need(name) for name in ("name", "external_id", "details_url") if name in call.body}
+    fields: Json = {
+        name: call.need(name) for name in ("name", "external_id", "details_url") if name in call.body
+    }
     if "actions" in call.body:
         fields["actions"] = call.need("actions", Annotated[list[Action], Meta(max_length=3)])
     if status := call.optional("status", Literal["queued", "in_progress", "completed"]):
@@ -203,5 +205,6 @@ def get_job(call: Call) -> Json:
 
 @route("GET", "~/actions/jobs/{job_id:int}/logs", "actions:read")
 def job_log(call: Call) -> Reply:
-    code = call.world.issue_code(found(_job(call).log), LOG_LINK_SECONDS)
+    found((run := _job(call)).log)
+    code = call.world.issue_code(run, LOG_LINK_SECONDS)
     return Reply(status=302, headers={"location": f"{call.world.web_url}/_logs/{code}"})

@@ -36,7 +36,7 @@ class Loopback(uvicorn.Server):
 
     def hang_up(self, client: object) -> None:
         for connection in list(self.server_state.connections):
-            if connection.client == client:
+            if connection.transport.get_extra_info("peername") == client:
                 connection.transport.abort()
 
     # uvicorn's own versions of these two poll and sleep, which would cost each test 0.2 s.

@@ -58,7 +58,9 @@ def label(label: Label) -> Json:
         "name": label.name,
         "color": label.color,
         "default": False,
-        **dict.fromkeys(("description", "archived_at", "archived_by")),
+        "description": "",
+        "archived_at": None,
+        "archived_by": None,
     }
 
 
