@@ -1,7 +1,10 @@
 import base64
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from pullgate_sandbox.git.history import FILE, Entry
 
 
 def git(directory, *arguments):
@@ -177,3 +180,22 @@ def test_a_merge_group_holds_the_groups_ahead_of_it(repo, pull):
         b"x",
         True,
     )
+
+
+def test_a_missing_object_spoils_only_its_own_diff(repo, pull):
+    root = repo.git.commit(pull.base_sha)
+    holed = repo.git.write_tree(root.tree, {"hole": Entry(FILE, "1" * 40)})
+    with pytest.raises(RuntimeError, match="is an object missing"):
+        repo.git.store.diff(root.tree, holed)
+    assert len(pull.diff()) == 2
+
+
+def test_threads_can_act_and_call_at_once(repo, bot):
+    def open_and_read(index):
+        pull = repo.open_pull(f"branch-{index}", {f"file-{index}": "x"})
+        return pull.number, bot.ok("GET", f"~/pulls/{pull.number}/files")[0]["filename"], pull.diff()[0].path
+
+    with ThreadPoolExecutor(8) as pool:
+        numbers, served, seen = zip(*pool.map(open_and_read, range(40)), strict=True)
+    assert sorted(numbers) == list(range(1, 41))
+    assert served == seen == tuple(f"file-{index}" for index in range(40))

@@ -101,4 +101,8 @@ class ObjectStore:
             if line == self._end:
                 return parse_diff(b"".join(lines))
             lines.append(line)
-        raise RuntimeError(f"git diff-tree ended while comparing {old_tree} and {new_tree}")
+        # git gives up on an object that a borrowed, partial history lacks. The next question starts it anew.
+        self.close()
+        raise RuntimeError(
+            f"git could not compare the trees {old_tree} and {new_tree}; is an object missing?"
+        )
