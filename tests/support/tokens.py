@@ -171,6 +171,7 @@ SHAPES = {
     "Okta token": "OKTA_API_TOKEN=00<u40>",
     "Snyk token": f"SNYK_TOKEN={UUID}",
     "GitHub client secret or old token": "GITHUB_CLIENT_SECRET=<h40>",
+    "Pullgate key": "pullgate_<h48>",
     "JSON Web Token": "<jwt>",
     "password in a URL": "postgres://shop:<a20>@db.acme.io:5432/shop",
     "private key": "<pem>",

@@ -119,10 +119,10 @@ _CLOUDS = (
 )
 _MODELS = (
     Format("OpenAI project key", "sk-(?:proj|svcacct|admin|None)-", f"{URL64}{{40,}}"),
-    Format("OpenAI key", "sk-", f"{A}{{48}}"),
+    Format("OpenAI key", "sk-", f"{A}{{48}}", cue=f"sk-{A}{{12}}"),
     Format("Anthropic key", r"sk-ant-[a-z]+\d\d-", f"{URL64}{{80,}}"),
     Format("OpenRouter key", "sk-or-v1-", f"{HEX}{{64}}"),
-    Format("DeepSeek or DashScope key", "sk-", f"{HEX}{{32}}"),
+    Format("DeepSeek or DashScope key", "sk-", f"{HEX}{{32}}", cue=f"sk-{A}{{12}}"),
     Format("Hugging Face token", "hf_|api_org_", f"{A}{{34}}"),
     Format("Groq key", "gsk_", f"{A}{{52}}"),
     Format("xAI key", "xai-", f"{A}{{80}}"),
@@ -135,7 +135,7 @@ _MODELS = (
     Format("Langfuse secret key", "sk-lf-", UUID),
     Format("Pinecone key", "pcsk_", f"{A}{{5,6}}_{A}{{60,}}"),
     Format("Tavily key", "tvly-(?:dev-|prod-)?", f"{A}{{32}}"),
-    Format("ElevenLabs key", "sk_", f"{HEX}{{48}}"),
+    Format("ElevenLabs key", "sk_", f"{HEX}{{48}}", cue=f"sk_{HEX}{{4}}"),
 )
 _PAYMENTS = (
     Format("Stripe secret key", "sk_(?:live|prod)_", f"{A}{{24,}}"),
@@ -184,7 +184,7 @@ _MESSAGING = (
     Format("Mailgun key", "key-", f"{HEX}{{32}}", "probable", cue=f"key-{HEX}{{4}}"),
     Format("Mailchimp key", "", rf"{HEX}{{32}}-us\d{{1,2}}", cue=r"-us\d"),
     Format("Brevo key", "x(?:key|smtp)sib-", f"{HEX}{{64}}-{A}{{16}}"),
-    Format("Resend key", "re_", f"{A}{{8}}_{A}{{24}}"),
+    Format("Resend key", "re_", f"{A}{{8}}_{A}{{24}}", cue=f"re_{A}{{8}}_"),
     Format("Meta access token", "EAA", f"{A}{{100,400}}", "probable"),
 )
 _SERVICES = (
@@ -197,7 +197,7 @@ _SERVICES = (
     Format("PostHog personal key", "phx_", f"{A}{{43,}}"),
     Format("Postman key", "PMAK-", f"{HEX}{{24}}-{HEX}{{34}}"),
     Format("Linear key", "lin_(?:api|oauth)_", f"{A}{{40,}}"),
-    Format("Notion token", "ntn_|secret_", f"{A}{{43,46}}"),
+    Format("Notion token", "ntn_|secret_", f"{A}{{43,46}}", cue=f"ntn_|secret_{A}{{12}}"),
     Format("Figma token", "figd_", f"{URL64}{{40,}}"),
     Format("Airtable token", "pat", rf"{A}{{14}}\.{HEX}{{64}}", cue=rf"\.{HEX}{{16}}"),
     Format("HubSpot token", r"pat-(?:na|eu|ap)\d-", UUID),
@@ -209,6 +209,7 @@ _SERVICES = (
     Format("ReadMe key", "rdme_", f"{LOW}{{70}}"),
     Format("Adobe client secret", "p8e-", f"{URL64}{{32}}"),
     Format("Apify token", "apify_api_", f"{A}{{36}}"),
+    Format("Pullgate key", "pullgate_", f"{HEX}{{48}}"),
     Format("JSON Web Token", "eyJ", JWT_REST, "limited"),
 )
 FORMATS = (*_CODE_HOSTS, *_REGISTRIES, *_CLOUDS, *_MODELS, *_PAYMENTS, *_MESSAGING, *_SERVICES)

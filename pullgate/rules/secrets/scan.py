@@ -14,7 +14,7 @@ from pullgate.rules.secrets.secret import Grade, Secret, Span
 MASK = "[masked-by-pullgate]"
 
 _FINDERS: tuple[tuple[str, Callable[[bytes], Iterable[Secret]]], ...] = (
-    *((tokens.cue_of(shape), partial(tokens.find_tokens, shape)) for shape in FORMATS),
+    *((shape.cue or shape.prefix, partial(tokens.find_tokens, shape)) for shape in FORMATS),
     (tokens.KEY_CUE, tokens.find_private_keys),
     (credentials.URL_CUE, credentials.find_url_passwords),
     (credentials.ASSIGNMENT, credentials.find_assignments),

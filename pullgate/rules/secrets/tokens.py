@@ -20,10 +20,6 @@ _KEY_GAP = 200
 _PUBLISHED = (b"Eby8vdM02xNO", b"C2y6yDjf5/R+")
 
 
-def cue_of(shape: Format) -> str:
-    return shape.cue or f"(?:^|[^A-Za-z0-9]|{_ESCAPE})(?:{shape.prefix})"
-
-
 def find_tokens(shape: Format, data: bytes) -> Iterator[Secret]:
     # Letters alone, after a `+` or `/`, are more likely the middle of a base64 blob.
     edge = "[^A-Za-z0-9+/]" if shape.prefix.isalnum() else "[^A-Za-z0-9]"
