@@ -22,6 +22,7 @@ from pullgate.rules.syntax.job import CRASHED, MAX_MEMORY_BYTES, TOO_SLOW, Outco
 _SILENCE_SECONDS = 60
 # A heap that large files have grown is not given back, so such a child is not kept.
 _RETIRE_AFTER_BYTES = 512 * 1024
+_MAX_IDLE = 2
 _decode = msgspec.msgpack.Decoder(Outcome).decode
 
 
@@ -124,11 +125,12 @@ def borrow() -> Iterator[Child]:
             child.stop()
             raise
         finally:
-            if child.grown:
-                child.stop()
             with _lock:
                 _borrowed.discard(child)
-                _idle.append(child)
+                if child.grown or len(_idle) >= _MAX_IDLE:
+                    child.stop()
+                else:
+                    _idle.append(child)
 
 
 @atexit.register

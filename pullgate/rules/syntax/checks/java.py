@@ -50,7 +50,7 @@ def _shell(source: Source, call: Call) -> Match | None:
     command = call.arguments[0]
     if command.type == "array_creation_expression":
         return shared.shell_with_input(source, call.node, parts_of(field(command, "value")))
-    return shared.if_assembled("shell-injection", source, call.node, command)
+    return shared.command_line(source, call.node, command)
 
 
 @checker.on_call("readObject")
@@ -108,9 +108,11 @@ def _format(source: Source, call: Call) -> Match | None:
     return shared.format_mismatch(call, wanted, given)
 
 
-@checker.on_pattern(r'[=!]= ?"')
-def _string_identity(source: Source, operator: Node) -> Match | None:
-    comparison = parent_of_type(operator, "binary_expression")
+@checker.on_pattern(r'[=!]= ?"|" [=!]= ')
+def _string_identity(source: Source, token: Node) -> Match | None:
+    comparison = parent_of_type(parent_of_type(token, "string_literal") or token, "binary_expression")
+    if text_of(field(comparison, "operator")) not in ("==", "!="):
+        return None
     return at("identity-comparison", comparison) if comparison else None
 
 

@@ -17,7 +17,7 @@ from pullgate.rules.syntax.source import Match, Source
 checker = shared.new_checker()
 checker.on_pattern(shared.COMPARISON_STATEMENT)(shared.unused_comparison)
 _GLOBAL_OBJECTS = ("", "window", "globalThis", "global", "self")
-_KEY = re.compile(rb"[{,]\s*[\"']?([\w$./@-]+)[\"']?:")
+_KEY = re.compile(rb"[{,\n][ \t]*+[\"']?([\w$./@-]+)[\"']?:")
 _TEMPLATED = re.compile(rb"@flow|@noflow|<%|\{%|\A---\n")
 
 
@@ -122,6 +122,12 @@ def _tls(source: Source, name: Node) -> Match | None:
     return Match("tls-verification-off", name.start_byte, value.end_byte) if value and is_off else None
 
 
+@checker.on_pattern(r"\[[\"']NODE_TLS_REJECT_UNAUTHORIZED[\"']\] ?= ?[\"']?0")
+def _tls_variable(source: Source, bracket: Node) -> Match | None:
+    variable = parent_of_type(bracket, "subscript_expression")
+    return at("tls-verification-off", variable) if variable else None
+
+
 @checker.on_call("createHash createCipher createCipheriv")
 def _crypto(source: Source, call: Call) -> Match | None:
     return (
@@ -159,11 +165,14 @@ def _uninterpolated(source: Source, quote: Node) -> Match | None:
     return at("missing-interpolation", string) if in_scope else None
 
 
-@checker.on_pattern(r"catch ?\(\w+(?:: \w+)?\)\s*\{\s*\}")
+@checker.on_pattern(r"catch ?(?:\(\w+(?:: \w+)?\))?\s*\{\s*\}")
 def _empty_catch(source: Source, keyword: Node) -> Match | None:
     clause = parent_of_type(keyword, "catch_clause")
-    ignored = re.match(r"_|ignore", text_of(field(clause, "parameter")))
-    return shared.swallowed(clause) if clause and not ignored else None
+    error = text_of(field(clause, "parameter"))
+    if clause is None or error.startswith(("_", "ignore")):
+        return None
+    # Leaving the error unnamed half says that it is of no interest.
+    return shared.swallowed(clause, None if error else "info")
 
 
 @checker.on_word("debugger")

@@ -115,6 +115,9 @@ def _suspects(source: Source) -> set[bytes]:
     if source.old:
         declared = _top_level_words(source.old.text) - _top_level_words(source.text)
         suspects |= words & declared
+        if not _MODULE.search(source.old.text):
+            # What it used as a plain script came from outside, and may still.
+            suspects -= set(_WORD.findall(source.old.text))
     return suspects
 
 

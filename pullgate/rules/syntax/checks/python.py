@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import python_extras, strings
 from pullgate.rules.syntax.checks.programs import Program
 from pullgate.rules.syntax.checks.python_values import call_at, expression_of, template_of
 from pullgate.rules.syntax.source import Match, Source
@@ -46,9 +46,6 @@ _NO_EFFECT = {
 _PROVIDED = re.compile(
     r"_|__\w+__|unicode|basestring|long|xrange|unichr|raw_input|execfile|reload|file|buffer|cmp"
     r"|WindowsError|get_ipython|get_config|display|tags|reveal_type|dbutils|spark|snakemake"
-)
-_AFTER_F_STRING = re.compile(
-    rb"f([\"'])[^\"'\n]*\1\s+(?=([\"']))(\2[^\"'{\n]*\{[a-z_][\w.]*\([\w., ]*\)(?:![rs])?\}[^\"'\n]*\2)"
 )
 _FILLED_IN_LATER = re.compile(rb"\.(?:format|format_map|replace)\(|\A(?: not)? in |\A,\s*(?:\{|\w+=)")
 _EXPECTS_FAILURE = re.compile(rb"raises|Raises|warns|deprecated_call|\btry:")
@@ -99,15 +96,8 @@ def check(source: Source) -> Iterator[Match]:
             broken = True
         elif narrowed := _NARROWERS.get(rule, _as_it_is)(source, match):
             yield narrowed
-    yield from _half_interpolated(source)
-
-
-def _half_interpolated(source: Source) -> Iterator[Match]:
-    """A plain string that continues an f-string, which ruff lets pass when it calls a function."""
-    for found in _AFTER_F_STRING.finditer(source.text):
-        line = source.line(source.line_at(found.start()))
-        if not line.lstrip().startswith((b"#", b">>>")) and expression_of(found[0].decode()):
-            yield Match("missing-interpolation", *found.span(3), code="RUF027")
+    if not broken:
+        yield from python_extras.check(source)
 
 
 def _syntax_error(source: Source, match: Match) -> Match:
@@ -174,7 +164,8 @@ def _crypto(source: Source, match: Match) -> Match | None:
     if match.code not in ("S303", "S324"):
         return match
     is_called = b"(" in source.text[match.start : match.end + 1] or match.code == "S324"
-    return match if is_called and strings.hashes_a_secret(source.text, match.start) else None
+    severity = strings.hash_severity(source, match.start) if is_called else None
+    return severity and replace(match, message=strings.WEAK_HASH, severity=severity)
 
 
 def _name(source: Source, match: Match) -> Match | None:

@@ -25,7 +25,7 @@ from pullgate.rules.syntax.source import Match, Source
 checker = shared.new_checker()
 _GRAMMAR = Language(tree_sitter_ruby.language())
 _BODIES = ("program", "body_statement", "block_body", "then", "else", "begin")
-_KEY = re.compile(rb"[{,(]\s*:?[\"']?([\w./-]+)[\"']?(?:: | *=>)")
+_KEY = re.compile(rb"[{,(\n][ \t]*+:?[\"']?([\w./-]+)[\"']?(?:: | *=>)")
 
 
 def check(source: Source) -> Iterator[Match]:
@@ -66,7 +66,7 @@ def _shell(source: Source, call: Call) -> Match | None:
         return None
     words = [argument for argument in call.arguments if argument.type not in ("pair", "hash")]
     if len(words) == 1 or (words and call.name == "popen"):
-        return shared.if_assembled("shell-injection", source, call.node, words[0])
+        return shared.command_line(source, call.node, words[0])
     return shared.shell_with_input(source, call.node, words)
 
 

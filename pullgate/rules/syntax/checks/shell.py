@@ -34,6 +34,7 @@ _INSECURE = {
     "git": r"http\.ssl[vV]erify[= ]false",
     "npm": r"(?:--)?strict-ssl[= ]false",
 }
+_A_SHELL = r"(?:sudo (?:-\w+ )*)?(?:ba|z)?sh\b"
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0")
 _INPUT = re.compile(r"(?<!\\)\$\{?(?:[1-9@*]|REPLY|QUERY_STRING)")
 
@@ -114,13 +115,13 @@ def _insecure_flag(source: Source, word: Node) -> Match | None:
 
 @checker.on_word("curl wget")
 def _piped_download(source: Source, word: Node) -> Match | None:
-    found = _command(word)
-    pipeline = found and parent_of_type(found[0], "pipeline")
-    if (
-        not found
-        or not pipeline
-        or not re.search(r"\|\s*(?:sudo (?:-\w+ )*)?(?:ba|z)?sh\b", text_of(pipeline))
-    ):
+    if not (found := _command(word)):
+        return None
+    is_piped = re.search(rf"\|\s*{_A_SHELL}", text_of(parent_of_type(found[0], "pipeline")))
+    is_substituted = re.search(
+        rf'\b{_A_SHELL} (?:<|-c "?\$)\($', source.above(word.start_byte, 0).decode(errors="replace")
+    )
+    if not (is_piped or is_substituted):
         return None
     address = text_of(found[0])
     in_the_clear = "http://" in address and not _LOCAL.search(address)

@@ -1,12 +1,16 @@
-"""Judges a string that is built at run time, in any language.
+"""Judges strings in any language: those built at run time, and the names of algorithms.
 
 A template is the string's text with HOLE wherever a value goes that is neither constant nor escaped.
 """
 
 import re
 
+from pullgate.rules.finding import Severity
+from pullgate.rules.syntax.source import Source
+
 HOLE = "\0"
 SAFE = "0"
+WEAK_HASH = "MD5 and SHA-1 are too weak to protect a secret or prove an origin."
 
 _HARMLESS = re.compile(
     r"^_*[A-Z][A-Z\d_]+$|\.[A-Z][A-Z\d_]+$|^__\w+__$|^sys\.executable$|^process\.execPath$"
@@ -23,7 +27,8 @@ _STATEMENT = re.compile(
 _VALUE = re.compile(
     r"(?:[=<>]|\blike|\bin\s*\()\s*['\"]?%?\0(?![.\w])|'%?\0%?'|\bvalues\s*\([^)]{0,200}\0", re.IGNORECASE
 )
-_PROTECTS = re.compile(r"passw|pwd|secret|token|signature|credential|salt|nonce|api_?key", re.IGNORECASE)
+_IDENTIFIES = re.compile(rb"(?i)etag|cache|checksum|fingerprint|avatar|uuid|websocket")
+_PROTECTS = re.compile(rb"passw|pwd|secret|token|signature|credential|salt|nonce|api_?key", re.IGNORECASE)
 
 
 def hole_for(expression: str) -> str:
@@ -55,8 +60,9 @@ def is_weak_cipher(name: str) -> bool:
     return not name.startswith("RSA") and bool(re.search(r"(?i)^(?:des|rc[24]|bf\b|blowfish)|\becb\b", name))
 
 
-def hashes_a_secret(text: bytes, offset: int) -> bool:
-    """MD5 and SHA-1 are fine for cache keys and checksums, so the lines around must speak of a secret."""
-    before = text[max(0, offset - 300) : offset].split(b"\n")[-2:]
-    after = text[offset : offset + 300].split(b"\n")[:3]
-    return _PROTECTS.search(b" ".join(before + after).decode(errors="replace")) is not None
+def hash_severity(source: Source, offset: int) -> Severity | None:
+    """MD5 and SHA-1 are fine for cache keys and checksums, so the lines around decide."""
+    around = b" ".join([source.above(offset, 1), *source.text[offset : offset + 300].split(b"\n")[:3]])
+    if _PROTECTS.search(around):
+        return "warning"
+    return None if _IDENTIFIES.search(around) else "info"

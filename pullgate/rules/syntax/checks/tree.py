@@ -67,11 +67,13 @@ class Checker:
     def run(self, source: Source, root: Node) -> Iterator[Match]:
         # Past the root's ends lies the rest of a file that only embeds this language.
         for pattern, check in self._by_pattern:
+            previous = None
             for found in compiled(pattern).finditer(source.text, *root.byte_range):
                 start = found.end() - len(found.group().lstrip())
                 node = root.descendant_for_byte_range(start, start + 1)
-                if node and "comment" not in node.type and (match := check(source, node)):
-                    yield match
+                if node and node != previous and "comment" not in node.type:
+                    yield from filter(None, [check(source, node)])
+                previous = node
         for found in compiled(self._words).finditer(source.text, *root.byte_range):
             span = found.span()
             node = root.descendant_for_byte_range(*span)

@@ -13,7 +13,7 @@ _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 # Valid code that the grammars don't know yet: TypeScript's variance, `export type *`, `accessor` and `using`,
 # Go's `new(value)`, and Java's unnamed patterns and module imports.
 _TOO_NEW = re.compile(
-    rb"(?:^|[<,])\s*(?:in|out) [A-Z]|export type \*|\b(?:accessor|using|satisfies) "
+    rb"(?:^|[<,])\s*(?:in |out )+[A-Z]|export type \*|\b(?:accessor|using|satisfies) "
     rb"|\b(?:with|assert) \{|\bnew\("
     rb"|import (?:module|defer) |\b_\b.*->|import\("
 )

@@ -6,7 +6,9 @@ from typing import Literal
 
 from tree_sitter import Node
 
+from pullgate.rules.finding import Severity
 from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks.comparisons import with_equal_sides
 from pullgate.rules.syntax.checks.tree import (
     Call,
     Checker,
@@ -21,7 +23,6 @@ from pullgate.rules.syntax.checks.tree_values import literal, template_of, whole
 from pullgate.rules.syntax.source import Match, Source
 
 COMPARISON_STATEMENT = r"(?m)^[ \t]*[\w.$\[\]]+ ?[=!]="
-_COMPARISON = re.compile(rb"[=<>] ([A-Za-z_@$][\w.\[\]@$]*)")
 _OPERATORS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=")
 _SHELL = re.compile(r"(?:/\w+)*/?(?:(?:ba|z|da)?sh|cmd(?:\.exe)?|powershell)")
 
@@ -41,11 +42,7 @@ def _sql(source: Source, token: Node) -> Match | None:
 
 
 def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
-    text = source.text
-    for found in _COMPARISON.finditer(text):
-        start = found.start()
-        if not text.endswith(found[1], 0, text.rfind(b" ", max(0, start - 3), start) % len(text)):
-            continue
+    for _, start, _ in with_equal_sides(source.text):
         operator = root.descendant_for_byte_range(start, start + 1)
         if operator is None or operator.type not in _OPERATORS:
             continue
@@ -65,6 +62,15 @@ def if_assembled(rule: str, source: Source, node: Node, value: Node | None) -> M
     return at(rule, node) if strings.is_assembled(template_of(value, source)) else None
 
 
+def command_line(source: Source, node: Node, value: Node) -> Match | None:
+    """For a call that takes a command line or a list of words, which a variable alone doesn't tell apart."""
+    template = template_of(value, source)
+    if strings.HOLE not in template or re.search("array|splat", value.type):
+        return None
+    is_sure = strings.is_assembled(template) or re.search(r"params\[|request|getParameter", text_of(value))
+    return at("shell-injection", node, severity=None if is_sure else "info")
+
+
 def shell_with_input(source: Source, node: Node, words: list[Node]) -> Match | None:
     """For a command given word by word, which is safe unless it is `sh -c SCRIPT`."""
     for program, flag, script in zip(words, words[1:], words[2:], strict=False):
@@ -76,9 +82,8 @@ def shell_with_input(source: Source, node: Node, words: list[Node]) -> Match | N
 def weak_algorithm(source: Source, node: Node, name: str) -> Match | None:
     if strings.is_weak_cipher(name):
         return at("weak-crypto", node, "This cipher or mode is broken.")
-    if strings.is_weak_hash(name) and strings.hashes_a_secret(source.text, node.start_byte):
-        return at("weak-crypto", node, "MD5 and SHA-1 are too weak to protect a secret.")
-    return None
+    severity = strings.hash_severity(source, node.start_byte) if strings.is_weak_hash(name) else None
+    return severity and at("weak-crypto", node, strings.WEAK_HASH, severity)
 
 
 def short_key(call: Call, bits: Node | None) -> Match | None:
@@ -106,7 +111,7 @@ def duplicate_keys(
     holders: tuple[str, ...],
     name_of: Callable[[Node], str | None],
 ) -> Iterator[Match]:
-    """`key_pattern` matches from the bracket or comma before a key, and captures the key's text."""
+    """`key_pattern` matches from the bracket, comma or line end before a key, and captures the key's text."""
     words, visited = set(), set()
     for found in key_pattern.finditer(source.text):
         if found[1] not in words:
@@ -124,8 +129,8 @@ def duplicate_keys(
                 names[name] = key.start_byte
 
 
-def swallowed(handler: Node) -> Match:
-    return Match("swallowed-error", handler.start_byte, handler.end_byte, key="")
+def swallowed(handler: Node, severity: Severity | None = None) -> Match:
+    return Match("swallowed-error", handler.start_byte, handler.end_byte, severity=severity, key="")
 
 
 def debugger(node: Node, deletable: bool = True) -> Match:

@@ -84,6 +84,7 @@ RULES = (
         matches=(
             python('SIZES = {"small": 1, "large": 2, "small": 3}'),
             javascript('const sizes = { small: 1, large: 2, "small": 3 };'),
+            javascript("const sizes = {", "  small: 1, // The default.", "  small: 2,", "};"),
             ruby("{ small: 1, large: 2, :small => 3 }"),
             dockerfile('CMD ["shop"]', 'CMD ["worker"]'),
             Sample("sizes.json", '{"small": 1, "more": {"small": 2}, "small": 3}\n'),
@@ -166,6 +167,8 @@ RULES = (
         remedy="Compare with the other value.",
         matches=(
             python("def same(left, right):", "    return left == left"),
+            python("def same(left, right):", "    return left.id == left.id"),
+            javascript("if (left===left) save();"),
             javascript("const same = (a, b) => a.id === a.id;"),
             go("if name == name {", "}"),
             java("boolean same = name.equals(name);"),
@@ -185,6 +188,7 @@ RULES = (
         matches=(
             python("def done(state):", '    return state is "closed"'),
             java('boolean all = name == "all";'),
+            java('boolean all = "all" != name;'),
         ),
         passes=(python("def done(state):", "    return state is None"),),
     ),

@@ -57,6 +57,7 @@ RULES = (
             go('exec.Command("sh", "-c", fmt.Sprintf("tar cf %s", name))'),
             java('Runtime.getRuntime().exec("tar cf " + name);'),
             ruby('system("tar cf #{name}")'),
+            ruby("system(params[:command])"),
             ruby("`tar cf #{name}`"),
             rust('Command::new("sh").arg("-c").arg(format!("tar cf {name}")).status();'),
             shell('sh -c "tar cf $1"'),
@@ -104,6 +105,7 @@ RULES = (
         remedy="Insert it as text, or escape or sanitise it first.",
         matches=(
             python("from markupsafe import Markup", "def bold(name):", '    return Markup(f"<b>{name}</b>")'),
+            python("def greet(name):", '    return flask.render_template_string("Hello " + name)'),
             javascript("box.innerHTML = `<b>${name}</b>`;"),
             Sample(
                 "src/Note.tsx", "const Note = (p) => <p dangerouslySetInnerHTML={{ __html: p.text }} />;\n"
@@ -145,6 +147,8 @@ RULES = (
         remedy="Leave verification on, and add the private CA's certificate if there is one.",
         matches=(
             python("import requests", 'requests.get("https://shop.example", verify=False)'),
+            python("def fetch(session, url):", "    return session.get(url, verify=False)"),
+            javascript('process.env["NODE_TLS_REJECT_UNAUTHORIZED"] = "0";'),
             javascript("const agent = new Agent({ rejectUnauthorized: false });"),
             go("config := &tls.Config{InsecureSkipVerify: true}"),
             java("connection.setHostnameVerifier((host, session) -> true);"),
@@ -155,6 +159,7 @@ RULES = (
             dockerfile("ENV NODE_TLS_REJECT_UNAUTHORIZED=0"),
         ),
         passes=(
+            python('"""Never write session.get(url, verify=False)."""'),
             go("if options.Insecure {", "config.InsecureSkipVerify = true", "}"),
             shell("curl -k https://localhost:8443/health", "# curl -k https://shop.example"),
         ),
@@ -189,6 +194,7 @@ RULES = (
         remedy="Download over HTTPS to a file, and check its checksum before using it.",
         matches=(
             shell("curl -fsSL http://shop.example/install.sh | sudo bash"),
+            shell('sh -c "$(wget -qO- http://shop.example/install.sh)"'),
             dockerfile("ADD http://shop.example/tool.tar.gz /opt/"),
         ),
         passes=(shell("curl -fsSL https://shop.example/orders | jq ."),),
