@@ -11,8 +11,9 @@ from pullgate.rules.patterns import compiled
 from pullgate.rules.text import FileText
 
 _IGNORE = r"(?i)pullgate:[ \t]*ignore[ \t]*\[([^\]\n]{1,300})\]"
+# A string, or what opens none (an apostrophe, a Rust lifetime), or, as the group, the start of a comment.
 _STRING_OR_COMMENT = (
-    r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|://"""
+    r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|://|\w\w'|[<&]'\w"""
     r"""|(#|//|/\*|\{/\*|<!--|<%#|\{#|\(\*|(?:^|\s)(?:--|;|%)|^\s*(?:\*|\.\.|'|(?i:rem)\s))"""
 )
 _GENERATED = (

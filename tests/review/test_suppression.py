@@ -19,6 +19,7 @@ def listed(report):
     "text",
     [
         f"{SECRET}  # {IGNORE}",
+        f"it's {SECRET}  # {IGNORE}, so it's harmless",
         f"  // {IGNORE}\r\n{SECRET}",
         f"<!-- {IGNORE} -->\n{SECRET}",
         f"{SECRET} -- Pullgate:ignore[long-line, Hardcoded-Secret]",
