@@ -36,6 +36,8 @@ def ignore_comment(text: FileText, line: int, rule: str) -> Waiver | None:
     """A `pullgate: ignore[rule]` comment on this line, or alone on the one above."""
     for number in (line - 1, line):
         content = text.line(number)
+        if b"\r" in content:
+            continue  # To git, a file with bare CRs is one line, and one comment would cover all of it.
         for match in compiled(_IGNORE).finditer(content):
             if rule.lower() not in map(str.strip, match[1].decode(errors="replace").lower().split(",")):
                 continue

@@ -40,8 +40,9 @@ def test_an_added_ignore_comment_is_listed_and_lifts_a_block_only_if_trusted(tex
         f"other = 1  # {IGNORE}\n{SECRET}",
         f'{SECRET}, "# {IGNORE}"',
         f"{SECRET} {IGNORE}",
+        f"# {IGNORE}\rother\r{SECRET}",
     ],
-    ids=["other rule", "too far", "another line's", "in a string", "no comment"],
+    ids=["other rule", "too far", "another line's", "in a string", "no comment", "bare CRs"],
 )
 def test_what_is_no_ignore_comment_for_this_finding_lifts_nothing(text):
     report = review({"a.txt": text})
