@@ -15,10 +15,12 @@ from pullgate.github.merge_group import reconcile_group
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_commit
 from pullgate.github.reconcile import Listener, Outcome, Publishing, reconcile
+from pullgate.model.consult import consultant
 from pullgate.review.commands import Command
 from pullgate.review.config import Config, GateConfig
 from pullgate.review.judgement import Judgement, coverage, describe
 from pullgate.review.pull import CommitState, Gate, Pull, Settled
+from pullgate.store.opinions import Opinions
 from pullgate.store.review_jobs import CommitTarget, Place, ReviewTarget, review_job
 from pullgate.store.reviews import MAX_RECORDED_FINDINGS, ReviewRecord, Reviews, Trace
 from pullgate_worker.attempt import Attempt, JobKind
@@ -40,7 +42,8 @@ class _Review(Listener):
         self.trace: Trace | None = None
 
     async def run(self, failure: str = "") -> None:
-        brief = Brief(failure=failure)
+        consult = consultant(self.github.settings, self.runtime.http, cache=Opinions(self.runtime.redis))
+        brief = Brief(failure=failure, consult=consult)
         if self.target.group:
             judgement, gate = await reconcile_group(self.github, self.repo, self.target.group, brief)
             await self.reviews.watch(self.target, judgement.head)
