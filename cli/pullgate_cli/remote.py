@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pullgate.errors import PullgateError
@@ -10,6 +11,7 @@ from pullgate.github.connector import Connector
 from pullgate.github.judging import Brief, judge
 from pullgate.github.names import Repo, parse_pull
 from pullgate.github.pull_state import read_pull
+from pullgate.model.consult import Consulted, consultant
 from pullgate.review.base_config import BaseConfig
 from pullgate.review.config import Config
 from pullgate.review.judgement import Judgement
@@ -54,4 +56,11 @@ def origin_of(directory: Path) -> Repo | None:
 async def _judge(settings: Settings, repo: Repo, number: int, brief: Brief) -> Judgement:
     async with Connector(settings) as connector:
         github = await connector.for_repo(repo)
+        consult = _no_opinion if brief.only else consultant(settings, connector.http, any_repository=True)
+        brief = replace(brief, consult=consult)
         return await judge(github, await read_pull(github, repo, number), brief, heed_stop=False)
+
+
+async def _no_opinion(*_: object) -> Consulted:
+    """`--only` names rules, and the model is none of them."""
+    return (), ()
