@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 import httpx
+from msgspec.structs import replace
 
 from pullgate.change.model import Change
 from pullgate.github.concurrency import together
@@ -13,8 +14,10 @@ from pullgate.github.names import Repo
 from pullgate.model.endpoint import Cache, Endpoint, usage
 from pullgate.model.excerpts import Reading, choose_excerpts, shown_path
 from pullgate.model.opinions import RULE, Opinion, opinion_on
+from pullgate.review.analysis import analyze
 from pullgate.review.config import Config
 from pullgate.review.escaping import counted
+from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
 from pullgate.settings import Settings
 
@@ -48,16 +51,20 @@ def consultant(
     return consult
 
 
-def consult_locally(settings: Settings, change: Change, config: Config) -> Consulted:
-    """For a command without an event loop, on a change that belongs to no pull request."""
+def analyze_with_model(
+    settings: Settings, change: Change, config: Config, extra: Sequence[Finding]
+) -> Report:
+    """For a person's own command, on a change that belongs to no pull request."""
 
-    async def run() -> Consulted:
+    async def ask() -> Consulted:
         async with make_http_client() as http:
             return await consultant(settings, http, any_repository=True)(
                 Repo("local", "change"), change, config
             )
 
-    return asyncio.run(run())
+    opinions, notes = asyncio.run(ask())
+    report = analyze(change, config, extra=(*extra, *opinions))
+    return replace(report, notes=(*report.notes, *notes))
 
 
 def _unread(paths: Sequence[str]) -> Finding:
@@ -80,7 +87,7 @@ def _notes(settings: Settings, reading: Reading, opinions: Sequence[Opinion]) ->
     else:
         yield "Nothing in this change was sent to the model."
     if dropped := sum(each.dropped for each in opinions):
-        yield f"Dropped {counted(dropped, 'claim')} of the model's that quoted no added line or didn't hold up."
+        yield f"Dropped {counted(dropped, 'claim')} that quoted no added line or failed the second pass."
     if reading.left_out:
         budget = f"{settings.model_budget:,} characters"
         yield f"The model's budget ({budget}) left out all or part of {_named(reading.left_out)}."

@@ -130,13 +130,9 @@ def _spoken(tag: re.Match[str]) -> str:
 
 def _by_importance(lines: list[str]) -> list[int]:
     count = len(lines)
-    if count <= MAX_LOG_LINES:
-        around = list(range(count))
-    else:
-        around = []
     telling = [index for index, line in enumerate(lines) if _TELLING.search(line, 0, _WIDTH)][:MAX_LOG_LINES]
     context = [near for index in telling for near in range(index - _BEFORE, index + _AFTER + 1)]
     tail = range(count - 1, count - 1 - MAX_LOG_LINES, -1)
-    padding = tail if len(telling) < 2 else ()
-    order = [0, *tail[:_TAIL], *telling[:_TAIL], *context, *around, *padding]
+    padding = tail if len(telling) < 2 or count <= MAX_LOG_LINES else ()
+    order = [0, *tail[:_TAIL], *telling[:_TAIL], *context, *padding]
     return [index for index in order if 0 <= index < count]
