@@ -76,6 +76,11 @@ def _review_local(
     gc.freeze()
     gc.enable()
     config = config or config_for(change, base_settings)
+    if config.review.engine == "model" and not args.only:
+        from pullgate.model.consult import analyze_with_model
+        from pullgate.settings_source import load_settings
+
+        return analyze_with_model(load_settings(), change, config, extra), config
     return analyze(change, config, only=args.only, extra=extra), config
 
 
