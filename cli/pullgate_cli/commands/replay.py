@@ -28,6 +28,10 @@ def run(args: argparse.Namespace) -> int:
             raise PullgateError("HEAD has no commits to replay.", "Name a branch with --head.")
         # Today's settings are the ones on trial, so they judge every commit.
         config = chosen_config(args) or load_config(repository.files_at(head, CONFIG_PATHS))
+        if config.review.engine == "model":
+            print(
+                "review.engine is model, but replay runs the rules only and asks no model.", file=sys.stderr
+            )
         limit = finding_limit(args, config)
         commits = repository.log(head, args.n)
         if repository.layout.shallow and len(commits) < args.n:
