@@ -32,6 +32,7 @@ _BROKEN_ON_PURPOSE = re.compile(
 )
 _CONFLICT = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 
+_MINIFIED_LINE_BYTES = 1000
 _MAX_STRAY_PRINTS = 2
 _LONG_FILE_LINES = 300
 _COMMAND_PATH = re.compile(
@@ -48,19 +49,25 @@ _MEANT_TO_PRINT = re.compile(
     rb"|\b(?:catch|except|rescue)\b[^\n]*\n[^\n]*\Z|err != nil \{\s*\Z"
 )
 _DEBUG_WORDS = re.compile(rb"(?i)[\"'`](?:(?:got |in )?here\d*!*[\"'`]|xxx|asdf|wtf|\[?debug\b)")
-_SENTENCE = re.compile(rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}[A-Z][\w:]*(?: [^\s\"'`]+){2}")
+_SENTENCE = re.compile(rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}(?:warning:|[A-Z][\w:]*)(?: [^\s\"'`]+){2}")
 
 
 def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Iterator[Match]:
     # GitHub runs these whatever they are called.
     kinds = frozenset() if source.path.startswith(".github/workflows/") else paths.kinds(source.path)
-    if "fixture" in kinds:
+    if "fixture" in kinds or _is_minified(source):
         return
     if prints := [match for match in matches if match.prints]:
         yield from _stray_prints(source, prints, any(match.prints for match in old_matches))
     for match in matches:
         if not match.prints and (judged := _in_its_place(source, match, kinds)):
             yield judged
+
+
+def _is_minified(source: Source) -> bool:
+    return source.language == "javascript" and len(source.text) > _MINIFIED_LINE_BYTES * source.text.count(
+        b"\n"
+    )
 
 
 def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match | None:

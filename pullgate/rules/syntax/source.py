@@ -39,14 +39,14 @@ class Match(Struct, frozen=True):
 
 
 class Source:
-    """UTF-8 with `\\n` line ends, however the file was saved."""
+    """UTF-8 with every line ended by `\\n`, however the file was saved."""
 
     def __init__(self, path: str, language: str, content: bytes, old: "Source | None" = None) -> None:
         self.path = path
         self.language = language
         self.old = old
         content = content.removeprefix(codecs.BOM_UTF8).decode(errors="replace").encode()
-        self._as_git_counts = content.replace(b"\r\n", b"\n").replace(b"\0", b" ")
+        self._as_git_counts = content.replace(b"\r\n", b"\n").replace(b"\0", b" ").removesuffix(b"\n") + b"\n"
         self.text = self._as_git_counts.replace(b"\r", b"\n")
 
     def line_at(self, offset: int) -> int:

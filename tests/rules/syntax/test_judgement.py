@@ -24,6 +24,8 @@ STEP = (
         ("src/bin/shop.rs", 'fn load() {\n    println!("{:#?}", order);\n}\n', ["warning"]),
         ("shop/add.py", "def add(item, known=[]):\n    return item in known\n", ["info"]),
         ("src/a.js", "try { socket.close(); } catch (error) {}\n", ["info"]),
+        ("public/bundle.js", "eval(code);" + "a();" * 300, []),
+        ("env.sh", 'eval "value=\\${$1}"\n', ["info"]),
         ("config.json", "{,}\n", ["error"]),
         ("tests/inputs/order.json", "{,}\n", ["info"]),
         ("templates/config.json", "{,}\n", []),

@@ -85,9 +85,10 @@ def _eval(source: Source, word: Node) -> Match | None:
         return None
     variable = re.fullmatch(r'"?\$\{?(\w+)\}?"?', code)
     from_outside = variable and variable[1].encode() + b"=" not in source.text
-    defines_function = re.search(r"\(\) *\{|function ", code)
+    # Portable shell has no other way to name a function or variable at run time.
+    only_names = re.search(r"\(\) *\{|function |\\\$\{?\$", code)
     takes_input = from_outside or (
-        _holds_input(source, re.sub(r"'.*?'|\$\(.*\)", "", code)) and not defines_function
+        _holds_input(source, re.sub(r"'.*?'|\$\(.*\)", "", code)) and not only_names
     )
     return at("eval-usage", found[0], severity=None if takes_input else "info")
 
