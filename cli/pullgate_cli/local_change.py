@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.change.content import is_source_name, to_utf8
@@ -12,45 +13,69 @@ from pullgate.change.diff import DiffError, parse_diff
 from pullgate.change.git import NoRepository, locate, open_repository
 from pullgate.change.model import MAX_FILES, TOO_MANY_FILES, Change, FileChange
 from pullgate.change.patch import apply
+from pullgate.discipline.ledger.events import LEDGER_PATHS
 from pullgate.review.config import Config
+from pullgate.review.config_change import breakage, repairs
 from pullgate.review.config_file import CONFIG_PATHS, ConfigError, load_config
-from pullgate_cli.terminal import printable
+from pullgate.rules.finding import Finding
 
 MAX_DIFF_BYTES = 500 * 1024 * 1024
 
 
-def read_change(args: argparse.Namespace) -> tuple[Change, dict[str, bytes]]:
-    """The second value holds the settings files that the base revision has."""
+class LocalChange(Struct, frozen=True):
+    change: Change
+    settings: dict[str, bytes]
+    """The settings files that the base revision has."""
+    ledger: dict[str, bytes] | None = None
+    """The ledger's files before the change, if it touches them and they can be had."""
+
+
+def read_change(args: argparse.Namespace) -> LocalChange:
     if args.diff:
         change = _from_diff(args.diff)
         with suppress(NoRepository), open_repository(args.directory) as repository:
-            return change, repository.files_at(repository.resolve("HEAD"), CONFIG_PATHS)
-        return change, {}
+            return LocalChange(change, repository.files_at(repository.resolve("HEAD"), CONFIG_PATHS))
+        return LocalChange(change, {})
     with open_repository(args.directory) as repository:
         named_base = args.base or ("HEAD" if args.staged else None)
         base = repository.resolve(named_base) if named_base else repository.default_base()
+        head = repository.resolve(args.head or "HEAD")
         if args.head or (args.base and not args.staged and repository.layout.work_tree is None):
-            change = repository.between(base, repository.resolve(args.head or "HEAD"))
+            change = repository.between(base, head)
         else:
             change = repository.uncommitted(base, staged=args.staged)
-        return change, repository.files_at(base, CONFIG_PATHS)
+        ledger = None
+        if any(path in LEDGER_PATHS for file in change.files for path in (file.path, file.previous_path)):
+            ledger = repository.files_at(repository.merge_base(base, head), LEDGER_PATHS)
+        return LocalChange(change, repository.files_at(base, CONFIG_PATHS), ledger)
 
 
-def config_for(change: Change, base_settings: dict[str, bytes]) -> Config:
+def config_for(local: LocalChange) -> Config:
     """The base's settings. A change that repairs them can't be judged by them, nor choose its own."""
     try:
-        load_config({f.path: f.new for f in change.files if f.path in CONFIG_PATHS and f.new is not None})
-    except ConfigError as error:
-        print(f"pullgate: once merged, this would stop reviews: {printable(str(error))}", file=sys.stderr)
-    try:
-        return load_config(base_settings)
+        return load_config(local.settings)
     except ConfigError:
-        from pullgate.review.base_config import repairs
-        from pullgate.review.pull import ConfigFiles
-
-        if repairs(change, ConfigFiles(base_settings, {})):
+        if repairs(local.change, local.settings, {}):
             return Config()
         raise
+
+
+def gate_findings(local: LocalChange, config: Config) -> tuple[Finding, ...]:
+    """What the App would say of the settings and the ledger, short of the named checks, which run there."""
+    findings = breakage(local.change, local.settings, {})
+    if local.ledger is None:
+        return findings
+    from pullgate.discipline.gate import check_ledger
+
+    after = dict(local.ledger)
+    for file in local.change.files:
+        after.pop(file.previous_path or file.path, None)
+    after |= {
+        file.path: file.new
+        for file in local.change.files
+        if file.path in LEDGER_PATHS and file.new is not None
+    }
+    return findings + check_ledger(local.change, local.ledger, after, {}, config.gate.name).findings
 
 
 def checkout_root(directory: Path) -> Path:

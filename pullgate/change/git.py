@@ -68,7 +68,7 @@ class Repository:
 
     def between(self, base: str, head: str) -> Change:
         """What a pull request from `head` into `base` would show."""
-        start = self._merge_base(base, head)
+        start = self.merge_base(base, head)
         earlier = [commit for commit in self._commits_since(base, head) if commit != head]
         return self._with_history(self._diff(start, head), earlier)
 
@@ -79,7 +79,7 @@ class Repository:
         head = self.resolve("HEAD")
         index = Index(self.layout.work_tree, self.layout.index, self._environment, self._scratch)
         left_out = {} if staged else {file.path: file for file in index.add_work_tree()}
-        files = self._diff(self._merge_base(base, head), index.write_tree())
+        files = self._diff(self.merge_base(base, head), index.write_tree())
         files = (*(file for file in files if file.path not in left_out), *left_out.values())
         return self._with_history(files, self._commits_since(base, head))
 
@@ -118,7 +118,7 @@ class Repository:
         found = self._git("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(request))
         return next((line for line in found.splitlines() if line.isalnum()), None)
 
-    def _merge_base(self, base: str, head: str) -> str:
+    def merge_base(self, base: str, head: str) -> str:
         if base == head or self.empty_tree in (base, head):
             return base if head != self.empty_tree else head
         try:

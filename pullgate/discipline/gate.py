@@ -205,5 +205,5 @@ def _finding(
         content_key=key,
         why=why,
         remedy=remedy,
-        source="ledger",
+        source="gate",
     )

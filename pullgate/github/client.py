@@ -134,15 +134,11 @@ class GitHub:
                 if url == self.settings.graphql_url:
                     response.extensions["graphql"] = _graphql_reply(response, tolerate, is_write)
                 return response
-            except Unauthorized:
+            except (Unauthorized, Forbidden):
+                # A token keeps the permissions that it was made with, so a new one may have more.
                 if renewed or not (self.credential and token and self.credential.discard(token)):
                     raise
                 renewed = True
-            except Forbidden:
-                # A token keeps the permissions it was made with, so the next one may have more.
-                if self.credential and token:
-                    self.credential.discard(token)
-                raise
             except (RateLimited, Unavailable) as error:
                 wait = error.wait if isinstance(error, RateLimited) else self.settings.backoff(attempt)
                 if attempt > self.settings.max_retries or wait > self.patience:

@@ -1,8 +1,8 @@
 """From a pull request to a judgement. Every entry point shares this, and it writes nothing."""
 
 import asyncio
+import dataclasses
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -17,8 +17,9 @@ from pullgate.github.names import Repo
 from pullgate.github.orders import Orders, read_orders, with_orders
 from pullgate.github.snapshot import Snapshot, read_snapshot
 from pullgate.review.analysis import analyze
-from pullgate.review.base_config import BaseConfig, base_config, repairs, skipped_by_paths, skipped_unread
+from pullgate.review.base_config import BaseConfig, base_config, skipped_by_paths, skipped_unread
 from pullgate.review.config import Config
+from pullgate.review.config_change import breakage, repairs
 from pullgate.review.judgement import Judgement
 from pullgate.review.pull import CommitState, ConfigFiles, Pull
 from pullgate.rules.finding import Finding
@@ -27,7 +28,7 @@ Consult = Callable[[Repo, Change, Config], Awaitable[tuple[Sequence[Finding], Se
 """Asks a model; gives its findings and notes for the report."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Brief:
     """What an entry point asks for beyond the repository's own settings."""
 
@@ -70,7 +71,8 @@ async def _review(github: GitHub, pull: Pull, brief: Brief, base: BaseConfig, bl
     if brief.failure:
         return replace(blank, problem=f"Review failed; comment /pullgate review to retry. {brief.failure}")
     snapshot = await read_snapshot(github, repo, pull.base_tip, pull.head.sha, pull.number)
-    if base.problem and not repairs(snapshot.change, pull.config_files):
+    files = pull.config_files
+    if base.problem and not repairs(snapshot.change, files.repository, files.owner):
         return replace(blank, problem=base.problem)
     if brief.filtered and (reason := skipped_by_paths(snapshot.change, filters)):
         return replace(blank, skipped=reason)
@@ -78,6 +80,9 @@ async def _review(github: GitHub, pull: Pull, brief: Brief, base: BaseConfig, bl
     async def may_suppress() -> bool:
         return snapshot.by_people and await permission_of(github, repo, pull.author) in WRITERS
 
+    brief = dataclasses.replace(
+        brief, extra=(*brief.extra, *breakage(snapshot.change, files.repository, files.owner))
+    )
     return await examine(github, snapshot, pull.head, pull.base_tip, brief, blank, may_suppress)
 
 

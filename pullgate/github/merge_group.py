@@ -12,7 +12,8 @@ from pullgate.github.judging import Brief, examine, judge
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_branch_config, read_commit, read_pull
 from pullgate.github.snapshot import read_snapshot
-from pullgate.review.base_config import BaseConfig, repairs
+from pullgate.review.base_config import BaseConfig
+from pullgate.review.config_change import repairs
 from pullgate.review.judgement import Judgement, gate_for
 from pullgate.review.markdown import render_judgement
 from pullgate.review.pull import Gate, MergeGroup
@@ -43,7 +44,7 @@ async def reconcile_group(
     else:
         snapshot = await read_snapshot(github, repo, group.base_sha, head.sha)
         commits = snapshot.commits or commits
-        if base.problem and not repairs(snapshot.change, files):
+        if base.problem and not repairs(snapshot.change, files.repository, files.owner):
             judgement = replace(judgement, problem=base.problem)
         else:
             judgement = await examine(github, snapshot, head, group.base_sha, brief, judgement)

@@ -59,15 +59,15 @@ _RUN_STATES: dict[str, GateState] = {"": "pending", "success": "success", "failu
 
 async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
     variables = {"owner": repo.owner, "name": repo.name, "number": number}
-    response = await github.graphql_reply(_PULL_QUERY, variables, tolerate=_TOLERATED)
-    data = response["data"]
+    data = await github.graphql(_PULL_QUERY, variables, tolerate=_TOLERATED)
+    if not (data["repository"] or {}).get("pullRequest"):
+        try:
+            data = await github.graphql(_PULL_QUERY, variables, tolerate=("NOT_FOUND",))
+        except Forbidden as error:
+            needs = "It takes the permissions pull_requests=read and contents=read."
+            raise Forbidden(f"{needs} {error.message}", error.hint, status=403) from None
     repository = data["repository"] or {}
     if not (pull := repository.get("pullRequest")):
-        if any(error["type"] == "FORBIDDEN" for error in response.get("errors") or ()):
-            raise Forbidden(
-                f"Reading {repo}#{number} takes the permissions pull_requests=read and contents=read.",
-                status=403,
-            )
         raise NotFound(f"{repo}#{number} is not a pull request that these credentials can see.", status=404)
     repo, viewer = Repo.parse(repository["nameWithOwner"]), data["viewer"]["login"]
     last = next((node["commit"] for node in pull["commits"]["nodes"] if node), None)

@@ -15,12 +15,14 @@ from pullgate.change.patch import revert
 from pullgate.errors import PullgateError
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
-from pullgate.github.contents import At, FileReader, Stored
+from pullgate.github.contents import At, FileReader, HeadMoved, Stored
 from pullgate.github.errors import Refused, Unavailable
 from pullgate.github.names import Repo
 from pullgate.github.trees import files_between
 
-_LISTED_FILES = 300
+_LISTED_FILES, _LISTED_COMMITS = 300, 250
+_TOO_MUCH = (406, 422, 500, 502, 504)
+"""How GitHub answers when it gives up on a diff."""
 _STATUSES: dict[str, FileStatus] = {
     "added": "added",
     "copied": "added",
@@ -43,7 +45,7 @@ class Snapshot(Struct, frozen=True):
 
 async def read_snapshot(github: GitHub, repo: Repo, base: str, head: str, pull: int = 0) -> Snapshot:
     """`base...head`. With `pull`, raises HeadMoved if that pull request gets another head meanwhile."""
-    comparison = await _compare(github, repo, base, head)
+    comparison = await _compare(github, repo, base, head, pull)
     merge_base, commits = comparison["merge_base_commit"]["sha"], comparison["commits"]
     listed = comparison.get("files")
     reader = FileReader(github, repo, pull, head)
@@ -66,15 +68,28 @@ async def read_snapshot(github: GitHub, repo: Repo, base: str, head: str, pull: 
     )
 
 
-async def _compare(github: GitHub, repo: Repo, base: str, head: str) -> Any:
-    path = repo.path("/compare/{base}...{head}", base=base, head=head)
+async def _compare(github: GitHub, repo: Repo, base: str, head: str, pull: int) -> Any:
     try:
-        return await github.get(path)
+        return await github.get(repo.path("/compare/{base}...{head}", base=base, head=head))
     except (Refused, Unavailable) as error:
-        if error.status not in (406, 422, 500, 502, 504):
+        if error.status not in _TOO_MUCH:
             raise
-    # The diff was too much for GitHub. Later pages leave it out, and still name the merge base.
-    return await github.get(f"{path}?per_page=1&page=2") | {"files": None, "commits": []}
+        refusal = error
+    # A merge group's base is its ancestor. A pull request's commits show where it left or last met its base.
+    if not pull:
+        return {"merge_base_commit": {"sha": base}, "commits": [], "total_commits": 1}
+    commits = [
+        each async for each in github.pages(repo.path("/pulls/{pull}/commits?per_page=100", pull=pull))
+    ]
+    own = {commit["sha"] for commit in commits}
+    outside = [
+        parent["sha"] for commit in commits for parent in commit["parents"] if parent["sha"] not in own
+    ]
+    if len(commits) >= _LISTED_COMMITS or not outside:
+        raise refusal
+    if head not in own:
+        raise HeadMoved("The pull request was force-pushed while it was being read.")
+    return {"merge_base_commit": {"sha": outside[-1]}, "commits": commits, "total_commits": len(commits)}
 
 
 async def _listed_files(

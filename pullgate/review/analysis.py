@@ -101,7 +101,7 @@ def _settle(
         finding = identities.identify(finding, text, candidate.subject)
         if waiver and finding.severity == "info":
             continue
-        if text and finding.line and finding.source != "ledger":
+        if text and finding.line and finding.source != "gate":
             waiver = ignore_comment(text, finding.line, finding.rule) or waiver
         if waiver and not waiver.added:
             continue
@@ -133,7 +133,7 @@ def _distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
         ours = (*place, finding.rule, b"" if finding.line else candidate.subject or finding.message)
         key = ours if finding.source == "rule" else (*ours, finding.message)
         repeats = finding.source == "model" and finding.line and worst.get(place, rank + 1) <= rank
-        if finding.source == "ledger" or not (repeats or ours in seen or key in seen):
+        if finding.source == "gate" or not (repeats or ours in seen or key in seen):
             seen.add(key)
             worst[place] = min(rank, worst.get(place, rank))
             yield candidate

@@ -37,22 +37,6 @@ def base_config(files: ConfigFiles, settings: Settings) -> BaseConfig:
     return BaseConfig(config, " and ".join(sources) or "defaults", problem)
 
 
-def repairs(change: Change, files: ConfigFiles) -> bool:
-    """Whether the settings are valid once this change is made."""
-    after = dict(files.repository)
-    for file in change.files:
-        after.pop(file.previous_path or file.path, None)
-        if file.path in CONFIG_PATHS and file.status != "removed":
-            if file.new is None:
-                return False
-            after[file.path] = file.new
-    try:
-        load_config(after, files.owner)
-    except ConfigError:
-        return False
-    return True
-
-
 def skipped_unread(pull: Pull, review: ReviewConfig) -> str:
     """Why the pull request is left out, as far as that shows without its files."""
     if pull.draft and not review.drafts:

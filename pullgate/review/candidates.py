@@ -93,7 +93,7 @@ class Candidates:
         """A finding of a linter, a model or the ledger's gate."""
         scoped = self._scoped.get(finding.path or "")
         text = scoped.text if scoped else None
-        if finding.source == "ledger":
+        if finding.source == "gate":
             self.found.append(Candidate(finding, text))
             return
         if finding.path is not None and (

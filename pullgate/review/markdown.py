@@ -150,7 +150,7 @@ def _path(path: str, line: int | None = None) -> str:
 
 
 def _origin(finding: Finding) -> str:
-    source = {"rule": "", "ledger": "", "model": " (a model's opinion)"}
+    source = {"rule": "", "gate": "", "model": " (a model's opinion)"}
     return code(shorten(finding.rule, 100)) + source.get(finding.source, f" ({prose(finding.source)})")
 
 

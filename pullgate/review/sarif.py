@@ -93,7 +93,7 @@ def _findings(run: Run, root: Path) -> Iterator[Finding]:
             message=_plain(_message(result, rule, component)),
             why=_plain(rule.short_description.text) if rule.short_description else "",
             remedy=_plain(f"See {rule.help_uri}") if rule.help_uri else "",
-            source=tool if tool not in ("", "rule", "model", "ledger") else "sarif",
+            source=tool if tool not in ("", "rule", "model", "gate") else "sarif",
         )
 
 

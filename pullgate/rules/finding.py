@@ -28,4 +28,4 @@ class Finding(Struct, frozen=True, kw_only=True):
     suggestion: str | None = None
     """What replaces the whole line where the fix is certain; empty deletes it."""
     source: str = "rule"
-    """`rule`, `model`, or the name of the linter that a SARIF log came from."""
+    """`rule`, `model`, `gate` (ledger and settings, which nothing silences), or the name of a linter."""

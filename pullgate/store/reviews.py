@@ -122,9 +122,13 @@ class Reviews:
         entries = await command(self._redis, "HVALS", _watch_key(place, sha))
         return [msgspec.json.decode(entry, type=ReviewTarget) for entry in entries]
 
-    async def count_dismissed(self, rules: Iterable[str]) -> None:
+    async def has_heard(self, comment_url: str, verb: str) -> bool:
+        return bool(await self._redis.exists(f"pullgate:heard:{verb}:{comment_url}"))
+
+    async def note_heard(self, comment_url: str, verb: str, dismissed_rules: Iterable[str]) -> None:
         async with self._redis.pipeline() as pipe:
-            for rule in rules:
+            pipe.set(f"pullgate:heard:{verb}:{comment_url}", b"", ex=KEPT_SECONDS)
+            for rule in dismissed_rules:
                 pipe.zincrby(_DISMISSED, 1, rule[:100])
             pipe.zremrangebyrank(_DISMISSED, 0, -_MAX_COUNTED_RULES - 1)
             await pipe.execute()

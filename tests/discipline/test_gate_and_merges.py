@@ -34,7 +34,7 @@ def test_a_claim_waits_for_its_check_and_passes_only_on_success(feature, base):
     assert judge(base, head, {"tests": "success", "other": "failure"}) == GateResult()
     for conclusion in ("failure", "skipped", "neutral", "cancelled"):
         (finding,) = judge(base, head, {"tests": conclusion}).findings
-        assert (finding.rule, finding.severity, finding.source) == ("ledger-check-failed", "error", "ledger")
+        assert (finding.rule, finding.severity, finding.source) == ("ledger-check-failed", "error", "gate")
         assert (finding.path, finding.line) == (LOG, 4)
 
 

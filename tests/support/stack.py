@@ -88,6 +88,7 @@ class Stack:
         self.service = None
         self.processes = []
         self._worker = worker
+        self._crashes = 0
 
     def __enter__(self):
         self.start()
@@ -148,7 +149,9 @@ class Stack:
         """No credential in any log or stored record, no traceback, and nothing that GitHub wouldn't know."""
         stored = b"".join(path.read_bytes() for path in self.data_dir.glob("**/*.aof"))
         assert not CREDENTIAL.search(self.log.encode() + stored)
-        assert "Traceback" not in self.log, self.log[max(0, self.log.find("Traceback") - 300) :][:5000]
+        crashes = re.findall(r"(?s).{0,300}Traceback.{0,4000}", self.log) if "Traceback" in self.log else []
+        new, self._crashes = crashes[self._crashes :], len(crashes)
+        assert not new
         assert not self.github.requests.unknown
         assert not self.github.requests.crashes
 

@@ -6,6 +6,7 @@ from typing import Any
 import structlog
 from msgspec.structs import replace
 
+from pullgate.approvals.bot import request_publishing
 from pullgate.errors import Later
 from pullgate.github.client import GitHub
 from pullgate.github.errors import GitHubError, NotFound, RateLimited
@@ -20,6 +21,7 @@ from pullgate.review.commands import Command
 from pullgate.review.config import Config, GateConfig
 from pullgate.review.judgement import Judgement, coverage, describe
 from pullgate.review.pull import CommitState, Gate, Pull, Settled
+from pullgate.store import audit
 from pullgate.store.opinions import Opinions
 from pullgate.store.review_jobs import CommitTarget, Place, ReviewTarget, review_job
 from pullgate.store.reviews import MAX_RECORDED_FINDINGS, ReviewRecord, Reviews, Trace
@@ -64,11 +66,26 @@ class _Review(Listener):
         await self._leave(Trace(pull.head.sha, config.gate, pull.viewer, True, held=self.attempt.queued_at))
 
     async def withheld(self, judgement: Judgement) -> None:
-        raise NotImplementedError
+        await request_publishing(self.runtime, self.target.place, judgement)
 
     async def commanded(self, pull: Pull, command: Command, judgement: Judgement, obeyed: bool) -> None:
-        dismissed = (each for each in judgement.dismissed if each.decision.url == command.comment.url)
-        await self.reviews.count_dismissed(each.finding.rule for each in dismissed)
+        comment = command.comment
+        # Until the reaction is posted, each run reports the command again.
+        if await self.reviews.has_heard(comment.url, command.verb):
+            return
+        await audit.record(
+            self.runtime,
+            f"command.{command.verb}",
+            comment.author,
+            repo=pull.repo,
+            subject=f"{pull.repo}#{pull.number}",
+            digest=judgement.head,
+            detail=f"{'' if obeyed else '(without effect) '}{command.reason} {comment.url}".strip(),
+        )
+        dismissed = [each.finding.rule for each in judgement.dismissed if each.decision.url == comment.url]
+        await self.reviews.note_heard(
+            comment.url, command.verb, dismissed if command.verb == "dismiss" else ()
+        )
 
     async def _await_allowance(self) -> None:
         """Held comments would otherwise spend the read quota on each look at a spent allowance."""

@@ -59,14 +59,12 @@ class Runner(Worker):
                 group.create_task(_despite_redis(loop)) for loop in (self._pick, self._renew, self._listen)
             ]
             await stop.wait()
-            picking.cancel()
+            await _end([picking])
             if self.tasks:
                 await asyncio.wait(self.tasks.values(), timeout=_GRACE_SECONDS)
-            for task in self.job_tasks.values():
-                task.cancel()
+            await _end(list(self.job_tasks.values()))
             await asyncio.gather(*self.tasks.values())
-            for other in others:
-                other.cancel()
+            await _end(others)
 
     async def _pick(self) -> None:
         self._wake.clear()
@@ -149,6 +147,12 @@ class Runner(Worker):
         await self._runtime.queue.finish(
             job_id, self._owners[job_id], again_in=60 if known else None, failed=False
         )
+
+
+async def _end(tasks: list[asyncio.Task[None]]) -> None:
+    # A cancellation that coincides with one of redis-py's timeouts is swallowed, so once isn't enough.
+    while tasks := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(tasks, timeout=0.5)
 
 
 async def _despite_redis(step: Callable[[], Awaitable[None]]) -> None:

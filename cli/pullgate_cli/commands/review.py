@@ -12,7 +12,7 @@ from pullgate.review.config import Config
 from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
 from pullgate.rules.syntax import pool
-from pullgate_cli.local_change import checkout_root, config_for, read_change
+from pullgate_cli.local_change import checkout_root, config_for, gate_findings, read_change
 from pullgate_cli.output import add_format, print_json
 from pullgate_cli.report_text import report_text, verdict_line
 from pullgate_cli.review_options import add_review_options, chosen_config, finding_limit, limited, report_json
@@ -68,14 +68,16 @@ def _review_local(
         pool.warm_up()
     loading = Thread(target=import_module, args=["pullgate.review.analysis"])
     loading.start()
-    change, base_settings = read_change(args)
+    local = read_change(args)
     loading.join()
     from pullgate.review.analysis import analyze
 
     # What has been imported stays, so collecting it, now or at exit, would only cost time.
     gc.freeze()
     gc.enable()
-    config = config or config_for(change, base_settings)
+    change, config = local.change, config or config_for(local)
+    if not args.only:
+        extra = [*extra, *gate_findings(local, config)]
     if config.review.engine == "model" and not args.only:
         from pullgate.model.consult import analyze_with_model
         from pullgate.settings_source import load_settings

@@ -112,9 +112,8 @@ def _changes(call: Call) -> tuple[Json, str | None]:
 def create_check_run(call: Call) -> Reply:
     fields, conclusion = _changes(call)
     fields["name"] = call.need("name")
-    run = call.repository.checks.add_run(
-        call.need("head_sha"), conclusion=conclusion, app=call.token.app, **fields
-    )
+    fields["conclusion"] = conclusion
+    run = call.repository.checks.add_run(call.need("head_sha"), app=call.token.app, **fields)
     return Reply(commits.check_run(run), 201)
 
 

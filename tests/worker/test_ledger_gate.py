@@ -1,0 +1,52 @@
+"""A feature that names a CI check passes only when that check does."""
+
+import json
+
+import pytest
+
+from pullgate.discipline.gate import LEDGER_PATHS
+from tests.support.pulls import reviewed, summary_of
+
+
+@pytest.fixture(scope="module")
+def ledgers(_shared_stack, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ledger")
+
+    def after(*commands):
+        for words in commands:
+            assert _shared_stack.run("feature", *words, cwd=folder).returncode == 0
+        return {path: (folder / path).read_bytes() for path in LEDGER_PATHS}
+
+    started = after(["add", "cart", "A cart", "--check", "tests"], ["start", "cart"])
+    return started, after(["verify", "cart", "--evidence", "It works for me"])
+
+
+def test_a_claim_is_blocked_by_a_red_check_and_passes_once_it_is_green(stack, make_repo, ledgers):
+    repo = make_repo(ledgers[0])
+    pull = reviewed(stack, repo, ledgers[1])
+    assert (pull.status().state, "tests" in pull.status().description) == ("pending", True)
+    repo.checks.add_run(pull.head_sha, "tests", "failure")
+    stack.settle()
+    assert pull.status().state == "failure"
+    assert "ledger-check-failed" in summary_of(pull).body
+    repo.checks.add_run(pull.head_sha, "tests", "success")
+    stack.settle()
+    assert pull.status().state == "success"
+
+
+def test_a_check_that_never_comes_ends_in_an_error_after_an_hour(stack, make_repo, ledgers):
+    pull = reviewed(stack, make_repo(ledgers[0]), ledgers[1])
+    pull.status().created_at -= 3601
+    for label in ("one", "two"):
+        pull.add_label(label)
+        stack.settle()
+        assert (pull.status().state, "an hour" in pull.status().description) == ("error", True)
+
+
+def test_a_deleted_log_is_blocked_here_and_in_a_local_review(stack, make_repo, ledgers, tmp_path):
+    repo = make_repo(ledgers[0])
+    pull = reviewed(stack, repo, dict.fromkeys(LEDGER_PATHS))
+    assert pull.status().state == "failure"
+    repo.clone(tmp_path / "clone", "feature")
+    local = stack.run("review", "-C", tmp_path / "clone", "--base", pull.base_sha, "--format", "json")
+    assert [each["rule"] for each in json.loads(local.stdout)["findings"]] == ["ledger-deleted"]
