@@ -8,7 +8,7 @@ from pullgate.approvals.policy import NotAllowed, may_see
 from pullgate.approvals.restore import void_if_restored
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
-from pullgate.store import approval_index, approvals, keys
+from pullgate.store import approval_index, approvals, keys, sessions
 from pullgate.store.keys import BadKey, Key
 
 MAX_REASON = 2000
@@ -69,8 +69,9 @@ async def revoke_key(runtime: Runtime, name: str, by: str) -> None:
 
 
 async def revoke_owner(runtime: Runtime, login: str, by: str) -> list[str]:
-    """End every key of a person, with its pending requests; returns the keys' names."""
+    """End a person's sessions and keys, with their pending requests; returns the keys' names."""
     owner = login.removeprefix("@").lower()
+    await sessions.end_all_of(runtime.redis, owner)
     names = [key.name for key in await keys.list_keys(runtime) if key.owner and key.owner.lower() == owner]
     for name in names:
         await revoke_key(runtime, name, by)

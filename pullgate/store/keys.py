@@ -114,7 +114,7 @@ async def create_key(
         created_at=now,
         expires_at=now + timedelta(seconds=lifetime) if lifetime else None,
     )
-    stored = (name.lower(), _hash(secret), msgspec.json.encode(key))
+    stored = (name.lower(), hash_secret(secret), msgspec.json.encode(key))
     if not await command(runtime.redis, "EVAL", _CREATE, 2, _HASHES, _BY_HASH, *stored):
         raise BadKey(f"There is a key named {name} already.", "Choose another name, or revoke that one.")
     detail = f"{role} for {', '.join(key.repos)}" + (f", owned by {key.owner}" if key.owner else "")
@@ -124,7 +124,7 @@ async def create_key(
 
 async def authenticate(runtime: Runtime, secret: str) -> Key:
     """The key of one call, which counts towards its rate."""
-    found = await command(runtime.redis, "EVAL", _ADMIT, 2, _BY_HASH, _USED, _hash(secret))
+    found = await command(runtime.redis, "EVAL", _ADMIT, 2, _BY_HASH, _USED, hash_secret(secret))
     if not found:
         raise NoKey(
             "The key is missing, wrong or revoked.",
@@ -171,7 +171,7 @@ async def delete_key(runtime: Runtime, name: str, by: str) -> bool:
     return True
 
 
-def _hash(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     # The secret is 192 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
