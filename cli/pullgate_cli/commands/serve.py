@@ -1,17 +1,22 @@
 """`pullgate serve`."""
 
 import argparse
+import asyncio
 import os
 import sys
 
 import uvloop
+from redis.exceptions import RedisError
 
 from pullgate.logs import configure_logs
+from pullgate.runtime import Runtime
 from pullgate.settings_source import SettingsSource
+from pullgate.store import tickets
 from pullgate_cli.private_redis import open_runtime
 from pullgate_cli.serving import address_of, listen, serve
 from pullgate_cli.startup import check_settings
 from pullgate_cli.supervisor import stop_on_signal
+from pullgate_service.console.links import login_link, setup_link
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,4 +38,21 @@ async def _run(args: argparse.Namespace) -> None:
     async with open_runtime(source, outlast_outage=True) as runtime:
         check_settings(runtime)
         print(f"Pullgate is listening on {address_of(listener)}", file=sys.stderr)
+        invitation = asyncio.create_task(_invite(runtime))
         await serve(runtime, listener, stop, with_worker=not args.no_worker)
+        invitation.cancel()
+
+
+async def _invite(runtime: Runtime) -> None:
+    """Links live in Redis, which may come up after the service."""
+    while True:
+        try:
+            await tickets.note_address(runtime.redis, runtime.public_url)
+            if not runtime.github.is_configured:
+                print(f"Set up the GitHub App (works once): {await setup_link(runtime)}", file=sys.stderr)
+            elif sys.stderr.isatty():
+                # Anywhere else it would be kept in a log, for others to read.
+                print(f"Sign in to the console (works once): {await login_link(runtime)}", file=sys.stderr)
+            return
+        except RedisError:
+            await asyncio.sleep(1)
