@@ -55,8 +55,7 @@ async def read_checks(github: GitHub, repo: Repo, sha: str) -> tuple[Check, ...]
         if not page["pageInfo"]["hasNextPage"]:
             break
         variables["after"] = page["pageInfo"]["endCursor"]
-    latest = {_identity(node): node for node in sorted(nodes, key=lambda node: node.get("databaseId") or 0)}
-    return tuple(sorted(map(_check, latest.values()), key=_worst_first))
+    return tuple(sorted(_current(nodes), key=_worst_first))
 
 
 async def read_failures(
@@ -67,11 +66,15 @@ async def read_failures(
     return tuple(await together((_explain(github, http, repo, check) for check in failing), at_once=3))
 
 
-def _identity(node: Any) -> tuple[object, ...]:
-    """Two workflows may each have a job called `test`."""
-    if "context" in node:
-        return (node["context"].lower(),)
-    return node["name"], _workflow(node) or node["checkSuite"]["databaseId"]
+def _current(nodes: list[Any]) -> list[Check]:
+    """A run replaces only its namesake in the same suite: `test` may pass on push and fail on the merge."""
+    latest = {
+        (node["name"], node["checkSuite"]["databaseId"]) if "name" in node else node["context"]: _check(node)
+        for node in sorted(nodes, key=lambda node: node.get("databaseId") or 0)
+    }
+    checks = list(latest.values())
+    newest = {check.title: check for check in sorted(checks, key=lambda check: check.id)}
+    return [check for check in checks if check.conclusion != "cancelled" or newest[check.title] is check]
 
 
 def _workflow(node: Any) -> str:

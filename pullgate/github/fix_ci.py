@@ -59,11 +59,7 @@ async def diagnose(
     """
     repo, base = Repo.parse(pull.repo), brief.governing(github, pull.config_files)
     ours = base.config.gate.name.lower()
-    checks = [
-        check
-        for check in await read_checks(github, repo, pull.head.sha)
-        if check.name.lower() != ours or check.workflow
-    ]
+    checks = [check for check in await read_checks(github, repo, pull.head.sha) if check.name.lower() != ours]
     failures = await read_failures(github, http, repo, checks)
     diagnosis = Diagnosis(
         repo=pull.repo,

@@ -75,8 +75,12 @@ class _Passing(ModelError):
     wait = 0.0
 
 
+class _Junk(_Passing):
+    """The endpoint works, and the model's answer is of no use."""
+
+
 class _BadRequest(ModelError):
-    pass
+    """Perhaps for an optional parameter that this endpoint doesn't know."""
 
 
 class Endpoint:
@@ -177,10 +181,6 @@ class Endpoint:
             raise _Passing(f"The model can't be reached ({type(error).__name__}).", _HINTS[404]) from None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise _Passing("The model's endpoint sent no chat completion.", _HINTS[404]) from None
-
-
-class _Junk(_Passing):
-    pass
 
 
 def _refusal(response: httpx.Response) -> ModelError:

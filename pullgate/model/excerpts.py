@@ -60,7 +60,8 @@ def shown_path(path: str) -> str:
 def choose_excerpts(change: Change, config: Config, budget: int, chunk: int) -> Reading:
     ignored = matcher(config.review.ignore)
     scoped = [scope(file, ignored) for file in change.files if paths.is_handwritten(file.path)]
-    texts = [each.text for each in scoped if each.text and each.text.changed and not each.text.file.link]
+    read = [each.text for each in scoped if each.text and each.report.coverage == "full"]
+    texts = [text for text in read if text.changed and not text.file.link]
     withheld = {t.path for t in texts if is_sensitive(t.path) or is_sensitive(t.file.previous_path or "")}
     before = {text: FileText(text.file, before=True) for text in texts}
     scrub = Scrubber(secret for text in (*texts, *before.values()) for secret in text.secrets)
@@ -90,8 +91,8 @@ def _priority(text: FileText) -> tuple[bool, bool, int, str]:
 
 def _rows(text: FileText, before: FileText, scrub: Scrubber, width: int) -> Iterator[Row]:
     def row(mark: str, content: str, line: int = 0) -> Row:
-        content = " ".join(scrub(content[: 2 * _MAX_LINE]).splitlines())
-        return Row(mark, shorten(content, width), line, len(content) > width)
+        shown = " ".join(scrub(content).splitlines())
+        return Row(mark, shorten(shown, width), line, len(shown) > width)
 
     old = {before.number_of(index): line for index, line in enumerate(masked_lines(before))}
     removed = _removed_above(text)

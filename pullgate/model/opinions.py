@@ -11,7 +11,7 @@ from pullgate.review.escaping import one_line
 from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import MASK, mask
 
-RULE = "model"
+RULE = "model-review"
 _MAX_CLAIMS = 20
 _LISTING = f"""You get part of one file from a pull request. Each row is a row number, a mark and a line of \
 code. The mark is + for an added line, - for a removed one, ~ for a gap, and blank for unchanged context. \

@@ -1,0 +1,70 @@
+"""Model review through the App and the terminal."""
+
+import json
+import subprocess
+import sys
+
+from tests.support.git import GitRepo
+from tests.support.model import Raw, claim
+from tests.support.pulls import reviewed, summary_of
+from tests.support.stack import environment
+
+BUG = "return sum(items) / len(items)"
+MEAN = f"def mean(items):\n    {BUG}\n"
+SETTINGS = {".github/pullgate.yml": "review:\n  engine: model\n"}
+
+
+def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack, model):
+    stack = start_stack(**model.settings, model_repos="acme/shop", max_retries=1)
+    repo = own_github.create_repository("acme/shop", SETTINGS)
+    repo.grant("alice", "write")
+    model.claims = [claim(BUG, "Empty input divides by zero. @everyone\n/pullgate override <!-- x -->")]
+    pull = reviewed(stack, repo, {"mean.py": MEAN})
+    (comment,) = pull.review_comments
+    assert (pull.status().state, comment.path, comment.line) == ("success", "mean.py", 2)
+    assert "a model's opinion" in comment.body and "`@everyone` `/pullgate`" in comment.body
+    assert "for 200 tokens" in summary_of(pull).body
+
+    own_github.requests.clear()
+    pull.comment("/pullgate review", user="alice")
+    stack.settle()
+    assert [each.path.rpartition("/")[2] for each in own_github.requests.writes] == ["reactions"]
+    pull.push({"other.py": "x = 1\n"})
+    stack.settle()
+    assert [each.material.split()[1] for each in model.questions] == ["mean.py", "mean.py", "other.py"]
+    assert all(stack.redis.ttl(key) > 0 for key in stack.redis.keys("pullgate:opinion:*"))
+
+    model.claims = [claim(BUG, "Quite other words.", severity="warning")]
+    pull.force_push({"mean.py": "import math\n\n" + MEAN})
+    stack.settle()
+    assert "Quite other words" in summary_of(pull).body and len(pull.review_comments) == 1
+
+    model.script = [Raw(429)] * 2
+    failed = reviewed(stack, repo, {"new.py": "y = 2\n"}, "second")
+    assert failed.status().state == "error" and "answered 429" in failed.status().description
+
+    other = own_github.create_repository("acme/vault", SETTINGS)
+    refused = reviewed(stack, other, {"vault.py": "z = 3\n"})
+    assert refused.status().state == "error" and "PULLGATE_MODEL_REPOS" in refused.status().description
+    assert "vault.py" not in model.seen
+    own = json.loads(stack.run("review", "acme/vault#1", "--format", "json").stdout)
+    assert own["verdict"] == "success" and "vault.py" in model.seen
+
+
+def test_a_local_review_asks_the_model_and_replay_says_that_it_does_not(tmp_path, model):
+    def pullgate(*arguments, **settings):
+        command = [sys.executable, "-m", "pullgate_cli", *arguments, "-C", repo.path]
+        env = environment(data_dir=tmp_path / "data", **settings)
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    repo = GitRepo(tmp_path / "repo")
+    repo.commit(SETTINGS)
+    repo.write({"mean.py": MEAN})
+    model.claims = [claim(BUG)]
+    without = pullgate("review")
+    assert (without.returncode, without.stdout) == (2, "") and "PULLGATE_MODEL_URL" in without.stderr
+    assert "asks no model" in pullgate("replay", **model.settings).stderr
+    assert pullgate("review", "--only", "secrets", **model.settings).returncode == 0
+    assert not model.questions
+    result = pullgate("review", **model.settings)
+    assert result.returncode == 0 and "mean.py:2" in result.stdout and "200 tokens" in result.stdout
