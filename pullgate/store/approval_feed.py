@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Struct
 from redis.exceptions import RedisError
 
-from pullgate.approvals.model import Request
 from pullgate.runtime import Runtime
 from pullgate.store.audit import Command
 
@@ -23,6 +22,8 @@ class Changed(Struct, frozen=True, array_like=True):
     id: str = ""
     state: str = ""
     repo: str = ""
+    is_job: bool = False
+    """An agent's job, which only those hear of who wait for that one."""
 
 
 class _Feed:
@@ -44,15 +45,15 @@ class _Feed:
 
     def _tell(self, change: Changed) -> None:
         for queue, subject in self.listeners.items():
-            if (not subject or change.id in ("", subject)) and not queue.full():
+            if (change.id in ("", subject) if subject else not change.is_job) and not queue.full():
                 queue.put_nowait(change if queue.qsize() < _BACKLOG - 1 else Changed())
 
 
 _feeds: WeakKeyDictionary[Runtime, _Feed] = WeakKeyDictionary()
 
 
-def announcement(request: Request) -> Command:
-    return "PUBLISH", _CHANNEL, msgspec.json.encode(Changed(request.id, request.state, request.repo))
+def announcement(change: Changed) -> Command:
+    return "PUBLISH", _CHANNEL, msgspec.json.encode(change)
 
 
 @contextlib.asynccontextmanager

@@ -97,7 +97,8 @@ async def page(runtime: Runtime, only: Filter, offset: int, limit: int) -> Listi
     async with runtime.redis.pipeline() as pipe:
         for repo in repos:
             key = _key(only.state, repo, only.agent, only.action)
-            pipe.zcard(key).zrange(key, start, offset + limit - 1, withscores=True)
+            pipe.zcard(key)
+            pipe.zrange(key, start, offset + limit - 1, withscores=True)
         replies = await pipe.execute()
     ranked = sorted((score, member) for rows in replies[1::2] for member, score in rows)
     ids = [member.decode() for _, member in ranked[offset - start :][:limit]]

@@ -1,6 +1,7 @@
 """Requests in Redis. A change of state, its indexes, audit entry and job are one transaction."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,18 +21,19 @@ from pullgate.approvals.model import (
     Request,
     State,
 )
-from pullgate.approvals.preview import Preview
+from pullgate.approvals.preview import Fact, Preview
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
 from pullgate.store import approval_index as index
 from pullgate.store import approval_witness as witness
 from pullgate.store import audit
-from pullgate.store.approval_feed import announcement
+from pullgate.store.approval_feed import Changed, announcement
 from pullgate.store.audit import Command
 from pullgate.store.connection import command
 from pullgate.store.queue import Job
 
 UNANNOUNCED = "pullgate:approvals:unannounced"
+SMALL_BODY = 16_000
 _MAX_UNANNOUNCED = 10_000
 _REPEAT = "pullgate:approvals:repeat:"
 
@@ -46,6 +48,14 @@ while at <= #ARGV do
   at = at + length + 1
 end
 return redis.call('INCR', KEYS[3])
+"""
+_SMALL_BODIES = """
+local bodies = {}
+for i, key in ipairs(KEYS) do
+  local is_small = redis.call('HSTRLEN', key, 'body') <= tonumber(ARGV[1])
+  bodies[i] = is_small and redis.call('HGET', key, 'body') or ''
+end
+return bodies
 """
 
 
@@ -65,7 +75,7 @@ def execution_job(request: Request) -> Job:
 async def create(runtime: Runtime, approval: Approval, frozen: Frozen, repeat: str, replacing: str) -> bool:
     """Store a pending request under `repeat`; false if that no longer names the request `replacing`."""
     settings, record = runtime.settings, index.record_key(approval.id)
-    request = Request(**{name: getattr(approval, name) for name in Request.__struct_fields__})
+    request = Request(**_fields_of(approval))
     body = msgspec.json.encode(_Body(approval.arguments, approval.preview))
     seconds = int(settings.approval_ttl) + index.KEPT_SECONDS
     batch: list[Command] = [
@@ -100,6 +110,28 @@ async def get(runtime: Runtime, approval_id: str) -> Approval | None:
         return None
     request = await _unless_overdue(runtime, msgspec.json.decode(raw, type=Request))
     return Approval(**asdict(request), **asdict(msgspec.json.decode(body, type=_Body)))
+
+
+async def with_small_bodies(runtime: Runtime, requests: Sequence[Request]) -> list[Approval]:
+    """For a listing, which must not grow with what is in the requests."""
+    records = [index.record_key(request.id) for request in requests]
+    bodies = await command(runtime.redis, "EVAL", _SMALL_BODIES, len(records), *records, SMALL_BODY)
+    return [
+        Approval(**asdict(request), **asdict(msgspec.json.decode(body, type=_Body)))
+        if body
+        else without_body(request)
+        for request, body in zip(requests, bodies, strict=True)
+    ]
+
+
+def without_body(request: Request, warnings: tuple[str, ...] = ()) -> Approval:
+    note = Fact("Left out", f"The arguments and the preview are large: GET /api/approvals/{request.id}")
+    preview = Preview(request.title, request.repo, request.visibility, warnings, (note,))
+    return Approval(**_fields_of(request), arguments={}, preview=preview)
+
+
+def _fields_of(request: Request) -> dict[str, Any]:
+    return {name: getattr(request, name) for name in Request.__struct_fields__}
 
 
 async def get_request(runtime: Runtime, approval_id: str) -> Request | None:
@@ -138,8 +170,9 @@ async def move(
             audit.add_to(pipe, [*index.leaving(before), *_entering(runtime, after, by, detail)])
             if state == "approved":
                 await runtime.queue.enqueue_in(pipe, execution_job(after))
+            pipe.incr(witness.SERIAL)
             try:
-                *_, serial = await pipe.incr(witness.SERIAL).execute()
+                *_, serial = await pipe.execute()
             except WatchError as error:
                 # redis-py also reports a lost connection this way, when the change may have been stored.
                 if error.__context__:
@@ -185,5 +218,5 @@ def _entering(runtime: Runtime, request: Request, by: str, detail: str) -> list[
         *batch,
         *index.entering(request),
         *audit.commands(runtime.settings, f"request.{request.state}", by, detail=detail, **about),
-        announcement(request),
+        announcement(Changed(request.id, request.state, request.repo)),
     ]

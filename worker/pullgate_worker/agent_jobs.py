@@ -1,5 +1,58 @@
+"""The jobs behind agents' tools: approved writes, background reviews, notices and expiry."""
+
+import time
 from typing import Any
 
-from pullgate_worker.attempt import JobKind
+import structlog
 
-KINDS: tuple[JobKind[Any], ...] = ()
+from pullgate.approvals import executor, notices
+from pullgate.approvals.restore import void_if_restored
+from pullgate.errors import Later
+from pullgate.store import approvals
+from pullgate.tools import job_run
+from pullgate_worker.attempt import Attempt, JobKind
+
+log = structlog.get_logger()
+
+_TEND_SECONDS = 30
+_LONGEST_NOTICE_PAUSE = 300
+
+
+async def _write(attempt: Attempt, approval_id: str) -> None:
+    await executor.execute(attempt.runtime, approval_id, attempt.guard)
+
+
+async def _abandon_write(attempt: Attempt, approval_id: str, cause: str) -> None:
+    await executor.abandon(attempt.runtime, approval_id, cause)
+
+
+async def _agent_job(attempt: Attempt, job_id: str) -> None:
+    await job_run.run_job(attempt.runtime, job_id)
+
+
+async def _fail_agent_job(attempt: Attempt, job_id: str, cause: str) -> None:
+    await job_run.fail_job(attempt.runtime, job_id, cause)
+
+
+async def _notice(attempt: Attempt, _: None) -> None:
+    try:
+        await notices.announce(attempt.runtime)
+    except notices.NoticeFailed as error:
+        log.warning("new requests could not be announced; trying again", cause=str(error))
+        raise Later(min(max(time.time() - attempt.queued_at, 1), _LONGEST_NOTICE_PAUSE)) from None
+
+
+async def _tend(attempt: Attempt, _: None) -> None:
+    runtime = attempt.runtime
+    await void_if_restored(runtime)
+    if await notices.is_due(runtime):
+        await runtime.queue.ensure(notices.notice_job())
+    raise Later(0 if await approvals.expire_overdue(runtime) else _TEND_SECONDS)
+
+
+KINDS: tuple[JobKind[Any], ...] = (
+    JobKind("write", str, _write, _abandon_write),
+    JobKind("agent-job", str, _agent_job, _fail_agent_job),
+    JobKind("notice", type(None), _notice),
+    JobKind("tend-requests", type(None), _tend, standing=True),
+)

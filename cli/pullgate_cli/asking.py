@@ -1,0 +1,56 @@
+"""What the commands that ask for a write share."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from pullgate.errors import PullgateError
+from pullgate_cli import approval_text
+from pullgate_cli.local_branch import origin_of
+from pullgate_cli.output import add_directory, add_format, print_json
+from pullgate_cli.service_client import Service
+
+
+def add_client_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--repo", metavar="OWNER/NAME", help="by default the git origin")
+    parser.add_argument("--wait", type=float, default=0, metavar="SECONDS", help="wait for the outcome")
+    add_directory(parser)
+    add_format(parser)
+
+
+def add_write_options(parser: argparse.ArgumentParser) -> None:
+    body = parser.add_mutually_exclusive_group()
+    body.add_argument("--body", default="", help="Markdown")
+    body.add_argument("--body-file", metavar="FILE", help="read the body from a file; - is stdin")
+    parser.add_argument("--reason", help="why, for the person who decides")
+    add_client_options(parser)
+
+
+def body_of(args: argparse.Namespace) -> str:
+    if not args.body_file:
+        return str(args.body)
+    content = sys.stdin.buffer.read() if args.body_file == "-" else Path(args.body_file).read_bytes()
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise PullgateError(f"{args.body_file} is not UTF-8.", "Save it as UTF-8.") from None
+
+
+def service_for(args: argparse.Namespace) -> Service:
+    return Service(origin_of(args.directory))
+
+
+def ask(service: Service, args: argparse.Namespace, tool: str, **arguments: Any) -> int:
+    approval = service.tool(tool, repo=args.repo, reason=args.reason, **arguments)
+    if args.wait:
+        print(approval_text.status(approval), file=sys.stderr)
+    return report(service.outcome(approval, args.wait), args)
+
+
+def report(approval: Any, args: argparse.Namespace) -> int:
+    if args.format == "json":
+        print_json(approval)
+    else:
+        print(approval_text.status(approval))
+    return int(approval["state"] in approval_text.FAILED)

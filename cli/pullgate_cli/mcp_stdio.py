@@ -1,0 +1,96 @@
+"""MCP over stdio: local tools run here, and every other call goes on to the service."""
+
+import asyncio
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import httpx
+import mcp_types as types
+import msgspec
+from mcp.server.stdio import stdio_server
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from pullgate.change.process import GitError
+from pullgate.settings_source import load_settings
+from pullgate.tools.catalogue import LOCAL, REMOTE
+from pullgate.tools.declaration import Tool, Workspace
+from pullgate.tools.dispatch import NoSuchTool, read_arguments
+from pullgate.tools.paging import masked
+from pullgate.tools.prompts import Situation
+from pullgate.tools.replies import failure, success
+from pullgate_cli.local_branch import LocalBranch, origin_of
+from pullgate_cli.service_client import client_options, envelope_of, unreachable
+from pullgate_service.api.mcp_server import INSTRUCTIONS, Context, build_server, raw_arguments
+
+
+class _Bridge:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.settings = load_settings()
+        self.http: httpx.AsyncClient | None = None
+
+    async def call(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> dict[str, Any] | types.InputRequiredResult:
+        try:
+            if tool := LOCAL.get(params.name):
+                return await self._run_here(tool, context, params)
+            if params.name not in REMOTE:
+                raise NoSuchTool(params.name)
+            return await self._forward(params)
+        except Exception as error:
+            return failure(error).body
+
+    async def situation(self, prompt: str) -> Situation:
+        summary = ""
+        if prompt == "pr-create":
+            with contextlib.suppress(GitError):
+                summary = await asyncio.to_thread(lambda: LocalBranch(self.directory).summary())
+        return Situation(self.settings.auto_commit, summary)
+
+    async def _forward(self, params: types.CallToolRequestParams) -> dict[str, Any]:
+        self.http = self.http or httpx.AsyncClient(**client_options(self.settings, origin_of(self.directory)))
+        try:
+            response = await self.http.post(
+                f"/api/tools/{params.name}?compact", content=raw_arguments(params)
+            )
+        except httpx.HTTPError as error:
+            raise unreachable(self.settings, error) from None
+        return envelope_of(response)
+
+    async def _run_here(
+        self, tool: Tool[Any], context: Context, params: types.CallToolRequestParams
+    ) -> dict[str, Any] | types.InputRequiredResult:
+        assert tool.local
+        arguments = read_arguments(tool, raw_arguments(params))
+        answer = (params.input_responses or {}).get("roots")
+        capabilities = context.session.client_capabilities
+        if answer is None and capabilities and capabilities.roots is not None:
+            # Since 2026-07-28 a server can't send a request; the client repeats the call with the answer.
+            if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
+            answer = await context.session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+        uris = (
+            [urlsplit(str(root.uri)) for root in answer.roots]
+            if isinstance(answer, types.ListRootsResult)
+            else []
+        )
+        workspace = Workspace(self.directory, tuple(Path(url2pathname(uri.path)) for uri in uris))
+        result = await asyncio.to_thread(tool.local, workspace, arguments)
+        return success(masked(msgspec.to_builtins(result))).body
+
+
+async def serve(directory: Path) -> None:
+    bridge = _Bridge(directory)
+    if not bridge.settings.key:
+        print("PULLGATE_KEY is not set, so only the local tools are offered.", file=sys.stderr)
+    tools = (REMOTE if bridge.settings.key else {}) | LOCAL
+    server = build_server(tools.values(), bridge.call, bridge.situation, INSTRUCTIONS)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+    if bridge.http:
+        await bridge.http.aclose()

@@ -1,0 +1,85 @@
+"""How client commands reach the service."""
+
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx
+import msgspec
+
+from pullgate.errors import PullgateError
+from pullgate.settings import Settings
+from pullgate.settings_source import is_loopback, load_settings
+
+_LONGEST_WAIT = 300
+
+
+class ServiceError(PullgateError):
+    def __init__(self, code: str, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.code = code
+
+
+def client_options(settings: Settings, origin: str) -> dict[str, Any]:
+    if not settings.key:
+        raise ServiceError("unauthorized", "PULLGATE_KEY is not set.", "`pullgate keys create` makes a key.")
+    if not (settings.key.isascii() and settings.key.isprintable()):
+        raise ServiceError("unauthorized", "PULLGATE_KEY is not a key.", "Copy it again.")
+    return {
+        "base_url": settings.url,
+        "headers": {"authorization": f"Bearer {settings.key}", "pullgate-repo": origin},
+        "timeout": httpx.Timeout(_LONGEST_WAIT + 30, connect=10),
+        # A proxy can't reach this machine's loopback, and would see the key.
+        "trust_env": not is_loopback(urlsplit(settings.url).hostname or ""),
+    }
+
+
+def unreachable(settings: Settings, error: httpx.HTTPError) -> ServiceError:
+    message = f"The service at {settings.url} doesn't answer ({type(error).__name__})."
+    return ServiceError("service_unavailable", message, "Start `pullgate serve`, or set PULLGATE_URL.")
+
+
+def envelope_of(response: httpx.Response) -> dict[str, Any]:
+    try:
+        reply = msgspec.json.decode(response.content, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        reply = {}
+    if "ok" not in reply:
+        message = f"{response.url.host} answered {response.status_code}, and not as Pullgate does."
+        raise ServiceError("service_unavailable", message, "Check PULLGATE_URL.")
+    return reply
+
+
+def approval_path(approval_id: str, verb: str = "") -> str:
+    return f"/api/approvals/{quote(approval_id, safe='')}{verb and '/'}{verb}"
+
+
+class Service:
+    def __init__(self, origin: str = "") -> None:
+        self._settings = load_settings()
+        self._http = httpx.Client(**client_options(self._settings, origin))
+
+    def send(self, method: str, path: str, body: object = None, **query: Any) -> httpx.Response:
+        """Raises the service's own error."""
+        params = {name: value for name, value in query.items() if value}
+        try:
+            response = self._http.request(method, path, json=body, params=params)
+        except httpx.HTTPError as error:
+            raise unreachable(self._settings, error) from None
+        except UnicodeEncodeError:
+            raise ServiceError("invalid_arguments", "An argument or a path is not valid UTF-8.") from None
+        if not response.is_success:
+            raise ServiceError(**envelope_of(response)["error"])
+        return response
+
+    def result(self, method: str, path: str, body: object = None, **query: Any) -> Any:
+        return envelope_of(self.send(method, path, body, **query))["result"]
+
+    def tool(self, name: str, /, **arguments: Any) -> Any:
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return self.result("POST", f"/api/tools/{name}", given)
+
+    def outcome(self, approval: Any, seconds: float) -> Any:
+        while seconds > 0 and approval["state"] in ("pending", "approved"):
+            approval = self.result("GET", approval_path(approval["id"]), wait=min(seconds, _LONGEST_WAIT))
+            seconds -= _LONGEST_WAIT
+        return approval

@@ -1,0 +1,57 @@
+"""Puts the bot's own comments in the queue, where `review.publish: approval` holds them back."""
+
+from msgspec.structs import replace
+
+from pullgate.approvals.model import BOT, Outcome, fingerprint
+from pullgate.approvals.submission import Asking, submit
+from pullgate.github.names import Repo
+from pullgate.github.pull_state import read_pull
+from pullgate.review.judgement import Judgement
+from pullgate.review.plan import plan_comments
+from pullgate.runtime import Runtime
+from pullgate.store import approvals
+from pullgate.store.approval_index import KEPT_SECONDS
+from pullgate.store.review_jobs import Place
+from pullgate.tools.call import visibility_of
+from pullgate.tools.reader import Reader
+from pullgate.tools.review_post import REVIEW_POST, propose
+
+_REPLACED = Outcome("A newer review has replaced it.")
+
+
+async def request_publishing(runtime: Runtime, place: Place, judgement: Judgement) -> None:
+    """Safe to repeat. A pull request has one such request at most; denied findings aren't offered again."""
+    findings = fingerprint(judgement.verdict, sorted(each.fingerprint for each in judgement.report.findings))
+    repeat = f"{BOT}:{place.repo_id}:{judgement.number}"
+    replacing, earlier = await approvals.repeated(runtime, repeat)
+    if earlier and earlier.state == "denied":
+        await runtime.redis.set(
+            f"pullgate:denied:{repeat}:{earlier.arguments['job_id']}", b"", ex=KEPT_SECONDS
+        )
+    repo = Repo.parse(judgement.repo)
+    github = Reader(runtime.http, await runtime.github.for_repo(repo, place.installation))
+    is_denied = await runtime.redis.exists(f"pullgate:denied:{repeat}:{findings}")
+    pull = None if is_denied else await read_pull(github, repo, judgement.number)
+    if pull and pull.head.sha != judgement.head:
+        return
+    plan = plan_comments(judgement, pull) if pull else None
+    if earlier and earlier.state in ("pending", "approved", "unknown"):
+        asked = (await approvals.get_frozen(runtime, earlier.id)).target["plan"]
+        if plan and earlier.arguments["job_id"] == findings and asked["head"] == plan.head:
+            return
+        await approvals.try_move(runtime, earlier.id, "pending", "cancelled", BOT, _REPLACED)
+    if pull is None or plan is None or plan.is_empty:
+        return
+    assert REVIEW_POST.write
+    asking = Asking(
+        key=None,
+        tool=REVIEW_POST.name,
+        action=REVIEW_POST.write.action,
+        risk=0,
+        place=replace(place, repo=judgement.repo),
+        visibility=visibility_of(await github.get(repo.path())),
+        arguments={"job_id": findings, "mode": "inline", "reason": "review.publish is set to approval."},
+        repeat=repeat,
+        replacing=replacing,
+    )
+    await submit(runtime, asking, propose(judgement, pull, plan))

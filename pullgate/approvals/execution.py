@@ -1,0 +1,146 @@
+"""What an approved write runs with. `once` is the only way to GitHub's write endpoints."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from pullgate.approvals.model import Approval, Frozen
+from pullgate.approvals.policy import NotAllowed, check_actions, check_scope
+from pullgate.errors import PullgateError
+from pullgate.github.client import GitHub
+from pullgate.github.errors import OutcomeUnknown, RateLimited, Refused, Unavailable
+from pullgate.github.names import Repo
+from pullgate.runtime import Runtime
+from pullgate.store import approval_steps, keys
+from pullgate.store.approval_steps import Effect
+from pullgate.store.keys import Key
+
+_LOOKS = 3
+_SHORTEST_VALIDITY = 3600
+
+Send = Callable[[GitHub], Awaitable[Effect]]
+Find = Callable[[], Awaitable[Effect | None]]
+
+
+class Stale(PullgateError):
+    code = "stale"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "Read it again and, if the write is still right, ask again.")
+
+
+class InDoubt(PullgateError):
+    code = "outcome_unknown"
+
+
+class Overtaken(Exception):
+    """Another worker has this step, or the request has ended."""
+
+
+class Execution:
+    def __init__(
+        self,
+        runtime: Runtime,
+        approval: Approval,
+        frozen: Frozen,
+        repo: Repo,
+        reader: GitHub,
+        writer: GitHub,
+        steps: dict[str, Effect | None],
+    ) -> None:
+        self.runtime = runtime
+        self.approval = approval
+        self.repo = repo
+        self.reader = reader
+        self.steps = steps
+        self._frozen = frozen
+        self._writer = writer
+        self._take_turn = writer.before_write
+
+    async def get(self, template: str, **variables: Any) -> Any:
+        return await self.reader.get(self.repo.path(template, **variables))
+
+    async def login(self) -> str:
+        """Our own, as REST spells it."""
+        return str((await self.reader.graphql("query Viewer { viewer { login } }", {}))["viewer"]["login"])
+
+    def has_sent(self, step: str) -> bool:
+        """Once a write has left, its own effect would make the target look as if it had moved."""
+        return step in self.steps
+
+    async def once(self, step: str, send: Send, find: Find) -> Effect:
+        """Make one write at most once. `send` makes that one request; `find` looks for its effect."""
+        if (effect := self.steps.get(step)) is None:
+            if self.has_sent(step):
+                effect = await self._look(step, find, "The worker stopped while the write was on its way.")
+            else:
+                try:
+                    effect = await self._send(step, send)
+                except OutcomeUnknown as error:
+                    effect = await self._look(step, find, error.message)
+            await approval_steps.finish(self.runtime, self.approval.id, step, effect)
+            self.steps[step] = effect
+        return effect
+
+    async def prepared(self, step: str, make: Send) -> Effect:
+        """For writes that change nothing when repeated, such as storing git objects."""
+        name = approval_steps.PREPARED + step
+        if (effect := self.steps.get(name)) is None:
+            await self.authorize()
+            self._writer.before_write = lambda _: self._wait_turn()
+            effect = await approval_steps.keep_first(
+                self.runtime, self.approval.id, name, await make(self._writer)
+            )
+        return effect
+
+    async def authorize(self) -> Key | None:
+        """Check the policy again, as it is now. The bot has no key."""
+        approval, settings = self.approval, self.runtime.settings
+        validity = timedelta(seconds=max(settings.approval_ttl, _SHORTEST_VALIDITY))
+        if approval.decided_at is None or datetime.now(UTC) > approval.decided_at + validity:
+            raise Stale("The approval is too old to act on.")
+        if not approval.key_id:
+            return None
+        if (key := await keys.live_key(self.runtime, approval.requested_by, approval.key_id)) is None:
+            raise NotAllowed("The key that asked has been revoked or has expired.")
+        check_scope(key, str(self.repo))
+        check_actions(settings, key, self._frozen.actions)
+        return key
+
+    async def _wait_turn(self) -> None:
+        if self._take_turn:
+            await self._take_turn(True)
+
+    async def _send(self, step: str, send: Send) -> Effect:
+        async def release() -> None:
+            if self.has_sent(step):
+                await approval_steps.release(self.runtime, self.approval.id, step)
+                del self.steps[step]
+
+        async def before_write(_: bool) -> None:
+            # The client comes here a second time only after a definite refusal.
+            await release()
+            await self._wait_turn()
+            if not await approval_steps.claim(self.runtime, self.approval.id, step):
+                raise Overtaken
+            self.steps[step] = None
+
+        await self.authorize()
+        self._writer.before_write = before_write
+        try:
+            return await send(self._writer)
+        except (Refused, RateLimited, Unavailable):
+            await release()
+            raise
+
+    async def _look(self, step: str, find: Find, cause: str) -> Effect:
+        for attempt in range(1, _LOOKS + 1):
+            if (effect := await find()) is not None:
+                return effect
+            if attempt < _LOOKS:
+                await asyncio.sleep(self.runtime.settings.backoff(attempt + 1))
+        raise InDoubt(
+            f"{cause} No sign of the write ({step}) was found, and it is never sent twice.",
+            "A person should look on GitHub, and settle this request.",
+        )

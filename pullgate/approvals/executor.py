@@ -1,0 +1,79 @@
+"""The one executor: it takes an approved request to its outcome, however often it is started."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from pullgate.approvals.execution import Execution, InDoubt, Overtaken, Stale
+from pullgate.approvals.model import BOT, Approval, Outcome, State, digest_of
+from pullgate.approvals.restore import void_if_restored
+from pullgate.errors import PullgateError
+from pullgate.github.client import GitHub
+from pullgate.github.errors import OutcomeUnknown, RateLimited, Unavailable
+from pullgate.github.names import Repo
+from pullgate.rules.secrets import mask
+from pullgate.runtime import Runtime
+from pullgate.store import approval_steps, approvals
+from pullgate.tools.call import visibility_of
+from pullgate.tools.catalogue import REMOTE
+from pullgate.tools.reader import Reader
+
+
+async def execute(runtime: Runtime, approval_id: str, guard: Callable[[GitHub], GitHub]) -> None:
+    """Raises what may pass, such as a rate limit; the caller runs it again, or calls `abandon`."""
+    await void_if_restored(runtime)
+    approval = await approvals.get(runtime, approval_id)
+    if approval is None or approval.state != "approved":
+        return
+    try:
+        outcome = await _run(runtime, approval, guard)
+    except Overtaken:
+        return
+    except (RateLimited, Unavailable, OutcomeUnknown):
+        raise
+    except PullgateError as error:
+        state: State = (
+            "unknown" if isinstance(error, InDoubt) else "stale" if isinstance(error, Stale) else "failed"
+        )
+        await abandon(runtime, approval_id, error.message, error.hint, state)
+        return
+    # A worker that was paused mid-write can know better than the one that took over and found nothing.
+    if not await approvals.try_move(runtime, approval_id, "approved", "done", BOT, outcome):
+        await approvals.try_move(runtime, approval_id, "unknown", "done", BOT, outcome)
+
+
+async def abandon(
+    runtime: Runtime, approval_id: str, cause: str, hint: str = "", state: State = "failed"
+) -> None:
+    steps = await approval_steps.read(runtime, approval_id)
+    if None in steps.values():
+        state = "unknown"
+    if made := [
+        step
+        for step, effect in steps.items()
+        if effect is not None and not step.startswith(approval_steps.PREPARED)
+    ]:
+        cause = f"{cause} Already done: {', '.join(made)}."
+    await approvals.try_move(runtime, approval_id, "approved", state, BOT, Outcome(mask(cause), hint))
+
+
+async def _run(runtime: Runtime, approval: Approval, guard: Callable[[GitHub], GitHub]) -> Outcome:
+    frozen = await approvals.get_frozen(runtime, approval.id)
+    if digest_of(approval, frozen) != approval.digest:
+        raise PullgateError(
+            "The stored request is not the one that was approved.", "Check who can reach Redis."
+        )
+    tool = REMOTE[approval.tool]
+    assert tool.write
+    github = await runtime.github.for_repo(Repo.parse(approval.repo), approval.installation)
+    details = await Reader(runtime.http, github, follows_moves=True).get(Repo.parse(approval.repo).path())
+    if details["id"] != approval.repo_id:
+        raise Stale(f"{approval.repo} is now another repository.")
+    if visibility_of(details) != approval.visibility:
+        raise Stale(f"{approval.repo} is no longer {approval.visibility}.")
+    repo = Repo.parse(details["full_name"])
+    writer = guard(await runtime.github.for_repo(repo, approval.installation, frozen.permissions))
+    steps = await approval_steps.read(runtime, approval.id)
+    execution = Execution(runtime, approval, frozen, repo, Reader(runtime.http, github), writer, steps)
+    arguments = msgspec.convert(approval.arguments, tool.arguments)
+    return await tool.write.execute(execution, arguments, msgspec.convert(frozen.target, tool.write.target))

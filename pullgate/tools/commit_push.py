@@ -1,0 +1,225 @@
+"""commit_push."""
+
+import asyncio
+import base64
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from pullgate.approvals import outgoing
+from pullgate.approvals.execution import Execution, Stale
+from pullgate.approvals.model import Conflict, Outcome
+from pullgate.approvals.policy import check_actions
+from pullgate.approvals.preview import Fact, Text
+from pullgate.approvals.proposal import Proposal
+from pullgate.change.content import to_utf8
+from pullgate.github.client import GitHub
+from pullgate.github.errors import Refused
+from pullgate.github.pull_state import read_branch_config
+from pullgate.review.base_config import base_config
+from pullgate.store import agent_traces
+from pullgate.store.approval_steps import Effect
+from pullgate.tools.branches import existing_tip, writable_tip
+from pullgate.tools.call import BadArguments, Call, Site
+from pullgate.tools.commit_edits import MAX_FILES, Edit, FileArgument, Trees, decoded, edits_of
+from pullgate.tools.commit_preview import preview_edits
+from pullgate.tools.declaration import MAX_BODY, Arguments, Body, Branch, Title, Tool, Write, WriteArguments
+from pullgate.tools.pull_create import NewPull, credited, describe_opening, open_pull
+from pullgate.tools.repository_reads import resolve, tip_of
+
+TRAILER = "Pullgate-Agent"
+_READ_AGAIN = "Read the files again, redo the change on them, and pass the commit that you read as `parent`."
+
+
+class PullArgument(Arguments, frozen=True):
+    title: Annotated[Title | None, Meta(description="Else the message's first line")] = None
+    body: Body = ""
+    draft: bool = False
+
+
+class PushArguments(WriteArguments, frozen=True):
+    branch: Annotated[Branch, Meta(description="It is made if it doesn't exist")]
+    message: Annotated[str, Meta(min_length=1, max_length=MAX_BODY, pattern=r"\S")]
+    files: Annotated[tuple[FileArgument, ...], Meta(max_length=MAX_FILES)] = ()
+    patch: Annotated[str, Meta(description="A unified diff, instead of `files`")] = ""
+    parent: Annotated[
+        Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{7,40}$")] | None,
+        Meta(description="The commit that you read"),
+    ] = None
+    base: Annotated[
+        Branch | None, Meta(description="What a new branch starts from; else the default branch")
+    ] = None
+    pull_request: Annotated[bool | PullArgument, Meta(description="Open one in the same approval")] = False
+
+
+class Push(Struct, frozen=True):
+    tip: str | None
+    """None if the branch is new."""
+    parent: str
+    message: str
+    pull: NewPull | None
+
+
+async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
+    if bool(arguments.files) == bool(arguments.patch):
+        raise BadArguments("Give either `files` or `patch`.")
+    if arguments.pull_request:
+        check_actions(call.settings, call.key, ["pr.create"])
+    for file in arguments.files:
+        if file.encoding == "base64":
+            outgoing.refuse_secrets(file.path, to_utf8(decoded(file) or b"").decode(errors="replace"))
+    site, branch = await call.site(arguments.repo), arguments.branch
+    base = arguments.base or site.default_branch
+    tip = await writable_tip(site.get, branch, site.default_branch)
+    base_sha = (await existing_tip(site.get, base)).sha
+    read = await resolve(site, arguments.parent.lower()) if arguments.parent else None
+    if tip is None and read and read != base_sha and (await _compare(site, base_sha, read))["ahead_by"]:
+        # The branch would bring along commits that the preview doesn't show.
+        raise BadArguments(f"`parent` is not a commit of {base}.", "Name its branch as `base`.")
+    parent, trees = tip.sha if tip else read or base_sha, Trees(site.github, site.repo)
+    if not (edits := await edits_of(trees, parent, arguments.files, arguments.patch)):
+        raise Conflict(f"{branch if tip else base} has that content already.")
+    warnings = await _guard_colleagues(call, trees, site, arguments, edits, (read, parent, base_sha))
+    config_files, _ = await read_branch_config(site.github, site.repo, f"refs/heads/{base}")
+    diffs, found = await asyncio.to_thread(
+        preview_edits, edits, base_config(config_files, call.settings).config
+    )
+    subject = arguments.message.strip().splitlines()[0]
+    pull = None
+    if wish := PullArgument() if arguments.pull_request is True else arguments.pull_request:
+        pull = NewPull(wish.title or subject[:256], credited(wish.body, call.key), branch, base, wish.draft)
+    message = f"{arguments.message.strip()}\n\n{TRAILER}: {call.key.name}"
+    push = Push(tip.sha if tip else None, parent, message, pull)
+    proposal = Proposal(
+        title=f"Push to {branch}{' and open a pull request' if pull else ''}: {subject[:200]}",
+        target=push,
+        permissions={"contents": "write"} | ({"pull_requests": "write"} if pull else {}),
+        facts=[
+            Fact("Branch", branch if tip else f"{branch} (new, from {base})"),
+            Fact("On top of", parent, f"{site.details['html_url']}/commit/{parent}"),
+        ],
+        texts=[Text("Commit message", push.message, markdown=False)],
+        diffs=diffs,
+        warnings=[*found, *warnings],
+        further_actions=("pr.create",) if pull else (),
+    )
+    if pull:
+        await describe_opening(site, pull, proposal)
+    return proposal
+
+
+async def _compare(site: Site, base: str, head: str) -> Any:
+    return await site.get("/compare/{base}...{head}", base=base, head=head)
+
+
+async def _guard_colleagues(
+    call: Call,
+    trees: Trees,
+    site: Site,
+    arguments: PushArguments,
+    edits: list[Edit],
+    commits: tuple[str | None, str, str],
+) -> list[str]:
+    """Refuse whole files that would undo what the agent hasn't seen. A patch can't, as it must fit."""
+    read, parent, base = commits
+    present = {edit.path: edit.before for edit in edits}
+    if arguments.patch or read == parent:
+        return []
+    if read is None:
+        seen = await agent_traces.files_read(call.runtime, call.key.id, site.place.repo_id, present)
+        for path, blob in seen.items():
+            if (entry := present.pop(path)) is None or entry.sha != blob:
+                raise Conflict(f"{path} has changed since you read it.", _READ_AGAIN)
+        ahead = await _compare(site, base, parent) if present and parent != base else None
+        own = f"{TRAILER}: {call.key.name}"
+        if ahead and not all(each["commit"]["message"].rstrip().endswith(own) for each in ahead["commits"]):
+            read = ahead["merge_base_commit"]["sha"]
+    if read:
+        earlier = await trees.entries(read, present)
+        if changed := [path for path, entry in present.items() if entry != earlier[path]]:
+            raise Conflict(f"{arguments.branch} has newer changes to {', '.join(changed[:10])}.", _READ_AGAIN)
+    if arguments.parent is None and any(present.values()):
+        return ["The agent didn't say which commit it read. Check that the diff undoes nobody's work."]
+    return []
+
+
+async def _push(run: Execution, arguments: PushArguments, push: Push) -> Outcome:
+    branch = arguments.branch
+    if not run.has_sent("branch"):
+        tip = await writable_tip(run.get, branch, (await run.get(""))["default_branch"])
+        if (tip and tip.sha) != push.tip:
+            raise Stale(f"{branch} has moved since the request was made. Nothing was pushed.")
+    commit = await run.prepared("commit", lambda github: _store_commit(run, github, arguments, push))
+    sha = commit["sha"]
+
+    async def send(github: GitHub) -> Effect:
+        if push.tip is None:
+            await github.write(
+                "POST", run.repo.path("/git/refs"), {"ref": f"refs/heads/{branch}", "sha": sha}
+            )
+        else:
+            path = run.repo.path("/git/refs/heads{/name*}", name=branch.split("/"))
+            await github.write("PATCH", path, {"sha": sha, "force": False})
+        return {}
+
+    async def find() -> Effect | None:
+        tip = await tip_of(run.get, branch)
+        comparison = tip and await run.get("/compare/{sha}...{tip}", sha=sha, tip=tip.sha)
+        return {} if comparison and not comparison["behind_by"] else None
+
+    try:
+        await run.once("branch", send, find)
+    except Refused as error:
+        if "fast forward" in error.message or "already exists" in error.message:
+            raise Stale(f"Somebody pushed to {branch} first. Nothing was pushed.") from None
+        raise
+    await agent_traces.forget_files_read(
+        run.runtime, run.approval.key_id, run.approval.repo_id, commit["paths"]
+    )
+    message = f"Pushed {sha[:7]} to {branch}."
+    if push.pull is None:
+        return Outcome(message, url=f"{run.reader.settings.web_url}/{run.repo}/commit/{sha}", sha=sha)
+    opened = await open_pull(run, push.pull)
+    return Outcome(f"{message} {opened.message}", url=opened.url, number=opened.number, sha=sha)
+
+
+async def _store_commit(run: Execution, github: GitHub, arguments: PushArguments, push: Push) -> Effect:
+    edits = await edits_of(Trees(run.reader, run.repo), push.parent, arguments.files, arguments.patch)
+    entries = [
+        {"path": edit.path, "mode": edit.mode, "type": "blob"} | await _content(run, github, edit.new)
+        for edit in edits
+    ]
+    base_tree = (await run.get("/git/commits/{sha}", sha=push.parent))["tree"]["sha"]
+    tree = await github.write("POST", run.repo.path("/git/trees"), {"base_tree": base_tree, "tree": entries})
+    fields = {"message": push.message, "tree": tree["sha"], "parents": [push.parent]}
+    commit = await github.write("POST", run.repo.path("/git/commits"), fields)
+    return {"sha": commit["sha"], "paths": [edit.path for edit in edits]}
+
+
+async def _content(run: Execution, github: GitHub, content: bytes | None) -> dict[str, Any]:
+    if content is None:
+        return {"sha": None}
+    text = content.decode(errors="replace")
+    if text and text.encode() == content and "\0" not in text:
+        return {"content": text}
+    fields = {"content": base64.b64encode(content).decode(), "encoding": "base64"}
+    return {"sha": (await github.write("POST", run.repo.path("/git/blobs"), fields))["sha"]}
+
+
+COMMIT_PUSH = Tool(
+    name="commit_push",
+    description=(
+        "Ask to commit whole files or a patch to a branch, with no git credentials. It never forces, and "
+        "refuses default and protected branches, workflows and Pullgate's own settings."
+    ),
+    arguments=PushArguments,
+    write=Write(
+        action="commit.push",
+        risk=40,
+        target=Push,
+        prepare=_prepare,
+        execute=_push,
+        checks_itself=("files", "patch"),
+    ),
+    destructive=True,
+)

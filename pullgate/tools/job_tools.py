@@ -1,0 +1,200 @@
+"""review_start, job_list, job_output, job_kill, and the tools that follow a request."""
+
+import asyncio
+import contextlib
+import secrets
+from datetime import UTC, datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from pullgate.approvals import decisions, inbox
+from pullgate.approvals.model import Approval, Conflict, NoSuchRequest
+from pullgate.approvals.policy import may_see
+from pullgate.github.errors import NotFound
+from pullgate.runtime import Runtime
+from pullgate.store import agent_jobs, approvals
+from pullgate.store.agent_jobs import ACTIVE, MAX_ACTIVE, AgentJob, JobState, Task, TooManyJobs
+from pullgate.store.keys import Key
+from pullgate.tools.call import Call
+from pullgate.tools.declaration import Arguments, Cursor, External, PullRef, RepoArguments, Tool, Wait
+from pullgate.tools.job_run import Context, Found, wait_for_end
+from pullgate.tools.paging import cursor_for, offset_of
+from pullgate.tools.pull_view import ReportPage, report_page
+
+Id = Annotated[str, Meta(min_length=1, max_length=100)]
+
+
+class StartArguments(RepoArguments, frozen=True):
+    pr: PullRef
+
+
+class JobArguments(Arguments, frozen=True):
+    job_id: Id
+
+
+class OutputArguments(JobArguments, frozen=True):
+    wait: Wait = 0
+    cursor: Cursor = ""
+
+
+class RequestArguments(Arguments, frozen=True):
+    id: Id
+
+
+class StatusArguments(RequestArguments, frozen=True):
+    wait: Wait = 0
+
+
+class JobSummary(Struct, frozen=True):
+    job_id: str
+    task: Task
+    state: JobState
+    repo: str
+    pr: int
+    created_at: datetime
+
+
+class Jobs(Struct, frozen=True):
+    jobs: list[JobSummary]
+
+
+class JobOutput(External, frozen=True):
+    job_id: str
+    state: JobState
+    problem: str = ""
+    head_sha: str | None = None
+    report: ReportPage | None = None
+    context: Context | None = None
+    cursor: str | None = None
+
+
+async def own_job(call: Call, job_id: str) -> AgentJob:
+    job = await agent_jobs.get(call.runtime, job_id)
+    if job is None or job.key_id != call.key.id:
+        raise NotFound("This key has no such job.", "job_list shows them; old ones are dropped.")
+    return job
+
+
+async def found_by(call: Call, job: AgentJob) -> Found:
+    return msgspec.json.decode(await agent_jobs.output(call.runtime, job.id) or b"{}", type=Found)
+
+
+async def approval_for(runtime: Runtime, key: Key, approval_id: str, wait: float) -> Approval:
+    request = await approvals.get_request(runtime, approval_id)
+    if request is None or not may_see(key, request):
+        raise NoSuchRequest
+    if wait:
+        return await inbox.wait_for_outcome(runtime, approval_id, wait)
+    return await inbox.get_approval(runtime, approval_id)
+
+
+def _summary(job: AgentJob) -> JobSummary:
+    return JobSummary(job.id, job.task, job.state, job.place.repo, job.number, job.created_at)
+
+
+async def _start(call: Call, arguments: StartArguments) -> JobSummary:
+    call.start_afresh()
+    site, number = await call.pull(arguments.repo, arguments.pr)
+    await site.get("/pulls/{number}", number=number)
+    if sum(job.state in ACTIVE for job in await agent_jobs.of_key(call.runtime, call.key.id)) >= MAX_ACTIVE:
+        raise TooManyJobs(f"This key has {MAX_ACTIVE} jobs running.", "Wait for one, or kill one.")
+    job = AgentJob(
+        id=f"job-{secrets.token_hex(8)}",
+        task="review",
+        place=site.place,
+        number=number,
+        key_id=call.key.id,
+        key_name=call.key.name,
+        created_at=datetime.now(UTC),
+    )
+    await agent_jobs.start(call.runtime, job)
+    return _summary(job)
+
+
+async def _list(call: Call, _: Arguments) -> Jobs:
+    return Jobs([_summary(job) for job in await agent_jobs.of_key(call.runtime, call.key.id)])
+
+
+async def _output(call: Call, arguments: OutputArguments) -> JobOutput:
+    job, page = await own_job(call, arguments.job_id), offset_of(arguments.cursor)
+    if arguments.wait and job.state in ACTIVE:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(arguments.wait):
+                await wait_for_end(call.runtime, job.id)
+        job = await own_job(call, job.id)
+    found = await found_by(call, job) if job.state == "done" else Found()
+    report, more = report_page(found.judgement, page) if found.judgement else (None, False)
+    return JobOutput(
+        job_id=job.id,
+        state=job.state,
+        problem=job.problem,
+        head_sha=found.judgement.head if found.judgement else None,
+        report=report,
+        context=None if page else found.context,
+        cursor=cursor_for(page + 1) if more else None,
+    )
+
+
+async def _kill(call: Call, arguments: JobArguments) -> JobSummary:
+    killed = await agent_jobs.move(call.runtime, await own_job(call, arguments.job_id), "killed")
+    job = await own_job(call, arguments.job_id)
+    if not killed and job.state != "killed":
+        raise Conflict(f"The job has ended already: it is {job.state}.")
+    return _summary(job)
+
+
+async def _status(call: Call, arguments: StatusArguments) -> Approval:
+    return await approval_for(call.runtime, call.key, arguments.id, arguments.wait)
+
+
+async def _cancel(call: Call, arguments: RequestArguments) -> Approval:
+    return await decisions.cancel(call.runtime, arguments.id, call.key)
+
+
+REVIEW_START = Tool(
+    name="review_start",
+    description="Start reviewing a pull request in the background. It writes nothing to GitHub.",
+    arguments=StartArguments,
+    result=JobSummary,
+    run=_start,
+)
+JOB_LIST = Tool(
+    name="job_list",
+    description="This key's jobs, the newest first.",
+    arguments=Arguments,
+    result=Jobs,
+    run=_list,
+)
+JOB_OUTPUT = Tool(
+    name="job_output",
+    description=(
+        "A job's state and, once it is done, its report, with the pull request's metadata, checks, "
+        "comments and the start of its diff."
+    ),
+    arguments=OutputArguments,
+    result=JobOutput,
+    run=_output,
+)
+JOB_KILL = Tool(
+    name="job_kill",
+    description="Stop a job.",
+    arguments=JobArguments,
+    result=JobSummary,
+    run=_kill,
+    changes=True,
+)
+APPROVAL_STATUS = Tool(
+    name="approval_status",
+    description="A request's state and outcome, such as a denial's reason. `wait` waits for one.",
+    arguments=StatusArguments,
+    run=_status,
+)
+APPROVAL_CANCEL = Tool(
+    name="approval_cancel",
+    description="Withdraw a pending request.",
+    arguments=RequestArguments,
+    run=_cancel,
+    changes=True,
+)

@@ -1,0 +1,269 @@
+"""pr_merge."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from pullgate.approvals.execution import Execution, Stale
+from pullgate.approvals.model import Conflict, Outcome
+from pullgate.approvals.policy import NotAllowed
+from pullgate.approvals.preview import Fact, Text
+from pullgate.approvals.proposal import Proposal
+from pullgate.github.client import GitHub
+from pullgate.github.errors import Refused, Unavailable
+from pullgate.github.names import Repo
+from pullgate.github.pull_state import login_of
+from pullgate.review.base_config import base_config
+from pullgate.review.escaping import counted
+from pullgate.review.pull import Pull
+from pullgate.runtime import Runtime
+from pullgate.store import agent_traces
+from pullgate.store.approval_steps import Effect
+from pullgate.tools.branches import rules_of, writable_tip
+from pullgate.tools.call import Call, Site
+from pullgate.tools.declaration import MAX_BODY, PullRef, Title, Tool, Write, WriteArguments
+from pullgate.tools.issue_reads import author_of
+from pullgate.tools.issue_writes import subject_fact
+from pullgate.tools.pull_create import credited_owners, open_pulls_from
+from pullgate.tools.pull_reads import pull_at
+from pullgate.tools.pull_view import checks_of, is_from_fork
+from pullgate.tools.repository_reads import tip_of
+
+Method = Literal["merge", "squash", "rebase"]
+_SWITCHES: dict[Method, str] = {
+    "merge": "allow_merge_commit",
+    "squash": "allow_squash_merge",
+    "rebase": "allow_rebase_merge",
+}
+_STANDING = """query Standing($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewDecision isMergeQueueEnabled baseRef { refUpdateRule { requiredApprovingReviewCount } }
+    latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state author { __typename login } } }
+} } }"""
+_QUEUE = "The base branch has a merge queue, which only a person can add this pull request to."
+
+
+class MergeArguments(WriteArguments, frozen=True):
+    pr: PullRef
+    method: Annotated[
+        Method | None, Meta(description="Else the first of these that the repository allows")
+    ] = None
+    commit_title: Title | None = None
+    commit_message: Annotated[str, Meta(max_length=MAX_BODY)] | None = None
+    delete_branch: bool = False
+
+
+class Merge(Struct, frozen=True):
+    number: int
+    head_sha: str
+    base: str
+    method: Method
+    delete: str | None
+
+
+class Standing(Struct, frozen=True):
+    approvers: list[str]
+    discounted: list[str]
+    objectors: list[str]
+    review_missing: bool
+    has_queue: bool
+
+
+async def _standing(runtime: Runtime, github: GitHub, repo: Repo, entry: Any) -> Standing:
+    """Raises if the required reviews are met only thanks to the owner of the agent that opened it."""
+    variables = {"owner": repo.owner, "name": repo.name, "number": entry["number"]}
+    found = (await github.graphql(_STANDING, variables))["repository"]["pullRequest"]
+    owners = credited_owners(entry["body"] or "")
+    if owner := await agent_traces.pull_owner(runtime, entry["base"]["repo"]["id"], entry["number"]):
+        owners.add(owner.lower())
+    opinions = {
+        login_of(each["author"]): each["state"] for each in found["latestOpinionatedReviews"]["nodes"]
+    }
+    approvers = [login for login, state in opinions.items() if state == "APPROVED"]
+    counting = [login for login in approvers if login.lower() not in owners]
+    if discounted := [login for login in approvers if login not in counting]:
+        rules = await rules_of(
+            lambda path, **names: github.get(repo.path(path, **names)), entry["base"]["ref"]
+        )
+        classic = (found["baseRef"] or {}).get("refUpdateRule") or {}
+        needed = max(
+            classic.get("requiredApprovingReviewCount") or 0,
+            found["reviewDecision"] is not None,
+            *(
+                rule["parameters"]["required_approving_review_count"]
+                for rule in rules
+                if rule["type"] == "pull_request"
+            ),
+        )
+        if len(counting) < needed:
+            raise NotAllowed(
+                f"{discounted[0]} owns the agent that opened this, so their review doesn't count.",
+                f"It needs {counted(int(needed), 'approving review')} from other people.",
+            )
+    objectors = [login for login, state in opinions.items() if state == "CHANGES_REQUESTED"]
+    missing = found["reviewDecision"] not in (None, "APPROVED")
+    return Standing(counting, discounted, objectors, missing, found["isMergeQueueEnabled"])
+
+
+async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
+    site, number = await call.pull(arguments.repo, arguments.pr)
+    entry, pull = await site.get("/pulls/{number}", number=number), await pull_at(site, number)
+    if entry["state"] != "open":
+        raise Conflict(f"#{number} is {'merged' if entry['merged'] else 'closed'} already.")
+    if entry["head"]["sha"] != pull.head.sha:
+        raise Conflict(f"#{number} has just got a new commit.", "Try again.")
+    allowed = [method for method, switch in _SWITCHES.items() if site.details.get(switch, True)]
+    if (method := arguments.method or allowed[0]) not in allowed:
+        raise Refused(f"{site.repo} doesn't allow the method {method}.", f"It allows {', '.join(allowed)}.")
+    standing = await _standing(call.runtime, site.github, site.repo, entry)
+    kept = await _reason_to_keep(site.get, site.repo, entry) if arguments.delete_branch else ""
+    delete = entry["head"]["ref"] if arguments.delete_branch and not kept else None
+    verdict, passed = _verdict(site, pull)
+    size = f"{counted(entry['commits'], 'commit')}, {counted(entry['changed_files'], 'file')}"
+    proposal = Proposal(
+        title=f"Merge #{number} into {pull.base_ref}: {entry['title']}",
+        target=Merge(number, pull.head.sha, pull.base_ref, method, delete),
+        permissions={"contents": "write"},
+        facts=[
+            subject_fact(entry),
+            Fact("Author", author_of(entry)),
+            Fact("Head", f"{pull.head.sha} ({entry['head']['label']})"),
+            Fact("Base", pull.base_ref),
+            Fact(
+                "Change", f"{size}, +{entry['additions']} -{entry['deletions']}", f"{entry['html_url']}/files"
+            ),
+            Fact("Method", method),
+            Fact("Pullgate's verdict", verdict),
+            Fact("Approved by", ", ".join(standing.approvers) or "nobody"),
+        ],
+        texts=[
+            Text("Commit title", arguments.commit_title or "", markdown=False),
+            Text("Commit message", arguments.commit_message or "", markdown=False),
+        ],
+        checks=checks_of(pull),
+    )
+    if arguments.delete_branch:
+        proposal.facts.append(Fact("Delete branch", delete or f"no: {kept}"))
+    blocked = entry["mergeable_state"] in ("blocked", "behind") or standing.review_missing
+    if blocked or standing.has_queue:
+        # GitHub would stop a person with write access here; an App that may bypass the rule it would not.
+        proposal.permission = "admin"
+    unfinished = [check.name for check in proposal.checks if check.state in ("failure", "pending")]
+    warnings = {
+        "Pullgate has not passed this commit.": not passed,
+        f"Checks have failed or are unfinished: {', '.join(unfinished[:10])}.": unfinished,
+        f"Changes were requested by {', '.join(standing.objectors)}.": standing.objectors,
+        "An approving review by the owner of the agent that opened this is not counted.": standing.discounted,
+        "A protection rule is not met, so GitHub should refuse this merge.": blocked,
+        _QUEUE: standing.has_queue,
+        "It conflicts with its base.": entry["mergeable"] is False,
+        "It is a draft.": pull.draft,
+    }
+    proposal.warnings += [warning for warning, applies in warnings.items() if applies]
+    return proposal
+
+
+def _verdict(site: Site, pull: Pull) -> tuple[str, bool]:
+    """Anybody with write access can post a status of the gate's name; only our own counts."""
+    name = base_config(pull.config_files, site.github.settings).config.gate.name.lower()
+    for gate in pull.head.gates:
+        if (gate.name.lower(), gate.author) == (name, pull.viewer):
+            return f"{gate.state}: {gate.description}", gate.state == "success"
+    return "none on this commit", False
+
+
+async def _reason_to_keep(get: Any, repo: Repo, entry: Any) -> str:
+    branch = entry["head"]["ref"]
+    if is_from_fork(entry):
+        return "it belongs to a fork"
+    try:
+        tip = await writable_tip(get, branch, entry["base"]["repo"]["default_branch"])
+    except NotAllowed:
+        return "it is the default branch or a protected one"
+    if tip is None or tip.sha != entry["head"]["sha"]:
+        return "it has newer commits" if tip else "it is gone already"
+    users = [
+        *await get("/pulls?state=open{&base}", base=branch),
+        *await open_pulls_from(get, repo.owner, branch),
+    ]
+    others = [each["number"] for each in users if each["number"] != entry["number"]]
+    return f"#{others[0]} uses it" if others else ""
+
+
+async def _merge(run: Execution, arguments: MergeArguments, merge: Merge) -> Outcome:
+    path = run.repo.path("/pulls/{number}", number=merge.number)
+    entry = await run.reader.get(path)
+    if not run.has_sent("merge"):
+        if entry["state"] != "open":
+            raise Stale(f"#{merge.number} has been {'merged' if entry['merged'] else 'closed'} meanwhile.")
+        # GitHub guards the head with `sha`, but not the base.
+        if (entry["head"]["sha"], entry["base"]["ref"]) != (merge.head_sha, merge.base):
+            raise Stale(
+                f"#{merge.number} has a new commit or another base than was approved. Nothing was merged."
+            )
+        await _standing(run.runtime, run.reader, run.repo, entry)
+
+    async def send(github: GitHub) -> Effect:
+        texts = {"commit_title": arguments.commit_title, "commit_message": arguments.commit_message}
+        fields = {"sha": merge.head_sha, "merge_method": merge.method}
+        fields |= {name: text for name, text in texts.items() if text is not None}
+        return {"sha": (await github.write("PUT", f"{path}/merge", fields))["sha"]}
+
+    async def find() -> Effect | None:
+        now = await run.reader.get(path)
+        return (
+            {"sha": now["merge_commit_sha"]}
+            if now["merged"] and now["head"]["sha"] == merge.head_sha
+            else None
+        )
+
+    try:
+        made = await run.once("merge", send, find)
+    except Refused as error:
+        raise _explained(error) from None
+    message = f"Merged #{merge.number} into {merge.base}."
+    if merge.delete:
+        message += " " + await _delete(run, entry, merge.delete)
+    return Outcome(message, url=entry["html_url"], number=merge.number, sha=made["sha"])
+
+
+def _explained(error: Refused) -> Exception:
+    said = error.message.lower()
+    if error.status == 409:
+        return Stale("A commit was pushed after the approval. Nothing was merged.")
+    if error.status != 405:
+        return error
+    if "base branch was modified" in said:
+        return Unavailable(error.message)
+    if "merge queue" in said:
+        return Refused(error.message, _QUEUE)
+    return Refused(
+        error.message,
+        "A protection rule, a conflict or draft status stands in the way. Ask again once it doesn't.",
+    )
+
+
+async def _delete(run: Execution, entry: Any, branch: str) -> str:
+    async def send(github: GitHub) -> Effect:
+        await github.write("DELETE", run.repo.path("/git/refs/heads{/name*}", name=branch.split("/")))
+        return {}
+
+    async def find() -> Effect | None:
+        return None if await tip_of(run.get, branch) else {}
+
+    if not run.has_sent("delete branch") and (kept := await _reason_to_keep(run.get, run.repo, entry)):
+        return f"{branch} was not deleted: {kept}."
+    try:
+        await run.once("delete branch", send, find)
+    except Refused as error:
+        return f"{branch} was not deleted. {error.message}"
+    return f"Deleted {branch}."
+
+
+PR_MERGE = Tool(
+    name="pr_merge",
+    description="Ask to merge a pull request at its present head. A later push makes the request stale.",
+    arguments=MergeArguments,
+    write=Write(action="pr.merge", risk=55, target=Merge, prepare=_prepare, execute=_merge),
+    destructive=True,
+)

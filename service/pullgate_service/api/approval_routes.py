@@ -1,0 +1,108 @@
+"""/api/approvals and /api/audit."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from pullgate.approvals import decisions, inbox
+from pullgate.approvals.model import State
+from pullgate.approvals.policy import may_see
+from pullgate.runtime import Runtime
+from pullgate.settings import Action
+from pullgate.store import approvals, audit
+from pullgate.store.keys import Key
+from pullgate.tools.declaration import Wait
+from pullgate.tools.job_tools import approval_for
+from pullgate.tools.replies import Reply, success
+from pullgate_service.api.exchange import json_of, query_of, require_admin, while_connected
+
+Remark = Annotated[str, Meta(max_length=decisions.MAX_REASON)]
+
+
+class ListQuery(Struct, frozen=True):
+    state: State | None = None
+    repo: str = ""
+    agent: str = ""
+    action: Action | None = None
+    limit: Annotated[int, Meta(ge=1, le=500)] = 100
+    cursor: Annotated[int, Meta(ge=0, le=1_000_000, description="From the reply before")] = 0
+
+
+class WaitQuery(Struct, frozen=True):
+    wait: Wait = 0
+
+
+class AuditQuery(Struct, frozen=True):
+    event: str = ""
+    actor: str = ""
+    repo: str = ""
+    subject: str = ""
+
+
+class Approving(Struct, frozen=True):
+    digest: Annotated[str, Meta(description="Of the request as it was shown")]
+
+
+class Denying(Struct, frozen=True):
+    reason: Remark = ""
+
+
+class Settling(Struct, frozen=True):
+    happened: bool
+    note: Remark = ""
+
+
+async def listing(runtime: Runtime, key: Key, request: Request) -> Reply:
+    query = query_of(request, ListQuery)
+    repos = [query.repo] if query.repo else None if key.covers_all else await inbox.known_repos(runtime)
+    only = inbox.Filter(
+        state=query.state,
+        repos=None if repos is None else list(filter(key.covers, repos)),
+        agent=query.agent if key.role == "admin" else key.name,
+        action=query.action or "",
+    )
+    found = await inbox.list_requests(runtime, only, query.cursor, query.limit)
+    visible = [each for each in found.requests if may_see(key, each)]
+    end = query.cursor + query.limit
+    return success(
+        await approvals.with_small_bodies(runtime, visible), cursor=end if end < found.total else None
+    )
+
+
+async def show(runtime: Runtime, key: Key, request: Request) -> Reply:
+    wait = query_of(request, WaitQuery).wait
+    return success(
+        await while_connected(request, approval_for(runtime, key, request.path_params["id"], wait))
+    )
+
+
+async def approve(runtime: Runtime, key: Key, request: Request) -> Reply:
+    require_admin(key)
+    digest = (await json_of(request, Approving)).digest
+    return success(await decisions.approve(runtime, request.path_params["id"], key, digest))
+
+
+async def deny(runtime: Runtime, key: Key, request: Request) -> Reply:
+    require_admin(key)
+    reason = (await json_of(request, Denying)).reason
+    return success(await decisions.deny(runtime, request.path_params["id"], key, reason))
+
+
+async def settle(runtime: Runtime, key: Key, request: Request) -> Reply:
+    require_admin(key)
+    found = await json_of(request, Settling)
+    return success(
+        await decisions.settle(
+            runtime, request.path_params["id"], key, happened=found.happened, note=found.note
+        )
+    )
+
+
+async def export_audit(runtime: Runtime, key: Key, request: Request) -> Response:
+    require_admin(key)
+    query = query_of(request, AuditQuery)
+    visible = None if key.covers_all else key.covers
+    only = audit.Filter(query.event, query.actor, query.repo, query.subject, may_see=visible)
+    return StreamingResponse(audit.export(runtime, only), media_type="application/jsonl")

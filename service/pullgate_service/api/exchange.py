@@ -1,0 +1,101 @@
+"""What every API route does around its own work: the key, the body, the envelope, a caller that leaves."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from pullgate.approvals.policy import NotAllowed
+from pullgate.errors import PullgateError
+from pullgate.runtime import Runtime
+from pullgate.store.keys import Key, authenticate
+from pullgate.tools.call import BadArguments
+from pullgate.tools.replies import MAX_ARGUMENT_BYTES, Reply, failure
+
+Shape = TypeVar("Shape")
+Handler = Callable[[Runtime, Key, Request], Awaitable[Reply | Response]]
+
+
+class TooLarge(PullgateError):
+    code = "too_large"
+
+
+async def key_of(runtime: Runtime, request: Request) -> Key:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return await authenticate(runtime, secret.strip() if scheme.lower() == "bearer" else "")
+
+
+def require_admin(key: Key) -> None:
+    if key.role != "admin":
+        raise NotAllowed("This takes an admin key.", "`pullgate keys create --role admin` makes one.")
+
+
+def endpoint(runtime: Runtime, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def answer(request: Request) -> Response:
+        try:
+            reply = await handler(runtime, await key_of(runtime, request), request)
+        except ClientDisconnect:
+            return Response(status_code=499)
+        except Exception as error:
+            reply = failure(error)
+        return reply if isinstance(reply, Response) else response_for(reply)
+
+    return answer
+
+
+def response_for(reply: Reply) -> Response:
+    headers = {"cache-control": "no-store"}
+    if reply.status == 401:
+        headers["www-authenticate"] = "Bearer"
+    if reply.retry_after:
+        headers["retry-after"] = str(reply.retry_after)
+    return Response(msgspec.json.encode(reply.body), reply.status, headers, "application/json")
+
+
+async def body_of(request: Request) -> bytes:
+    too_large = TooLarge(f"A request's body can hold {MAX_ARGUMENT_BYTES >> 20} MB.", "Send less at once.")
+    if int(request.headers.get("content-length", 0)) > MAX_ARGUMENT_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_ARGUMENT_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+async def json_of(request: Request, shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.json.decode(await body_of(request) or b"{}", type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadArguments(f"The body is not right: {error}.") from None
+
+
+def query_of(request: Request, shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(
+            {name: value for name, value in request.query_params.items() if value}, shape, strict=False
+        )
+    except msgspec.ValidationError as error:
+        raise BadArguments(f"The query is not right: {error}.") from None
+
+
+async def while_connected(request: Request, work: Awaitable[Shape]) -> Shape:
+    """Stop the work when the caller goes away. Read the body first."""
+
+    async def departure() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    task, gone = asyncio.ensure_future(work), asyncio.create_task(departure())
+    try:
+        await asyncio.wait([task, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise ClientDisconnect
+        return task.result()
+    finally:
+        task.cancel()
+        gone.cancel()

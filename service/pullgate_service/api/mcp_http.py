@@ -1,0 +1,42 @@
+"""MCP over streamable HTTP. It keeps no session, so any service process can answer any request."""
+
+from typing import Any
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types import CallToolRequestParams
+from starlette.requests import ClientDisconnect
+
+from pullgate.errors import PullgateError
+from pullgate.runtime import Runtime
+from pullgate.tools.call import ORIGIN_HEADER, Call
+from pullgate.tools.catalogue import REMOTE
+from pullgate.tools.dispatch import call_tool
+from pullgate.tools.prompts import Situation
+from pullgate.tools.replies import MAX_ARGUMENT_BYTES, failure
+from pullgate_service.api.exchange import while_connected
+from pullgate_service.api.mcp_server import Context, build_server, raw_arguments
+
+
+def make_sessions(runtime: Runtime) -> StreamableHTTPSessionManager:
+    async def call(context: Context, params: CallToolRequestParams) -> dict[str, Any]:
+        request: Any = context.request
+        caller = Call(
+            runtime, request.scope["pullgate.key"], request.headers.get(ORIGIN_HEADER, ""), compact=True
+        )
+        try:
+            return (
+                await while_connected(request, call_tool(caller, params.name, raw_arguments(params)))
+            ).body
+        except ClientDisconnect:
+            return failure(PullgateError("The caller went away.")).body
+
+    async def situation(_: str) -> Situation:
+        return Situation(runtime.settings.auto_commit)
+
+    # No Host or Origin list: a page that rebinds DNS has no key, and every request needs one.
+    return StreamableHTTPSessionManager(
+        build_server(REMOTE.values(), call, situation),
+        stateless=True,
+        json_response=True,
+        max_request_body_size=MAX_ARGUMENT_BYTES,
+    )

@@ -1,0 +1,36 @@
+"""Each route of the API besides the tools', declared once for routing and for OpenAPI."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pullgate.approvals.model import Approval
+from pullgate.tools.schemas import Description
+from pullgate_service.api import approval_routes as queue
+from pullgate_service.api import tool_routes
+from pullgate_service.api.exchange import Handler
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    summary: str
+    handler: Handler
+    result: Any = Approval
+    """None for JSON Lines."""
+    query: Any = None
+    body: Any = None
+
+
+_ONE = "/api/approvals/{id}"
+OPERATIONS = (
+    Operation("GET", "/api/tools", "List the tools", tool_routes.catalogue, list[Description]),
+    Operation("GET", "/api/approvals", "List requests", queue.listing, list[Approval], query=queue.ListQuery),
+    Operation("GET", _ONE, "Read a request, or wait for its outcome", queue.show, query=queue.WaitQuery),
+    Operation("POST", f"{_ONE}/approve", "Approve a request", queue.approve, body=queue.Approving),
+    Operation("POST", f"{_ONE}/deny", "Deny a request", queue.deny, body=queue.Denying),
+    Operation(
+        "POST", f"{_ONE}/settle", "Say what became of an unknown write", queue.settle, body=queue.Settling
+    ),
+    Operation("GET", "/api/audit", "Export the audit log", queue.export_audit, None, query=queue.AuditQuery),
+)

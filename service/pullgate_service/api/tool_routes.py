@@ -1,0 +1,25 @@
+"""/api/tools."""
+
+from starlette.requests import Request
+
+from pullgate.runtime import Runtime
+from pullgate.store.keys import Key
+from pullgate.tools.call import ORIGIN_HEADER, Call
+from pullgate.tools.catalogue import REMOTE
+from pullgate.tools.dispatch import call_tool
+from pullgate.tools.replies import Reply, success
+from pullgate.tools.schemas import describe
+from pullgate_service.api.exchange import body_of, while_connected
+
+
+async def catalogue(_: Runtime, __: Key, ___: Request) -> Reply:
+    return success([describe(tool) for tool in REMOTE.values()])
+
+
+async def call(runtime: Runtime, key: Key, request: Request) -> Reply:
+    context = Call(
+        runtime, key, request.headers.get(ORIGIN_HEADER, ""), compact="compact" in request.query_params
+    )
+    return await while_connected(
+        request, call_tool(context, request.path_params["name"], await body_of(request))
+    )
