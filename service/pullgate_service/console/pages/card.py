@@ -1,0 +1,110 @@
+"""One request in full, and the decisions on it."""
+
+from starlette.responses import Response
+
+from pullgate.approvals import decisions, inbox
+from pullgate.approvals.model import Approval, Conflict, NoSuchRequest
+from pullgate.approvals.policy import permission_to_decide
+from pullgate.approvals.preview import Preview
+from pullgate.review.escaping import counted
+from pullgate_service.console.invisible import count_invisible
+from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
+
+_COLOURED_AT_ONCE = 120
+"""Lines. The others get their syntax colours as they are scrolled to."""
+
+
+async def _visible(visit: SignedIn) -> Approval:
+    approval = await inbox.get_approval(visit.runtime, visit.request.path_params["id"])
+    if not visit.viewer.sees(approval.repo, approval.repo_id):
+        raise NoSuchRequest
+    return approval
+
+
+async def _show(visit: SignedIn) -> Response:
+    from pullgate_service.console.diffs import lay_out
+    from pullgate_service.console.prose import render_prose
+
+    approval, viewer = await _visible(visit), visit.viewer
+    preview = approval.preview
+    texts = [(text, render_prose(text.text) if text.markdown else None) for text in preview.texts]
+    warnings = list(preview.warnings)
+    if hidden := sum(prose.hidden + bool(prose.dropped) for _, prose in texts if prose):
+        warnings.append(f"The text has {counted(hidden, 'part')} that GitHub won't display, marked below.")
+    if invisible := _invisible_in(preview):
+        warnings.append(f"This write has {counted(invisible, 'invisible character')}, marked below.")
+    permission = permission_to_decide(visit.runtime.settings, approval)
+    return await visit.render(
+        "card",
+        approval=approval,
+        warnings=warnings,
+        texts=texts,
+        layouts=[lay_out(diff) for diff in preview.diffs],
+        coloured_at_once=_COLOURED_AT_ONCE,
+        is_own=viewer.key is not None and viewer.key.id == approval.key_id,
+        lacks=None if viewer.seems_to_have(permission, approval.repo_id) else permission,
+    )
+
+
+def _invisible_in(preview: Preview) -> int:
+    added = [
+        line.removesuffix("\r")
+        for diff in preview.diffs
+        for line in diff.patch.split("\n")
+        if line[:1] == "+"
+    ]
+    written = [*(text.text for text in preview.texts), *(diff.path for diff in preview.diffs), *added]
+    return count_invisible("\n".join(written))
+
+
+async def _block(visit: SignedIn) -> Response:
+    from pullgate_service.console.diffs import lay_out
+
+    diffs = (await _visible(visit)).preview.diffs
+    try:
+        layout = lay_out(diffs[visit.number("file")])
+        block = layout.blocks[visit.number("block")]
+    except IndexError:
+        raise NoSuchPage("The diff has no such part.") from None
+    return await visit.render("block", block=block, path=layout.diff.path)
+
+
+async def _decide(visit: SignedIn) -> Response:
+    runtime, approval, by = visit.runtime, await _visible(visit), visit.viewer.decider
+    await visit.viewer.confirm(runtime, approval.repo, permission_to_decide(runtime.settings, approval))
+    try:
+        match visit["decision"]:
+            case "approve":
+                await decisions.approve(runtime, approval.id, by, visit["digest"])
+            case "deny":
+                await decisions.deny(runtime, approval.id, by, visit["reason"])
+            case "happened" | "did-not-happen" as found:
+                await decisions.settle(
+                    runtime, approval.id, by, happened=found == "happened", note=visit["reason"]
+                )
+            case _:
+                raise NoSuchPage("There is no such decision.")
+    except Conflict:
+        now = await _visible(visit)
+        if now.state == "pending":
+            raise
+        # A double click is no news to the person who made it.
+        if now.decided_by != by.name or (now.state == "denied") != (visit["decision"] == "deny"):
+            return visit.redirect(f"approvals/{approval.id}", notice="late")
+    return visit.redirect(f"approvals/{approval.id}")
+
+
+async def _next(visit: SignedIn) -> Response:
+    """The pending request after the given one, or else the riskiest."""
+    only = inbox.Filter(repos=await visit.visible_repos())
+    ids = [request.id for request in (await inbox.list_requests(visit.runtime, only, limit=200)).requests]
+    following = ids[ids.index(visit["after"]) + 1 :] if visit["after"] in ids else ids
+    return visit.redirect(f"approvals/{following[0]}" if following else "")
+
+
+PAGES = [
+    Page("GET", "/next", _next),
+    Page("GET", "/approvals/{id}", _show),
+    Page("POST", "/approvals/{id}", _decide),
+    Page("GET", "/approvals/{id}/block", _block),
+]
