@@ -15,6 +15,7 @@ from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from pullgate.change.process import GitError
+from pullgate.discipline.life_cycle import FOR_TOOLS
 from pullgate.settings_source import load_settings
 from pullgate.tools.catalogue import LOCAL, REMOTE
 from pullgate.tools.declaration import Tool, Workspace
@@ -89,7 +90,7 @@ async def serve(directory: Path) -> None:
     if not bridge.settings.key:
         print("PULLGATE_KEY is not set, so only the local tools are offered.", file=sys.stderr)
     tools = (REMOTE if bridge.settings.key else {}) | LOCAL
-    server = build_server(tools.values(), bridge.call, bridge.situation, INSTRUCTIONS)
+    server = build_server(tools.values(), bridge.call, bridge.situation, f"{INSTRUCTIONS}\n\n{FOR_TOOLS}")
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
     if bridge.http:

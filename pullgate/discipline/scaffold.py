@@ -72,8 +72,7 @@ def initialise(root: Path, *, dry_run: bool = False) -> InitResult:
         for name, text in files.items():
             _create(inside(root, name), text)
         if LOG_PATH in created:
-            with storage.changing(root):
-                pass
+            storage.export(root)
     ecosystems = sorted({str(project.ecosystem) for project in facts.projects})
     return InitResult(ecosystems, created, kept + ledger, notes, dry_run)
 

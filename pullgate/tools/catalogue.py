@@ -5,6 +5,8 @@ from typing import Any
 from pullgate.tools import (
     ci_run,
     commit_push,
+    discipline_local,
+    discipline_remote,
     issue_reads,
     issue_writes,
     job_tools,
@@ -41,6 +43,8 @@ TOOLS: tuple[Tool[Any], ...] = (
     issue_writes.ISSUE_CLOSE,
     commit_push.COMMIT_PUSH,
     ci_run.CI_RUN,
+    *discipline_remote.TOOLS,
+    *discipline_local.TOOLS,
 )
 REMOTE = {tool.name: tool for tool in TOOLS if not tool.local}
 """What the service offers."""

@@ -7,9 +7,8 @@ import sys
 from typing import NamedTuple
 from unittest import mock
 
-from pullgate_cli.main import main
-
 from pullgate.discipline.ledger.events import LEDGER_PATHS, LOG_PATH
+from pullgate_cli.main import main
 
 
 class Ran(NamedTuple):

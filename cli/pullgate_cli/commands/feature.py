@@ -86,17 +86,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _change(root: Path, args: argparse.Namespace) -> Draft:
-    if args.action == "import":
-        return storage.import_projection(root)
-    if args.action == "merge":
-        return storage.merge(root)
+    if args.action in storage.UPKEEP:
+        return storage.UPKEEP[args.action](root)
     if args.action == "verify" and args.run:
         from pullgate.discipline.ledger.running import verify_by_running
 
         return verify_by_running(root, args.id, args.revision, _show_output)
     with storage.changing(root) as draft:
-        if args.action in _CHANGES:
-            draft.expect(args.id, args.revision)
+        draft.expect(args.id, args.revision)
         match args.action:
             case "add" | "update":
                 options = ("title", "verify", "check", "notes", "status", "reason")

@@ -42,9 +42,14 @@ def read_files(root: Path) -> dict[str, bytes]:
 
 @contextmanager
 def changing(root: Path) -> Iterator[Draft]:
-    """Write all that the block records, or nothing if it raises. An empty block exports."""
+    """Write all that the block records, or nothing if it raises."""
     with _transaction(root) as draft:
         yield draft
+
+
+def export(root: Path) -> Draft:
+    with _transaction(root) as draft:
+        return draft
 
 
 def import_projection(root: Path) -> Draft:
@@ -59,6 +64,10 @@ def merge(root: Path) -> Draft:
     with _transaction(root, merging=True) as draft:
         resolve_conflicts(draft)
     return draft
+
+
+UPKEEP = {"import": import_projection, "export": export, "merge": merge}
+"""The changes to the ledger as a whole."""
 
 
 @contextmanager
