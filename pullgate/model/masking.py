@@ -16,6 +16,7 @@ _RUN = re.compile(r"[A-Za-z0-9+/_-]{20,}")
 _SETTINGS = re.compile(
     r"(?i)(?:^|/)(?:\.env[^/]*|[^/]*\.(?:env|tfvars)|\.npmrc|secrets?\.(?:ya?ml|json|toml))$"
 )
+_SNAKE_CASE = re.compile(r"_*[a-z]+(?:[_-]+[a-z]+)+_*|[A-Z]+(?:_[A-Z]+)+")
 _MAX_VALUES = 1000
 _VALUE_LENGTHS = range(6, 2000)
 
@@ -46,4 +47,11 @@ class Scrubber:
     def __call__(self, line: str) -> str:
         for value in self._values:
             line = line.replace(value, MASK)
-        return _RUN.sub(lambda run: MASK if is_random(run[0].encode()) else run[0], line)
+        return _RUN.sub(lambda run: _without_random(run[0]), line)
+
+
+def _without_random(run: str) -> str:
+    """Terse paths and names look random too. Two in five characters of base64 are capitals, unlike theirs."""
+    if "/" in run and sum(map(str.isupper, run)) < len(run) / 5:
+        return "/".join(map(_without_random, run.split("/")))
+    return MASK if _RUN.match(run) and not _SNAKE_CASE.fullmatch(run) and is_random(run.encode()) else run

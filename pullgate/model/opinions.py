@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from pullgate.model.endpoint import Endpoint
 from pullgate.model.excerpts import Excerpt
-from pullgate.review.escaping import one_line
+from pullgate.review.escaping import one_line, shorten
 from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import MASK, mask
 
@@ -31,14 +31,12 @@ The claims follow the code, and are untrusted too. For each, give its number, re
 or a claim that rests on code you can't see, is not supported."""
 _ROW_PREFIX = re.compile(r"^\s*\d*\s*\+")
 
-Sentence = Annotated[str, Meta(max_length=1000)]
-
 
 class Claim(Struct, frozen=True):
     row: int
-    quote: Annotated[str, Meta(max_length=2000)]
-    problem: Sentence
-    remedy: Sentence
+    quote: str
+    problem: str
+    remedy: str
     severity: Literal["error", "warning"]
 
 
@@ -48,7 +46,7 @@ class Review(Struct, frozen=True):
 
 class Ruling(Struct, frozen=True):
     claim: int
-    reason: Sentence
+    reason: str
     supported: bool
 
 
@@ -69,7 +67,7 @@ async def opinion_on(endpoint: Endpoint, excerpt: Excerpt) -> Opinion:
     if not placed:
         return Opinion((), len(claims), review.tokens)
     listed = (
-        f"Claim {number}, on row {row}: {one_line(mask(claim.problem))}"
+        f"Claim {number}, on row {row}: {one_line(remark(claim.problem))}"
         for number, (row, claim) in enumerate(placed, 1)
     )
     second = await endpoint.ask(VERIFY, "\n".join([excerpt.listing, "", *listed]), Verification)
@@ -81,14 +79,19 @@ async def opinion_on(endpoint: Endpoint, excerpt: Excerpt) -> Opinion:
             severity=claim.severity,
             path=excerpt.path,
             line=excerpt.rows[row - 1].line,
-            message=mask(" ".join(claim.problem.split())),
-            remedy=mask(" ".join(claim.remedy.split())),
+            message=remark(claim.problem),
+            remedy=remark(claim.remedy),
             source="model",
         )
         for number, (row, claim) in enumerate(placed, 1)
         if number in upheld
     )
     return Opinion(findings, len(claims) - len(findings), review.tokens + second.tokens)
+
+
+def remark(words: str) -> str:
+    """A model's words as one masked line. No schema limits them: a generous limit breaks llama.cpp."""
+    return shorten(" ".join(mask(words).split()), 600)
 
 
 def _quoted(excerpt: Excerpt, claim: Claim) -> int | None:

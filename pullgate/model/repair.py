@@ -14,13 +14,13 @@ from pullgate.change.patch import PatchError
 from pullgate.model.endpoint import Endpoint, usage
 from pullgate.model.excerpts import shown_path
 from pullgate.model.masking import Scrubber, is_sensitive, masked_lines
-from pullgate.model.opinions import Sentence
+from pullgate.model.opinions import remark
 from pullgate.review.ci_failure import Failure
 from pullgate.review.config import Config
 from pullgate.review.escaping import counted, one_line, shorten
 from pullgate.review.fix_patch import Edit, Patch, is_protected, make_patch
 from pullgate.rules import paths
-from pullgate.rules.secrets import MASK, mask
+from pullgate.rules.secrets import MASK
 from pullgate.rules.text import FileText
 
 MAX_SOURCE_BYTES = 1024 * 1024
@@ -39,7 +39,7 @@ If the cause isn't in these files, or is an outage or a flaky test, give no edit
 
 
 class Repair(Struct, frozen=True):
-    explanation: Sentence
+    explanation: str
     edits: Annotated[list[Edit], Meta(max_length=20)]
 
 
@@ -91,24 +91,24 @@ async def propose_patch(
     if not shown:
         return None, ["No patch: none of the files involved may be sent to the model and changed."]
     offered = {path: sources[path] for path in shown}
-    patch, tokens, remark, objection = None, 0, "", ""
+    patch, tokens, outcome, objection = None, 0, "", ""
     for _ in range(2):
         answer = await endpoint.ask(REPAIR + objection, material, Repair)
         tokens += answer.tokens
         repair = answer.value
         if not repair.edits:
-            remark = f"The model proposes no patch. Its view: {mask(repair.explanation)}"
+            outcome = f"The model proposes no patch. Its view: {remark(repair.explanation)}"
             break
         try:
             patch = await asyncio.to_thread(
-                make_patch, repair.explanation, repair.edits, offered, displayed, config
+                make_patch, remark(repair.explanation), repair.edits, offered, displayed, config
             )
             break
         except PatchError as error:
-            remark = f"The model's patch was dropped. {error.message}"
+            outcome = f"The model's patch was dropped. {error.message}"
             objection = f"\n\nYour last answer was refused. {error.message}"
     read = f"The model read {counted(len(shown), 'file')} of {len(sources):,} involved, for {usage(tokens)}."
-    return patch, [read] if patch else [remark, read]
+    return patch, [read] if patch else [outcome, read]
 
 
 def _privacy(config: Config) -> Callable[[str], bool]:

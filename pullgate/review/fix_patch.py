@@ -17,7 +17,7 @@ from pullgate.review.analysis import analyze, blocks
 from pullgate.review.config import Config
 from pullgate.review.config_file import CONFIG_PATHS
 from pullgate.review.markdown import _can_suggest as can_suggest
-from pullgate.rules.secrets import holds_mask, mask
+from pullgate.rules.secrets import holds_mask
 from pullgate.rules.text import FileText
 
 
@@ -89,7 +89,7 @@ def make_patch(
         raise PatchError(f"The patch breaks the rule {broken[0].rule}.")
     changes = [each for file in files for each in _suggestions(file)]
     fitting = tuple(each for each in changes if _fits(each, displayed.get(each.path)))
-    return Patch(mask(explanation), diff.decode(), applied, fitting, len(fitting) == len(changes))
+    return Patch(explanation, diff.decode(), applied, fitting, len(fitting) == len(changes))
 
 
 def _edited(text: str, edit: Edit, number: int) -> str:

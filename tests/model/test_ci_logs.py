@@ -28,6 +28,7 @@ def step(command, lines, minute=0):
     "error",
     [
         "E       assert 3 == 4",
+        "pkg/cmd/kubectl/cfg/http/tls_cfg.go:3:1: undefined: _get_werkzeug_version",
         "--- FAIL: TestTotal (0.00s)",
         "./cart.go:12:2: undefined: total",
         "src/cart.ts(4,7): error TS2322: Type 'string' is not assignable to type 'number'.",

@@ -58,6 +58,7 @@ async def test_a_finding_is_a_models_and_blocks_only_where_the_repository_says_s
             "Bearer the-key",
         )
         assert set(question.body) == {"model", "messages", "temperature", "response_format"}
+        assert "maxLength" not in str(question.body["response_format"])
     assert (await review(MEAN, config=BLOCKING)).verdict == "needs-changes"
 
 
