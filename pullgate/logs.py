@@ -8,9 +8,10 @@ import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from pullgate.rules.secrets import mask
+from pullgate.settings_source import load_settings
 
 
-def configure_logs() -> None:
+def configure_logs(level: str | None = None) -> None:
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -25,7 +26,7 @@ def configure_logs() -> None:
         )
     structlog.configure(
         processors=[*shared, render],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(level or load_settings().log_level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,
     )

@@ -97,6 +97,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     retry_base: Annotated[float, _about("Seconds before the first retry; it doubles", least=0)] = 0.5
     retry_max_wait: Annotated[float, _about("The longest pause between attempts", least=0)] = 60
     request_timeout: Annotated[float, _about("Seconds that GitHub may take to answer", least=0.01)] = 30
+    log_level: Annotated[Literal["info", "warning", "error"], _about("The least that is logged")] = "info"
     url: Annotated[str, _about("Where client commands find the service")] = "http://127.0.0.1:8000"
     key: Annotated[str, _about("The key of client commands", secret=True)] = ""
 

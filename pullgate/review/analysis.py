@@ -44,7 +44,7 @@ def analyze(
     scoped = [scope(file, ignored) for file in change.files]
     texts = [each.text for each in scoped if each.text and each.text.file.hunks]
     handwritten = _handwritten(texts)
-    pending = engine.start([text.file for text in handwritten], selection.rules.keys())
+    pending = engine.start([text.file for text in handwritten if not text.file.link], selection.rules.keys())
 
     candidates = Candidates(scoped, selection)
     for text in texts:

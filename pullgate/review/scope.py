@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pullgate.change.content import as_text
+from pullgate.change.content import as_text, is_binary_name
 from pullgate.change.model import FileChange, Hunk
 from pullgate.review.report import Coverage, FileReport
 from pullgate.rules.text import FileText
@@ -34,7 +34,9 @@ def scope(file: FileChange, ignored: Callable[[str], bool]) -> Scoped:
         return Scoped(covered("skipped", "deleted"), file)
     if file.unread:
         return Scoped(covered("unread", file.unread), file)
-    readable = as_text(file)
+    # Git doesn't call a file binary when only its name or mode changes.
+    moved_binary = not file.hunks and is_binary_name(file.path) and b"\0" in (file.new or b"")[:8000]
+    readable = None if moved_binary else as_text(file)
     if file.previous_path and ignored(file.previous_path):
         file = replace(file, status="added", previous_path=None, old=None)
         if readable and not readable.link:

@@ -85,7 +85,7 @@ def test_a_change_cannot_choose_its_own_settings(repo, tmp_path):
 
 def test_broken_settings_are_pointed_out_and_only_their_repair_can_pass(repo):
     repo.write({SETTINGS: "gate: {fail-on: warning}"})
-    assert "Did you mean `fail_on`" in pullgate("review", cwd=repo.path)[2]
+    assert "Did you mean `fail_on`" in pullgate("review", cwd=repo.path)[1]
     repo.commit()
     code, _, errors = pullgate("review", cwd=repo.path)
     assert code == 2 and f"{SETTINGS}:1" in errors

@@ -75,7 +75,7 @@ def test_a_level_comes_from_the_result_then_the_invocation_then_the_rule():
     assert [read(text)[0].severity for text in logs] == ["error", "info", "warning"]
 
 
-@pytest.mark.parametrize("name", ["rule", "model", "ledger"])
+@pytest.mark.parametrize("name", ["rule", "model", "gate"])
 def test_a_linter_cannot_pass_for_one_of_our_own_sources(name):
     assert read(log(tool={"driver": {"name": name}}))[0].source == "sarif"
 

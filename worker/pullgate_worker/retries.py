@@ -68,7 +68,12 @@ async def _run(kind: JobKind[Any], attempt: Attempt, argument: Any, tries: int) 
         return await _give_up(kind, attempt, argument, str(error), set_aside=False)
     except Exception as error:
         cause = _cause(error, settings.job_timeout)
-        log.warning("attempt failed", cause=cause, tries=tries, exc_info=not isinstance(error, PullgateError))
+        log.warning(
+            "attempt failed",
+            cause=cause,
+            tries=tries,
+            exc_info=not isinstance(error, PullgateError | TimeoutError),
+        )
         is_final = isinstance(error, PullgateError) and not isinstance(error, _PASSING)
         if is_final or tries > settings.max_retries:
             await _give_up(kind, attempt, argument, cause)
