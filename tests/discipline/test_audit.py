@@ -223,6 +223,7 @@ def test_ci_must_really_run_the_check(files, passed):
             "",
         ),
         ("[Site](https://example.com/a.md), [top](#top), `adr/0001-node.md`, `docs/`", ""),
+        ("Prefixes are `feat/` and `fix/`. Call the branch `docs/typo`.", ""),
         ("```python\nmake(x)\n```", ""),
     ],
 )

@@ -27,11 +27,14 @@ _SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
 # What follows such words is forbidden, made up or yet to be made, so it need not exist.
 _HYPOTHETICAL = re.compile(
     r"\b(?:not|never|no|don['’]t|avoid|instead of|rather than|e\.g|for example|such as|like|create[sd]?"  # noqa: RUF001
-    r"|generate[sd]?|removed|writes?)\b",
+    r"|generate[sd]?|removed|branch(?:es)?|writes?)\b",
     re.IGNORECASE,
 )
 _PATH = re.compile(r"([\w.][\w./-]*?)(?::\d+(?:-\d+)?)?")
-_PLACEHOLDER = re.compile(r"\.\.\.|(?:^|/)(?:path/to|foo|bar|my[_-]|your[_-])|NNN|XXX|YYYY")
+_PLACEHOLDER = re.compile(
+    r"\.\.\.|(?:^|/)(?:path/to|foo|bar|my[_-]|your[_-])|NNN|XXX|YYYY"
+    r"|^(?:feat|feature|fix|bugfix|hotfix|chore|release|refactor|origin|refs)/"
+)
 _BUILD_OUTPUT = re.compile(r"(?:^|/)(?:node_modules|\.?venv|vendor|dist|build|target|\.git)(?:/|$)")
 _MANIFESTS = {
     "cargo": r"Cargo\.toml",
