@@ -53,6 +53,9 @@ class Listener:
     async def pending(self, pull: Pull, config: Config) -> None:
         """A `pending` status is about to be written."""
 
+    async def judged(self, outcome: Outcome) -> None:
+        """The verdict is about to be written, which GitHub may yet refuse."""
+
     async def postponed(self, pull: Pull, config: Config) -> None:
         """The verdict is written, and its comments have to wait."""
 
@@ -201,6 +204,7 @@ class _Run:
             [(self.pull.number, own), *others], key=lambda each: (_WORST_FIRST[each[1].state], each[0])
         )
         if self.publishing.gate:
+            await self.publishing.listener.judged(Outcome(self.pull, judgement, gate, refusal=refusal))
             await self.gate.set(gate, render_judgement(judgement))
         if postponed:
             await self.publishing.listener.postponed(self.pull, self.config)
