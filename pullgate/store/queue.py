@@ -76,6 +76,20 @@ class Queue:
         """Add to a pipeline, so that the jobs are stored together with the change that calls for them."""
         await self._script(args=["enqueue", *_job_arguments(jobs)], client=transaction)
 
+    async def holds(self, job_ids: list[str]) -> list[bool]:
+        """Whether each of these jobs is waiting or running."""
+        lanes = await command(self._redis, "HMGET", "pullgate:queue:lanes", *job_ids) if job_ids else []
+        return [lane is not None for lane in lanes]
+
+    async def due_in(self) -> dict[str, float]:
+        """Every unfinished job, with the seconds until it is due."""
+        async with self._redis.pipeline() as pipe:
+            pipe.hkeys("pullgate:queue:lanes")
+            pipe.zrange("pullgate:queue:later", 0, -1, withscores=True)
+            job_ids, later = await pipe.execute()
+        now, times = time.time(), dict(later)
+        return {job_id.decode(): max(times.get(job_id, 0) / 1000 - now, 0) for job_id in job_ids}
+
     async def claim(self, owner: str, count: int) -> list[str]:
         claimed = await self._script(args=["claim", owner, count, int(LEASE_SECONDS * 1000)])
         return [job_id.decode() for job_id in claimed]

@@ -23,7 +23,7 @@ from pullgate.review.judgement import Judgement, coverage, describe
 from pullgate.review.pull import CommitState, Gate, Pull, Settled
 from pullgate.store import audit
 from pullgate.store.opinions import Opinions
-from pullgate.store.review_jobs import CommitTarget, Place, ReviewTarget, review_job
+from pullgate.store.review_jobs import CommitTarget, Place, ReviewTarget, review_job, settled_key
 from pullgate.store.reviews import MAX_RECORDED_FINDINGS, ReviewRecord, Reviews, Trace
 from pullgate_worker.attempt import Attempt, JobKind
 
@@ -31,6 +31,10 @@ log = structlog.get_logger()
 
 _LAG_SECONDS = 30
 _LONGEST_CHECK_PAUSE = 300
+
+
+class AwaitingChecks(Later):
+    """All is published that can be, until a check that the ledger names has finished."""
 
 
 class _Review(Listener):
@@ -168,7 +172,7 @@ class _Review(Listener):
         ):
             raise Later(max(1, waited), "GitHub doesn't show the event's head yet")
         if outcome.gate and outcome.gate.state == "pending":
-            raise Later(min(max(15, waited / 2), _LONGEST_CHECK_PAUSE), "a named check hasn't finished")
+            raise AwaitingChecks(min(max(15, waited / 2), _LONGEST_CHECK_PAUSE))
 
     async def report_blind(self, cause: str) -> None:
         """The pull request itself can't be read, so go by what the event and the last review said."""
@@ -202,6 +206,8 @@ async def _review(attempt: Attempt, target: ReviewTarget) -> None:
 
 
 async def _report_failure(attempt: Attempt, target: ReviewTarget, cause: str) -> None:
+    # So that a sweep takes it up again, even if GitHub can't be told of the failure.
+    await attempt.runtime.redis.delete(settled_key(target))
     review = _Review(attempt, target, await _open(attempt, target.place))
     try:
         await review.run(failure=cause)
