@@ -161,6 +161,14 @@ def get_ref(call: Call) -> Json:
     return _ref(call, call.params["ref"])
 
 
+@route("GET", "~/git/matching-refs/{ref:path}", "contents:read")
+def list_matching_refs(call: Call) -> Reply:
+    _require_history(call)
+    refs = [f"heads/{name}" for name in call.repository.branches]
+    refs += [f"tags/{name}" for name in call.repository.tags]
+    return Reply([_ref(call, ref) for ref in sorted(refs) if ref.startswith(call.params["ref"])])
+
+
 @route("POST", "~/git/refs", "contents:write")
 def create_ref(call: Call) -> Reply:
     _require_history(call)
