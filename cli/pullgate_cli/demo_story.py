@@ -4,8 +4,7 @@ import secrets
 import string
 from typing import Any
 
-from pullgate_sandbox import Sandbox
-from pullgate_sandbox.model.pulls import PullRequest
+from pullgate_sandbox import PullRequest, Sandbox
 
 REPO = "acme/shop"
 

@@ -100,12 +100,7 @@ async def examine(
     ledger = None
     if touches_ledger(change) and not brief.only:
         ledger = await judge_ledger(github, repo, snapshot, head, base_tip, config.gate.name)
-    opinions: Sequence[Finding] = ()
-    notes: Sequence[str] = ()
-    if config.review.engine == "model":
-        if brief.consult is None:
-            raise PullgateError("review.engine is model, but no model is set up.", "Set PULLGATE_MODEL_URL.")
-        opinions, notes = await brief.consult(repo, change, config)
+    opinions, notes, problem = await _consult(brief, repo, change, config)
     extra = (*brief.extra, *(ledger or GateResult()).findings, *opinions)
     report = await asyncio.to_thread(analyze, change, config, only=brief.only, extra=extra, trusted=False)
     # Access costs a request, so it is looked up only where it would change something.
@@ -121,6 +116,21 @@ async def examine(
         blank,
         report=replace(report, notes=(*report.notes, *notes)),
         anchored=anchored,
+        problem=problem,
         waiting_for=ledger.waiting_for if ledger else (),
         depends_on_checks=ledger is not None,
     )
+
+
+async def _consult(
+    brief: Brief, repo: Repo, change: Change, config: Config
+) -> tuple[Sequence[Finding], Sequence[str], str]:
+    """A model's findings and notes, or why there are none. The rules' findings are shown either way."""
+    if config.review.engine != "model":
+        return (), (), ""
+    if brief.consult is None:
+        return (), (), "review.engine is model, but no model is set up. Set PULLGATE_MODEL_URL."
+    try:
+        return *await brief.consult(repo, change, config), ""
+    except PullgateError as error:
+        return (), (), f"Model review failed; comment /pullgate review to retry. {error}"

@@ -212,7 +212,7 @@ class _Run:
         if mode == "approval" and not plan.is_empty:
             await self.publishing.listener.withheld(judgement)
         await self._answer(orders, judgement)
-        final = not (others or judgement.depends_on_checks or self.brief.failure or refusal)
+        final = not (others or judgement.depends_on_checks or judgement.problem or refusal)
         return Outcome(self.pull, judgement, gate, Settled(self.inputs, gate) if final else None, refusal)
 
     def _mode(self, plan: CommentPlan, orders: Orders) -> str:

@@ -11,7 +11,7 @@ from pullgate.review import markers
 from pullgate.review.ci_failure import Failure
 from pullgate.review.escaping import code, counted, fenced, prose
 from pullgate.review.fix_patch import Patch, Suggestion
-from pullgate.review.markdown import _fit as fit
+from pullgate.review.markdown import fit_in_comment as fit
 from pullgate.review.pull import Comment, Pull
 
 DIAGNOSIS = f"{markers.PREFIX}fix-ci v1 -->"

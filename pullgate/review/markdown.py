@@ -25,13 +25,15 @@ _WAYS_OUT = (
 
 def render_finding(finding: Finding, identity: str) -> str:
     """An inline comment."""
-    parts = [f"{markers.finding_marker(identity, finding.content_key)}\n{_ICONS[finding.severity]} "]
-    parts[0] += f"**{finding.severity.capitalize()}:** {prose(finding.message)}"
+    marker = markers.finding_marker(identity, finding.content_key, "open", finding.source == "model")
+    parts = [
+        f"{marker}\n{_ICONS[finding.severity]} **{finding.severity.capitalize()}:** {prose(finding.message)}"
+    ]
     if finding.why:
         parts.append(prose(finding.why))
     if finding.remedy:
         parts.append(f"**Fix:** {prose(finding.remedy)}")
-    if finding.suggestion is not None and _can_suggest(finding.suggestion):
+    if finding.suggestion is not None and can_suggest(finding.suggestion):
         parts.append(fenced(finding.suggestion, "suggestion"))
     parts.append(f"<sub>{_origin(finding)} · id {code(identity[:SHORT_ID])}</sub>")
     return "\n\n".join(parts)
@@ -46,7 +48,8 @@ def render_restated(
         banner = f"✅ **Dismissed** by {code(by.by)}: {_reason(by)}\n\n"
     elif state == "fixed":
         banner = f"✅ **Fixed** as of {head[:7]}.\n\n"
-    return f"{markers.finding_marker(posted.fingerprint, posted.content_key, state)}\n{banner}{posted.text}"
+    marker = markers.finding_marker(posted.fingerprint, posted.content_key, state, posted.by_model)
+    return f"{marker}\n{banner}{posted.text}"
 
 
 def render_review(count: int) -> str:
@@ -70,7 +73,7 @@ def render_judgement(judgement: Judgement, identities: Mapping[str, str] = Mappi
         [f"{_place(d.finding)} by {code(d.decision.by)}: {_reason(d.decision)}" for d in judgement.dismissed],
     )
     blocked = verdict != "success" and not judgement.override
-    return _fit(top, details, [_WAYS_OUT, head] if blocked and judgement.number else [head])
+    return fit_in_comment(top, details, [_WAYS_OUT, head] if blocked and judgement.number else [head])
 
 
 def render_report(report: Report, max_findings: int) -> str:
@@ -128,7 +131,7 @@ def _section(title: str, items: list[str]) -> Iterator[str]:
         yield "\n- ".join([f"**{title}**\n", *items[:_MAX_LISTED], *more])
 
 
-def _fit(top: list[str], details: Iterable[str], bottom: list[str]) -> str:
+def fit_in_comment(top: list[str], details: Iterable[str], bottom: list[str]) -> str:
     room = MAX_BODY_BYTES - sum(len(part.encode()) + 2 for part in top + bottom)
     kept = []
     for part in details:
@@ -158,6 +161,6 @@ def _reason(decision: Decision) -> str:
     return prose(shorten(mask(decision.reason), 300))
 
 
-def _can_suggest(text: str) -> bool:
+def can_suggest(text: str) -> bool:
     """A suggestion is committed as it stands, so one that would need escaping is left out."""
     return len(text) < 10_000 and not (holds_mask(text) or markers.PREFIX in text or "/pullgate" in text)

@@ -18,7 +18,7 @@ REVIEW = f"{PREFIX}review v1 -->"
 FindingState = Literal["open", "fixed", "dismissed"]
 
 _FINDING = re.compile(
-    rf"{PREFIX}finding v1 ([0-9a-f]{{16}}) ([0-9a-f]{{16}}) (open|fixed|dismissed) -->\r?\n?"
+    rf"{PREFIX}finding v1 ([0-9a-f]{{16}}) ([0-9a-f]{{16}}) (open|fixed|dismissed)( model)? -->\r?\n?"
     r"(?:✅ \*\*(?:Fixed|Dismissed)\*\*.*\r?\n\r?\n)?"
 )
 
@@ -29,6 +29,7 @@ class Posted(Struct, frozen=True):
     fingerprint: str
     content_key: str
     state: FindingState
+    by_model: bool
     thread: Thread
     text: str
     """The comment without its marker and banner."""
@@ -38,8 +39,8 @@ class Posted(Struct, frozen=True):
         return self.thread.comments[0]
 
 
-def finding_marker(fingerprint: str, content_key: str, state: FindingState = "open") -> str:
-    return f"{PREFIX}finding v1 {fingerprint} {content_key} {state} -->"
+def finding_marker(fingerprint: str, content_key: str, state: FindingState, by_model: bool) -> str:
+    return f"{PREFIX}finding v1 {fingerprint} {content_key} {state}{' model' if by_model else ''} -->"
 
 
 def posted_findings(pull: Pull) -> list[Posted]:
@@ -48,7 +49,7 @@ def posted_findings(pull: Pull) -> list[Posted]:
         root = thread.comments[0]
         if root.mine and (match := _FINDING.match(root.body)):
             state = cast(FindingState, match[3])
-            found.append(Posted(match[1], match[2], state, thread, root.body[match.end() :]))
+            found.append(Posted(match[1], match[2], state, bool(match[4]), thread, root.body[match.end() :]))
     return found
 
 

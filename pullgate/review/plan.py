@@ -90,7 +90,8 @@ def _restatements(
     unsure = {file.path for file in judgement.report.files if file.coverage in ("text", "unread")}
     for each in posted:
         fingerprint = finding_of.get(each.comment.id)
-        if fingerprint is None and each.thread.path in unsure and each.thread.line is not None:
+        # While its line stands, a finding that a model or a partial reading no longer gives is not fixed.
+        if fingerprint is None and each.thread.line and (each.by_model or each.thread.path in unsure):
             continue
         decision = dismissals.get(fingerprint or "")
         state: FindingState = "dismissed" if decision else "open" if fingerprint else "fixed"

@@ -19,9 +19,9 @@ from pullgate_cli import demo_story
 from pullgate_cli.private_redis import open_runtime
 from pullgate_cli.serving import address_of, listen, serve
 from pullgate_cli.supervisor import stop_on_signal
-from pullgate_sandbox import Sandbox
-from pullgate_sandbox.model.pulls import PullRequest
+from pullgate_sandbox import PullRequest, Sandbox
 from pullgate_service.console.links import login_link
+from pullgate_service.console.pages.sign_in import callback_url
 
 _REVIEW_SECONDS = 90
 
@@ -47,8 +47,8 @@ async def _run(github: Sandbox, data_dir: Path, port: int) -> None:
     listener = listen("127.0.0.1", port)
     url = address_of(listener)
     github.app.hook_url = f"{url}/webhook"
-    github.app.callback_urls = [f"{url}/login/callback"]
     async with open_runtime(_settings(github, data_dir, url)) as runtime:
+        github.app.callback_urls = [callback_url(runtime)]
         tour = asyncio.create_task(_tour(runtime, github))
         tour.add_done_callback(lambda _: stop.set() if not tour.cancelled() and tour.exception() else None)
         await serve(runtime, listener, stop, with_worker=True)

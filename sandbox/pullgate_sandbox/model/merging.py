@@ -32,6 +32,8 @@ class Protection(Node):
     strict: bool = False
     merge_queue: bool = False
     ruleset: bool = False
+    source: int | None = None
+    """The id of the App that the checks must come from."""
 
     def covers(self, branch: str) -> bool:
         # A single star stops at a slash.

@@ -53,7 +53,7 @@ def _required_checks(protection: Protection | None) -> Json:
         "enforcement_level": "everyone" if names else "off",
         "strict": bool(protection and protection.strict),
         "contexts": names,
-        "checks": [{"context": name, "app_id": None} for name in names],
+        "checks": [{"context": name, "app_id": protection and protection.source} for name in names],
     }
 
 
@@ -88,7 +88,8 @@ def _rules(ruleset: Protection) -> Iterator[Json]:
     yield {"type": "deletion"}
     yield {"type": "non_fast_forward"}
     if ruleset.checks:
-        checks = [{"context": name} for name in ruleset.checks]
+        source = {"integration_id": ruleset.source} if ruleset.source else {}
+        checks = [{"context": name, **source} for name in ruleset.checks]
         parameters = {
             "required_status_checks": checks,
             "strict_required_status_checks_policy": ruleset.strict,
