@@ -70,7 +70,7 @@ async def _through_links(reader: FileReader, commit: str, paths: list[str]) -> d
     return {path: file.content for path, file in files if file and not file.unread and not file.link}
 
 
-async def _ledger_files(site: Site, commit: str) -> dict[str, bytes]:
+async def ledger_files(site: Site, commit: str) -> dict[str, bytes]:
     found = await FileReader(site.github, site.repo).read((commit, path) for path in LEDGER_PATHS)
     for (_, path), file in found.items():
         if file.unread:
@@ -79,14 +79,14 @@ async def _ledger_files(site: Site, commit: str) -> dict[str, bytes]:
 
 
 async def _get_feature(call: Call, arguments: FeatureArguments) -> CommitFeature:
-    files = await _ledger_files(*await _commit(call, arguments))
+    files = await ledger_files(*await _commit(call, arguments))
     feature = await asyncio.to_thread(reads.find_feature, files, arguments.id)
     return CommitFeature(feature, str(External.__struct_config__.tag) if feature else "")
 
 
 async def _dashboard(call: Call, arguments: DashboardArguments) -> CommitDashboard:
     site, commit = await _commit(call, arguments)
-    files = await _ledger_files(site, commit)
+    files = await ledger_files(site, commit)
     page = await asyncio.to_thread(reads.dashboard_page, files, arguments.cursor, arguments.limit)
     return CommitDashboard(**asdict(page), commit=commit)
 
