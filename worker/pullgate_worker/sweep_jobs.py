@@ -1,5 +1,200 @@
+"""Sweeps: they find the work that no webhook announced, and only queue it."""
+
+import time
+from collections.abc import Sequence
 from typing import Any
 
-from pullgate_worker.attempt import JobKind
+import structlog
+from msgspec import Struct
 
-KINDS: tuple[JobKind[Any], ...] = ()
+from pullgate.errors import Later, PullgateError
+from pullgate.github import survey
+from pullgate.github.client import GitHub
+from pullgate.github.concurrency import together
+from pullgate.github.errors import GitHubError, NotFound, NotInstalled, RateLimited, Unauthorized
+from pullgate.github.feeds import Feeds
+from pullgate.github.names import Repo
+from pullgate.runtime import Runtime
+from pullgate.settings import Settings
+from pullgate.store.queue import Job
+from pullgate.store.review_jobs import Place, sweep_job
+from pullgate.store.reviews import Reviews
+from pullgate.store.sweeps import Round, Sweeps
+from pullgate_worker.attempt import Attempt, JobKind
+from pullgate_worker.repo_sweep import RepoSweep
+
+log = structlog.get_logger()
+
+SERVE_INTERVAL = 300
+QUOTA_RESERVE = 250
+"""Requests that a sweep leaves for the reviews."""
+SLICE_SECONDS = 3
+_AT_ONCE = 4
+_LONGEST_TICK = 10
+_NOT_ONE_REPOSITORY = (RateLimited, NotInstalled, Unauthorized)
+
+
+class Scope(Struct, frozen=True):
+    installation: int
+    """0 for a personal token."""
+    repos: tuple[str, ...] = ()
+    """Empty for all that the installation has."""
+    hurry: bool = False
+
+
+def serves_with_token(settings: Settings, owner: str) -> bool:
+    return not settings.allowed_owners or not {"*", owner.lower()}.isdisjoint(settings.allowed_owners)
+
+
+async def start_sweeps(runtime: Runtime, repos: Sequence[Repo] = (), *, hurry: bool = False) -> None:
+    """Queue a sweep for each installation, or for those that hold the named repositories."""
+    connector, sweeps = runtime.github, Sweeps(runtime.redis)
+    named: dict[int, list[str]] = {}
+    missing: NotInstalled | None = None
+    if repos:
+        for repo in repos:
+            try:
+                named.setdefault((await connector.for_repo(repo)).installation, []).append(str(repo))
+            except NotInstalled as error:
+                missing = error
+    elif connector.uses_app:
+        feeds = Feeds(connector.as_app(), await sweeps.pages("app"))
+        found = await survey.installations(feeds)
+        named = {each.id: [] for each in found if await _is_served(runtime, each)}
+        await sweeps.keep_pages("app", feeds.pages)
+    else:
+        named = {0: []}
+    for installation, names in named.items():
+        job = sweep_job(installation)
+        if names or hurry:
+            scope = Scope(installation, tuple(names), hurry)
+            name = f"{installation}:{survey.digest(scope)}"
+            job = Job(kind="poll", name=name, argument=scope, lane=installation)
+        # A long sweep is left to finish: starting it over each time would never reach its last repository.
+        await (runtime.queue.ensure if await sweeps.round(job.id) and not hurry else runtime.queue.enqueue)(
+            job
+        )
+    if missing:
+        raise missing
+
+
+async def _is_served(runtime: Runtime, installation: survey.Installation) -> bool:
+    return not installation.suspended_at and await runtime.github.serves(installation.owner)
+
+
+async def _tick(attempt: Attempt, _: None) -> None:
+    """It comes back often, so that a changed interval needn't wait for the old one to run out."""
+    runtime, sweeps = attempt.runtime, Sweeps(attempt.runtime.redis)
+    interval = SERVE_INTERVAL if runtime.settings.poll_interval is None else runtime.settings.poll_interval
+    wait = interval - await sweeps.since_last() if interval else _LONGEST_TICK
+    if wait <= 0:
+        wait = interval
+        await sweeps.note_start()
+        try:
+            await start_sweeps(runtime)
+        except PullgateError as error:
+            log.warning("no sweep this time", cause=str(error))
+    raise Later(min(wait, _LONGEST_TICK))
+
+
+async def _sweep_installation(attempt: Attempt, installation: int) -> None:
+    await _sweep(attempt, Scope(installation))
+
+
+async def _sweep(attempt: Attempt, scope: Scope) -> None:
+    runtime, sweeps, job_id = attempt.runtime, Sweeps(attempt.runtime.redis), attempt.job.id
+    connector, started = runtime.github, time.monotonic()
+    github = attempt.guard(
+        connector.for_installation(scope.installation) if scope.installation else connector.personal()
+    )
+    rest = await sweeps.round(job_id)
+    # Queued anew since it paused, perhaps for a repository that was added.
+    if rest is None or rest.queued_at != attempt.queued_at:
+        rest = await _begin(attempt, github, scope)
+
+    async def sweep_one(place: Place, rest: Round = rest) -> None:
+        try:
+            await RepoSweep(runtime, github, place, rest, hurry=scope.hurry).run()
+        except _NOT_ONE_REPOSITORY:
+            raise
+        except GitHubError as error:
+            rest.failures.append(f"{place.repo}: {error}")
+
+    while rest.places:
+        try:
+            await together(map(sweep_one, rest.places[:_AT_ONCE]))
+        except RateLimited:
+            await sweeps.pause_round(job_id, rest)
+            raise
+        del rest.places[:_AT_ONCE]
+        wait = _wait_for_quota(github)
+        if rest.places and (wait or time.monotonic() - started > SLICE_SECONDS):
+            await sweeps.pause_round(job_id, rest)
+            raise Later(wait)
+    await sweeps.end_round(job_id)
+    if rest.failures:
+        more = f" And {len(rest.failures) - 1} more." if rest.failures[1:] else ""
+        raise PullgateError(f"Not swept: {rest.failures[0]}{more}")
+
+
+def _wait_for_quota(github: GitHub) -> float:
+    quota = github.quota
+    return max(quota.reset - time.time(), 0) if quota and quota.remaining < QUOTA_RESERVE else 0
+
+
+async def _begin(attempt: Attempt, github: GitHub, scope: Scope) -> Round:
+    runtime, sweeps = attempt.runtime, Sweeps(attempt.runtime.redis)
+    earlier = await sweeps.pages(name := f"{scope.installation}:{survey.digest(scope.repos)}")
+    rest = Round(queued_at=attempt.queued_at, places=[], owner_defaults={}, permissions="", failures=[])
+    feeds = Feeds(github, earlier)
+    if scope.installation:
+        as_app = Feeds(attempt.guard(runtime.github.as_app()), earlier)
+        try:
+            installation = await survey.installation(as_app, scope.installation)
+        except NotFound:
+            return rest
+        if not await _is_served(runtime, installation):
+            return rest
+        rest.permissions = survey.digest(installation.permissions)
+        feeds.pages |= as_app.pages
+    found = await _repositories(runtime, feeds, scope, rest.failures)
+    rest.places = [
+        Place(each.full_name, each.id, scope.installation)
+        for each in found
+        if not each.archived and not each.disabled
+    ]
+    repos = [Repo.parse(place.repo) for place in rest.places]
+    for owner in {repo.owner for repo in repos}:
+        is_listed = Repo(owner, ".github") in repos
+        rest.owner_defaults[owner] = await survey.owner_defaults(feeds, owner, expected=is_listed)
+    await sweeps.keep_pages(name, feeds.pages)
+    return rest
+
+
+async def _repositories(
+    runtime: Runtime, feeds: Feeds, scope: Scope, failures: list[str]
+) -> list[survey.Repository]:
+    settings, names = runtime.settings, scope.repos
+    if not names and scope.installation:
+        return await survey.installed_repositories(feeds)
+    if not names and settings.allowed_owners:
+        writable = await survey.writable_repositories(feeds)
+        return [each for each in writable if serves_with_token(settings, Repo.parse(each.full_name).owner)]
+    # A personal token reaches far more than its owner has asked us to review.
+    found = []
+    for name in names or [name for _, name in await Reviews(runtime.redis).repositories()]:
+        try:
+            found.append(await survey.repository(feeds, Repo.parse(name)))
+        except _NOT_ONE_REPOSITORY:
+            raise
+        except GitHubError as error:
+            failures.append(f"{name}: {error}")
+    return found
+
+
+TICK: JobKind[Any] = JobKind("sweeps", type(None), _tick, standing=True)
+KINDS: tuple[JobKind[Any], ...] = (
+    TICK,
+    JobKind("sweep", int, _sweep_installation),
+    JobKind("poll", Scope, _sweep),
+)

@@ -1,0 +1,1 @@
+"""What `pullgate ci` is made of: one task, with a token and no store."""

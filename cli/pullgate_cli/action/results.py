@@ -1,0 +1,107 @@
+"""Hands a task's result to the runner: files, outputs, the step summary and the log."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from pullgate.review.annotations import workflow_commands
+from pullgate.review.escaping import one_line, prose
+from pullgate.review.report import Report
+from pullgate.rules.finding import Finding, Severity
+from pullgate.rules.secrets import mask
+from pullgate_cli.review_options import report_json
+from pullgate_cli.terminal import printable
+
+EXIT_CODES = {"success": 0, "failure": 1, "needs-changes": 1, "error": 2, "pending": 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    verdict: str
+    exit_code: int
+    headline: str
+    report: object
+    markdown: str
+    state: str = ""
+    """Of the gate, after any override and `blocking`."""
+    check_url: str = ""
+    patch: str = ""
+    annotations: tuple[Finding, ...] = ()
+
+
+def failed(cause: str) -> Result:
+    return Result(
+        verdict="error",
+        exit_code=2,
+        headline=cause,
+        report=report_json(Report("error", (), (), notes=(cause,)), 0),
+        markdown=f"### Pullgate: ⚠️ No verdict\n\n{prose(cause)}",
+        state="error",
+    )
+
+
+def say(text: str) -> None:
+    """The runner obeys `::` at the start of a line, and `##[` anywhere in one."""
+    print("Pullgate:", one_line(mask(text)).replace("##[", "## ["), flush=True)
+
+
+def flag(severity: Severity, text: str) -> None:
+    annotate([Finding(rule="Pullgate", severity=severity, path=None, line=None, message=mask(text))])
+
+
+def annotate(findings: Iterable[Finding]) -> None:
+    print(printable(workflow_commands(findings)), end="", flush=True)
+
+
+def deliver(result: Result, output_dir: str) -> None:
+    annotate(result.annotations)
+    if result.exit_code == 2:
+        flag("error", result.headline)
+    else:
+        say(result.headline)
+    _append("GITHUB_STEP_SUMMARY", result.markdown + "\n")
+    outputs = {"verdict": "error", "state": result.state, "check-url": result.check_url}
+    try:
+        outputs |= _write_files(result, output_dir) | {"verdict": result.verdict}
+    finally:
+        _append("GITHUB_OUTPUT", "".join(_output(name, value) for name, value in outputs.items()))
+
+
+def _write_files(result: Result, output_dir: str) -> dict[str, str]:
+    folder = Path(
+        output_dir or tempfile.mkdtemp(prefix="pullgate-", dir=os.environ.get("RUNNER_TEMP") or None)
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {
+        "report-json": ("report.json", msgspec.json.encode(result.report) + b"\n"),
+        "report-markdown": ("report.md", f"{result.markdown}\n".encode()),
+        "patch": ("fix.patch", result.patch.encode()),
+    }
+    written = {}
+    for output, (name, content) in files.items():
+        path = folder.absolute() / name
+        # The folder may be in the checkout, where a file of this name could be a link to anywhere.
+        path.unlink(missing_ok=True)
+        if content:
+            path.write_bytes(content)
+        written[output] = str(path) if content else ""
+    say(f"The reports are in {folder}")
+    return written
+
+
+def _output(name: str, value: str) -> str:
+    if "\n" not in value and "\r" not in value:
+        return f"{name}={value}\n"
+    delimiter = secrets.token_hex(16)
+    return f"{name}<<{delimiter}\n{value}\n{delimiter}\n"
+
+
+def _append(variable: str, text: str) -> None:
+    if path := os.environ.get(variable):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(text)

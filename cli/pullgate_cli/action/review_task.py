@@ -1,0 +1,199 @@
+"""The tasks `review` and `report`: the App's pipeline, run to its end within one job."""
+
+import asyncio
+import dataclasses
+import os
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pullgate.errors import PullgateError
+from pullgate.github.client import GitHub
+from pullgate.github.errors import Forbidden, NotFound
+from pullgate.github.judging import Brief, judge
+from pullgate.github.merge_group import reconcile_group
+from pullgate.github.pull_state import read_branch_config, read_pull
+from pullgate.github.reconcile import Listener, Outcome, Publishing, reconcile
+from pullgate.review.commands import Command, commands_in
+from pullgate.review.config import Config
+from pullgate.review.judgement import Judgement, gate_for
+from pullgate.review.markdown import render_judgement
+from pullgate.review.markers import posted_findings
+from pullgate.review.pairing import identities, pair
+from pullgate.review.pull import Gate, MergeGroup, Pull
+from pullgate.review.sarif import read_sarif_files
+from pullgate_cli.action.attempts import cause_of, persist
+from pullgate_cli.action.event import NothingToDo, Subject
+from pullgate_cli.action.inputs import Inputs
+from pullgate_cli.action.results import EXIT_CODES, Result, flag, say
+from pullgate_cli.action.unfinished import Debt, Unfinished
+from pullgate_cli.review_options import report_json
+
+_LAG_SECONDS = 30
+_LONGEST_PAUSE = 30
+
+
+class ReviewTask(Listener):
+    def __init__(
+        self, github: GitHub, subject: Subject, inputs: Inputs, brief: Brief, unfinished: Unfinished
+    ) -> None:
+        self.github = github
+        self.settings = github.settings
+        self.subject = subject
+        self.repo = subject.repo
+        self.inputs = inputs
+        self.brief = brief
+        self.unfinished = unfinished
+        self.posts_check = inputs.post_check
+        self.posts_comments = inputs.post_comments and not subject.group
+        self.unwritten: Outcome | None = None
+        self.pull: Pull | None = None
+
+    async def run(self) -> Result:
+        await persist(self.settings, self._begin)
+        try:
+            root = Path(os.environ.get("GITHUB_WORKSPACE", "."))
+            self.brief = dataclasses.replace(self.brief, extra=read_sarif_files(self.inputs.sarif, root))
+            judgement, gate = await self._review_to_the_end()
+        except NothingToDo:
+            self.unfinished.paid("")
+            raise
+        except Exception as error:
+            self.brief = dataclasses.replace(self.brief, failure=cause_of(error))
+            flag("warning", self.brief.failure)
+            try:
+                judgement, gate = await persist(self.settings, self._review)
+            except PullgateError:
+                raise PullgateError(self.brief.failure) from None
+        self.unfinished.paid(judgement.head)
+        return self._result(judgement, gate)
+
+    async def pending(self, pull: Pull, config: Config) -> None:
+        self._owe(pull.head.sha, config, pull.viewer)
+
+    async def judged(self, outcome: Outcome) -> None:
+        self.unwritten = outcome
+        if outcome.judgement:
+            self._owe(outcome.judgement.head, outcome.judgement.config, outcome.pull.viewer)
+
+    async def commanded(self, pull: Pull, command: Command, judgement: Judgement, obeyed: bool) -> None:
+        effect = "" if obeyed else ", without effect"
+        say(f"{command.comment.author} said {command.verb}{effect}: {command.reason} {command.comment.url}")
+
+    def _owe(self, sha: str, config: Config, viewer: str) -> None:
+        if self.posts_check:
+            self.unfinished.owe(Debt(self.repo, sha, config.gate, viewer))
+
+    async def _begin(self) -> None:
+        if group := self.subject.group:
+            files, viewer = await read_branch_config(self.github, self.repo, group.base_ref)
+            self._owe(group.head_sha, self.brief.governing(self.github, files).config, viewer)
+            return
+        # After a push, the API can go on showing the old head for a while.
+        deadline = time.monotonic() + min(_LAG_SECONDS, self.settings.retry_max_wait)
+        pull = await read_pull(self.github, self.repo, self.subject.number)
+        while pull.is_open and self.subject.head not in ("", pull.head.sha) and time.monotonic() < deadline:
+            await asyncio.sleep(self.settings.backoff(3))
+            pull = await read_pull(self.github, self.repo, self.subject.number)
+        if pull.is_open:
+            self._owe(pull.head.sha, self.brief.governing(self.github, pull.config_files).config, pull.viewer)
+
+    async def _review_to_the_end(self) -> tuple[Judgement, Gate]:
+        """No event will start this job again when a check that the ledger names finishes."""
+        deadline = time.monotonic() + self.inputs.wait_seconds
+        while True:
+            judgement, gate = await persist(self.settings, self._review)
+            if gate.state != "pending" or not self.pull:
+                return judgement, gate
+            say(gate.description)
+            if not await self._await_change(self.pull, gate, deadline):
+                raise PullgateError(
+                    f"Gave up after {self.inputs.wait_seconds / 60:g} min. {gate.description}"
+                )
+
+    async def _await_change(self, pull: Pull, gate: Gate, deadline: float) -> bool:
+        def state(pull: Pull) -> object:
+            finished = {
+                (each.name, each.state, each.run_id)
+                for each in pull.head.gates
+                if each.state != "pending" and each.name.lower() != gate.name.lower()
+            }
+            commands = [command.comment.id for command in commands_in(pull)]
+            return pull.head.sha, pull.is_open, pull.draft, pull.base_ref, pull.labels, finished, commands
+
+        pause = max(self.settings.backoff(3), 0.05)
+        while (left := deadline - time.monotonic()) > 0:
+            await asyncio.sleep(min(pause, left))
+            pause = min(pause * 1.3, _LONGEST_PAUSE)
+            fresh = await persist(self.settings, lambda: read_pull(self.github, self.repo, pull.number))
+            if state(fresh) != state(pull):
+                return True
+        return False
+
+    async def _review(self) -> tuple[Judgement, Gate]:
+        if self.subject.group:
+            return await self._review_group(self.subject.group)
+        if self.inputs.task == "report":
+            self.pull = await read_pull(self.github, self.repo, self.subject.number)
+            judgement = await judge(self.github, self.pull, self.brief, heed_stop=False)
+            return judgement, gate_for(judgement)
+        publishing = Publishing(comments=self.posts_comments, gate=self.posts_check, listener=self)
+        self.unwritten = None
+        try:
+            outcome = await reconcile(self.github, self.repo, self.subject.number, self.brief, publishing)
+        except (Forbidden, NotFound) as error:
+            if self.unwritten is None:
+                raise
+            outcome = self.unwritten
+            self._fall_back(error)
+        self.pull = outcome.pull
+        if outcome.refusal:
+            self.posts_comments = False
+            flag("warning", f"The findings are annotations, as comments were refused. {outcome.refusal}")
+        if not outcome.judgement or not outcome.gate:
+            raise NothingToDo("The pull request is closed.")
+        return outcome.judgement, outcome.gate
+
+    async def _review_group(self, group: MergeGroup) -> tuple[Judgement, Gate]:
+        try:
+            return await reconcile_group(
+                self.github, self.repo, group, self.brief, post_gate=self.posts_check
+            )
+        except Forbidden as error:
+            if not self.posts_check:
+                raise
+            self._fall_back(error)
+            return await self._review_group(group)
+
+    def _fall_back(self, refusal: PullgateError) -> None:
+        self.posts_check = False
+        flag("warning", f"The exit code is the verdict, as the check was refused. {refusal.message}")
+
+    def _result(self, judgement: Judgement, gate: Gate) -> Result:
+        notes = filter(None, (judgement.problem, judgement.skipped and f"Skipped: {judgement.skipped}."))
+        report = replace(judgement.report, verdict=judgement.verdict, notes=(*judgement.report.notes, *notes))
+        # Findings go by the ids of their first comments, which is what a dismissal has to name.
+        known_as = identities(
+            report.findings, pair(report.findings, posted_findings(self.pull) if self.pull else [])
+        )
+        annotated = self.inputs.task == "review" and not self.posts_comments
+        commit_url = f"{self.settings.web_url}/{judgement.repo}/commit/{judgement.head}"
+        result = Result(
+            verdict=judgement.verdict,
+            exit_code=EXIT_CODES[gate.state],
+            headline=gate.description,
+            report=report_json(report, 0),
+            markdown=render_judgement(judgement, known_as),
+            state=gate.state,
+            check_url=(gate.url or commit_url) if self.posts_check else "",
+            annotations=report.findings[: judgement.config.review.max_findings or None] if annotated else (),
+        )
+        if self.subject.head in ("", judgement.head) or not judgement.config.gate.blocking:
+            return result
+        # This job's own check sits on the event's commit, which must not pass on another one's review.
+        headline = (
+            f"This run is for {self.subject.head[:7]}, but GitHub shows {judgement.head[:7]} as the head, "
+            "so that one was reviewed. If nobody has pushed since, re-run the job."
+        )
+        return dataclasses.replace(result, verdict="error", state="error", exit_code=2, headline=headline)

@@ -1,0 +1,107 @@
+"""Runs the chosen task, so that every way of ending gives a result and leaves no `pending`."""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pullgate.errors import PullgateError
+from pullgate.github.client import GitHub
+from pullgate.github.connector import Connector
+from pullgate.github.errors import Refused
+from pullgate.github.fix_ci import diagnose, publish_diagnosis
+from pullgate.github.judging import Brief
+from pullgate.github.pull_state import read_commit, read_pull
+from pullgate.model.consult import consultant
+from pullgate.review.escaping import counted
+from pullgate.review.report import Report
+from pullgate.settings_source import load_settings
+from pullgate_cli.action.attempts import cause_of, persist
+from pullgate_cli.action.event import NothingToDo, Subject, find_subject
+from pullgate_cli.action.inputs import Inputs, read_inputs
+from pullgate_cli.action.results import EXIT_CODES, Result, failed, flag
+from pullgate_cli.action.review_task import ReviewTask
+from pullgate_cli.action.unfinished import Unfinished
+from pullgate_cli.review_options import report_json
+from pullgate_cli.supervisor import stop_on_signal
+
+CUT_OFF = "The run was cancelled or killed."
+
+
+async def run_task(args: argparse.Namespace) -> Result:
+    stop = stop_on_signal()
+    async with Connector(load_settings()) as connector:
+        unfinished = Unfinished(args.note)
+        work = asyncio.create_task(_run(connector, args, unfinished))
+        stopping = asyncio.create_task(stop.wait())
+        stopping.add_done_callback(lambda _: work.cancel())
+        try:
+            result = await work
+        except asyncio.CancelledError:
+            result = failed(CUT_OFF)
+        except NothingToDo as reason:
+            result = _nothing(str(reason))
+        except Exception as error:
+            result = failed(cause_of(error))
+        stopping.cancel()
+        try:
+            await unfinished.settle(connector, result.headline if result.exit_code == 2 else "")
+        except PullgateError as error:
+            flag("warning", f"The check could not be ended. {error}")
+        return result
+
+
+async def tidy_up(note: Path | None) -> None:
+    async with Connector(settings := load_settings()) as connector:
+        await persist(settings, lambda: Unfinished(note).settle(connector, CUT_OFF))
+
+
+async def _run(connector: Connector, args: argparse.Namespace, unfinished: Unfinished) -> Result:
+    settings, inputs = connector.settings, read_inputs(args)
+    subject = find_subject(args.pr.strip(), settings, commands_only=inputs.task == "review")
+    github = await connector.for_repo(subject.repo)
+    if not subject.number and not subject.group:
+        if not (numbers := (await read_commit(github, subject.repo, subject.head)).open_pulls):
+            raise NothingToDo(f"{subject.head[:7]} is not the head of an open pull request.")
+        subject = replace(subject, number=numbers[0])
+    # Whoever wrote the workflow chose both the model and the repository.
+    brief = Brief(adjust=inputs.adjust, consult=consultant(settings, connector.http, any_repository=True))
+    if inputs.task == "fix-ci":
+        return await _fix_ci(connector, github, subject, inputs, brief)
+    return await ReviewTask(github, subject, inputs, brief, unfinished).run()
+
+
+async def _fix_ci(
+    connector: Connector, github: GitHub, subject: Subject, inputs: Inputs, brief: Brief
+) -> Result:
+    if subject.group:
+        raise NothingToDo("fix-ci works on pull requests, not on merge groups.")
+    pull = await read_pull(github, subject.repo, subject.number)
+    diagnosis = await persist(
+        github.settings, lambda: diagnose(github, connector.http, pull, brief=brief, any_repository=True)
+    )
+    url = ""
+    if inputs.post_comments:
+        try:
+            url = await persist(github.settings, lambda: publish_diagnosis(github, diagnosis, brief=brief))
+        except Refused as error:
+            flag(
+                "warning", f"The diagnosis is only in the summary, as comments were refused. {error.message}"
+            )
+    failing = counted(len(diagnosis.failures) + len(diagnosis.more_failing), "failing check")
+    return Result(
+        verdict=diagnosis.verdict,
+        exit_code=EXIT_CODES[diagnosis.verdict],
+        headline=diagnosis.problem or f"{failing}{', and a patch' if diagnosis.patch else ''}.",
+        report=diagnosis.as_json(),
+        markdown=diagnosis.markdown,
+        check_url=url,
+        patch=diagnosis.patch.diff if diagnosis.patch else "",
+    )
+
+
+def _nothing(reason: str) -> Result:
+    report = report_json(Report("success", (), (), notes=(reason,)), 0) | {"verdict": "skipped"}
+    markdown = f"### Pullgate: skipped\n\n{reason}"
+    return Result(verdict="skipped", exit_code=0, headline=reason, report=report, markdown=markdown)

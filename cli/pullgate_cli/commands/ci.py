@@ -1,0 +1,50 @@
+"""`pullgate ci`: one task on one pull request, with a token. It is what action.yml runs."""
+
+import argparse
+from pathlib import Path
+
+import uvloop
+
+from pullgate.logs import configure_logs
+from pullgate_cli.action.attempts import cause_of
+from pullgate_cli.action.inputs import SETTINGS, TASKS
+from pullgate_cli.action.results import deliver, failed
+from pullgate_cli.action.tasks import run_task, tidy_up
+
+_OPTIONS = {
+    "task": ("|".join(TASKS), "what to do (default: review)"),
+    **{name: ("VALUE", f"replaces {section}.{key}") for name, (section, key) in SETTINGS.items()},
+    "post-comments": ("BOOL", "false gives annotations instead"),
+    "post-check": ("BOOL", "false leaves the verdict to the exit code"),
+    "wait-minutes": ("N", "how long to wait for checks that the feature ledger names (default: 30)"),
+    "output-dir": ("DIR", "where the reports go (default: a new temporary folder)"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # Values are checked later, where a mistake still reaches GITHUB_OUTPUT.
+    parser.add_argument("pr", metavar="PR", nargs="?", default="", help="by default, from GITHUB_EVENT_PATH")
+    for name, (value, about) in _OPTIONS.items():
+        parser.add_argument(f"--{name}", metavar=value, default="", help=about)
+    parser.add_argument(
+        "--sarif",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="add another linter's results; repeatable",
+    )
+    parser.add_argument("--note", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--tidy-up", action="store_true", help=argparse.SUPPRESS)
+
+
+def run(args: argparse.Namespace) -> int:
+    configure_logs()
+    if args.tidy_up:
+        uvloop.run(tidy_up(args.note))
+        return 0
+    try:
+        result = uvloop.run(run_task(args))
+    except Exception as error:
+        result = failed(cause_of(error))
+    deliver(result, args.output_dir.strip())
+    return result.exit_code

@@ -1,0 +1,107 @@
+"""What one sweep leaves for the next. Losing it costs requests, never a duplicate or a wrong verdict."""
+
+import time
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from pullgate.github.feeds import Page
+from pullgate.store.connection import Redis
+from pullgate.store.review_jobs import Place
+from pullgate.store.reviews import KEPT_SECONDS
+
+_ROUND_SECONDS = 2 * 3600
+_STARTED = "pullgate:sweep:started"
+_TAKE_TURN = """
+local turn = math.max(tonumber(redis.call('GET', KEYS[1])) or 0, tonumber(ARGV[1])) + ARGV[2]
+redis.call('SET', KEYS[1], turn, 'EX', math.ceil(turn - ARGV[1]) + 1)
+return tostring(turn)
+"""
+
+Stored = TypeVar("Stored")
+
+
+class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A pull request as a sweep last saw it. The texts are digests."""
+
+    head: str
+    subject: str
+    commands: str
+    config: str
+    updated: float
+    checks: str = ""
+    quiet: bool = False
+    """Nobody has worked on it since it was found in the backlog."""
+    retries: int = 0
+    retry_at: float = 0
+
+
+class RepoMemory(Struct, frozen=True, kw_only=True):
+    pages: dict[str, Page]
+    pulls: dict[int, Seen]
+    configs: dict[str, tuple[str, str]]
+    """For each base branch, the tips at which its settings were read, and their digest."""
+    groups: dict[str, int]
+    """For each merge queue commit, how often it may still be looked into."""
+    permissions: str
+    day: int
+    """Makes even an unchanged memory be saved again before it expires."""
+
+
+class Round(Struct, kw_only=True):
+    """What is left of a sweep that gave its slot back."""
+
+    queued_at: float
+    places: list[Place]
+    owner_defaults: dict[str, str]
+    permissions: str
+    failures: list[str]
+
+
+class Sweeps:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    async def recall(self, place: Place) -> RepoMemory | None:
+        return await self._load(f"repo:{place.repo_id}", RepoMemory)
+
+    async def remember(self, place: Place, memory: RepoMemory) -> None:
+        await self._save(f"repo:{place.repo_id}", memory, KEPT_SECONDS)
+
+    async def pages(self, name: str) -> dict[str, Page]:
+        return await self._load(f"pages:{name}", dict[str, Page]) or {}
+
+    async def keep_pages(self, name: str, pages: dict[str, Page]) -> None:
+        await self._save(f"pages:{name}", pages, KEPT_SECONDS)
+
+    async def round(self, job_id: str) -> Round | None:
+        return await self._load(f"round:{job_id}", Round)
+
+    async def pause_round(self, job_id: str, rest: Round) -> None:
+        await self._save(f"round:{job_id}", rest, _ROUND_SECONDS)
+
+    async def end_round(self, job_id: str) -> None:
+        await self._redis.delete(f"pullgate:sweep:round:{job_id}")
+
+    async def since_last(self) -> float:
+        """Seconds since the last periodic sweep began."""
+        return time.time() - float(await self._redis.get(_STARTED) or 0)
+
+    async def note_start(self) -> None:
+        await self._redis.set(_STARTED, time.time(), ex=KEPT_SECONDS)
+
+    async def backlog_delay(self, installation: int, gap: float, burst: int) -> float:
+        """Take the next turn in an installation's backlog: `burst` at once, then one every `gap` seconds."""
+        if not gap:
+            return 0
+        now, take = time.time(), self._redis.register_script(_TAKE_TURN)
+        turn = float(await take([f"pullgate:sweep:backlog:{installation}"], [now, gap]))
+        return max(turn - now - burst * gap, 0)
+
+    async def _load(self, name: str, kind: type[Stored]) -> Stored | None:
+        raw = await self._redis.get(f"pullgate:sweep:{name}")
+        return msgspec.msgpack.decode(raw, type=kind) if raw else None
+
+    async def _save(self, name: str, value: object, seconds: int) -> None:
+        await self._redis.set(f"pullgate:sweep:{name}", msgspec.msgpack.encode(value), ex=seconds)
