@@ -11,7 +11,7 @@ from pullgate.review import markers
 from pullgate.review.ci_failure import Failure
 from pullgate.review.escaping import code, counted, fenced, prose
 from pullgate.review.fix_patch import Patch, Suggestion
-from pullgate.review.markdown import fit_in_comment as fit
+from pullgate.review.markdown import fit_in_comment
 from pullgate.review.pull import Comment, Pull
 
 DIAGNOSIS = f"{markers.PREFIX}fix-ci v1 -->"
@@ -46,7 +46,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
             headline = "⏳ No check has failed so far" if self.pending else "✅ No check is failing"
         remarks = [prose(each) for each in (self.problem, *self.notes) if each]
         footer = f"<sub>Commit {self.head[:7]}</sub>"
-        return fit([f"### Pullgate: {headline}"], _details(self), [*remarks, footer])
+        return fit_in_comment([f"### Pullgate: {headline}"], _details(self), [*remarks, footer])
 
     def as_json(self) -> dict[str, Any]:
         """For a report or a tool's reply: everything but the patch's whole files."""

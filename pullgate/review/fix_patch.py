@@ -16,7 +16,7 @@ from pullgate.discipline.gate import touches_ledger
 from pullgate.review.analysis import analyze, blocks
 from pullgate.review.config import Config
 from pullgate.review.config_file import CONFIG_PATHS
-from pullgate.review.markdown import can_suggest as can_suggest
+from pullgate.review.markdown import can_suggest
 from pullgate.rules.secrets import holds_mask
 from pullgate.rules.text import FileText
 
