@@ -60,7 +60,7 @@ def _lexer(name: str) -> Lexer | None:
 
 @lru_cache(512)
 def _class_of(kind: _TokenType) -> str:
-    return next((name for family, name in _CLASSES if kind in family), "")
+    return next((name for family, name in _CLASSES if kind[: len(family)] == family), "")
 
 
 @contextlib.contextmanager

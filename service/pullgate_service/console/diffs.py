@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from pullgate.approvals.preview import Diff
 from pullgate.rules.finding import Finding
-from pullgate_service.console.colouring import coloured
 from pullgate_service.console.invisible import exposed
 
 BLOCK_LINES = 120
@@ -35,13 +34,14 @@ class Block(Struct, frozen=True):
         """Given a path, the code has that language's colours."""
         texts = [row.text.removesuffix("\r") for row in self.rows]
         shown = [str(exposed(text)) for text in texts]
-        # Each side is lexed apart, as a removed line and its replacement aren't code together.
-        for sign in "-+" if colour_as else "":
-            side = [at for at, row in enumerate(self.rows) if row.sign in (sign, " ")]
-            if sign == "+" or any(row.sign == sign for row in self.rows):
-                for at, line in zip(
-                    side, coloured(colour_as, [texts[at] for at in side]) or (), strict=False
-                ):
+        if colour_as:
+            from pullgate_service.console.colouring import coloured
+
+            # Each side is lexed apart, as a removed line and its replacement aren't code together.
+            for sign in "-+" if any(row.sign == "-" for row in self.rows) else "+":
+                side = [at for at, row in enumerate(self.rows) if row.sign in (sign, " ")]
+                lines = coloured(colour_as, [texts[at] for at in side]) or ()
+                for at, line in zip(side, lines, strict=False):
                     shown[at] = line
         return [Markup(_line(row, code)) for row, code in zip(self.rows, shown, strict=True)]
 

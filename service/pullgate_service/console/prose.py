@@ -11,11 +11,13 @@ from markdown_it.token import Token
 from markupsafe import Markup
 from msgspec import Struct
 
+from pullgate.review.escaping import shorten
 from pullgate.review.markers import PREFIX
 from pullgate_service.console.invisible import exposed
 
 _COMMENT = re.compile(r"(<!--.*?(?:-->|\Z))", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_REPEATED_LENGTH = 80
 _TAG = re.compile(r"<[^>]*>")
 
 
@@ -28,7 +30,7 @@ class Prose(Struct, frozen=True):
 
 
 def render_prose(text: str) -> Prose:
-    notes: dict[str, Any] = {"hidden": 0, "lines": re.split(r"\r\n?|\n", text)}
+    notes: dict[str, Any] = {"hidden": 0, "seen": set(), "lines": re.split(r"\r\n?|\n", text)}
     rendered = _Markdown.shared().render(text, notes)
     shown = set(_WORD.findall(html.unescape(_TAG.sub(" ", rendered))))
     dropped = [word for word in dict.fromkeys(_WORD.findall(html.unescape(text))) if word not in shown]
@@ -63,12 +65,17 @@ def _code_block(token: Token, _: object) -> str:
     return f"<pre>{label}<code>{exposed(token.content)}</code></pre>"
 
 
-def _destination(token: Token, attribute: str) -> Markup:
-    return exposed(f"{token.attrs[attribute]} {token.attrs.get('title', '')}".strip())
+def _destination(token: Token, attribute: str, notes: dict[str, Any]) -> Markup:
+    """In full once: thousands of short links can refer to one long definition."""
+    target = (str(token.attrs[attribute]), str(token.attrs.get("title", "")))
+    shown = [shorten(part, _REPEATED_LENGTH) for part in target] if target in notes["seen"] else target
+    notes["seen"].add(target)
+    return exposed(" ".join(shown).strip())
 
 
-def _image(token: Token, _: object) -> str:
-    return f'<span class="markup">Image, not loaded: {exposed(token.content)} {_destination(token, "src")}</span>'
+def _image(token: Token, notes: dict[str, Any]) -> str:
+    described = f"{exposed(token.content)} {_destination(token, 'src', notes)}"
+    return f'<span class="markup">Image, not loaded: {described}</span>'
 
 
 def _link_open(token: Token, notes: dict[str, Any]) -> str:
@@ -80,7 +87,7 @@ def _link_close(token: Token, notes: dict[str, Any]) -> str:
     """A link's words can say anything, so its address stands beside them."""
     if token.markup == "autolink":
         return "</span>"
-    return f'</span> <span class="markup">{_destination(notes["link"], "href")}</span>'
+    return f'</span> <span class="markup">{_destination(notes["link"], "href", notes)}</span>'
 
 
 _RULES = {
@@ -119,7 +126,7 @@ class _Markdown(MarkdownIt):
     @cache
     def shared() -> MarkdownIt:
         def rule(_: object, tokens: Sequence[Token], at: int, __: object, notes: dict[str, Any]) -> str:
-            return _RULES[tokens[at].type](tokens[at], notes)  # type: ignore[no-any-return,operator]
+            return _RULES[tokens[at].type](tokens[at], notes)
 
         markdown = _Markdown("commonmark", {"breaks": True, "inline_definitions": True})
         for name in _RULES:

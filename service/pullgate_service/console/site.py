@@ -30,7 +30,7 @@ from pullgate_service.console.pages import (
 from pullgate_service.console.viewer import identify
 from pullgate_service.console.visit import BadForm, Page, SignedIn, Visit
 
-_PARTS = (sign_in, setup, inbox, card, reviews, ledger, operations, keys, audit, settings)
+PARTS = (sign_in, setup, inbox, card, reviews, ledger, operations, keys, audit, settings)
 _MAX_FORM_BYTES = 64 << 10
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -62,7 +62,7 @@ def site_routes(runtime: Runtime) -> list[BaseRoute]:
         return Route(page.path, endpoint, methods=[page.method])
 
     static = Mount("/static", StaticFiles(packages=[(__package__, "static")]))
-    return [*(route(page) for part in _PARTS for page in part.PAGES), static]
+    return [*(route(page) for part in PARTS for page in part.PAGES), static]
 
 
 async def _answer(page: Page, visit: Visit) -> Response:
@@ -79,7 +79,7 @@ async def _answer(page: Page, visit: Visit) -> Response:
             return await page.answer(visit)
         except PullgateError as error:
             otherwise = (
-                (502, "GitHub didn't agree") if isinstance(error, GitHubError) else (400, "That didn't work")
+                (502, "Trouble with GitHub") if isinstance(error, GitHubError) else (400, "That didn't work")
             )
             status, title = _TROUBLES.get(error.code, otherwise)
             return await visit.render(

@@ -1,6 +1,7 @@
 """The Jinja environment, which is loaded with the first page."""
 
 import hashlib
+import re
 import time
 from datetime import UTC, datetime
 from functools import cache
@@ -31,6 +32,7 @@ def templates() -> Environment:
         "duration": duration,
         "exposed": exposed,
         "number": "{:,}".format,
+        "short_commit": lambda text: re.sub("^([0-9a-f]{12})[0-9a-f]{28}", r"\1", text),
         "ticks": _ticks,
         "when": _when,
     }

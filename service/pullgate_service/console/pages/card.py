@@ -1,5 +1,7 @@
 """One request in full, and the decisions on it."""
 
+import asyncio
+
 from starlette.responses import Response
 
 from pullgate.approvals import decisions, inbox
@@ -10,8 +12,8 @@ from pullgate.review.escaping import counted
 from pullgate_service.console.invisible import count_invisible
 from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
 
-_COLOURED_AT_ONCE = 120
-"""Lines. The others get their syntax colours as they are scrolled to."""
+_FEW_FILES, _FEW_CHARACTERS = 3, 8000
+"""A larger change gets its syntax colours block by block, as it is scrolled to."""
 
 
 async def _visible(visit: SignedIn) -> Approval:
@@ -27,7 +29,11 @@ async def _show(visit: SignedIn) -> Response:
 
     approval, viewer = await _visible(visit), visit.viewer
     preview = approval.preview
-    texts = [(text, render_prose(text.text) if text.markdown else None) for text in preview.texts]
+    lines = [text for text in preview.texts if not text.markdown and "\n" not in text.text]
+    longer = [text for text in preview.texts if text not in lines]
+    texts = await asyncio.to_thread(
+        lambda: [(text, render_prose(text.text) if text.markdown else None) for text in longer]
+    )
     warnings = list(preview.warnings)
     if hidden := sum(prose.hidden + bool(prose.dropped) for _, prose in texts if prose):
         warnings.append(f"The text has {counted(hidden, 'part')} that GitHub won't display, marked below.")
@@ -38,9 +44,11 @@ async def _show(visit: SignedIn) -> Response:
         "card",
         approval=approval,
         warnings=warnings,
+        lines=lines,
         texts=texts,
         layouts=[lay_out(diff) for diff in preview.diffs],
-        coloured_at_once=_COLOURED_AT_ONCE,
+        is_small=len(preview.diffs) <= _FEW_FILES
+        and sum(len(diff.patch) for diff in preview.diffs) <= _FEW_CHARACTERS,
         is_own=viewer.key is not None and viewer.key.id == approval.key_id,
         lacks=None if viewer.seems_to_have(permission, approval.repo_id) else permission,
     )

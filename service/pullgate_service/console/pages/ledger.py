@@ -1,20 +1,22 @@
 """A repository's feature ledger, as GitHub has it."""
 
+import asyncio
+from typing import Any
+
+import msgspec
 from starlette.responses import Response
 
 from pullgate.errors import PullgateError
-from pullgate.github.contents import FileReader
 from pullgate.github.names import Repo
 from pullgate_service.console.pages.reviews import reviewed_repos
 from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
 
-_SHOWN = 200
-_ORDER = ("in_progress", "blocked", "not_started", "passing")
+_PAGE_SIZE = 100
 
 
 async def _show(visit: SignedIn) -> Response:
     repos = sorted({*map(str.lower, (await reviewed_repos(visit)).values()), *(visit.viewer.grants or ())})
-    values: dict[str, object] = {"repos": repos, "board": None, "problem": "", "size": _SHOWN}
+    values: dict[str, Any] = {"repos": repos, "board": None, "problem": ""}
     if name := visit["repo"] or (repos[0] if len(repos) == 1 else ""):
         try:
             values |= await _read(visit, Repo.parse(name))
@@ -24,8 +26,11 @@ async def _show(visit: SignedIn) -> Response:
 
 
 async def _read(visit: SignedIn, repo: Repo) -> dict[str, object]:
-    from pullgate.discipline.ledger.dashboard import dashboard
-    from pullgate.discipline.ledger.events import LEDGER_PATHS
+    from pullgate.tools.call import Site
+    from pullgate.tools.discipline_reads import dashboard_page
+    from pullgate.tools.discipline_remote import ledger_files
+    from pullgate.tools.paging import masked
+    from pullgate.tools.repository_reads import resolve
 
     unseen = NoSuchPage(f"{repo} is not one of your repositories.")
     if not visit.viewer.sees(str(repo)):
@@ -35,16 +40,12 @@ async def _read(visit: SignedIn, repo: Repo) -> dict[str, object]:
     # GitHub follows a former name to wherever the repository is now.
     if not visit.viewer.sees(details["full_name"], details["id"]):
         raise unseen
-    ref = visit["ref"] or details["default_branch"]
-    commit = (await github.get(repo.path("/commits{/ref*}?per_page=1", ref=ref.split("/"))))["sha"]
-    stored = await FileReader(github, repo).read((commit, path) for path in LEDGER_PATHS)
-    for (_, path), file in stored.items():
-        if file.unread:
-            raise PullgateError(f"{path} can't be read: {file.unread}.")
-    board = dashboard({path: file.content for (_, path), file in stored.items()})
-    features = [feature for feature in board.features if visit["status"] in ("", feature["status"])]
-    features.sort(key=lambda feature: _ORDER.index(feature["status"]))
-    return {"board": board, "features": features, "ref": ref, "commit": commit}
+    site = Site(repo, github, details)
+    ref = visit["ref"] or site.default_branch
+    commit = await resolve(site, ref)
+    files = await ledger_files(site, commit)
+    board = await asyncio.to_thread(dashboard_page, files, visit["cursor"], _PAGE_SIZE)
+    return {"board": masked(msgspec.to_builtins(board)), "ref": ref, "commit": commit}
 
 
 PAGES = [Page("GET", "/ledger", _show)]

@@ -21,6 +21,7 @@ from pullgate_service.console.visit import Page, SignedIn, Visit
 OPERATOR = Session("link", "(operator)")
 """Neither a key nor a GitHub user can have this name."""
 _ATTEMPT_SECONDS = 600
+_MEANS = {"github": "GitHub", "key": "an admin key", "link": "a one-time link"}
 _OWN_PAGE = re.compile(r"([a-z][\w/-]*)?(\?[\w%&=+.*~/-]*)?", re.ASCII)
 _SPENT = "That link was used already, or has expired. `pullgate login-link` prints a new one."
 
@@ -33,7 +34,9 @@ async def start_session(visit: Visit, session: Session, then: str, github_token:
     redis = visit.runtime.redis
     await sessions.end(redis, visit.cookie("session"))
     cookie = await sessions.start(redis, session, github_token)
-    await audit.record(visit.runtime, "session.started", session.name, detail=f"Signed in by {session.via}.")
+    await audit.record(
+        visit.runtime, "session.started", session.name, detail=f"Signed in with {_MEANS[session.via]}."
+    )
     response = visit.redirect(then if _OWN_PAGE.fullmatch(then) else "")
     return visit.set_cookie(response, "session", cookie, sessions.LIFETIME)
 

@@ -18,7 +18,7 @@ async function refresh() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   const focused = document.activeElement;
   for (const part of all("[data-live]")) {
-    const isChoosing = focused.matches("select") && part.contains(focused);
+    const isChoosing = part.matches("[data-filter]") && part.contains(focused);
     const next = fresh.getElementById(part.id);
     if (!isChoosing && next.innerHTML !== part.innerHTML) part.replaceChildren(...next.childNodes);
   }
@@ -106,7 +106,15 @@ for (const button of navigator.clipboard ? all("[data-copy]") : []) {
     button.textContent = "Copied";
   });
 }
-addEventListener("change", ({ target }) => target.closest("[data-filter]")?.requestSubmit());
+// Arrow keys change a list at each step, so then its button appears and the page stays.
+let isStepping = false;
+addEventListener("keydown", ({ key }) => (isStepping = key !== "Enter"));
+addEventListener("pointerdown", () => (isStepping = false));
+addEventListener("change", ({ target }) => {
+  const form = target.closest("[data-filter]");
+  if (isStepping) form?.classList.add("changed");
+  else form?.requestSubmit();
+});
 addEventListener("submit", (event) => {
   if (event.target.dataset.ask && !confirm(event.target.dataset.ask)) event.preventDefault();
 });

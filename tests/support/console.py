@@ -1,0 +1,83 @@
+"""People at the console, with a real browser or with plain HTTP."""
+
+import contextlib
+import html
+import re
+import shutil
+
+import httpx
+from playwright.sync_api import expect, sync_playwright
+
+from pullgate_service.console.links import login_link
+from tests.support.agents import in_store
+
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@contextlib.contextmanager
+def chromium():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+
+
+def allow_sign_in(stack):
+    stack.github.app.callback_urls = [f"{stack.url}/login/callback"]
+
+
+def sign_in(page, stack, login, url=None):
+    stack.github.user(login)
+    allow_sign_in(stack)
+    page.goto(url or stack.url)
+    page.get_by_role("link", name="Sign in with GitHub").click()
+    page.get_by_role("button", name=f"Continue as {login}", exact=True).click()
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    return page
+
+
+def sign_in_as_operator(page, stack):
+    page.goto(in_store(stack, login_link))
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    return page
+
+
+def field(response, name):
+    return html.unescape(re.search(rf'name="{name}" value="([^"]*)"', response.text)[1])
+
+
+class Visitor(httpx.Client):
+    """A browser without scripts."""
+
+    def __init__(self, stack):
+        super().__init__(base_url=stack.url, follow_redirects=True, timeout=60, verify=False)
+        self.stack = stack
+
+    def as_user(self, login):
+        allow_sign_in(self.stack)
+        self.post(self.get("/login/github").url, data={"login": login})
+        return self
+
+    def with_key(self, holder):
+        self.post("/login", data={"key": holder.secret})
+        return self
+
+    def as_operator(self):
+        self.post("/login", data={"token": httpx.URL(in_store(self.stack, login_link)).params["token"]})
+        return self
+
+    @property
+    def is_signed_in(self):
+        return self.get("/").url.path == "/"
+
+    def send_form(self, path, /, **fields):
+        return self.post(path, data={"csrf": field(self.get("/"), "csrf"), **fields})
+
+    def decide(self, approval, decision="approve", **fields):
+        fields = {"digest": approval["digest"], "decision": decision} | fields
+        return self.send_form(f"/approvals/{approval['id']}", **fields)
