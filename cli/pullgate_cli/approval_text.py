@@ -1,4 +1,4 @@
-"""Requests on a terminal. What an agent wrote is indented behind a bar, so it can't pass for our own lines."""
+"""Requests on a terminal. What an agent wrote stands behind a bar, so it can't pass for our own lines."""
 
 from collections.abc import Iterator
 from typing import Any

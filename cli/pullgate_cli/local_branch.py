@@ -81,8 +81,8 @@ class LocalBranch:
         """For the pr-create prompt."""
         unpushed = len(self.messages_since(self.pushed)) if self.pushed else "all"
         return (
-            f"From git: head `{self.name}`; base `{self.base or 'the default branch'}`; title `{self.title}`; "
-            f"commits not known to be pushed: {unpushed}; "
+            f"From git: head `{self.name}`; base `{self.base or 'the default branch'}`; "
+            f"title `{self.title}`; commits not known to be pushed: {unpushed}; "
             f"uncommitted work: {'yes' if self.has_uncommitted_work else 'none'}."
         )
 

@@ -26,9 +26,8 @@ _locks: WeakKeyDictionary[Runtime, asyncio.Lock] = WeakKeyDictionary()
 
 async def void_if_restored(runtime: Runtime) -> None:
     async with _locks.setdefault(runtime, asyncio.Lock()):
-        if await approval_witness.was_restored(runtime):
-            await void_open_requests(runtime, BOT)
-        elif await approval_witness.voiding(runtime):
+        await approval_witness.check(runtime)
+        if await approval_witness.voiding(runtime):
             await _finish(runtime, BOT)
 
 

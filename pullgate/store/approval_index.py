@@ -10,13 +10,19 @@ from msgspec import Struct
 
 from pullgate.approvals.model import WAITING, Request, State
 from pullgate.runtime import Runtime
-from pullgate.store.audit import Command, add_to
+from pullgate.store.audit import Command
+from pullgate.store.connection import command
 
 KEPT_SECONDS = 30 * 86400
 DEADLINES = "pullgate:approvals:deadlines"
 _COUNTS, _REPOS = "pullgate:approvals:counts", "pullgate:approvals:repos"
 _DECISIONS = "pullgate:approvals:decisions"
 _KEPT_DECISIONS = 2000
+_LOAD = """
+local found = {}
+for i, key in ipairs(KEYS) do found[i] = redis.call('HGET', key, 'request') end
+return found
+"""
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -106,9 +112,8 @@ async def page(runtime: Runtime, only: Filter, offset: int, limit: int) -> Listi
 
 
 async def load(runtime: Runtime, ids: Collection[str]) -> list[Request]:
-    async with runtime.redis.pipeline(transaction=False) as pipe:
-        add_to(pipe, [("HGET", record_key(approval_id), "request") for approval_id in ids])
-        return [msgspec.json.decode(raw, type=Request) for raw in await pipe.execute() if raw]
+    found = await command(runtime.redis, "EVAL", _LOAD, len(ids), *map(record_key, ids))
+    return [msgspec.json.decode(raw, type=Request) for raw in found if raw]
 
 
 async def pending_counts(runtime: Runtime, repos: Collection[str] | None = None) -> Counts:
@@ -129,9 +134,7 @@ async def known_repos(runtime: Runtime) -> list[str]:
 
 async def recent_decisions(runtime: Runtime) -> list[Decision]:
     """The newest first."""
-    async with runtime.redis.pipeline(transaction=False) as pipe:
-        add_to(pipe, [("LRANGE", _DECISIONS, 0, -1)])
-        (rows,) = await pipe.execute()
+    rows = await command(runtime.redis, "LRANGE", _DECISIONS, 0, -1)
     return [msgspec.json.decode(row, type=Decision) for row in rows]
 
 

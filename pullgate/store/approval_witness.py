@@ -33,7 +33,13 @@ def note(settings: Settings, serial: int) -> None:
         log.warning("a restore of Redis can't be noticed on this machine", cause=str(error))
 
 
-async def was_restored(runtime: Runtime) -> bool:
+async def check(runtime: Runtime) -> None:
+    """Call this ahead of any change that is noted, since the note would wipe out the evidence."""
+    if await _was_restored(runtime):
+        await begin_voiding(runtime)
+
+
+async def _was_restored(runtime: Runtime) -> bool:
     try:
         serial, birth = map(int, _path(runtime.settings).read_bytes().split())
         copied = birth != _birth(runtime.settings)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
-from redis.exceptions import WatchError
+from redis.exceptions import RedisError, WatchError
 
 from pullgate.approvals.model import (
     BOT,
@@ -37,16 +37,11 @@ SMALL_BODY = 16_000
 _MAX_UNANNOUNCED = 10_000
 _REPEAT = "pullgate:approvals:repeat:"
 
-# Runs the commands in ARGV[3:], each led by its length, unless another request got in first.
+# Runs the commands that ARGV[3] lists, unless another request got in first.
 _CREATE = """
 if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return -1 end
 if ARGV[2] ~= '0' and redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[2]) then return -2 end
-local at = 3
-while at <= #ARGV do
-  local length = tonumber(ARGV[at])
-  redis.call(unpack(ARGV, at + 1, at + length))
-  at = at + length + 1
-end
+for _, words in ipairs(cjson.decode(ARGV[3])) do redis.call(unpack(words)) end
 return redis.call('INCR', KEYS[3])
 """
 _SMALL_BODIES = """
@@ -87,8 +82,11 @@ async def create(runtime: Runtime, approval: Approval, frozen: Frozen, repeat: s
         batch += [("RPUSH", UNANNOUNCED, approval.id), ("LTRIM", UNANNOUNCED, -_MAX_UNANNOUNCED, -1)]
     cap = settings.max_pending if approval.key_id else 0
     keys = (_REPEAT + repeat, index.pending_of(approval.requested_by), witness.SERIAL)
-    words = [word for each in batch for word in (len(each), *each)]
-    serial = await command(runtime.redis, "EVAL", _CREATE, 3, *keys, replacing, cap, *words)
+    texts = [[word.decode() if isinstance(word, bytes) else str(word) for word in each] for each in batch]
+    await witness.check(runtime)
+    serial = await command(
+        runtime.redis, "EVAL", _CREATE, 3, *keys, replacing, cap, msgspec.json.encode(texts)
+    )
     if serial == -2:
         raise TooManyPending(
             f"This key has {cap} requests waiting already.", "Wait for decisions, or cancel some."
@@ -151,6 +149,7 @@ async def move(
     if state not in TRANSITIONS[source]:
         raise ValueError(f"No request goes from {source} to {state}.")
     record = index.record_key(approval_id)
+    await witness.check(runtime)
     while True:
         async with runtime.redis.pipeline() as pipe:
             await pipe.watch(record)
@@ -175,7 +174,7 @@ async def move(
                 *_, serial = await pipe.execute()
             except WatchError as error:
                 # redis-py also reports a lost connection this way, when the change may have been stored.
-                if error.__context__:
+                if isinstance(error.__context__, RedisError):
                     raise error.__context__ from None
                 continue
         witness.note(runtime.settings, serial)

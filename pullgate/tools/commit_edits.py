@@ -100,7 +100,7 @@ def decoded(file: FileArgument) -> bytes | None:
 
 async def edits_of(trees: Trees, commit: str, files: tuple[FileArgument, ...], diff: str) -> list[Edit]:
     """What differs from `commit`. The same arguments and commit always give the same edits."""
-    patches = list(_patches(diff.encode()))
+    patches = list(_patches(diff.removeprefix("\ufeff").encode()))
     paths = [file.path for file in files]
     paths += [path for change, _ in patches for path in (change.previous_path, change.path) if path]
     _check_paths(paths)

@@ -39,7 +39,7 @@ class PullArgument(Arguments, frozen=True):
 
 class PushArguments(WriteArguments, frozen=True):
     branch: Annotated[Branch, Meta(description="It is made if it doesn't exist")]
-    message: Annotated[str, Meta(min_length=1, max_length=MAX_BODY, pattern=r"\S")]
+    message: Annotated[str, Meta(min_length=1, max_length=MAX_BODY)]
     files: Annotated[tuple[FileArgument, ...], Meta(max_length=MAX_FILES)] = ()
     patch: Annotated[str, Meta(description="A unified diff, instead of `files`")] = ""
     parent: Annotated[

@@ -24,7 +24,7 @@ Number = Annotated[Positive, Meta(description="The issue's or pull request's num
 Cursor = Annotated[str, Meta(max_length=1000, description="From the reply before, to get the next page")]
 Limit = Annotated[int, Meta(ge=1, le=100, description="Items on one page")]
 Wait = Annotated[float, Meta(ge=0, le=MAX_WAIT, description="Seconds to wait for it to end")]
-Title = Annotated[str, Meta(min_length=1, max_length=256, pattern=r"\S")]
+Title = Annotated[str, Meta(min_length=1, max_length=256)]
 Body = Annotated[str, Meta(max_length=MAX_BODY, description="Markdown")]
 Branch = Annotated[str, Meta(min_length=1, max_length=240)]
 Names = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=100)], ...], Meta(max_length=100)]
@@ -46,6 +46,12 @@ class WriteArguments(RepoArguments, frozen=True, kw_only=True):
         str,
         Meta(max_length=200, description="A repeat with this key gets the same request, even once settled"),
     ] = ""
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            value = getattr(self, name)
+            if name in ("title", "message", "commit_title") and value and value.isspace():
+                raise ValueError(f"`{name}` is blank")
 
 
 class External(

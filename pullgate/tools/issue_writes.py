@@ -30,7 +30,7 @@ class OpenArguments(WriteArguments, frozen=True):
 
 class CommentArguments(WriteArguments, frozen=True):
     number: Number
-    body: Annotated[str, Meta(min_length=1, max_length=MAX_BODY, pattern=r"\S", description="Markdown")]
+    body: Annotated[str, Meta(min_length=1, max_length=MAX_BODY, description="Markdown")]
     in_reply_to: Annotated[
         Annotated[int, Meta(ge=1, le=2**63 - 1)] | None, Meta(description="A review comment's id")
     ] = None
@@ -102,6 +102,8 @@ async def _open(run: Execution, arguments: OpenArguments, _: Subject) -> Outcome
 
 
 async def _prepare_comment(call: Call, arguments: CommentArguments) -> Proposal[Subject]:
+    if arguments.body.isspace():
+        raise BadArguments("`body` is blank.")
     site = await call.site(arguments.repo)
     issue = await site.get("/issues/{number}", number=arguments.number)
     facts, thread = [subject_fact(issue)], None

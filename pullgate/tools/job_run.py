@@ -3,40 +3,28 @@
 import asyncio
 
 import msgspec
-from msgspec import Struct
 
-from pullgate.approvals.preview import Check
+from pullgate.github.client import GitHub
 from pullgate.github.contents import HeadMoved
 from pullgate.github.errors import Unavailable
+from pullgate.github.fix_ci import diagnose, push_arguments
 from pullgate.github.judging import Brief, judge
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_pull
-from pullgate.review.judgement import Judgement
+from pullgate.model.consult import consultant
+from pullgate.review.pull import Pull
 from pullgate.runtime import Runtime
-from pullgate.store import agent_jobs
-from pullgate.store.agent_jobs import ACTIVE, AgentJob
-from pullgate.store.approval_feed import changes
+from pullgate.store import agent_jobs, keys
+from pullgate.store.agent_jobs import AgentJob
+from pullgate.store.opinions import Opinions
 from pullgate.tools import pull_view
-from pullgate.tools.issue_reads import Comment
+from pullgate.tools.call import Call
+from pullgate.tools.dispatch import call_tool
+from pullgate.tools.job_results import Context, Found, wait_for_end
 from pullgate.tools.paging import items_page, masked, text_page
-from pullgate.tools.pull_view import Metadata
 from pullgate.tools.reader import Reader
 
 _KEPT_CHECKS = 100
-
-
-class Context(Struct, frozen=True):
-    metadata: Metadata
-    diff: str
-    checks: list[Check]
-    comments: list[Comment]
-    truncated: bool
-    """The diff or the comments go on; gh_review pages through them."""
-
-
-class Found(Struct, frozen=True):
-    judgement: Judgement | None = None
-    context: Context | None = None
 
 
 async def run_job(runtime: Runtime, job_id: str) -> None:
@@ -62,28 +50,40 @@ async def fail_job(runtime: Runtime, job_id: str, cause: str) -> None:
         await agent_jobs.move(runtime, job, "failed", problem=cause)
 
 
-async def wait_for_end(runtime: Runtime, job_id: str) -> None:
-    async with changes(runtime, job_id) as queue:
-        while (job := await agent_jobs.get(runtime, job_id)) and job.state in ACTIVE:
-            await queue.get()
-
-
 async def _work(runtime: Runtime, job: AgentJob) -> Found:
     repo, settings = Repo.parse(job.place.repo), runtime.settings
     github = Reader(runtime.http, await runtime.github.for_repo(repo, job.place.installation))
     pull = await read_pull(github, repo, job.number)
+    if job.task == "fix-ci":
+        return await _fix_ci(runtime, job, github, pull)
+    consult = consultant(settings, runtime.http, cache=Opinions(runtime.redis))
     try:
-        judgement = await judge(github, pull, Brief(filtered=False), heed_stop=False)
+        judgement = await judge(github, pull, Brief(filtered=False, consult=consult), heed_stop=False)
     except HeadMoved as error:
         raise Unavailable(error.message) from None
     metadata = await pull_view.read_metadata(github, repo, job.number)
     diff = await pull_view.read_diff(github, repo, pull.repo_id, pull.base_tip, pull.head.sha)
     comments = await pull_view.read_comments(github, pull)
+    checks = await pull_view.read_checks(github, repo, pull.head.sha)
     diff, more_diff = text_page(diff, 0, settings.max_diff_chars)
     comments, more = items_page(
         comments, 0, settings.max_comments, settings.max_file_chars, lambda each: len(each.body)
     )
-    context = Context(
-        metadata, diff, pull_view.checks_of(pull)[:_KEPT_CHECKS], comments, bool(more_diff or more)
-    )
+    context = Context(metadata, diff, checks[:_KEPT_CHECKS], comments, bool(more_diff or more))
     return msgspec.convert(masked(msgspec.to_builtins(Found(judgement, context))), Found)
+
+
+async def _fix_ci(runtime: Runtime, job: AgentJob, github: GitHub, pull: Pull) -> Found:
+    """A patch is asked for in the agent's name, under the same policy as if the agent had sent it."""
+    diagnosis = await diagnose(github, runtime.http, pull, cache=Opinions(runtime.redis))
+    arguments = await push_arguments(github, diagnosis)
+    request = None
+    if arguments and (key := await keys.live_key(runtime, job.key_name, job.key_id)):
+        raw = msgspec.json.encode(arguments | {"idempotency_key": job.id})
+        reply = (await call_tool(Call(runtime, key), "commit_push", raw)).body
+        if reply["ok"]:
+            request = reply["result"].id
+        else:
+            note = f"The patch could not be submitted: {reply['error'].message}"
+            diagnosis = msgspec.structs.replace(diagnosis, notes=(*diagnosis.notes, note))
+    return Found(diagnosis=masked(diagnosis.as_json()), fix_request=request)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,7 +19,7 @@ from pullgate.store.agent_jobs import ACTIVE, MAX_ACTIVE, AgentJob, JobState, Ta
 from pullgate.store.keys import Key
 from pullgate.tools.call import Call
 from pullgate.tools.declaration import Arguments, Cursor, External, PullRef, RepoArguments, Tool, Wait
-from pullgate.tools.job_run import Context, Found, wait_for_end
+from pullgate.tools.job_results import Context, Found, wait_for_end
 from pullgate.tools.paging import cursor_for, offset_of
 from pullgate.tools.pull_view import ReportPage, report_page
 
@@ -67,6 +67,8 @@ class JobOutput(External, frozen=True):
     head_sha: str | None = None
     report: ReportPage | None = None
     context: Context | None = None
+    diagnosis: dict[str, Any] | None = None
+    fix_request: Annotated[str | None, Meta(description="The request that holds fix-ci's patch")] = None
     cursor: str | None = None
 
 
@@ -133,6 +135,8 @@ async def _output(call: Call, arguments: OutputArguments) -> JobOutput:
         head_sha=found.judgement.head if found.judgement else None,
         report=report,
         context=None if page else found.context,
+        diagnosis=found.diagnosis,
+        fix_request=found.fix_request,
         cursor=cursor_for(page + 1) if more else None,
     )
 

@@ -26,7 +26,7 @@ from pullgate.tools.issue_reads import author_of
 from pullgate.tools.issue_writes import subject_fact
 from pullgate.tools.pull_create import credited_owners, open_pulls_from
 from pullgate.tools.pull_reads import pull_at
-from pullgate.tools.pull_view import checks_of, is_from_fork
+from pullgate.tools.pull_view import is_from_fork, read_checks
 from pullgate.tools.repository_reads import tip_of
 
 Method = Literal["merge", "squash", "rebase"]
@@ -45,9 +45,9 @@ _QUEUE = "The base branch has a merge queue, which only a person can add this pu
 
 class MergeArguments(WriteArguments, frozen=True):
     pr: PullRef
-    method: Annotated[
-        Method | None, Meta(description="Else the first of these that the repository allows")
-    ] = None
+    method: Annotated[Method | None, Meta(description="Else the first allowed of merge, squash, rebase")] = (
+        None
+    )
     commit_title: Title | None = None
     commit_message: Annotated[str, Meta(max_length=MAX_BODY)] | None = None
     delete_branch: bool = False
@@ -140,7 +140,7 @@ async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
             Text("Commit title", arguments.commit_title or "", markdown=False),
             Text("Commit message", arguments.commit_message or "", markdown=False),
         ],
-        checks=checks_of(pull),
+        checks=await read_checks(site.github, site.repo, pull.head.sha),
     )
     if arguments.delete_branch:
         proposal.facts.append(Fact("Delete branch", delete or f"no: {kept}"))

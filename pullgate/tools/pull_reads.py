@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from pullgate.approvals.model import Conflict
 from pullgate.approvals.preview import Check, CheckState
+from pullgate.github import ci_logs
 from pullgate.github.concurrency import together
 from pullgate.github.judging import Brief, judge
 from pullgate.github.pull_state import read_pull
 from pullgate.review.base_config import BaseConfig
+from pullgate.review.ci_failure import Failure
 from pullgate.review.pull import Pull
 from pullgate.tools import pull_view
 from pullgate.tools.call import Call, Site
@@ -56,7 +58,7 @@ class Checks(External, frozen=True):
     head_sha: str
     state: CheckState
     checks: list[Check]
-    failures: list[Any] | None = None
+    failures: tuple[Failure, ...] | None = None
     cursor: str | None = None
 
 
@@ -90,7 +92,7 @@ async def _review(call: Call, arguments: ReviewArguments) -> PullRequest:
         if field == "comments":
             return comments_page(call, await pull_view.read_comments(site.github, pull), start)
         if field == "ci":
-            return _checks_page(pull, start)
+            return _checks_page(await pull_view.read_checks(site.github, site.repo, at.head), start)
         if pull.head.sha != at.head:
             raise Conflict("The pull request has a new commit since the page before.", "Start again.")
         judgement = await judge(site.github, pull, Brief(filtered=False, adjust=_rules_only), heed_stop=False)
@@ -107,14 +109,19 @@ async def _review(call: Call, arguments: ReviewArguments) -> PullRequest:
 
 async def _checks(call: Call, arguments: ChecksArguments) -> Checks:
     site, number = await call.pull(arguments.repo, arguments.pr)
-    pull = await pull_at(site, number)
-    worst: CheckState = next((check.state for check in pull_view.checks_of(pull)), "neutral")
-    checks, end = _checks_page(pull, offset_of(arguments.cursor))
-    return Checks(pull.head.sha, worst, checks, None, cursor_for(end) if end else None)
+    head = (await site.get("/pulls/{number}", number=number))["head"]["sha"]
+    found = await ci_logs.read_checks(site.github, site.repo, head)
+    checks, end = _checks_page([pull_view.shown(check) for check in found], offset_of(arguments.cursor))
+    failures = None
+    if arguments.logs and not arguments.cursor:
+        failures = await ci_logs.read_failures(site.github, call.runtime.http, site.repo, found)
+    return Checks(
+        head, found[0].state if found else "neutral", checks, failures, cursor_for(end) if end else None
+    )
 
 
-def _checks_page(pull: Pull, start: int) -> tuple[list[Check], int | None]:
-    checks, end = pull_view.checks_of(pull), start + CHECKS_ON_A_PAGE
+def _checks_page(checks: list[Check], start: int) -> tuple[list[Check], int | None]:
+    end = start + CHECKS_ON_A_PAGE
     return checks[start:end], end if end < len(checks) else None
 
 

@@ -128,9 +128,7 @@ async def _apply(run: Execution, entry: Any, step: str, fields: dict[str, Any]) 
         if step == "edit":
             await github.write("PATCH", path, fields)
         elif step == "labels":
-            await github.write(
-                "PUT", run.repo.path("/issues/{number}/labels", number=entry["number"]), fields
-            )
+            await github.write("PATCH", run.repo.path("/issues/{number}", number=entry["number"]), fields)
         elif step == "reviewers":
             await github.write("POST", f"{path}/requested_reviewers", fields)
         else:

@@ -6,14 +6,15 @@ from typing import Any
 from msgspec import Struct
 
 from pullgate.approvals.preview import Check, CheckState
+from pullgate.github import ci_logs
 from pullgate.github.client import GitHub
 from pullgate.github.names import Repo
 from pullgate.github.snapshot import read_snapshot
+from pullgate.review import ci_failure
 from pullgate.review.judgement import Judgement
-from pullgate.review.pull import Gate, Pull
+from pullgate.review.pull import Pull
 from pullgate.review.report import FileReport, Verdict
 from pullgate.rules.finding import Finding
-from pullgate.rules.secrets import mask
 from pullgate.tools.diffs import unified_diff
 from pullgate.tools.issue_reads import Comment, author_of
 from pullgate.tools.reader import Recent
@@ -105,21 +106,21 @@ async def read_comments(github: GitHub, pull: Pull) -> list[Comment]:
     return sorted(found, key=lambda comment: (comment.created_at, comment.id))
 
 
-def checks_of(pull: Pull) -> list[Check]:
+def shown(check: ci_failure.Check) -> Check:
+    state: CheckState = "neutral" if check.conclusion in ("neutral", "skipped") else check.state
+    return Check(check.title, state, check.summary, check.url)
+
+
+async def read_checks(github: GitHub, repo: Repo, sha: str) -> list[Check]:
     """What has failed comes first."""
-    checks = [
-        Check(mask(gate.name), _state(gate), mask(gate.description), mask(gate.url))
-        for gate in pull.head.gates
-    ]
-    order = ("failure", "pending", "success", "neutral")
-    return sorted(checks, key=lambda check: (order.index(check.state), check.name))
+    return [shown(check) for check in await ci_logs.read_checks(github, repo, sha)]
 
 
 def report_page(judgement: Judgement, page: int) -> tuple[ReportPage, bool]:
     """One page of the findings and of the files, and whether either goes on."""
     report = judgement.report
     findings, files = report.findings[page * FINDINGS_ON_A_PAGE :], report.files[page * _FILES_ON_A_PAGE :]
-    shown = ReportPage(
+    part = ReportPage(
         judgement.verdict,
         findings[:FINDINGS_ON_A_PAGE],
         files[:_FILES_ON_A_PAGE],
@@ -127,10 +128,4 @@ def report_page(judgement: Judgement, page: int) -> tuple[ReportPage, bool]:
         len(report.files),
         (*filter(None, [judgement.problem]), *report.notes),
     )
-    return shown, len(findings) > FINDINGS_ON_A_PAGE or len(files) > _FILES_ON_A_PAGE
-
-
-def _state(gate: Gate) -> CheckState:
-    if gate.conclusion in ("neutral", "skipped"):
-        return "neutral"
-    return "failure" if gate.state == "error" else gate.state
+    return part, len(findings) > FINDINGS_ON_A_PAGE or len(files) > _FILES_ON_A_PAGE

@@ -10,6 +10,7 @@ from pullgate.approvals.preview import Visibility
 from pullgate.change.content import to_utf8
 from pullgate.github.client import RAW
 from pullgate.github.errors import NotFound
+from pullgate.github.names import api_path
 from pullgate.rules.secrets import mask
 from pullgate.store import agent_traces
 from pullgate.tools.call import BadArguments, Call, Site, visibility_of
@@ -110,8 +111,8 @@ async def _read(call: Call, arguments: FileArguments) -> File:
         commit, start = position_of(arguments.cursor, shape)
     else:
         commit, start = await resolve(site, arguments.ref or site.default_branch), 0
-    segments = [] if path in ("", ".") else path.split("/")
-    entry = await site.get("/contents{/segments*}{?ref}", segments=segments, ref=commit)
+    below = "/" if path in ("", ".") else api_path("{/segments*}", segments=path.split("/"))
+    entry = await site.github.get(f"{site.repo.path('/contents')}{below}?ref={commit}")
     if isinstance(entry, list):
         names = [each["name"] + "/" * (each["type"] == "dir") for each in entry]
         cursor = cursor_for((commit, start + _ENTRIES)) if start + _ENTRIES < len(names) else None

@@ -1,0 +1,139 @@
+"""What Pullgate adds to an agent's calls, with real processes against the sandbox.
+
+python -m bench.tools [--rounds 300] [--pending 10000]
+"""
+
+import argparse
+import asyncio
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+
+from pullgate.approvals.preview import Text
+from pullgate.approvals.proposal import Proposal
+from pullgate.approvals.submission import Asking, submit
+from pullgate.store.review_jobs import Place
+from pullgate_sandbox import Sandbox
+from tests.support.agents import KeyHolder, in_store
+from tests.support.stack import Stack
+
+
+def timed(work):
+    start = time.perf_counter()
+    response = work()
+    elapsed = time.perf_counter() - start
+    response.raise_for_status()
+    return elapsed * 1000
+
+
+def interleaved(first, second, rounds):
+    """The median of each in ms, after a few rounds of warming up."""
+    times = [(timed(first), timed(second)) for _ in range(rounds + 10)][10:]
+    return [statistics.median(side) for side in zip(*times, strict=True)]
+
+
+def read_overhead(github, repo, agent, rounds):
+    number = repo.open_issue("Prices are wrong", "They are. " * 100).number
+    headers = {"authorization": f"Bearer {github.installation_token(repo.installation)}"}
+    with httpx.Client(headers=headers, trust_env=False) as direct:
+        straight, through = interleaved(
+            lambda: direct.get(f"{github.api_url}/repos/{repo.full_name}/issues/{number}"),
+            lambda: agent.call("gh_issue", action="get", number=number),
+            rounds,
+        )
+    print(
+        f"read: {straight:.1f} ms direct, {through:.1f} ms as a tool; "
+        f"adds {through - straight:.1f} ms (target: under 5)"
+    )
+
+
+def time_to_outcome(github, repo, agent, person, rounds):
+    number, added = repo.open_issue("Busy", "").number, []
+    with ThreadPoolExecutor(1) as thread:
+        for round_ in range(rounds):
+            request = agent.result("issue_comment", number=number, body=str(round_))
+            waiting = thread.submit(lambda each: (agent.read(each, wait=30), time.perf_counter()), request)
+            time.sleep(0.1)
+            github.requests.clear()
+            start = time.perf_counter()
+            person.decide(request)
+            ended, end = waiting.result()
+            assert ended["state"] == "done", ended
+            added.append((end - start - sum(each.ended - each.started for each in github.requests)) * 1000)
+    median, worst = statistics.median(added), max(added)
+    print(
+        f"approval to outcome, less GitHub's time: median {median:.0f} ms, "
+        f"worst {worst:.0f} ms (target: under 100)"
+    )
+
+
+def fill(agent, count):
+    proposal = Proposal(
+        title="Open issue: Hello", target=None, permissions={}, texts=[Text("Body", "Hello. " * 50)]
+    )
+
+    def asking(number):
+        return Asking(
+            key=agent.key,
+            tool="issue_open",
+            action="issue.create",
+            risk=number % 60,
+            place=Place(f"acme/shop-{number % 50}", number % 50),
+            visibility="private",
+            arguments={"title": "Hello"},
+            repeat=str(number),
+            replacing="",
+        )
+
+    async def work(runtime):
+        for start in range(0, count, 50):
+            await asyncio.gather(
+                *(submit(runtime, asking(n), proposal) for n in range(start, min(start + 50, count)))
+            )
+
+    in_store(agent.stack, work)
+
+
+def listing(github, directory, many, rounds):
+    options = {"worker": False, "max_pending": many, "key_rate": 10**6}
+    with (
+        Stack(github, directory / "few", **options) as small,
+        Stack(github, directory / "many", **options) as large,
+    ):
+        for stack, count in ((small, 100), (large, many)):
+            fill(KeyHolder(stack), count)
+        people = [KeyHolder(stack, role="admin") for stack in (small, large)]
+        few, lots = interleaved(
+            *(
+                lambda person=person: person.send("GET", "/api/approvals", state="pending")
+                for person in people
+            ),
+            rounds,
+        )
+    print(
+        f"listing 100: {few:.1f} ms of 100 pending, {lots:.1f} ms of {many:,}; "
+        f"ratio {lots / few:.2f} (target: about 1)"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=300)
+    parser.add_argument("--pending", type=int, default=10_000)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, Sandbox(Path(name, "github")) as github:
+        github.webhooks.dropping = True
+        repo = github.create_repository("acme/shop")
+        with Stack(github, Path(name, "stack"), key_rate=10**6) as stack:
+            agent, person = KeyHolder(stack, repo), KeyHolder(stack, role="admin")
+            read_overhead(github, repo, agent, args.rounds)
+            time_to_outcome(github, repo, agent, person, max(args.rounds // 10, 1))
+        listing(github, Path(name), args.pending, max(args.rounds // 3, 1))
+
+
+if __name__ == "__main__":
+    main()
