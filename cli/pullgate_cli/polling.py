@@ -22,6 +22,7 @@ log = structlog.get_logger()
 LONGEST_WAIT = 120
 """`--once` sits out a minute's limit on writes, but not an hour's."""
 _LOOK_SECONDS = 0.05
+_MAX_ROUNDS = 3
 
 Kind = JobKind[Any]
 
@@ -44,12 +45,13 @@ async def poll_forever(runtime: Runtime, repos: Sequence[Repo], interval: float,
 async def poll_once(runtime: Runtime, repos: Sequence[Repo], stop: asyncio.Event) -> None:
     tally = _Tally()
     async with _working(runtime, stop, tally.counting) as worker:
-        await sweep_jobs.start_sweeps(runtime, repos, hurry=True)
-        left = await _drain(runtime, tally, worker)
-        # Take note of our own writes, so that the next run finds nothing new.
-        if tally.reviewed and not left and not tally.failures:
+        # The later rounds take note of our own writes, so that the next run finds nothing new.
+        for _ in range(_MAX_ROUNDS):
+            tally.reviewed = False
             await sweep_jobs.start_sweeps(runtime, repos, hurry=True)
             left = await _drain(runtime, tally, worker)
+            if left or tally.failures or not tally.reviewed:
+                break
     if tally.failures:
         (job, cause), *more = tally.failures.items()
         raise PullgateError(f"The job {job} failed{f', and {len(more)} more' if more else ''}. {cause}")
