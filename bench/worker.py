@@ -57,9 +57,8 @@ def edited(files):
     return {path: f"{text}\n\nEDITED = {next(_branches)!r}\n" for path, text in files.items()}
 
 
-def unsent(github, repo, files):
-    with github.webhooks.dropped():
-        return repo.open_pull(next(_branches), files)
+def unsent(repo, files):
+    return repo.open_pull(next(_branches), files)
 
 
 def announce(stack, pull):
@@ -88,7 +87,7 @@ def sequential(requests):
 def time_to_verdict(stack):
     files = real_modules(10)
     repo = stack.github.create_repository("acme/latency", files)
-    pulls = [unsent(stack.github, repo, edited(files)) for _ in range(21)]
+    pulls = [unsent(repo, edited(files)) for _ in range(21)]
     for pull in pulls:
         # The sandbox's own git work is GitHub's time, not ours.
         pull.repository.git.diff(pull.base_sha, pull.head_sha)
@@ -108,12 +107,9 @@ def time_to_verdict(stack):
 def request_counts(stack):
     repo = stack.github.create_repository("acme/requests")
     for count, commits, target in ((100, 1, 8), (200, 1, 11), (1000, 1, 35), (100, 6, 13)):
-        pull = unsent(
-            stack.github, repo, {f"m{n}.py": f"value = {n}\n" + EVAL * (n < 5) for n in range(count)}
-        )
-        with stack.github.webhooks.dropped():
-            for more in range(1, commits):
-                pull.push({"m9.py": f"value = -{more}\n"})
+        pull = unsent(repo, {f"m{n}.py": f"value = {n}\n" + EVAL * (n < 5) for n in range(count)})
+        for more in range(1, commits):
+            pull.push({"m9.py": f"value = -{more}\n"})
         print(
             f"requests, {count} files in {commits} commits: {len(review(stack, pull)[1])} (target {target})"
         )
@@ -123,7 +119,7 @@ def cpu_per_review(stack, worker):
     for count, target in ((1, 20), (10, 40)):
         files = real_modules(count)
         repo = stack.github.create_repository(f"acme/cpu-{count}", files)
-        pulls = [unsent(stack.github, repo, edited(files)) for _ in range(101)]
+        pulls = [unsent(repo, edited(files)) for _ in range(101)]
         review(stack, pulls.pop())
         before = cpu_seconds(worker.popen.pid)
         for pull in pulls:
@@ -138,7 +134,7 @@ def drain(stack, count, workers, latency):
     github = stack.github
     repo = github.create_repository(f"acme/backlog-{next(_branches)}")
     stack.redis.delete("pullgate:queue:workers")
-    pulls = [unsent(github, repo, {"notes.txt": f"Note {number}\n"}) for number in range(count)]
+    pulls = [unsent(repo, {"notes.txt": f"Note {number}\n"}) for number in range(count)]
     for pull in pulls:
         announce(stack, pull)
     github.requests.clear()
@@ -159,7 +155,7 @@ def drain(stack, count, workers, latency):
 
 def idle(github, folder):
     with Stack(github, folder, poll_interval=None) as stack:
-        review(stack, unsent(github, github.create_repository("acme/idle"), {"a.py": "x = 1\n"}))
+        review(stack, unsent(github.create_repository("acme/idle"), {"a.py": "x = 1\n"}))
         pid = stack.service.popen.pid
         time.sleep(2)
         before = cpu_seconds(pid)
@@ -174,6 +170,8 @@ def idle(github, folder):
 @contextlib.contextmanager
 def fresh():
     with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder, "github")) as github:
+        # Only what `announce` sends arrives, so nothing but the timed work runs.
+        github.webhooks.dropping = True
         yield github, Path(folder)
 
 
@@ -194,7 +192,7 @@ def main():
             print(
                 f"backlog of {args.backlog:,}, reviews/s by fifths: {' '.join(f'{rate:.0f}' for rate in rates)}"
             )
-            print(f"Redis keeps {grown:.0f} bytes more for a reviewed pull request than for a queued one")
+            print(f"Redis keeps {grown:.0f} bytes more for a reviewed pull request than a queued one")
             one, two = (statistics.median(drain(stack, 240 * count, count, 0.2)[0]) for count in (1, 2))
             print(f"GitHub at 200 ms: one worker {one:.1f}/s, two {two:.1f}/s, {two / one:.2f} times")
     if "idle" in args.parts:
