@@ -23,6 +23,7 @@ from pullgate.review.judgement import Judgement, coverage, describe
 from pullgate.review.pull import CommitState, Gate, Pull, Settled
 from pullgate.store import audit
 from pullgate.store.opinions import Opinions
+from pullgate.store.publishing_lock import publishing_lock
 from pullgate.store.review_jobs import CommitTarget, Place, ReviewTarget, review_job, settled_key
 from pullgate.store.reviews import MAX_RECORDED_FINDINGS, ReviewRecord, Reviews, Trace
 from pullgate_worker.attempt import Attempt, JobKind
@@ -59,7 +60,9 @@ class _Review(Listener):
         settled, self.trace = await self.reviews.recall(self.target)
         await self._await_allowance()
         publishing = Publishing(quiet=self.target.quiet, settled=settled, listener=self)
-        outcome = await reconcile(self.github, self.repo, self.target.number, brief, publishing)
+        # An approved `review_post` compares and posts the same comments, in a job of its own.
+        async with publishing_lock(self.runtime, self.target.place.repo_id, self.target.number):
+            outcome = await reconcile(self.github, self.repo, self.target.number, brief, publishing)
         await self._remember(outcome)
         await self._come_back_if_needed(outcome)
 
