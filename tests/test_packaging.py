@@ -1,0 +1,55 @@
+"""What is shipped: the wheel, the lock files and the manual's links."""
+
+import re
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+PROJECT = Path(__file__).parents[1]
+SOURCES = ("pullgate", "service", "worker", "cli", "sandbox")
+
+
+def test_the_wheel_holds_every_source_and_data_file(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=PROJECT, check=True
+    )
+    wheel = zipfile.ZipFile(next(tmp_path.glob("*.whl")))
+    wanted = {
+        str(path.relative_to(PROJECT if source == "pullgate" else PROJECT / source))
+        for source in SOURCES
+        for path in (PROJECT / source).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert wanted - set(wheel.namelist()) == set()
+    assert wheel.read("pullgate_service/app-manifest.yml") == (PROJECT / "app-manifest.yml").read_bytes()
+
+
+def test_the_lock_files_satisfy_pyproject_and_name_no_host():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())
+    runtime = project["project"]["dependencies"]
+    for name, needs in (
+        ("requirements.lock", runtime),
+        ("requirements-dev.lock", runtime + project["dependency-groups"]["dev"]),
+    ):
+        text = (PROJECT / name).read_text()
+        pinned = dict(re.findall(r"^([\w.-]+)==(\S+)", text, re.MULTILINE))
+        assert "://" not in text
+        assert [
+            str(need)
+            for need in map(Requirement, needs)
+            if pinned.get(need.name, "0") not in need.specifier or need.name not in pinned
+        ] == []
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    broken = [
+        f"{page.name}: {target}"
+        for page in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"))
+        for target in re.findall(r"\]\((?!\w+:)([\w./-]+)", page.read_text())
+        if not (page.parent / target).exists()
+    ]
+    assert broken == []
