@@ -10,7 +10,6 @@ from gidgethub import sansio
 
 from pullgate.github.errors import (
     Forbidden,
-    GitHubError,
     OutcomeUnknown,
     RateLimited,
     Refused,
@@ -42,6 +41,10 @@ class Quota(msgspec.Struct, frozen=True):
     resource: str
     remaining: int
     reset: int
+
+
+QUOTAS_SEEN: dict[tuple[int, str], Quota] = {}
+"""What this process last saw, by installation and resource, until it is handed to the store."""
 
 
 class GitHub:
@@ -80,7 +83,7 @@ class GitHub:
 
     async def write(self, method: str, path: str, body: Any = None, *, urgent: bool = False) -> Any:
         """Urgent writes (statuses and approved ones) go ahead of comments when writes are scarce."""
-        return _decode(await self.request(method, path, body, is_write=True, urgent=urgent))
+        return _decode(await self.request(method, path, body, is_write=True, urgent=urgent), is_write=True)
 
     async def graphql(self, query: str, variables: dict[str, Any], *, tolerate: Collection[str] = ()) -> Any:
         """Run a query. Errors of a type in `tolerate` leave nulls in the data instead of raising."""
@@ -184,6 +187,8 @@ class GitHub:
         if limit := sansio.RateLimit.from_http(response.headers):
             resource = response.headers.get("x-ratelimit-resource", "core")
             self.quota = Quota(resource, limit.remaining, int(limit.reset_datetime.timestamp()))
+            if self.installation:
+                QUOTAS_SEEN[self.installation, resource] = self.quota
         return response
 
     def _is_github(self, url: httpx.URL) -> bool:
@@ -191,20 +196,16 @@ class GitHub:
         return str(url).startswith(api + "/") or url == self.settings.graphql_url
 
 
-def _decode(response: httpx.Response) -> Any:
+def _decode(response: httpx.Response, *, is_write: bool = False) -> Any:
     try:
         return msgspec.json.decode(response.content) if response.content else None
     except (msgspec.DecodeError, UnicodeDecodeError):
-        raise _not_json(response) from None
-
-
-def _not_json(response: httpx.Response) -> GitHubError:
-    failure = Unavailable if response.request.method == "GET" else OutcomeUnknown
-    return failure(f"The reply from {response.url.host} is not JSON.", "Check PULLGATE_GITHUB_API_URL.")
+        failure = OutcomeUnknown if is_write else Unavailable
+        raise failure(f"The reply from {response.url.host} is not JSON.", "Check PULLGATE_GITHUB_API_URL.") from None
 
 
 def _graphql_reply(response: httpx.Response, tolerate: Collection[str], is_write: bool) -> Any:
-    reply = _decode(response) or {}
+    reply = _decode(response, is_write=is_write) or {}
     errors = [error for error in reply.get("errors") or () if error.get("type") not in tolerate]
     if errors or reply.get("data") is None:
         raise graphql_error_for(response, errors or [reply], is_write=is_write)

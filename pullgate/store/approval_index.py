@@ -8,7 +8,7 @@ from collections.abc import Collection
 import msgspec
 from msgspec import Struct
 
-from pullgate.approvals.model import WAITING, Request, State
+from pullgate.approvals.model import TRANSITIONS, WAITING, Request, State
 from pullgate.runtime import Runtime
 from pullgate.store.audit import Command
 from pullgate.store.connection import command
@@ -17,6 +17,7 @@ KEPT_SECONDS = 30 * 86400
 DEADLINES = "pullgate:approvals:deadlines"
 _COUNTS, _REPOS = "pullgate:approvals:counts", "pullgate:approvals:repos"
 _DECISIONS = "pullgate:approvals:decisions"
+_ENTERED = "pullgate:approvals:entered"
 _KEPT_DECISIONS = 2000
 _LOAD = """
 local found = {}
@@ -68,6 +69,7 @@ def entering(request: Request) -> list[Command]:
     batch: list[Command] = [
         ("ZADD", _REPOS, "GT", max(now, request.expires_at.timestamp()), request.repo.lower()),
         ("ZREMRANGEBYSCORE", _REPOS, "-inf", now - KEPT_SECONDS),
+        ("HINCRBY", _ENTERED, request.state, 1),
     ]
     score = request.created_at.timestamp() - request.risk * 1e10 if request.state == "pending" else -now
     for state in (request.state, None):
@@ -125,6 +127,16 @@ async def pending_counts(runtime: Runtime, repos: Collection[str] | None = None)
             for counter, facet in zip(counters, facets, strict=True):
                 counter[facet] += count
     return Counts(counters[0].total(), *(dict(counter.most_common()) for counter in counters))
+
+
+async def tally(runtime: Runtime) -> tuple[dict[str, int], dict[str, int]]:
+    """How many requests are in each state that isn't final, and how many have ever entered each state."""
+    async with runtime.redis.pipeline() as pipe:
+        pipe.hgetall(_ENTERED)
+        for state in TRANSITIONS:
+            pipe.zcard(_key(state, "", "", ""))
+        entered, *present = await pipe.execute()
+    return dict(zip(TRANSITIONS, present, strict=True)), {k.decode(): int(n) for k, n in entered.items()}
 
 
 async def known_repos(runtime: Runtime) -> list[str]:

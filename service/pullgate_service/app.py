@@ -11,6 +11,8 @@ from starlette.routing import Route
 
 from pullgate.runtime import Runtime
 from pullgate_service import api, console
+from pullgate_service.api.exchange import endpoint
+from pullgate_service.metrics import Metrics
 from pullgate_service.webhook import Webhook
 
 
@@ -27,18 +29,19 @@ def create_app(runtime: Runtime) -> Starlette:
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with api.lifespan(app):
+        async with api.lifespan(app), metrics.sharing():
             yield
 
     webhook = Webhook(runtime)
+    metrics = Metrics(runtime, webhook.answers)
     routes = [
         Route("/webhook", webhook, methods=["POST"]),
         Route("/healthz", alive),
         Route("/readyz", ready),
         *api.routes(runtime),
+        Route("/metrics", endpoint(runtime, metrics.answer)),
         *console.routes(runtime),
     ]
     app = Starlette(routes=routes, lifespan=lifespan)
     app.state.runtime = runtime
-    app.state.webhook_answers = webhook.answers
     return app

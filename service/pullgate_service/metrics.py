@@ -1,0 +1,130 @@
+"""`GET /metrics`. Every figure comes from Redis, so each service gives the same answer."""
+
+import asyncio
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import TYPE_CHECKING, get_args
+
+from redis.exceptions import RedisError
+from starlette.requests import Request
+from starlette.responses import Response
+
+from pullgate.approvals.model import State
+from pullgate.review.report import Verdict
+from pullgate.runtime import Runtime
+from pullgate.store import approval_index, counters
+from pullgate.store.keys import Key
+from pullgate.store.reviews import LATENCY_BUCKETS, Reviews
+from pullgate_service.api.exchange import require_admin
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+_SHARE_SECONDS = 1
+_WEBHOOK_STATUSES = (202, 400, 401, 413, 503)
+
+
+class Metrics:
+    def __init__(self, runtime: Runtime, answers: Counter[int]) -> None:
+        self._runtime = runtime
+        self._answers = answers
+        self._shared: Counter[int] = Counter()
+        self._lock = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def sharing(self) -> AsyncIterator[None]:
+        """Hand this process's count of webhooks to Redis, every second and at the end."""
+        stop = asyncio.Event()
+
+        async def keep_sharing() -> None:
+            while not stop.is_set():
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), _SHARE_SECONDS)
+                await self._share()
+
+        task = asyncio.create_task(keep_sharing())
+        try:
+            yield
+        finally:
+            stop.set()
+            await task
+
+    async def _share(self) -> None:
+        async with self._lock:
+            if new := self._answers - self._shared:
+                # What is counted while Redis is down or full waits here.
+                with contextlib.suppress(RedisError):
+                    await counters.add_answers(self._runtime.redis, new)
+                    self._shared += new
+
+    async def answer(self, runtime: Runtime, key: Key, _: Request) -> Response:
+        from prometheus_client import exposition
+
+        require_admin(key)
+        await self._share()
+        text = exposition.generate_latest(_Collected([family async for family in _families(runtime)]))
+        return Response(text, media_type=exposition.CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _Collected(list["Metric"]):
+    def collect(self) -> Iterable["Metric"]:
+        return self
+
+
+async def _families(runtime: Runtime) -> AsyncIterator["Metric"]:
+    from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+    from prometheus_client.utils import floatToGoString
+
+    def labelled(name: str, about: str, label: str, values: Mapping[str, float]) -> "Metric":
+        kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+        family = kind(f"pullgate_{name}", about, labels=[label])
+        for text, value in values.items():
+            family.add_metric([text], value)
+        return family
+
+    answers = await counters.answers(runtime.redis)
+    by_status = {str(status): answers[status] for status in sorted({*_WEBHOOK_STATUSES, *answers})}
+    yield labelled("webhooks_total", "Webhooks, by the status that they got.", "status", by_status)
+
+    queue = await runtime.queue.state()
+    jobs = {
+        "ready": queue.ready,
+        "later": queue.later,
+        "running": queue.running,
+        "set_aside": queue.set_aside,
+    }
+    yield labelled("jobs", "Jobs in the queue.", "state", jobs)
+    yield GaugeMetricFamily(
+        "pullgate_oldest_job_seconds",
+        "How long the oldest unfinished job has been due.",
+        queue.oldest_seconds,
+    )
+    yield GaugeMetricFamily("pullgate_workers", "Workers heard from lately.", len(queue.workers))
+
+    totals = await Reviews(runtime.redis).totals()
+    verdicts: dict[str, float] = dict.fromkeys((*get_args(Verdict), "skipped"), 0)
+    verdicts |= {name.split()[1]: count for name, count in totals.items() if name.startswith("verdict ")}
+    yield labelled("verdicts_total", "Finished reviews.", "verdict", verdicts)
+    within = itertools.accumulate(totals.get(f"latency {bound}", 0) for bound in LATENCY_BUCKETS)
+    yield HistogramMetricFamily(
+        "pullgate_verdict_seconds",
+        "From the event to the verdict.",
+        list(zip(map(floatToGoString, LATENCY_BUCKETS), within, strict=True)),
+        totals.get("seconds", 0),
+    )
+
+    left = GaugeMetricFamily(
+        "pullgate_github_quota_remaining",
+        "What is left of GitHub's quota, as last seen.",
+        labels=["installation", "resource"],
+    )
+    for installation, quota in await counters.quotas(runtime.redis):
+        left.add_metric([str(installation), quota.resource], quota.remaining)
+    yield left
+
+    waiting, entered = await approval_index.tally(runtime)
+    yield labelled("approvals", "Requests that wait for a person or a worker.", "state", waiting)
+    changes = {state: entered.get(state, 0) for state in get_args(State)}
+    yield labelled("approval_changes_total", "Requests that have entered each state.", "state", changes)
