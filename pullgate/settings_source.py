@@ -2,6 +2,7 @@
 
 import difflib
 import ipaddress
+import json
 import os
 import re
 import tempfile
@@ -36,9 +37,16 @@ class Setting(msgspec.Struct, frozen=True):
     description: str
 
 
-class _Saved(msgspec.Struct):
+class NewerSettings(SettingsError):
+    pass
+
+
+class _Stamped(msgspec.Struct):
     format: int
-    settings: dict[str, str]
+
+
+class _Saved(_Stamped):
+    settings: Mapping[str, str | int | float | bool | None]
 
 
 class SettingsSource:
@@ -58,7 +66,15 @@ class SettingsSource:
         except FileNotFoundError:
             stamp = None
         if self._settings is None or stamp != self._stamp:
-            self._settings = _convert(self._merged(self._saved()))
+            try:
+                self._settings = _convert(self._merged(self._saved()))
+            except SettingsError as error:
+                if self._settings is None or isinstance(error, NewerSettings):
+                    raise
+                import logging
+
+                # A slip in an edit, or an editor caught halfway, must not take a running service down.
+                logging.getLogger(__name__).error("The earlier settings stay in effect. %s", error)
             self._stamp = stamp
         return self._settings
 
@@ -101,14 +117,15 @@ class SettingsSource:
 
     def _saved(self) -> dict[str, str]:
         try:
-            saved = msgspec.json.decode(self.path.read_text("utf-8-sig"), type=_Saved)
+            content = json.loads(self.path.read_bytes())
+            if msgspec.convert(content, _Stamped).format > SAVED_FORMAT:
+                raise NewerSettings(f"{self.path} was saved by a newer Pullgate.", "Upgrade this one.")
+            saved = msgspec.convert(content, _Saved).settings
         except FileNotFoundError:
             return {}
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise SettingsError(f"{self.path} is damaged: {error}.", "Restore it from a backup.") from None
-        if saved.format > SAVED_FORMAT:
-            raise SettingsError(f"{self.path} was saved by a newer Pullgate.", "Upgrade this one.")
-        return saved.settings
+        except (ValueError, RecursionError) as error:
+            raise SettingsError(f"{self.path} is damaged: {error}.", "Mend it, or restore it.") from None
+        return {name: str(value).strip() for name, value in saved.items() if value is not None}
 
 
 def load_settings() -> Settings:

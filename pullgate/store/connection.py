@@ -16,6 +16,11 @@ from pullgate.settings import Settings
 FORMAT_VERSION = 1
 FORMAT_KEY = "pullgate:format"
 _MAX_SOCKET_PATH = 100
+_RAISE_FORMAT = """
+local format = math.max(redis.call('GET', KEYS[1]) or 0, ARGV[1])
+redis.call('SET', KEYS[1], format)
+return format
+"""
 
 Redis = ArqRedis
 
@@ -65,11 +70,12 @@ async def command(redis: Redis, *words: Any) -> Any:
 
 
 async def check_format(redis: Redis) -> None:
-    stored = await redis.get(FORMAT_KEY)
-    if stored is None:
-        await redis.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
-    elif int(stored) > FORMAT_VERSION:
+    """Raising the stored number is what makes older processes stop. It is never lowered."""
+    stored = int(await redis.get(FORMAT_KEY) or 0)
+    if stored < FORMAT_VERSION:
+        stored = int(await command(redis, "EVAL", _RAISE_FORMAT, 1, FORMAT_KEY, FORMAT_VERSION))
+    if stored > FORMAT_VERSION:
         raise StoreError(
-            f"Redis holds data of format {int(stored)}, and this release reads up to {FORMAT_VERSION}.",
+            f"Redis holds data of format {stored}, and this release reads up to {FORMAT_VERSION}.",
             "Upgrade Pullgate.",
         )

@@ -12,6 +12,7 @@ from pullgate_cli.polling import poll_forever, poll_once
 from pullgate_cli.private_redis import open_runtime
 from pullgate_cli.startup import check_settings
 from pullgate_cli.supervisor import stop_on_signal
+from pullgate_cli.upkeep import upkeep
 from pullgate_worker.sweep_jobs import serves_with_token
 
 POLL_INTERVAL = 60
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _run(named: list[Repo], once: bool) -> None:
     stop = stop_on_signal()
-    async with open_runtime(unattended=False, outlast_outage=not once) as runtime:
+    async with open_runtime(unattended=False, outlast_outage=not once) as runtime, upkeep(runtime, stop):
         check_settings(runtime)
         repos, interval = _chosen(runtime, named), runtime.settings.poll_interval
         if once:

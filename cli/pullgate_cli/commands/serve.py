@@ -16,6 +16,7 @@ from pullgate_cli.private_redis import open_runtime
 from pullgate_cli.serving import address_of, listen, serve
 from pullgate_cli.startup import check_settings
 from pullgate_cli.supervisor import stop_on_signal
+from pullgate_cli.upkeep import upkeep
 from pullgate_service.console.links import login_link, setup_link
 
 
@@ -35,7 +36,7 @@ async def _run(args: argparse.Namespace) -> None:
     stop = stop_on_signal()
     listener = listen(args.host, args.port)
     source = SettingsSource({**os.environ, "PULLGATE_URL": address_of(listener)})
-    async with open_runtime(source, outlast_outage=True) as runtime:
+    async with open_runtime(source, outlast_outage=True) as runtime, upkeep(runtime, stop):
         check_settings(runtime)
         print(f"Pullgate is listening on {address_of(listener)}", file=sys.stderr)
         invitation = asyncio.create_task(_invite(runtime))

@@ -9,6 +9,7 @@ from pullgate.logs import configure_logs
 from pullgate_cli.private_redis import open_runtime
 from pullgate_cli.startup import check_settings
 from pullgate_cli.supervisor import stop_on_signal
+from pullgate_cli.upkeep import upkeep
 from pullgate_worker.main import work
 
 
@@ -28,4 +29,5 @@ async def _run(supervised: bool) -> None:
         if not supervised:
             check_settings(runtime)
         gc.freeze()
-        await work(runtime, stop)
+        async with upkeep(runtime, stop):
+            await work(runtime, stop)
