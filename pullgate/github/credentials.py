@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+import contextlib
+import functools
 import re
 import shutil
 import subprocess
@@ -22,6 +24,8 @@ from pullgate.settings import Settings
 _JWT_BACKDATED, _JWT_AHEAD, _JWT_REUSED = 150, 420, 120
 _TOKEN_REUSED = 50 * 60
 _NEW_KEY = "Use the .pem file from the App's settings page, or generate a new one there."
+# Parsing a key costs as much as a hundred signatures.
+_parse_key = functools.lru_cache(1)(load_pem_private_key)
 
 
 class CredentialError(PullgateError):
@@ -68,6 +72,10 @@ def app_credential(settings: Settings) -> RenewedToken:
     key = load_private_key(settings)
 
     async def sign() -> str:
+        nonlocal key
+        # The key's file may have been replaced; while it is missing or half written, the last key serves.
+        with contextlib.suppress(CredentialError):
+            key = load_private_key(settings)
         now = int(time.time())
         claims = {"iat": now - _JWT_BACKDATED, "exp": now + _JWT_AHEAD, "iss": settings.app_id}
         return jwt.encode(claims, key, algorithm="RS256")
@@ -81,7 +89,7 @@ def load_private_key(settings: Settings) -> RSAPrivateKey:
         text = settings.private_key or Path(origin).expanduser().read_text("utf-8-sig")
         text = text.strip().strip("\"'")
         pem = text.encode() if "-----" in text else base64.b64decode(text)
-        key = load_pem_private_key(pem.replace(b"\\r", b"").replace(b"\\n", b"\n"), password=None)
+        key = _parse_key(pem.replace(b"\\r", b"").replace(b"\\n", b"\n"), password=None)
     except OSError as error:
         raise CredentialError(f"The private key {origin} can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -87,6 +87,7 @@ class App(Node):
     setup_url: str | None = None
     public: bool = False
     installations: dict[User, Installation] = field(default_factory=dict)
+    keys: list[rsa.RSAPrivateKey] = field(default_factory=lambda: [app_key()])
 
     @property
     def bot(self) -> User:
@@ -98,10 +99,13 @@ class App(Node):
 
     @property
     def private_key(self) -> str:
-        style = serialization.PrivateFormat.TraditionalOpenSSL
-        return (
-            app_key().private_bytes(serialization.Encoding.PEM, style, serialization.NoEncryption()).decode()
-        )
+        style, newest = serialization.PrivateFormat.TraditionalOpenSSL, self.keys[-1]
+        return newest.private_bytes(serialization.Encoding.PEM, style, serialization.NoEncryption()).decode()
+
+    def generate_key(self) -> str:
+        """The earlier keys work until they are taken out of `keys`."""
+        self.keys.append(app_key.__wrapped__())
+        return self.private_key
 
     def installation_for(self, repository: Repository) -> Installation | None:
         installation = self.installations.get(repository.owner)

@@ -1,9 +1,11 @@
 """From an Authorization header to a caller."""
 
+import contextlib
+
 import jwt
 
-from pullgate_sandbox.errors import Refusal
-from pullgate_sandbox.model.accounts import App, app_key
+from pullgate_sandbox.errors import Json, Refusal
+from pullgate_sandbox.model.accounts import App
 from pullgate_sandbox.model.tokens import Token
 from pullgate_sandbox.model.world import World
 
@@ -42,11 +44,15 @@ def check_kind(token: Token, wanted: str) -> None:
         raise Refusal(403, "You must authenticate with an installation access token")
 
 
+def _claims(world: World, secret: str) -> Json:
+    for key in (key for app in world.apps for key in app.keys):
+        with contextlib.suppress(jwt.InvalidTokenError):
+            return SIGNATURES.decode(secret, key.public_key(), ["RS256"])
+    raise Refusal(401, "A JSON web token could not be decoded")
+
+
 def _app_of(world: World, secret: str) -> App:
-    try:
-        claims = SIGNATURES.decode(secret, app_key().public_key(), ["RS256"])
-    except jwt.InvalidTokenError:
-        raise Refusal(401, "A JSON web token could not be decoded") from None
+    claims = _claims(world, secret)
     now, issued, expiry, issuer = world.clock.now(), claims.get("iat"), claims.get("exp"), claims.get("iss")
     if not isinstance(issued, int) or issued > now:
         raise Refusal(
