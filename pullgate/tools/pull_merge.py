@@ -123,7 +123,8 @@ async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
     proposal = Proposal(
         title=f"Merge #{number} into {pull.base_ref}: {entry['title']}",
         target=Merge(number, pull.head.sha, pull.base_ref, method, delete),
-        permissions={"contents": "write"},
+        # GitHub closes the issues that a pull request fixes with the token that merges it.
+        permissions={"contents": "write", "issues": "write"},
         facts=[
             subject_fact(entry),
             Fact("Author", author_of(entry)),
@@ -231,6 +232,10 @@ def _explained(error: Refused) -> Exception:
     said = error.message.lower()
     if error.status == 409:
         return Stale("A commit was pushed after the approval. Nothing was merged.")
+    if "create or update workflow" in said:
+        return Refused(
+            "This merge would change a workflow, which Pullgate may not.", "A person has to merge it."
+        )
     if error.status != 405:
         return error
     if "base branch was modified" in said:

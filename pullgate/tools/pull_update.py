@@ -80,7 +80,9 @@ async def _prepare(call: Call, arguments: UpdateArguments) -> Proposal[Edit]:
     if "base" in new:
         await existing_tip(site.get, new["base"])
     edit = Edit(number, new, {name: fingerprint(old[name]) for name in new if name != "reviewers"})
-    proposal = Proposal(title=f"Update #{number}: {entry['title']}", target=edit, permissions=PERMISSIONS)
+    # GitHub lets an App change draft status only if it may write contents too.
+    permissions = PERMISSIONS | ({"contents": "write"} if "ready" in new else {})
+    proposal = Proposal(title=f"Update #{number}: {entry['title']}", target=edit, permissions=permissions)
     proposal.facts.append(subject_fact(entry))
     for name, value in new.items():
         if name in ("title", "body"):

@@ -68,6 +68,8 @@ def _react(viewer: Viewer, input: Json) -> Json:
 def _set_draft(viewer: Viewer, id: str, draft: bool) -> Json:
     pull = _target(viewer, id, PullRequest)
     viewer.require(pull.repository, "pull_requests:write")
+    if not viewer.token.is_person:
+        viewer.require(pull.repository, "contents:write")
     viewer.token.require_manager(pull.repository, pull.user)
     pull.set_draft(draft, user=viewer.token.actor.login)
     return {"pullRequest": pull}

@@ -1,5 +1,6 @@
 """Pull requests and their reviews."""
 
+import re
 from typing import Literal, NotRequired, TypedDict
 
 from pullgate_sandbox.errors import Json, Refusal, invalid, unprocessable
@@ -112,6 +113,12 @@ def merge_pull(call: Call) -> Json:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     title, detail = call.optional("commit_title"), call.optional("commit_message")
     sha = pull.merge(method, user=call.login, title=title, detail=detail)
+    repository = call.repository
+    # Linked issues are closed with the merging token, and silently stay open if it may not close them.
+    if pull.base == repository.default_branch and call.token.allows(repository, "issues:write"):
+        for number in re.findall(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?) #(\d+)", pull.body or ""):
+            if (issue := repository.issues.get(int(number))) and issue.state == "open":
+                issue.close(user=call.login)
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}
 
 
