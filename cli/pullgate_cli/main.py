@@ -37,6 +37,8 @@ COMMANDS = {
 def main() -> int:
     # Children must not import from the current directory, which may be the code under review.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # httpx loads its own command line, with rich, click and Pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     args = _parse(sys.argv[1:])
