@@ -3,12 +3,14 @@
 import hashlib
 import os
 import stat
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from pathlib import Path
 from typing import Any, cast
 
 from arq.connections import ArqRedis
 from redis.asyncio import BlockingConnectionPool
+from redis.asyncio.connection import AbstractConnection
+from redis.exceptions import ConnectionError as RedisConnectionError
 
 from pullgate.errors import PullgateError
 from pullgate.settings import Settings
@@ -27,6 +29,15 @@ Redis = ArqRedis
 
 class StoreError(PullgateError):
     code = "store_unavailable"
+
+
+class _ClosingCleanly(AbstractConnection):
+    """uvloop answers a write to a closed socket with a RuntimeError, which nobody takes for an outage."""
+
+    async def _send_packed_command(self, command: Iterable[bytes]) -> None:
+        if self._writer is None or self._writer.is_closing():
+            raise RedisConnectionError("Redis closed the connection.")
+        await super()._send_packed_command(command)
 
 
 def connect(settings: Settings) -> Redis:
@@ -48,6 +59,7 @@ def connect(settings: Settings) -> Redis:
         raise StoreError(
             "PULLGATE_REDIS_URL is not a Redis URL.", "It starts with redis://, rediss:// or unix://."
         ) from None
+    pool.connection_class = type("Connection", (_ClosingCleanly, pool.connection_class), {})
     return ArqRedis(pool)
 
 

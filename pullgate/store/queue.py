@@ -17,6 +17,8 @@ from pullgate.store.connection import Redis, command
 
 WAKE_CHANNEL = "pullgate:queue:wake"
 LEASE_SECONDS = 6.0
+WRITE_SECONDS = 10.0
+"""GitHub works on a request for this long at most, so a write can show up that long after it left."""
 MAX_SET_ASIDE = 1000
 _ASIDE, _ASIDE_ORDER = "pullgate:queue:aside", "pullgate:queue:aside-order"
 _WORKERS = "pullgate:queue:workers"
@@ -90,19 +92,21 @@ class Queue:
         now, times = time.time(), dict(later)
         return {job_id.decode(): max(times.get(job_id, 0) / 1000 - now, 0) for job_id in job_ids}
 
-    async def claim(self, owner: str, count: int) -> list[str]:
-        claimed = await self._script(args=["claim", owner, count, int(LEASE_SECONDS * 1000)])
-        return [job_id.decode() for job_id in claimed]
+    async def claim(self, owner: str, free: int, running: Iterable[str] = ()) -> dict[str, int]:
+        """Jobs for a worker's free slots, each with the number of workers that it has lost."""
+        claimed = await self._script(args=["claim", owner, free, int(LEASE_SECONDS * 1000), *running])
+        return {job_id.decode(): crashes for job_id, crashes in claimed}
 
-    async def renew(self, owners: Mapping[str, str]) -> set[tuple[str, str]]:
+    async def renew(self, owners: Mapping[str, str], seconds: float = LEASE_SECONDS) -> set[tuple[str, str]]:
         """Extend the leases on these jobs; returns the (owner, job) pairs that are no longer held."""
         pairs = [word for pair in owners.items() for word in pair]
-        lost = await self._script(args=["renew", int(LEASE_SECONDS * 1000), *pairs])
+        lost = await self._script(args=["renew", int(seconds * 1000), *pairs])
         return {(owner, job_id) for owner, _, job_id in (entry.decode().partition(" ") for entry in lost)}
 
-    async def finish(self, job_id: str, owner: str, *, again_in: float | None, failed: bool) -> None:
+    async def finish(self, job_id: str, owner: str, *, again_in: float | None, failed: bool) -> bool:
+        """False, and nothing changes, if `owner` no longer holds the job."""
         delay = -1 if again_in is None else int(again_in * 1000)
-        await self._script(args=["finish", job_id, owner, delay, int(failed)])
+        return bool(await self._script(args=["finish", job_id, owner, delay, int(failed)]))
 
     async def pause(self, lane: int, seconds: float) -> None:
         await self._redis.set(f"pullgate:queue:paused:{lane}", b"", px=max(1, int(seconds * 1000)))

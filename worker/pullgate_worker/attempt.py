@@ -1,6 +1,7 @@
 """What a kind of job declares, and what one attempt at a job is given."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -8,7 +9,7 @@ from typing import Generic, TypeVar
 from pullgate.errors import Later
 from pullgate.github.client import GitHub
 from pullgate.runtime import Runtime
-from pullgate.store.queue import Job
+from pullgate.store.queue import WRITE_SECONDS, Job
 
 __all__ = ["Attempt", "JobKind", "Later", "LeaseLost"]
 
@@ -22,17 +23,25 @@ class LeaseLost(Exception):
     """Another worker has the job now, so this one must write nothing more."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Attempt:
     runtime: Runtime
     job: Job
     owner: str
     queued_at: float
+    crashes: int = 0
+    """How many workers were lost while they ran this job."""
+    wrote_at: float = 0
+    """When this attempt last let a write go."""
+    in_doubt: bool = False
+    """That write may reach GitHub after the next attempt has looked for it."""
 
     async def hold(self) -> None:
         """Raise unless this worker still holds the job, which a paused process may not."""
-        if await self.runtime.queue.renew({self.job.id: self.owner}):
+        # Should this worker die now, the next one must not look before the write can be seen.
+        if await self.runtime.queue.renew({self.job.id: self.owner}, WRITE_SECONDS):
             raise LeaseLost
+        self.wrote_at = time.time()
 
     def guard(self, github: GitHub) -> GitHub:
         """Make each write of this client take its turn, and wait for nothing long."""
@@ -65,3 +74,5 @@ class JobKind(Generic[Argument]):
     """Tells whoever waits that the job has failed for good, and why."""
     standing: bool = False
     """Workers keep one job of this kind queued, with None as its argument. It ends by raising `Later`."""
+    mend: Callable[[Argument], Job] | None = None
+    """The job that puts right a write which reached GitHub after another attempt had taken over."""

@@ -17,7 +17,8 @@ log = structlog.get_logger()
 
 _OUTAGE_PAUSE = 15
 _OUTAGE_LIMIT = 24 * 3600
-_SPARE_CRASHES = 2
+_MAX_CRASHES = 4
+_KILLER = "The worker died each time it ran this job."
 _PASSING = (Unavailable, OutcomeUnknown)
 
 
@@ -55,9 +56,12 @@ async def run_attempt(kind: JobKind[Any], attempt: Attempt, tries: int) -> Next:
 
 async def _run(kind: JobKind[Any], attempt: Attempt, argument: Any, tries: int) -> Next:
     settings = attempt.runtime.settings
-    # Only an attempt that never came back can push the count this far.
-    if tries > settings.max_retries + 1 + _SPARE_CRASHES:
-        return await _give_up(kind, attempt, argument, "The worker died each time it ran this job.")
+    if attempt.crashes >= 2 * _MAX_CRASHES:
+        # Even reporting the failure kills the worker.
+        await attempt.runtime.queue.set_aside(attempt.job, _KILLER)
+        return Next()
+    if attempt.crashes >= _MAX_CRASHES:
+        return await _give_up(kind, attempt, argument, _KILLER)
     try:
         async with asyncio.timeout(settings.job_timeout):
             await kind.run(attempt, argument)
@@ -67,6 +71,7 @@ async def _run(kind: JobKind[Any], attempt: Attempt, argument: Any, tries: int) 
         log.info("ignored", cause=str(error))
         return await _give_up(kind, attempt, argument, str(error), set_aside=False)
     except Exception as error:
+        attempt.in_doubt = isinstance(error, OutcomeUnknown | TimeoutError)
         cause = _cause(error, settings.job_timeout)
         log.warning(
             "attempt failed",
