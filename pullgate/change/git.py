@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from pullgate.change.compare import compare_files
 from pullgate.change.index import Index
-from pullgate.change.model import MAX_HISTORY_COMMITS, Change, FileChange
+from pullgate.change.model import MAX_HISTORY_COMMITS, Change, FileChange, attribute_paths
 from pullgate.change.process import GitError, run_git
 from pullgate.change.scratch import Scratch, scratch_repository
 
@@ -70,7 +70,7 @@ class Repository:
         """What a pull request from `head` into `base` would show."""
         start = self.merge_base(base, head)
         earlier = [commit for commit in self._commits_since(base, head) if commit != head]
-        return self._with_history(self._diff(start, head), earlier)
+        return self._change(self._diff(start, head), base, earlier)
 
     def uncommitted(self, base: str, *, staged: bool) -> Change:
         """The index, or the work tree with its untracked files, against its merge base with `base`."""
@@ -81,7 +81,7 @@ class Repository:
         left_out = {} if staged else {file.path: file for file in index.add_work_tree()}
         files = self._diff(self.merge_base(base, head), index.write_tree())
         files = (*(file for file in files if file.path not in left_out), *left_out.values())
-        return self._with_history(files, self._commits_since(base, head))
+        return self._change(files, base, self._commits_since(base, head))
 
     def log(self, head: str, count: int) -> list[LoggedCommit]:
         """The last non-merge commits, newest first, without those whose parent a shallow clone lacks."""
@@ -94,12 +94,12 @@ class Repository:
         return commits
 
     def change_of(self, commit: LoggedCommit) -> Change:
-        return Change(self._diff(commit.parent, commit.sha))
+        return self._change(self._diff(commit.parent, commit.sha), commit.parent, [])
 
     def files_at(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
         """Those of `paths` that exist in a commit."""
-        listing = self._scratch.git("ls-tree", "-z", commit, "--", *paths).decode(errors="replace")
-        rows = [row.split(maxsplit=3) for row in listing.split("\0")[:-1]]
+        listing = self._scratch.git("ls-tree", "-z", commit, "--", *(f":(literal){path}" for path in paths))
+        rows = [row.split(maxsplit=3) for row in listing.decode(errors="replace").split("\0")[:-1]]
         blobs = {path: blob for _, kind, blob, path in rows if kind == "blob"}
         contents = self._scratch.read(blobs.values())
         if lacking := [path for path, blob in blobs.items() if blob not in contents]:
@@ -139,12 +139,16 @@ class Repository:
             self.layout.shallow and "\nparent " in self._git("cat-file", "commit", sha).partition("\n\n")[0]
         )
 
-    def _with_history(self, files: tuple[FileChange, ...], commits: list[str]) -> Change:
+    def _change(self, files: tuple[FileChange, ...], base: str, commits: list[str]) -> Change:
         try:
             history = self._scratch.patches(commits[:MAX_HISTORY_COMMITS])
         except GitError:  # A partial clone lacks old blobs. The report counts the commits left unread.
             history = ()
-        return Change(files, history, len(commits) - len(history))
+        try:
+            attributes = self.files_at(base, attribute_paths(file.path for file in files))
+        except GitError:  # Without them, more is reviewed, never less.
+            attributes = {}
+        return Change(files, history, len(commits) - len(history), attributes)
 
     def _diff(self, old: str, new: str) -> tuple[FileChange, ...]:
         try:

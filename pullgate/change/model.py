@@ -1,5 +1,6 @@
 """What a change is, wherever it was read from."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -66,13 +67,23 @@ class Change(Struct, frozen=True):
     """The non-merge commits before the last one, oldest first, up to `MAX_HISTORY_COMMITS`."""
     history_unread: int = 0
     """How many more such commits there were."""
+    attributes: dict[str, bytes] = {}
+    """Those of `attribute_paths` that the base branch has."""
 
 
 MAX_HISTORY_COMMITS = 100
 MAX_FILES = 3000
+MAX_ATTRIBUTE_FILES = 100
 MAX_FILE_BYTES = 100 * 1024 * 1024
 TOO_MANY_FILES = f"the change has more than {MAX_FILES:,} files"
 TOO_LARGE = f"larger than {MAX_FILE_BYTES >> 20} MB"
+
+
+def attribute_paths(changed: Iterable[str]) -> list[str]:
+    """Where a `.gitattributes` would govern one of these paths, the shallowest first."""
+    folders = {path[: at + 1] for path in changed for at, char in enumerate(path) if char == "/"} | {""}
+    ranked = sorted(folders, key=lambda folder: (folder.count("/"), folder))
+    return [f"{folder}.gitattributes" for folder in ranked[:MAX_ATTRIBUTE_FILES]]
 
 
 def _numbered(lines: tuple[bytes, ...], number: int, sign: bytes) -> list[Line]:

@@ -201,7 +201,9 @@ def _decode(response: httpx.Response, *, is_write: bool = False) -> Any:
         return msgspec.json.decode(response.content) if response.content else None
     except (msgspec.DecodeError, UnicodeDecodeError):
         failure = OutcomeUnknown if is_write else Unavailable
-        raise failure(f"The reply from {response.url.host} is not JSON.", "Check PULLGATE_GITHUB_API_URL.") from None
+        raise failure(
+            f"The reply from {response.url.host} is not JSON.", "Check PULLGATE_GITHUB_API_URL."
+        ) from None
 
 
 def _graphql_reply(response: httpx.Response, tolerate: Collection[str], is_write: bool) -> Any:

@@ -1,16 +1,20 @@
 """Carries out a plan of comments."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import structlog
+from msgspec.structs import replace
 
 from pullgate.github.client import GitHub
 from pullgate.github.errors import Refused
 from pullgate.github.names import Repo
 from pullgate.review.commands import Command
 from pullgate.review.markdown import render_review
+from pullgate.review.markers import doubles
 from pullgate.review.plan import CommentPlan, Restatement
+from pullgate.review.pull import Pull
 
 log = structlog.get_logger()
 
@@ -35,10 +39,23 @@ async def publish_comments(github: GitHub, plan: CommentPlan) -> str:
     return plan.posted_summary.url
 
 
+async def remove_doubles(github: GitHub, pull: Pull) -> Pull:
+    """GitHub has no idempotent write, so one that arrives late can repeat its successor's."""
+    inline, summaries = doubles(pull)
+    for kind, comments in (("pulls", inline), ("issues", summaries)):
+        for comment in comments:
+            path = Repo.parse(pull.repo).path("/{kind}/comments/{id}", kind=kind, id=comment.id)
+            with contextlib.suppress(Refused):
+                await github.write("DELETE", path)
+    return replace(pull, threads=tuple(each for each in pull.threads if each.comments[0] not in inline))
+
+
 async def acknowledge(github: GitHub, repo: Repo, command: Command, *, obeyed: bool) -> None:
     kind = "pulls" if command.inline else "issues"
     path = repo.path("/{kind}/comments/{id}/reactions", kind=kind, id=command.comment.id)
-    await github.write("POST", path, {"content": "+1" if obeyed else "confused"}, urgent=True)
+    # The comment may be gone or its conversation locked, which is no reason to doubt the verdict.
+    with contextlib.suppress(Refused):
+        await github.write("POST", path, {"content": "+1" if obeyed else "confused"}, urgent=True)
 
 
 async def _post_review(github: GitHub, repo: Repo, plan: CommentPlan) -> None:

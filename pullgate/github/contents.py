@@ -1,7 +1,7 @@
 """Whole files at fixed commits, many to a request."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,9 @@ from pullgate.github.names import Repo
 MAX_TOTAL_BYTES = 400 * 1024 * 1024
 _BATCH, _SMALLEST_BATCH = 200, 25
 _SYMLINK, _SUBMODULE = 0o120000, 0o160000
+
+RECODED = "\ufffd"
+"""What JSON shows for bytes that aren't UTF-8."""
 
 At = tuple[str, str]
 """A commit's SHA and a path."""
@@ -44,12 +47,18 @@ class FileReader:
         self._head = head
         self._room = MAX_TOTAL_BYTES
 
-    async def read(self, wanted: Iterable[At]) -> dict[At, Stored]:
-        """Paths that name no file are left out."""
+    async def read(self, wanted: Iterable[At], along: Iterable[At] = ()) -> dict[At, Stored]:
+        """Paths that name no file are left out. `along` ride in a request that is made anyway."""
         places = list(dict.fromkeys(wanted))
         batches = [places[start : start + _BATCH] for start in range(0, len(places), _BATCH)]
+        if batches:
+            batches[-1] = list(dict.fromkeys([*batches[-1], *along]))
         found = await together((self._read_batch(batch) for batch in batches), at_once=4)
         return {place: stored for batch in found for place, stored in batch.items()}
+
+    async def read_by_id(self, oids: Mapping[At, str]) -> dict[At, Stored]:
+        """For files that GraphQL can't name or deliver."""
+        return dict(zip(oids, await together(map(self._fetch, oids.values())), strict=True))
 
     async def _read_batch(self, places: Sequence[At]) -> dict[At, Stored]:
         try:
@@ -61,11 +70,8 @@ class FileReader:
             half = len(places) // 2
             return await self._read_batch(places[:half]) | await self._read_batch(places[half:])
         found = {place: self._delivered(place[1], entry) for place, entry in entries.items()}
-        missing = [place for place, stored in found.items() if stored is None]
-        fetched = await together(self._fetch(entries[place]["oid"]) for place in missing)
-        return {
-            place: stored for place, stored in (*found.items(), *zip(missing, fetched, strict=True)) if stored
-        }
+        missing = {place: entries[place]["oid"] for place, stored in found.items() if stored is None}
+        return {place: stored for place, stored in found.items() if stored} | await self.read_by_id(missing)
 
     async def _entries(self, places: Sequence[At]) -> dict[At, Any]:
         variables: dict[str, Any] = {"owner": self._repo.owner, "name": self._repo.name}
@@ -88,9 +94,12 @@ class FileReader:
         """The file, unless it has to be fetched by itself."""
         if entry["mode"] == _SUBMODULE or entry["type"] == "commit":
             return Stored(f"Subproject commit {entry['oid']}\n".encode(), link=True)
-        blob = entry["object"]
+        if not (blob := entry["object"]):
+            return None
         stand_in = b"\0" + entry["oid"].encode()
-        if blob["isBinary"] and is_binary_name(path):
+        text = blob["text"]
+        # GitHub leaves `isBinary` null for a blob that it cuts short.
+        if is_binary_name(path) and (blob["isBinary"] or text is None or "\0" in text[:8000]):
             return Stored(stand_in)
         if blob["byteSize"] > MAX_FILE_BYTES:
             return Stored(stand_in, unread=TOO_LARGE)
@@ -98,7 +107,7 @@ class FileReader:
             return Stored(stand_in, unread=f"the changed files hold more than {MAX_TOTAL_BYTES >> 20} MB")
         self._room -= blob["byteSize"]
         # GraphQL cuts long text and recodes what isn't UTF-8; the object id shows whether it did.
-        content = (blob["text"] or "").encode()
+        content = (text or "").encode()
         if hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == entry["oid"]:
             return Stored(content, link=entry["mode"] == _SYMLINK)
         return None
@@ -117,8 +126,12 @@ class FileReader:
 
 async def read_files(github: GitHub, repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
     """Those of the paths that are readable files at the commit."""
-    found = await FileReader(github, repo).read((commit, path) for path in paths)
-    return {path: stored.content for (_, path), stored in found.items() if not stored.unread}
+    wanted = list(paths)
+    return contents_at(commit, wanted, await FileReader(github, repo).read((commit, path) for path in wanted))
+
+
+def contents_at(commit: str, paths: Iterable[str], stored: Mapping[At, Stored]) -> dict[str, bytes]:
+    return {path: file.content for path in paths if (file := stored.get((commit, path))) and not file.unread}
 
 
 @cache

@@ -95,7 +95,7 @@ def graphql_error_for(
         return Forbidden(message, "`pullgate doctor` names the missing permission.", status=403)
     if "NOT_FOUND" in kinds:
         return NotFound(message, status=404)
-    if kinds & {None, "INTERNAL", "SERVICE_UNAVAILABLE"}:
+    if kinds & {None, "INTERNAL", "SERVICE_UNAVAILABLE", "RESOURCE_LIMITS_EXCEEDED"}:
         # Timeouts arrive as errors without a type.
         return (OutcomeUnknown if is_write else Unavailable)(message, status=200)
     return Refused(message, status=422)

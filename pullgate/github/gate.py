@@ -57,8 +57,9 @@ class CommitGate:
         return list(filter(self._is_ours, gates))
 
     def _is_ours(self, gate: Gate) -> bool:
-        config = self._config
-        return (gate.kind, gate.name.lower(), gate.author) == (config.kind, config.name.lower(), self._viewer)
+        named_so = (gate.kind, gate.name.lower()) == (self._config.kind, self._config.name.lower())
+        # A status may come without its creator. Disowning it would mean writing it again on every event.
+        return named_so and gate.author in (self._viewer, "")
 
     async def _write_status(self, gate: Gate) -> None:
         body = {"state": gate.state, "context": gate.name, "description": gate.description}

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
+from pullgate.change.globs import matcher
 from pullgate.change.model import Change
 from pullgate.discipline.gate import GateResult, touches_ledger
 from pullgate.errors import PullgateError
@@ -20,6 +21,7 @@ from pullgate.review.analysis import analyze
 from pullgate.review.base_config import BaseConfig, base_config, skipped_by_paths, skipped_unread
 from pullgate.review.config import Config
 from pullgate.review.config_change import breakage, repairs
+from pullgate.review.config_file import CONFIG_PATHS
 from pullgate.review.judgement import Judgement
 from pullgate.review.pull import CommitState, ConfigFiles, Pull
 from pullgate.rules.finding import Finding
@@ -70,7 +72,9 @@ async def _review(github: GitHub, pull: Pull, brief: Brief, base: BaseConfig, bl
         return replace(blank, skipped=reason)
     if brief.failure:
         return replace(blank, problem=f"Review failed; comment /pullgate review to retry. {brief.failure}")
-    snapshot = await read_snapshot(github, repo, pull.base_tip, pull.head.sha, pull.number)
+    snapshot = await read_snapshot(
+        github, repo, pull.base_tip, pull.head.sha, pull.number, unwanted=unwanted(base.config)
+    )
     files = pull.config_files
     if base.problem and not repairs(snapshot.change, files.repository, files.owner):
         return replace(blank, problem=base.problem)
@@ -78,12 +82,19 @@ async def _review(github: GitHub, pull: Pull, brief: Brief, base: BaseConfig, bl
         return replace(blank, skipped=reason)
 
     async def may_suppress() -> bool:
-        return snapshot.by_people and await permission_of(github, repo, pull.author) in WRITERS
+        is_authors = snapshot.by_people and not pull.foreign_branch
+        return is_authors and await permission_of(github, repo, pull.author) in WRITERS
 
     brief = dataclasses.replace(
         brief, extra=(*brief.extra, *breakage(snapshot.change, files.repository, files.owner))
     )
     return await examine(github, snapshot, pull.head, pull.base_tip, brief, blank, may_suppress)
+
+
+def unwanted(config: Config) -> Callable[[str], bool]:
+    """Ignored files need no content, except those that govern other files' review."""
+    ignored = matcher(config.review.ignore)
+    return lambda path: ignored(path) and path not in CONFIG_PATHS and not path.endswith(".gitattributes")
 
 
 async def examine(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pullgate.github.client import GitHub
 from pullgate.github.gate import CommitGate
-from pullgate.github.judging import Brief, examine, judge
+from pullgate.github.judging import Brief, examine, judge, unwanted
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_branch_config, read_commit, read_pull
 from pullgate.github.snapshot import read_snapshot
@@ -42,7 +42,7 @@ async def reconcile_group(
             judgement, problem=f"Review failed; queue the pull request again. {brief.failure}"
         )
     else:
-        snapshot = await read_snapshot(github, repo, group.base_sha, head.sha)
+        snapshot = await read_snapshot(github, repo, group.base_sha, head.sha, unwanted=unwanted(base.config))
         commits = snapshot.commits or commits
         if base.problem and not repairs(snapshot.change, files.repository, files.owner):
             judgement = replace(judgement, problem=base.problem)

@@ -10,9 +10,10 @@ from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
 from pullgate.github.gate import CommitGate
 from pullgate.github.names import Repo
-from pullgate.review.commands import Command, commands_in
+from pullgate.review.commands import Command, addressed, commands_in
 from pullgate.review.judgement import Decision, Dismissal, Judgement
-from pullgate.review.markers import Posted, posted_findings
+from pullgate.review.markdown import is_about
+from pullgate.review.markers import Posted, posted_findings, posted_summary
 from pullgate.review.pairing import identities, pair
 from pullgate.review.pull import Pull
 from pullgate.review.verdict import verdict_of
@@ -45,17 +46,14 @@ class Orders(Struct, frozen=True):
 
 
 async def read_orders(github: GitHub, pull: Pull, gate: CommitGate) -> Orders:
-    given = commands_in(pull)
-    if not given:
-        return Orders()
     # Those whom we have answered before go first, so that a crowd of strangers can't push them out.
-    ranked = sorted(given, key=lambda command: command.comment.acknowledged)[::-1]
-    people = list(dict.fromkeys(command.comment.author for command in ranked))[:MAX_COMMANDERS]
+    ranked = sorted((comment for comment, _ in addressed(pull)), key=lambda comment: comment.acknowledged)
+    people = list(dict.fromkeys(comment.author for comment in reversed(ranked)))[:MAX_COMMANDERS]
     repo = Repo.parse(pull.repo)
     access = dict(
         zip(people, await together(permission_of(github, repo, login) for login in people), strict=True)
     )
-    commands = tuple(command for command in given if access.get(command.comment.author) in WRITERS)
+    commands = tuple(commands_in(pull, {login for login in people if access[login] in WRITERS}))
     settings = github.settings
     post = settings.publish != "status-only" and any(
         command.verb == "post"
@@ -112,17 +110,23 @@ async def _override(commands: tuple[Command, ...], pull: Pull, gate: CommitGate)
     overrides = [command for command in commands if command.verb == "override" and command.is_complete]
     history = await gate.history() if overrides else []
     blocked_at = min((each.at for each in history if each.state in ("failure", "error")), default=None)
-    applied = {each.url for each in history if each.state == "success"}
+    applied = {each.url for each in history}
     for command in reversed(overrides):
         comment = command.comment
         if blocked_at is None or blocked_at > comment.created_at:
             continue
         # GitHub's times are whole seconds, so an answered override must also have been spent on this head.
-        # Where pull requests share the head, another one's failure may have kept it from showing.
-        shared = len(pull.head.open_pulls) > 1 and blocked_at < comment.created_at
-        if not comment.acknowledged or comment.url in applied or shared:
+        if comment.url in applied or not (comment.acknowledged or _came_back(commands, pull, gate)):
             return _decision(command)
     return None
+
+
+def _came_back(commands: tuple[Command, ...], pull: Pull, gate: CommitGate) -> bool:
+    """Whether the head has its verdict from an earlier time, while people were reading of another commit."""
+    summary, link = posted_summary(pull), gate.shown.url if gate.shown else ""
+    # Only a status that links to a summary shows that the summary was being kept up to date.
+    kept_up = "#issuecomment-" in link and all(link != command.comment.url for command in commands)
+    return kept_up and summary is not None and not is_about(summary.body, pull.head.sha)
 
 
 def _decision(command: Command) -> Decision:

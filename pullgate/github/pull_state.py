@@ -34,19 +34,32 @@ _COMMIT = f"""fragment State on Commit {{
   associatedPullRequests(first: 20) {{
     nodes {{ number state headRefOid baseRepository {{ nameWithOwner }} }} }}
 }}"""
-_PULL_QUERY = f"""query PullState($owner: String!, $name: String!, $number: Int!, $after: String) {{
+# `associatedPullRequests` leaves out those from forks.
+_OPEN = f"""fragment Open on Repository {{
+  pullRequests(states: OPEN, first: 100, after: $pulls, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+    {_MORE} nodes {{ number headRefOid }} }}
+}}"""
+_OPEN_QUERY = f"""query OpenPulls($owner: String!, $name: String!, $pulls: String) {{
+  repository(owner: $owner, name: $name) {{ ...Open }}
+}} {_OPEN}"""
+_PULL_QUERY = f"""query PullState(
+  $owner: String!, $name: String!, $number: Int!, $after: String, $pulls: String
+) {{
   viewer {{ login }}
   {_OWNER}
-  repository(owner: $owner, name: $name) {{ databaseId nameWithOwner pullRequest(number: $number) {{
+  repository(owner: $owner, name: $name) {{ databaseId nameWithOwner ...Open pullRequest(number: $number) {{
     url title state isDraft author {{ __typename login }} labels(first: 100) {{ nodes {{ name }} }}
+    isCrossRepository headRepositoryOwner {{ login }}
     headRefOid baseRefName baseRefOid baseRef {{ ...Config }}
     commits(last: 1) {{ totalCount nodes {{ commit {{ ...State }} }} }}
     {" ".join(f"{name}(first: 100) {{ {fields} }}" for name, fields in _LISTS.items())}
   }} }}
-}} {_CONFIG} {_COMMIT}"""
-_COMMIT_QUERY = f"""query CommitState($owner: String!, $name: String!, $sha: GitObjectID!, $after: String) {{
-  repository(owner: $owner, name: $name) {{ object(oid: $sha) {{ ...State }} }}
-}} {_COMMIT}"""
+}} {_CONFIG} {_COMMIT} {_OPEN}"""
+_COMMIT_QUERY = f"""query CommitState(
+  $owner: String!, $name: String!, $sha: GitObjectID!, $after: String, $pulls: String
+) {{
+  repository(owner: $owner, name: $name) {{ ...Open object(oid: $sha) {{ ...State }} }}
+}} {_COMMIT} {_OPEN}"""
 _BRANCH_QUERY = f"""query BranchState($owner: String!, $name: String!, $ref: String!) {{
   viewer {{ login }}
   {_OWNER}
@@ -70,13 +83,13 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
     if not (pull := repository.get("pullRequest")):
         raise NotFound(f"{repo}#{number} is not a pull request that these credentials can see.", status=404)
     repo, viewer = Repo.parse(repository["nameWithOwner"]), data["viewer"]["login"]
-    last = next((node["commit"] for node in pull["commits"]["nodes"] if node), None)
+    last = next((node["commit"] for node in _nodes(pull["commits"])), None)
     if last and last["oid"] == pull["headRefOid"]:
-        head = await _commit_state(github, repo, last)
+        head = await _commit_state(github, repo, last, repository["pullRequests"])
     else:
         head = await read_commit(github, repo, pull["headRefOid"])
     comments, threads = [await _all(github, repo, number, name, pull[name]) for name in _LISTS]
-    is_open = pull["state"] == "OPEN"
+    is_open, author = pull["state"] == "OPEN", login_of(pull["author"])
     return Pull(
         repo=str(repo),
         repo_id=repository["databaseId"],
@@ -85,8 +98,10 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
         title=pull["title"],
         is_open=is_open,
         draft=pull["isDraft"],
-        author=login_of(pull["author"]),
-        labels=tuple(label["name"] for label in pull["labels"]["nodes"]),
+        author=author,
+        foreign_branch=pull["isCrossRepository"]
+        and (pull["headRepositoryOwner"] or {}).get("login") != author,
+        labels=tuple(label["name"] for label in _nodes(pull["labels"])),
         head=head,
         commit_count=pull["commits"]["totalCount"],
         base_ref=pull["baseRefName"],
@@ -94,13 +109,25 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
         base_tip=pull["baseRef"]["target"]["oid"] if is_open and pull["baseRef"] else pull["baseRefOid"],
         config_files=_config_files(pull["baseRef"], data),
         comments=tuple(_comment(node, viewer) for node in comments),
-        threads=tuple(_thread(node, viewer) for node in threads if node["comments"]["nodes"]),
+        threads=tuple(_thread(node, viewer) for node in threads if _nodes(node["comments"])),
         viewer=viewer,
     )
 
 
 async def read_commit(github: GitHub, repo: Repo, sha: str) -> CommitState:
-    return await _commit_state(github, repo, await _commit_page(github, repo, sha, None))
+    found = await _commit_page(github, repo, sha, None)
+    return await _commit_state(github, repo, found["object"], found["pullRequests"])
+
+
+async def all_open_pulls(github: GitHub, repo: Repo, commit: CommitState) -> tuple[int, ...]:
+    """Those whose head this is, at a request for each hundred where `open_pulls` may lack one."""
+    numbers, more, cursor = set(commit.open_pulls), commit.more_pulls, None
+    while more:
+        variables = {"owner": repo.owner, "name": repo.name, "pulls": cursor}
+        page = (await github.graphql(_OPEN_QUERY, variables))["repository"]["pullRequests"]
+        numbers.update(pull["number"] for pull in _nodes(page) if pull["headRefOid"] == commit.sha)
+        more, cursor = page["pageInfo"]["hasNextPage"], page["pageInfo"]["endCursor"]
+    return tuple(sorted(numbers))
 
 
 async def read_branch_config(github: GitHub, repo: Repo, ref: str) -> tuple[ConfigFiles, str]:
@@ -128,38 +155,44 @@ def run_state(conclusion: str, external_id: str | None) -> GateState:
 async def _commit_page(github: GitHub, repo: Repo, sha: str, after: str | None) -> Any:
     variables = {"owner": repo.owner, "name": repo.name, "sha": sha, "after": after}
     data = await github.graphql(_COMMIT_QUERY, variables, tolerate=_TOLERATED)
-    if not (commit := (data["repository"] or {}).get("object")):
+    if not (data["repository"] or {}).get("object"):
         raise NotFound(f"{repo} has no commit {sha[:12]} that can be read with contents=read.", status=404)
-    return commit
+    return data["repository"]
 
 
-async def _commit_state(github: GitHub, repo: Repo, commit: Any) -> CommitState:
+async def _commit_state(github: GitHub, repo: Repo, commit: Any, recent: Any) -> CommitState:
     runs: list[Any] = []
     page = commit
     while contexts := (page["statusCheckRollup"] or {}).get("contexts"):
-        runs += filter(None, contexts["nodes"])
+        runs += _nodes(contexts)
         if not contexts["pageInfo"]["hasNextPage"]:
             break
-        page = await _commit_page(github, repo, commit["oid"], contexts["pageInfo"]["endCursor"])
+        page = (await _commit_page(github, repo, commit["oid"], contexts["pageInfo"]["endCursor"]))["object"]
     latest = {
         (run.name, run.author): run for run in sorted(map(_check_run, runs), key=lambda run: run.run_id)
     }
     statuses = map(_status, (commit["status"] or {}).get("contexts", ()))
-    pulls = [
-        pull["number"]
-        for pull in (commit["associatedPullRequests"] or {}).get("nodes", ())
-        if pull
-        and (pull["state"], pull["headRefOid"]) == ("OPEN", commit["oid"])
+    associated = [
+        pull
+        for pull in _nodes(commit["associatedPullRequests"])
+        if pull["state"] == "OPEN"
         and (pull["baseRepository"] or {}).get("nameWithOwner", "").lower() == str(repo).lower()
     ]
-    return CommitState(commit["oid"], (*statuses, *latest.values()), tuple(sorted(pulls)))
+    pulls = {pull["number"] for pull in associated + _nodes(recent) if pull["headRefOid"] == commit["oid"]}
+    gates = (*statuses, *latest.values())
+    return CommitState(commit["oid"], gates, tuple(sorted(pulls)), recent["pageInfo"]["hasNextPage"])
+
+
+def _nodes(connection: Any) -> list[Any]:
+    """A connection, its list and each entry may all be null."""
+    return [node for node in (connection or {}).get("nodes") or () if node]
 
 
 async def _all(github: GitHub, repo: Repo, number: int, name: str, page: Any) -> list[Any]:
     query = f"""query PullPage($owner: String!, $name: String!, $number: Int!, $after: String) {{
       repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{
         {name}(first: 100, after: $after) {{ {_LISTS[name]} }} }} }} }}"""
-    nodes = list(page["nodes"])
+    nodes = _nodes(page)
     while page["pageInfo"]["hasNextPage"]:
         variables = {
             "owner": repo.owner,
@@ -168,7 +201,7 @@ async def _all(github: GitHub, repo: Repo, number: int, name: str, page: Any) ->
             "after": page["pageInfo"]["endCursor"],
         }
         page = (await github.graphql(query, variables))["repository"]["pullRequest"][name]
-        nodes += page["nodes"]
+        nodes += _nodes(page)
     return nodes
 
 
@@ -201,7 +234,7 @@ def _comment(node: Any, viewer: str) -> Comment:
 
 
 def _thread(node: Any, viewer: str) -> Thread:
-    comments = tuple(_comment(comment, viewer) for comment in node["comments"]["nodes"])
+    comments = tuple(_comment(comment, viewer) for comment in _nodes(node["comments"]))
     return Thread(node["id"], node["isResolved"], node["path"], node["line"], comments)
 
 
@@ -212,7 +245,7 @@ def _status(node: Any) -> Gate:
         url=node["targetUrl"] or "",
         name=node["context"],
         at=node["createdAt"],
-        author=login_of(node["creator"]),
+        author=login_of(node["creator"]) if node["creator"] else "",
     )
 
 

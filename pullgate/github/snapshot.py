@@ -1,36 +1,26 @@
 """The whole change between two fixed commits, with the full text of every changed file."""
 
-import asyncio
 import re
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pullgate.change.compare import compare_files
-from pullgate.change.content import is_binary_name
 from pullgate.change.diff import parse_hunks
-from pullgate.change.model import MAX_HISTORY_COMMITS, Change, Commit, FileChange, FileStatus
-from pullgate.change.patch import revert
-from pullgate.errors import PullgateError
+from pullgate.change.model import MAX_HISTORY_COMMITS, Change, Commit
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
-from pullgate.github.contents import At, FileReader, HeadMoved, Stored
+from pullgate.github.contents import RECODED, FileReader, HeadMoved
 from pullgate.github.errors import Refused, Unavailable
+from pullgate.github.listed_files import listed_change, named_file
 from pullgate.github.names import Repo
-from pullgate.github.trees import files_between
+from pullgate.github.trees import change_between
 
 _LISTED_FILES, _LISTED_COMMITS = 300, 250
 _TOO_MUCH = (406, 422, 500, 502, 504)
 """How GitHub answers when it gives up on a diff."""
-_STATUSES: dict[str, FileStatus] = {
-    "added": "added",
-    "copied": "added",
-    "removed": "removed",
-    "renamed": "renamed",
-}
 _AGENT_TRAILER = re.compile(r"^(Pullgate-Agent:|Co-authored-by:.*\[bot\])", re.IGNORECASE | re.MULTILINE)
-_UNDELIVERED = Stored(b"\0", unread="GitHub didn't deliver it")
 
 
 class Snapshot(Struct, frozen=True):
@@ -40,31 +30,43 @@ class Snapshot(Struct, frozen=True):
     by_people: bool
     """No commit in it is a bot's or an agent's."""
     undisplayed: frozenset[str] = frozenset()
-    """Files whose diff GitHub doesn't show, so that no comment can sit on them."""
+    """Files that no comment can sit on: GitHub shows no diff for them, or can't be given their names."""
 
 
-async def read_snapshot(github: GitHub, repo: Repo, base: str, head: str, pull: int = 0) -> Snapshot:
-    """`base...head`. With `pull`, raises HeadMoved if that pull request gets another head meanwhile."""
+async def read_snapshot(
+    github: GitHub,
+    repo: Repo,
+    base: str,
+    head: str,
+    pull: int = 0,
+    *,
+    unwanted: Callable[[str], bool] = lambda _path: False,
+) -> Snapshot:
+    """`base...head`. With `pull`, raises HeadMoved if that pull request gets another head meanwhile.
+
+    Where GitHub has counted their lines, `unwanted` files come without content.
+    """
     comparison = await _compare(github, repo, base, head, pull)
     merge_base, commits = comparison["merge_base_commit"]["sha"], comparison["commits"]
     listed = comparison.get("files")
     reader = FileReader(github, repo, pull, head)
     if listed is None or len(listed) >= _LISTED_FILES:
-        reading = files_between(github, repo, reader, merge_base, head)
+        reading = change_between(github, repo, reader, merge_base, head, base)
     else:
-        reading = _listed_files(reader, listed, merge_base, head)
+        reading = listed_change(reader, listed, merge_base, head, base, unwanted)
     earlier = [commit["sha"] for commit in commits if len(commit["parents"]) < 2 and commit["sha"] != head]
     read = earlier[:MAX_HISTORY_COMMITS]
     results: list[Any] = await together([reading, *(_read_commit(github, repo, sha) for sha in read)])
-    files, *history = results
+    change, *history = results
     unlisted = comparison["total_commits"] - len(commits)
     unread = unlisted + len(earlier) - sum(whole for _, whole in history)
     return Snapshot(
-        Change(files, tuple(commit for commit, _ in history), unread),
+        replace(change, history=tuple(commit for commit, _ in history), history_unread=unread),
         merge_base,
         tuple(commit["sha"] for commit in commits),
         by_people=not unlisted and not any(map(_is_by_agent, commits)),
-        undisplayed=frozenset(entry["filename"] for entry in listed or () if "patch" not in entry),
+        undisplayed=frozenset(entry["filename"] for entry in listed or () if not entry.get("patch"))
+        | {file.path for file in change.files if RECODED in file.path},
     )
 
 
@@ -92,93 +94,16 @@ async def _compare(github: GitHub, repo: Repo, base: str, head: str, pull: int) 
     return {"merge_base_commit": {"sha": outside[-1]}, "commits": commits, "total_commits": len(commits)}
 
 
-async def _listed_files(
-    reader: FileReader, listed: list[Any], base: str, head: str
-) -> tuple[FileChange, ...]:
-    shells = [_shell(entry) for entry in listed]
-    patches = {entry["filename"]: entry["patch"] for entry in listed if "patch" in entry}
-    stored = await reader.read(
-        [(head, file.path) for file in shells if file.status != "removed"]
-        + _old_sides([file for file in shells if file.path not in patches], base)
-    )
-
-    def new_side(file: FileChange) -> Stored:
-        return Stored(b"") if file.status == "removed" else stored.get((head, file.path), _UNDELIVERED)
-
-    patched = {file.path: _from_patch(file, patches.get(file.path), new_side(file)) for file in shells}
-    rest = [file for file in shells if patched[file.path] is None]
-    stored |= await reader.read(place for place in _old_sides(rest, base) if place not in stored)
-    sides = {
-        file.path: (
-            Stored(b"")
-            if file.status == "added"
-            else stored.get((base, file.previous_path or file.path), _UNDELIVERED),
-            new_side(file),
-        )
-        for file in rest
-    }
-    compared = await asyncio.to_thread(_compared, rest, sides) if rest else {}
-    return tuple(patched[file.path] or compared[file.path] for file in shells)
-
-
-def _shell(entry: Any) -> FileChange:
-    status = _STATUSES.get(entry["status"], "modified")
-    return FileChange(
-        entry["filename"], status, previous_path=entry["previous_filename"] if status == "renamed" else None
-    )
-
-
-def _old_sides(files: list[FileChange], base: str) -> list[At]:
-    return [(base, file.previous_path or file.path) for file in files if file.status != "added"]
-
-
-def _from_patch(file: FileChange, patch: str | None, new: Stored) -> FileChange | None:
-    """None unless the patch fits the file exactly, which one that JSON had to recode doesn't."""
-    if patch is None or new.unread or "\ufffd" in patch:
-        return None
-    try:
-        hunks = parse_hunks(patch.encode())
-        old = revert(new.content, hunks)
-    except PullgateError:
-        return None
-    if file.status == "added" and old:
-        return None
-    return _filled(replace(file, hunks=hunks, link=new.link), old, new.content)
-
-
-def _compared(files: list[FileChange], sides: dict[str, tuple[Stored, Stored]]) -> dict[str, FileChange]:
-    old, new = ({path: pair[side].content for path, pair in sides.items()} for side in (0, 1))
-    differences = {file.path: file for file in compare_files(old, new)} if old != new else {}
-    results = {}
-    for file in files:
-        before, after = sides[file.path]
-        found = differences.get(file.path)
-        binary = found.binary if found else b"\0" in after.content[:8000]
-        file = replace(file, hunks=found.hunks if found else (), binary=binary, link=after.link)
-        if unread := after.unread or (file.status != "removed" and before.unread):
-            file = replace(file, hunks=(), binary=False, unread=unread)
-        elif not (binary and is_binary_name(file.path)):
-            file = _filled(file, before.content, after.content)
-        results[file.path] = file
-    return results
-
-
-def _filled(file: FileChange, old: bytes, new: bytes) -> FileChange:
-    return replace(
-        file, old=None if file.status == "added" else old, new=None if file.status == "removed" else new
-    )
-
-
 async def _read_commit(github: GitHub, repo: Repo, sha: str) -> tuple[Commit, bool]:
     """A commit's patches, and whether GitHub gave all of them."""
     try:
         listed = (await github.get(repo.path("/commits/{sha}", sha=sha))).get("files", [])
-    except Refused as error:
-        if error.status != 422:
+    except (Refused, Unavailable) as error:
+        if error.status not in _TOO_MUCH:
             raise
         return Commit(sha, ()), False
     files = tuple(
-        replace(_shell(entry), hunks=parse_hunks(entry["patch"].encode()))
+        replace(named_file(entry), hunks=parse_hunks(entry["patch"].encode()))
         for entry in listed
         if entry.get("patch")
     )

@@ -1,15 +1,16 @@
 """Works a change out from two commits' trees, for when GitHub won't list all of it."""
 
 import asyncio
+from collections.abc import Container
 from typing import Any
 
 from msgspec.structs import replace
 
 from pullgate.change.compare import compare_files
-from pullgate.change.model import MAX_FILES, TOO_MANY_FILES, FileChange
+from pullgate.change.model import MAX_FILES, TOO_MANY_FILES, Change, FileChange, attribute_paths
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
-from pullgate.github.contents import FileReader
+from pullgate.github.contents import RECODED, FileReader, contents_at
 from pullgate.github.errors import Refused
 from pullgate.github.names import Repo
 
@@ -18,17 +19,26 @@ _Entries = dict[str, tuple[str, str]]
 _TREE = "040000"
 
 
-async def files_between(
-    github: GitHub, repo: Repo, reader: FileReader, base: str, head: str
-) -> tuple[FileChange, ...]:
+async def change_between(
+    github: GitHub, repo: Repo, reader: FileReader, base: str, head: str, base_tip: str
+) -> Change:
     old, new = await _differing(github, repo, base, head, "")
     kept = sorted(new)[:MAX_FILES]
     # What was removed may be the other half of a rename, so it has an allowance of its own.
     removed = sorted(old.keys() - new.keys())[:MAX_FILES]
     wanted = [(head, path) for path in kept] + [(base, path) for path in kept + removed if path in old]
-    stored = await reader.read(wanted)
+    entries = {base: old, head: new}
+    unnamed = {(commit, path): entries[commit][path][1] for commit, path in wanted if RECODED in path}
+    governing = attribute_paths(old.keys() | new.keys())
+    stored = await reader.read(
+        (place for place in wanted if place not in unnamed), [(base_tip, path) for path in governing]
+    ) | await reader.read_by_id(unnamed)
     before, after = (
-        {path: file.content for (commit, path), file in stored.items() if commit == side}
+        {
+            path: stored[commit, path].content
+            for commit, path in wanted
+            if commit == side and (commit, path) in stored
+        }
         for side in (base, head)
     )
     files = {file.path: file for file in await asyncio.to_thread(compare_files, before, after)}
@@ -43,7 +53,12 @@ async def files_between(
         files[path] = _unchanged_or_unread(path, old, new, after)
     ordered = [files[path] for path in sorted(files)]
     surplus = (FileChange(file.path, file.status, unread=TOO_MANY_FILES) for file in ordered[MAX_FILES:])
-    return (*ordered[:MAX_FILES], *surplus)
+    return Change((*ordered[:MAX_FILES], *surplus), attributes=contents_at(base_tip, governing, stored))
+
+
+def told_apart(name: str, oid: str, taken: Container[str]) -> str:
+    """Names that differ only in bytes that aren't UTF-8 arrive alike, and one must not hide the other."""
+    return f"{name} ({oid[:12]})" if name in taken else name
 
 
 def _unchanged_or_unread(path: str, old: _Entries, new: _Entries, after: dict[str, bytes]) -> FileChange:
@@ -90,8 +105,8 @@ async def _listing(
     )
     if reply["truncated"]:
         return None
-    return {
-        prefix + entry["path"]: (entry["mode"], entry["sha"])
-        for entry in reply["tree"]
-        if not deep or entry["type"] != "tree"
-    }
+    entries: _Entries = {}
+    for entry in reply["tree"]:
+        if not deep or entry["type"] != "tree":
+            entries[told_apart(prefix + entry["path"], entry["sha"], entries)] = entry["mode"], entry["sha"]
+    return entries

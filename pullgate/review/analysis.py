@@ -43,7 +43,7 @@ def analyze(
     ignored = matcher(config.review.ignore)
     scoped = [scope(file, ignored) for file in change.files]
     texts = [each.text for each in scoped if each.text and each.text.file.hunks]
-    handwritten = _handwritten(texts)
+    handwritten = _handwritten(texts, change)
     pending = engine.start([text.file for text in handwritten if not text.file.link], selection.rules.keys())
 
     candidates = Candidates(scoped, selection)
@@ -82,9 +82,9 @@ def _history_notes(change: Change) -> tuple[str, ...]:
     return (f"{commits} not searched in full for secrets that were removed again.",) if count else ()
 
 
-def _handwritten(texts: Sequence[FileText]) -> dict[FileText, Waiver | None]:
+def _handwritten(texts: Sequence[FileText], change: Change) -> dict[FileText, Waiver | None]:
     """The files that get every rule. One that only this change calls generated gets them under a waiver."""
-    mark = generated_marks(texts)
+    mark = generated_marks(change)
     waivers = ((text, mark(text)) for text in texts if paths.is_handwritten(text.path))
     return {text: waiver for text, waiver in waivers if waiver is None or waiver.added}
 

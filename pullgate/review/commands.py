@@ -1,7 +1,7 @@
 """Finds the `/pullgate` commands in a pull request's conversation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, cast
 
@@ -38,31 +38,41 @@ class Command(Struct, frozen=True):
         return (bool(self.reason) or not needs_reason) and (bool(self.finding) or self.verb != "dismiss")
 
 
-def commands_in(pull: Pull) -> list[Command]:
-    """The commands of people's own, unedited comments, oldest first. Nobody's access is checked here."""
+def addressed(pull: Pull) -> list[tuple[Comment, str]]:
+    """People's own, unedited comments that may hold a command, oldest first, each with its thread."""
+    places = [(comment, "") for comment in pull.comments]
+    places += [(comment, thread.node_id) for thread in pull.threads for comment in thread.comments]
+    return [
+        (comment, thread)
+        for comment, thread in sorted(places, key=lambda place: (place[0].created_at, place[0].id))
+        if "/pullgate" in comment.body.lower()
+        and not (
+            comment.editor or comment.author.endswith("[bot]") or comment.body.startswith(markers.PREFIX)
+        )
+    ]
+
+
+def commands_in(pull: Pull, authors: Container[str] | None = None) -> list[Command]:
+    """Oldest first. Naming the `authors` who count spares parsing whatever strangers write."""
     # Whoever can edit our comment could point its marker, and a colleague's reply, at another finding.
     findings = {
         posted.thread.node_id: posted.fingerprint
         for posted in markers.posted_findings(pull)
         if posted.comment.editor in (None, pull.viewer)
     }
-    places = [(comment, "") for comment in pull.comments]
-    places += [(comment, thread.node_id) for thread in pull.threads for comment in thread.comments]
     found = []
-    for comment, thread in places:
-        if comment.editor or comment.author.endswith("[bot]") or comment.body.startswith(markers.PREFIX):
+    for comment, thread in addressed(pull):
+        if authors is not None and comment.author not in authors:
             continue
         for verb, rest in _parse(comment.body):
             if verb == "dismiss" and (named := _TARGET.fullmatch(rest)):
                 found.append(Command(verb, named[2] or "", comment, bool(thread), named[1].lower()))
             else:
                 found.append(Command(verb, rest, comment, bool(thread), findings.get(thread, ""), thread))
-    return sorted(found, key=lambda command: (command.comment.created_at, command.comment.id))
+    return found
 
 
 def _parse(body: str) -> Iterator[tuple[Verb, str]]:
-    if "/pullgate" not in body.lower():
-        return
     for token in _blocks().parse(body):
         # Deeper levels are quotes and lists.
         if token.type != "inline" or token.level != 1:

@@ -13,8 +13,6 @@ from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import mask
 
 MAX_DESCRIPTION = 140
-STOPPED = "Stopped by "
-OVERRIDDEN = "Overridden by "
 WAITING = "Waiting for "
 WAITED = "Gave up after an hour on "
 NOTHING_READ = Report("error", (), ())
@@ -71,7 +69,7 @@ def gate_for(judgement: Judgement, summary_url: str = "", remark: str = "") -> G
     url = summary_url
     if judgement.override and state != "success":
         decision = judgement.override
-        state, description, url = "success", f"{OVERRIDDEN}{decision.by}: {decision.reason}", decision.url
+        state, description, url = "success", f"Overridden by {decision.by}: {decision.reason}", decision.url
     elif judgement.stop:
         url = judgement.stop.url
     if not judgement.config.gate.blocking and state != "success" and not judgement.stop:
@@ -109,7 +107,7 @@ def coverage(report: Report) -> str:
 def _outcome(judgement: Judgement) -> tuple[GateState, str]:
     report = judgement.report
     if judgement.stop:
-        return "error", f"{STOPPED}{judgement.stop.by}. Comment /pullgate review to resume."
+        return "error", f"Stopped by {judgement.stop.by}. Comment /pullgate review to resume."
     if judgement.skipped:
         return "success", f"Review skipped: {judgement.skipped}."
     if report.verdict == "needs-changes":

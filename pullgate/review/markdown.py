@@ -12,7 +12,6 @@ from pullgate.rules.secrets import holds_mask, mask
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment, and as many bytes in a check run's summary."""
-SHORT_ID = 8
 _MAX_LISTED = 20
 _ICONS = {"error": "🛑", "warning": "⚠️", "info": "💬"}
 _COVERAGE = {"text": "text rules only", "unread": "unread"}
@@ -35,7 +34,7 @@ def render_finding(finding: Finding, identity: str) -> str:
         parts.append(f"**Fix:** {prose(finding.remedy)}")
     if finding.suggestion is not None and can_suggest(finding.suggestion):
         parts.append(fenced(finding.suggestion, "suggestion"))
-    parts.append(f"<sub>{_origin(finding)} · id {code(identity[:SHORT_ID])}</sub>")
+    parts.append(f"<sub>{_origin(finding)} · id {code(identity)}</sub>")
     return "\n\n".join(parts)
 
 
@@ -61,7 +60,7 @@ def render_summary(judgement: Judgement, identities: Mapping[str, str] = Mapping
 
 
 def render_judgement(judgement: Judgement, identities: Mapping[str, str] = MappingProxyType({})) -> str:
-    head = f"<sub>Commit {judgement.head[:7]} · settings: {prose(judgement.config_source)}</sub>"
+    head = f"<sub>Commit {judgement.head} · settings: {prose(judgement.config_source)}</sub>"
     if judgement.skipped:
         return f"### Pullgate: skipped\n\n{prose(judgement.skipped.capitalize())}.\n\n{head}"
     report, verdict = judgement.report, judgement.verdict
@@ -74,6 +73,10 @@ def render_judgement(judgement: Judgement, identities: Mapping[str, str] = Mappi
     )
     blocked = verdict != "success" and not judgement.override
     return fit_in_comment(top, details, [_WAYS_OUT, head] if blocked and judgement.number else [head])
+
+
+def is_about(summary: str, head: str) -> bool:
+    return summary.rpartition("\n")[2].startswith(f"<sub>Commit {head} ")
 
 
 def render_report(report: Report, max_findings: int) -> str:
@@ -100,7 +103,7 @@ def _details(report: Report, max_findings: int, identities: Mapping[str, str]) -
         yield f"{tally(report.findings) or 'No problems'}. {coverage(report)}."
     shown = report.findings[: max_findings or None]
     for finding in shown:
-        identity = identities.get(finding.fingerprint, finding.fingerprint)[:SHORT_ID]
+        identity = identities.get(finding.fingerprint, finding.fingerprint)
         remedy = f" {prose(finding.remedy)}" if finding.remedy else ""
         what = f"{prose(finding.message)}{remedy} (id {code(identity)})"
         yield f"- {_ICONS[finding.severity]} {_place(finding)}: {what}"

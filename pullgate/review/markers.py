@@ -53,5 +53,19 @@ def posted_findings(pull: Pull) -> list[Posted]:
     return found
 
 
+def doubles(pull: Pull) -> tuple[list[Comment], list[Comment]]:
+    """Inline comments and summaries that repeat an earlier one, and that nobody has answered or edited."""
+    first: dict[tuple[str, str], Posted] = {}
+    inline = [
+        each.comment
+        for each in posted_findings(pull)
+        if first.setdefault((each.fingerprint, each.content_key), each) is not each
+        and len(each.thread.comments) == 1
+        and each.comment.editor in (None, each.comment.author)
+    ]
+    summaries = [each for each in pull.comments if each.mine and each.body.startswith(SUMMARY)]
+    return inline, [each for each in summaries[1:] if each.editor in (None, each.author)]
+
+
 def posted_summary(pull: Pull) -> Comment | None:
     return next((each for each in pull.comments if each.mine and each.body.startswith(SUMMARY)), None)

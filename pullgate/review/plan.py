@@ -40,6 +40,11 @@ class CommentPlan(Struct, frozen=True):
     posted_summary: Comment | None = None
 
     @property
+    def current_summary_url(self) -> str:
+        """Empty unless a summary is posted that needs no change."""
+        return self.posted_summary.url if self.posted_summary and not self.summary else ""
+
+    @property
     def is_empty(self) -> bool:
         return not (self.inline or self.restatements or self.summary)
 

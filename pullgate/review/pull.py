@@ -52,6 +52,8 @@ class CommitState(Struct, frozen=True):
     """The latest status of each context, and the latest check run of each name."""
     open_pulls: tuple[int, ...]
     """The open pull requests whose head this is."""
+    more_pulls: bool = False
+    """The repository has too many open ones to be sure that no fork's is missing from those."""
 
 
 class ConfigFiles(Struct, frozen=True):
@@ -68,6 +70,8 @@ class Pull(Struct, frozen=True, kw_only=True):
     is_open: bool
     draft: bool
     author: str
+    foreign_branch: bool
+    """Its branch is in a fork that isn't the author's, so somebody else decides what it holds."""
     labels: tuple[str, ...]
     head: CommitState
     commit_count: int

@@ -162,3 +162,60 @@ def test_a_skipped_pull_request_excuses_only_its_own_findings_in_a_group(stack, 
     stack.github.webhooks.send("merge_group", payload)
     stack.settle()
     assert repo.checks.status(second.head_sha, "pullgate").state == state
+
+
+def test_an_override_does_not_pass_to_an_older_head_through_a_twin(stack, make_repo):
+    repo = make_repo({".github/pullgate.yml": "review: {drafts: no}"})
+    repo.set_branch("release", "main")
+    pull = reviewed(stack, repo, {"app.py": token_line()})
+    bad = pull.head_sha
+    pull.status().created_at -= 5
+    pull.force_push({"notes.txt": CONFLICT})
+    stack.settle()
+    say(stack, pull, "/pullgate override only a sample")
+    repo.set_branch("feature", bad)
+    reviewed(stack, repo, None, base="release", draft=True)
+    assert pull.status().state == "failure"
+
+
+def test_pull_requests_that_share_a_head_pass_once_each_is_overridden(stack, repo, failing):
+    repo.set_branch("release", "main")
+    twin = reviewed(stack, repo, None, base="release")
+    say(stack, failing, "/pullgate override fine")
+    assert (twin.status().state, twin.status().description[:3]) == ("failure", f"#{twin.number}:")
+    say(stack, twin, "/pullgate override fine")
+    assert twin.status().state == "success"
+
+
+def test_a_strangers_command_starts_no_review(stack, failing):
+    stack.github.requests.clear()
+    say(stack, failing, "/pullgate review", "mallory")
+    assert not stack.github.requests.matching("GET */compare/*")
+
+
+def test_an_override_ends_when_its_author_loses_access(stack, repo, failing):
+    say(stack, failing, "/pullgate override fine")
+    repo.grant("bob", "read")
+    failing.add_label("anything")
+    stack.settle()
+    assert failing.status().state == "failure"
+
+
+def test_a_command_that_is_deleted_before_its_reaction_leaves_the_verdict(stack, repo):
+    pull = reviewed(stack, repo, {"notes.txt": "fine\n"})
+    stack.github.faults.fail("POST */reactions", 404, times=None)
+    say(stack, pull, "/pullgate review")
+    assert "error" not in [each.state for each in pull.statuses]
+
+
+def test_an_override_does_not_pass_to_an_older_head_that_is_pushed_back_at_once(stack, repo, failing):
+    bad = failing.head_sha
+    failing.force_push({"notes.txt": CONFLICT})
+    stack.settle()
+    with stack.github.webhooks.dropped():
+        comment = failing.comment("/pullgate override only a sample", user="bob")
+    repo.set_branch("feature", bad)
+    stack.settle()
+    assert (failing.status().state, reactions(comment)) == ("failure", ["confused"])
+    say(stack, failing, "/pullgate override this one too")
+    assert failing.status().state == "success"

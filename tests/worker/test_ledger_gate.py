@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pullgate.discipline.gate import LEDGER_PATHS
-from tests.support.pulls import reviewed, summary_of
+from tests.support.pulls import EVAL, reviewed, summary_of
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +50,12 @@ def test_a_deleted_log_is_blocked_here_and_in_a_local_review(stack, make_repo, l
     repo.clone(tmp_path / "clone", "feature")
     local = stack.run("review", "-C", tmp_path / "clone", "--base", pull.base_sha, "--format", "json")
     assert [each["rule"] for each in json.loads(local.stdout)["findings"]] == ["ledger-deleted"]
+
+
+def test_the_hour_also_runs_out_while_comments_are_refused(stack, make_repo, ledgers):
+    stack.github.faults.fail("POST */issues/*/comments", 403, times=None)
+    pull = reviewed(stack, make_repo(ledgers[0]), ledgers[1] | {"app.py": EVAL})
+    pull.status().created_at -= 3601
+    pull.add_label("anything")
+    stack.settle()
+    assert (pull.status().state, "an hour" in pull.status().description) == ("error", True)

@@ -158,3 +158,46 @@ def test_our_comments_are_found_among_hundreds(stack, repo):
         pull.push(files)
         stack.settle()
     assert (len(pull.comments), len(pull.review_comments)) == (106, 106)
+
+
+@pytest.mark.parametrize("route", ["listed", "refused"])
+def test_the_bases_gitattributes_count_here_and_locally_at_no_request(stack, make_repo, tmp_path, route):
+    marks = {
+        ".gitattributes": "api/** linguist-generated\n",
+        "api/own/.gitattributes": "* -linguist-generated",
+    }
+    repo = make_repo(marks | {"lib/.gitattributes": "*.py linguist-vendored\n"})
+    if route == "refused":
+        stack.github.faults.refuse_diff(times=None)
+    files = {
+        "api/a.py": EVAL + token_line(),
+        "api/own/b.py": EVAL,
+        "lib/deep/c.py": EVAL,
+        ":(x)/d.txt": "d\n",
+    }
+    pull = reviewed(stack, repo, files)
+    assert [(each.path, each.line) for each in pull.review_comments] == [("api/a.py", 2), ("api/own/b.py", 1)]
+    assert len(stack.github.requests.matching("GRAPHQL query Files")) == 1
+    repo.clone(tmp_path / "clone", "feature")
+    local = stack.run("review", "-C", tmp_path / "clone", "--base", pull.base_sha, "--format", "json")
+    assert json.loads(local.stdout) == report_of(stack, repo, pull)
+
+
+def test_ignored_files_are_counted_without_being_fetched(stack, make_repo):
+    repo = make_repo({".github/pullgate.yml": "review: {ignore: [data/, .github/]}", "data/a.txt": LINES})
+    files = {"data/a.txt": LINES + "more\n", "data/big.txt": ("word " * 200 + "\n") * 1200}
+    pull = reviewed(stack, repo, files | {".github/pullgate.yml": "gate: {fail_onn: warning}\n"})
+    assert "invalid-config" in pull.status().description
+    assert ".txt" not in str([each.body for each in stack.github.requests.matching("GRAPHQL query Files")])
+    counts = [
+        (each["path"], each["added"], each["removed"]) for each in report_of(stack, repo, pull)["files"]
+    ]
+    assert counts[1:] == [("data/a.txt", 1, 0), ("data/big.txt", 1200, 0)]
+
+
+def test_a_stranger_gets_the_bases_gitattributes_and_cannot_widen_them(stack, make_repo):
+    marks = "api/** linguist-generated\n"
+    repo = make_repo({".gitattributes": marks, ".github/pullgate.yml": "gate: {fail_on: warning}"})
+    files = {".gitattributes": marks + "*.py linguist-vendored\n", "api/a.py": EVAL, "b.py": EVAL}
+    pull = reviewed(stack, repo, files, user="mallory")
+    assert (pull.status().state, [each.path for each in pull.review_comments]) == ("failure", ["b.py"])

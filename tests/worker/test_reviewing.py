@@ -209,7 +209,8 @@ def test_a_failing_and_a_skipped_pull_request_on_one_head_stay_failed_until_one_
     failing = reviewed(stack, repo, {"notes.txt": CONFLICT}, labels=["check"])
     skipped = repo.open_pull(failing.head, base="release")
     stack.settle()
-    assert [each.state for each in skipped.statuses if each.state != "pending"] == ["failure"]
+    assert {each.state for each in skipped.statuses} - {"pending"} == {"failure"}
+    assert skipped.status().description.startswith(f"#{failing.number}: ")
     failing.close()
     stack.settle()
     assert (skipped.status().state, skipped.comments) == ("success", [])
@@ -254,3 +255,28 @@ def test_a_forks_pull_request_is_reviewed(stack, make_repo):
     repo = make_repo(private=False)
     pull = reviewed(stack, repo, {"notes.txt": CONFLICT}, fork=repo.fork("mallory"), user="mallory")
     assert (pull.status().state, len(pull.review_comments)) == ("failure", 1)
+
+
+def test_a_stranger_cannot_lift_a_finding_in_a_pull_request_that_a_writer_opened_for_them(stack, make_repo):
+    repo = make_repo(private=False)
+    pull = reviewed(stack, repo, {"notes.txt": "fine\n"}, fork=repo.fork("mallory"), user="alice")
+    pull.push({"app.py": "# pullgate: ignore[hardcoded-secret] revoked\n" + token_line()}, user="mallory")
+    stack.settle()
+    assert pull.status().state == "failure"
+
+
+def test_comments_that_keep_failing_leave_the_verdict_alone(stack, repo):
+    stack.github.faults.fail("POST */reviews", 502, times=None)
+    pull = reviewed(stack, repo, {"app.py": EVAL})
+    assert [each.state for each in pull.statuses if each.state != "pending"] == ["success"]
+
+
+def test_a_crowd_of_pull_requests_on_one_head_is_an_error(stack, make_repo):
+    repo = make_repo({".github/pullgate.yml": "review: {drafts: no}"})
+    sha = repo.commit("feature", {"notes.txt": CONFLICT}, "Add")
+    with stack.github.webhooks.dropped():
+        for n in range(21):
+            repo.set_branch(f"twin-{n}", sha)
+            repo.open_pull(f"twin-{n}", draft=True)
+    pull = reviewed(stack, repo, None, draft=True)
+    assert (pull.status().state, "More than 20" in pull.status().description) == ("error", True)
