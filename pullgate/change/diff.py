@@ -17,6 +17,7 @@ _GIT_FIELD = re.compile(
     rb"(old mode|new mode|deleted file mode|new file mode|copy from|copy to|rename from|rename to"
     rb"|similarity index|dissimilarity index|index) (.*)"
 )
+_NAMES_FOLLOW = re.compile(rb"(?:(?!diff |Index: ).+\n)+--- .*\n\+\+\+ ")
 _NEVER_EXISTED = re.compile(rb"\t.*(?:1970|1969|\(revision 0\)|\(nonexistent\))")
 _LINK_MODES = (b"120000", b"160000")
 _NO_FILE = b"/dev/null"
@@ -116,6 +117,8 @@ class _Reader:
         elif self.at_names():
             old, new = _name(self.take()), _name(self.take())
             hunks = self.hunks()
+        elif _NAMES_FOLLOW.match(b"\n".join(self.lines[self.at : self.at + 6])):
+            raise self.error("this line doesn't belong in a file's header")
         if doubtful:
             name = old if new == _NO_FILE else new
         name = name.split(b"/", 1)[-1].lstrip(b"/") if prefixed else name
@@ -166,6 +169,10 @@ class _Reader:
             raise self.error("this is not a hunk header like `@@ -1,2 +1,3 @@`")
         old_start, old_count, new_start, new_count = map(int, header.groups(b"1"))
         lines, at, old_left, new_left = self.lines, self.at + 1, old_count, new_count
+        # A new file's hunk is checked all at once.
+        added = lines[at : at + new_count] if old_count == 0 else []
+        if added and min(added)[:1] == max(added)[:1] == b"+":
+            at, new_left = at + len(added), new_count - len(added)
         while (old_left > 0 or new_left > 0) and at < len(lines):
             mark = lines[at][:1]
             if mark == b"+":
