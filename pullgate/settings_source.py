@@ -18,6 +18,7 @@ from pullgate.settings import Settings
 
 PREFIX = "PULLGATE_"
 SAVED_FORMAT = 1
+_MAX_SECONDS = 100 * 365 * 86400
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 _LISTS = {"allowed_owners", "operators", "allowed_actions", "model_repos"}
 _URLS = ("github_api_url", "public_url", "model_url", "url")
@@ -177,18 +178,29 @@ def _convert(given: Mapping[str, str]) -> Settings:
     return settings
 
 
+def _is_url(text: str) -> bool:
+    try:
+        port = urlsplit(text).port
+    except ValueError:
+        return False
+    return port != 0 and bool(re.match(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/|$)", text))
+
+
 def _convert_one(name: str, text: str) -> typing.Any:
     if name not in _FIELDS:
         raise SettingsError(f"The saved setting {name!r} is unknown.", "Remove it from settings.json.")
     kind = _FIELDS[name].type
-    if name in _URLS and not re.match(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/|$)", text):
+    if name in _URLS and not _is_url(text):
         raise SettingsError(f"{variable(name)} is not a URL.", "It starts with https:// or http://.")
     if typing.get_args(kind)[0] is str:
         return text.rstrip("/") if name in _URLS else text
     lowered = text.lower()
     raw = lowered.replace(",", " ").split() if name in _LISTS else _SWITCHES.get(lowered, lowered)
     try:
-        return msgspec.convert(raw, kind, strict=False)
+        value = msgspec.convert(raw, kind, strict=False)
+        if isinstance(value, float) and not value <= _MAX_SECONDS:
+            raise SettingsError(f"{variable(name)} can't be {text!r}.", "Give seconds, up to 100 years.")
+        return value
     except msgspec.ValidationError as error:
         choices = re.findall(r"'([a-z.-]+)'[],]", str(typing.get_args(kind)[0]))
         hint = f"The choices are {', '.join(choices)}." if choices else ""
