@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pullgate.approvals.invisible import spelt_out
 from pullgate.review.escaping import one_line
 
 FAILED = ("failed", "stale", "unknown", "denied", "expired", "cancelled")
@@ -64,4 +65,4 @@ def _card(approval: Any, preview: Any) -> Iterator[str]:
 def _block(label: str, text: str) -> Iterator[str]:
     yield f"\n{one_line(label)}:"
     for line in text.replace("\r\n", "\n").split("\n") if text else ():
-        yield f"  | {one_line(line.expandtabs(4))}"
+        yield f"  | {spelt_out(one_line(line.expandtabs(4)))}"

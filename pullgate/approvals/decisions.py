@@ -3,21 +3,22 @@
 from msgspec import Struct
 
 from pullgate.approvals.inbox import Filter, get_approval
-from pullgate.approvals.model import Approval, Conflict, NoSuchRequest, Outcome, Request, State
+from pullgate.approvals.model import Approval, Conflict, NoSuchRequest, Outcome, Permission, Request, State
 from pullgate.approvals.policy import NotAllowed, may_see
 from pullgate.approvals.restore import void_if_restored
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
-from pullgate.store import approval_index, approvals, keys, sessions
+from pullgate.store import approval_index, approvals, audit, keys, sessions
 from pullgate.store.keys import BadKey, Key
 
 MAX_REASON = 2000
 
 
 class Person(Struct, frozen=True):
-    """Somebody whose right to decide the caller has checked: see `policy.permission_to_decide`."""
+    """Somebody whose right to decide the caller has checked."""
 
     name: str
+    access: Permission = "write"
 
 
 Decider = Person | Key
@@ -28,7 +29,8 @@ async def approve(runtime: Runtime, approval_id: str, by: Decider, digest: str) 
     request = await _decidable(runtime, approval_id, by)
     if request.state == "pending" and digest != request.digest:
         raise Conflict("That digest is not this request's, which stays pending.", "Look at it again.")
-    await approvals.move(runtime, approval_id, "pending", "approved", by.name)
+    access = by.access if isinstance(by, Person) else "admin"
+    await approvals.move(runtime, approval_id, "pending", "approved", by.name, access=access)
     return await get_approval(runtime, approval_id)
 
 
@@ -75,6 +77,9 @@ async def revoke_owner(runtime: Runtime, login: str, by: str) -> list[str]:
     names = [key.name for key in await keys.list_keys(runtime) if key.owner and key.owner.lower() == owner]
     for name in names:
         await revoke_key(runtime, name, by)
+    await audit.record(
+        runtime, "session.revoked", by, subject=login, detail=f"Keys: {', '.join(names) or 'none'}."
+    )
     return names
 
 

@@ -1,6 +1,9 @@
 """The one executor: it takes an approved request to its outcome, however often it is started."""
 
+import asyncio
+import contextlib
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 
@@ -16,7 +19,10 @@ from pullgate.runtime import Runtime
 from pullgate.store import approval_steps, approvals
 from pullgate.tools.call import visibility_of
 from pullgate.tools.catalogue import REMOTE
+from pullgate.tools.declaration import Write
 from pullgate.tools.reader import Reader
+
+_CHECK_SECONDS = 3
 
 
 async def execute(runtime: Runtime, approval_id: str, guard: Callable[[GitHub], GitHub]) -> None:
@@ -26,7 +32,8 @@ async def execute(runtime: Runtime, approval_id: str, guard: Callable[[GitHub], 
     if approval is None or approval.state != "approved":
         return
     try:
-        outcome = await _run(runtime, approval, guard)
+        write, inputs = await _set_up(runtime, approval, guard)
+        outcome = await write.execute(*inputs)
     except Overtaken:
         return
     except (RateLimited, Unavailable, OutcomeUnknown):
@@ -57,7 +64,26 @@ async def abandon(
     await approvals.try_move(runtime, approval_id, "approved", state, BOT, Outcome(mask(cause), hint))
 
 
-async def _run(runtime: Runtime, approval: Approval, guard: Callable[[GitHub], GitHub]) -> Outcome:
+async def unless_stale(runtime: Runtime, approval: Approval) -> Approval:
+    """End a pending request whose target has moved, so that nobody spends time on deciding it."""
+    if approval.state != "pending":
+        return approval
+    # Where GitHub doesn't say, the request stays: the executor checks it again anyway.
+    with contextlib.suppress(PullgateError, TimeoutError):
+        try:
+            async with asyncio.timeout(_CHECK_SECONDS):
+                write, inputs = await _set_up(runtime, approval, lambda github: Reader(runtime.http, github))
+                if write.check:
+                    await write.check(*inputs)
+        except Stale as error:
+            outcome = Outcome(mask(error.message), error.hint)
+            await approvals.try_move(runtime, approval.id, "pending", "stale", BOT, outcome)
+    return await approvals.get(runtime, approval.id) or approval
+
+
+async def _set_up(
+    runtime: Runtime, approval: Approval, guard: Callable[[GitHub], GitHub]
+) -> tuple[Write[Any, Any], tuple[Execution, Any, Any]]:
     frozen = await approvals.get_frozen(runtime, approval.id)
     if digest_of(approval, frozen) != approval.digest:
         raise PullgateError(
@@ -76,4 +102,4 @@ async def _run(runtime: Runtime, approval: Approval, guard: Callable[[GitHub], G
     steps = await approval_steps.read(runtime, approval.id)
     execution = Execution(runtime, approval, frozen, repo, Reader(runtime.http, github), writer, steps)
     arguments = msgspec.convert(approval.arguments, tool.arguments)
-    return await tool.write.execute(execution, arguments, msgspec.convert(frozen.target, tool.write.target))
+    return tool.write, (execution, arguments, msgspec.convert(frozen.target, tool.write.target))

@@ -63,8 +63,6 @@ class Request(Struct, frozen=True, kw_only=True):
     risk: int
     """0 to 100."""
     warning_count: int
-    permission: Permission
-    """The access to the repository that a person needs to make this write themselves."""
     digest: str
     url: str
     requested_by: str
@@ -75,6 +73,8 @@ class Request(Struct, frozen=True, kw_only=True):
     expires_at: datetime
     decided_by: str | None = None
     decided_at: datetime | None = None
+    decided_as: Permission | None = None
+    """The access to the repository that the person had. An admin key and an operator count as `admin`."""
     outcome: Outcome | None = None
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from pullgate.approvals.model import Permission, Request
+from pullgate.approvals.model import Request
 from pullgate.errors import PullgateError
+from pullgate.runtime import Runtime
 from pullgate.settings import Action, Settings
 from pullgate.store.keys import Key
 
@@ -38,6 +39,14 @@ def may_see(key: Key, request: Request) -> bool:
     return key.covers(request.repo) and (key.role == "admin" or request.key_id == key.id)
 
 
-def permission_to_decide(settings: Settings, request: Request) -> Permission:
-    """The access to the repository that a GitHub user needs to decide on this request."""
-    return "admin" if "admin" in (settings.approver_permission, request.permission) else "write"
+async def is_operator(runtime: Runtime, key: Key) -> bool:
+    """An admin key for all that the service reaches. A narrower one could make itself a wider one."""
+    if key.role != "admin" or key.covers_all or not runtime.settings.has_app:
+        return key.role == "admin" and key.covers_all
+    try:
+        owners = runtime.settings.allowed_owners or [(await runtime.github.app())["owner"].get("login", "*")]
+    except PullgateError:
+        return False
+    return runtime.github.uses_app and all(
+        owner != "*" and key.covers_account(owner.lower()) for owner in owners
+    )

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from pullgate.approvals.model import Permission
 from pullgate.approvals.preview import Check, Diff, Fact, Text
 from pullgate.settings import Action
 
@@ -22,4 +21,3 @@ class Proposal(Generic[T]):
     checks: list[Check] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     further_actions: tuple[Action, ...] = ()
-    permission: Permission = "write"

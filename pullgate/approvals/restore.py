@@ -1,11 +1,10 @@
 """A request that a backup shows as open may since have been denied or run, so a restore ends them all."""
 
-import asyncio
-from weakref import WeakKeyDictionary
-
 from pullgate.approvals.model import BOT, Outcome, State
 from pullgate.runtime import Runtime
-from pullgate.store import approval_index, approval_witness, approvals, audit
+from pullgate.store import approval_index, approval_witness, approvals, audit, keys
+
+_ALL = 1 << 30
 
 _ENDS: tuple[tuple[State, State, Outcome], ...] = (
     (
@@ -21,14 +20,11 @@ _ENDS: tuple[tuple[State, State, Outcome], ...] = (
         Outcome("The store was restored from a backup, and this may have run since.", "Look on GitHub."),
     ),
 )
-_locks: WeakKeyDictionary[Runtime, asyncio.Lock] = WeakKeyDictionary()
 
 
 async def void_if_restored(runtime: Runtime) -> None:
-    async with _locks.setdefault(runtime, asyncio.Lock()):
-        await approval_witness.check(runtime)
-        if await approval_witness.voiding(runtime):
-            await _finish(runtime, BOT)
+    if await approval_witness.check(runtime):
+        await _finish(runtime, BOT)
 
 
 async def void_open_requests(runtime: Runtime, by: str) -> int:
@@ -37,12 +33,19 @@ async def void_open_requests(runtime: Runtime, by: str) -> int:
 
 
 async def _finish(runtime: Runtime, by: str) -> int:
-    count = 0
-    for source, state, outcome in _ENDS:
-        only = approval_index.Filter(state=source)
-        while requests := (await approval_index.page(runtime, only, 0, 200)).requests:
-            for request in requests:
-                count += await approvals.try_move(runtime, request.id, source, state, by, outcome)
+    ends = [
+        (request.id, source, state, by, outcome)
+        for source, state, outcome in _ENDS
+        for request in (
+            await approval_index.page(runtime, approval_index.Filter(state=source), 0, _ALL)
+        ).requests
+    ]
+    # Once another process has finished, the list may hold requests that were made since.
+    if not await approval_witness.voiding(runtime):
+        return 0
+    count = sum([await approvals.try_move(runtime, *end) for end in ends])
+    # Listing them revokes again those that the backup revived.
+    await keys.list_keys(runtime)
     await approval_witness.end_voiding(runtime)
     if count:
         await audit.record(runtime, "store.restored", by, detail=f"{count} open requests were ended.")

@@ -1,5 +1,6 @@
 """Freezes a proposal into a pending request."""
 
+import asyncio
 import secrets
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -19,7 +20,7 @@ from pullgate.store import agent_traces, approvals
 from pullgate.store.keys import Key
 from pullgate.store.review_jobs import Place
 
-_RISK_OF_WARNING, _RISK_OF_PUBLIC, _RISK_OF_LEAK = 5, 5, 40
+_RISK_OF_WARNING, _RISK_OF_PUBLIC, _RISK_OF_HIDING, _RISK_OF_LEAK = 5, 5, 10, 40
 _NAMED_READS = 5
 
 
@@ -40,10 +41,14 @@ class Asking(msgspec.Struct, frozen=True, kw_only=True):
 
 async def submit(runtime: Runtime, asking: Asking, proposal: Proposal[Any]) -> Approval | None:
     """None if the same request was made in the meantime."""
+    # Not at the top: `pullgate mcp` imports this module, and has no use for a Markdown parser.
+    from pullgate.approvals.hidden import hidden_text_warnings
+
     key, now, approval_id = asking.key, datetime.now(UTC), secrets.token_hex(8)
     public = asking.visibility == "public"
     read = await agent_traces.private_reads(runtime, key.id) if key and public else []
-    warnings = [*([_leak_warning(read)] if read else []), *proposal.warnings]
+    hidden = await asyncio.to_thread(hidden_text_warnings, proposal.texts, proposal.diffs)
+    warnings = [*([_leak_warning(read)] if read else []), *hidden, *proposal.warnings]
     preview = Preview(
         title=mask(proposal.title),
         repo=asking.place.repo,
@@ -54,9 +59,8 @@ async def submit(runtime: Runtime, asking: Asking, proposal: Proposal[Any]) -> A
         diffs=tuple(proposal.diffs),
         checks=tuple(proposal.checks),
     )
-    risk = (
-        asking.risk + _RISK_OF_WARNING * len(warnings) + _RISK_OF_PUBLIC * public + _RISK_OF_LEAK * bool(read)
-    )
+    risk = asking.risk + _RISK_OF_WARNING * len(warnings) + _RISK_OF_PUBLIC * public
+    risk += _RISK_OF_HIDING * bool(hidden) + _RISK_OF_LEAK * bool(read)
     approval = Approval(
         id=approval_id,
         state="pending",
@@ -70,7 +74,6 @@ async def submit(runtime: Runtime, asking: Asking, proposal: Proposal[Any]) -> A
         reason=asking.arguments.get("reason", ""),
         risk=min(risk, 100),
         warning_count=len(warnings),
-        permission=proposal.permission,
         digest="",
         url=f"{runtime.public_url}/approvals/{approval_id}",
         requested_by=key.name if key else BOT,

@@ -1,7 +1,7 @@
 """What agents have done that a later decision depends on."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from pullgate.approvals.model import fingerprint
 from pullgate.runtime import Runtime
@@ -39,19 +39,32 @@ async def pull_owner(runtime: Runtime, repo_id: int, number: int) -> str | None:
     return owner.decode() if owner else None
 
 
-async def note_file_read(runtime: Runtime, key_id: str, repo_id: int, path: str, blob: str) -> None:
-    await runtime.redis.set(_file_key(key_id, repo_id, path), blob, ex=_FILE_SECONDS)
+async def note_files(
+    runtime: Runtime, key_id: str, repo_id: int, branch: str, blobs: Mapping[str, str]
+) -> None:
+    """A key has read or pushed these blobs, by path. An empty branch is unknown, an empty blob a deletion."""
+    async with runtime.redis.pipeline() as pipe:
+        for path, blob in blobs.items():
+            key = _file_key(key_id, repo_id, path)
+            pipe.zadd(key, {f"{branch} {blob}": time.time()})
+            pipe.zremrangebyrank(key, 0, -_MAX_READS - 1)
+            pipe.expire(key, _FILE_SECONDS)
+        await pipe.execute()
 
 
-async def files_read(runtime: Runtime, key_id: str, repo_id: int, paths: Collection[str]) -> dict[str, str]:
-    """The blob that a key last saw at each of those paths that it has read lately."""
-    blobs = await runtime.redis.mget([_file_key(key_id, repo_id, path) for path in paths]) if paths else []
-    return {path: blob.decode() for path, blob in zip(paths, blobs, strict=True) if blob}
-
-
-async def forget_files_read(runtime: Runtime, key_id: str, repo_id: int, paths: Collection[str]) -> None:
-    await runtime.redis.delete(*(_file_key(key_id, repo_id, path) for path in paths))
+async def files_known(
+    runtime: Runtime, key_id: str, repo_id: int, paths: Collection[str]
+) -> dict[str, list[tuple[str, str]]]:
+    """For each path, the branches and blobs that `note_files` has noted lately."""
+    async with runtime.redis.pipeline(transaction=False) as pipe:
+        for path in paths:
+            pipe.zrange(_file_key(key_id, repo_id, path), 0, -1)
+        found = await pipe.execute()
+    return {
+        path: [member.decode().rpartition(" ")[::2] for member in members]
+        for path, members in zip(paths, found, strict=True)
+    }
 
 
 def _file_key(key_id: str, repo_id: int, path: str) -> str:
-    return f"pullgate:file-read:{fingerprint(key_id, repo_id, path)[:32]}"
+    return f"pullgate:file-known:{fingerprint(key_id, repo_id, path)[:32]}"

@@ -67,7 +67,13 @@ def pending_of(agent: str) -> str:
 def entering(request: Request) -> list[Command]:
     now = time.time()
     batch: list[Command] = [
-        ("ZADD", _REPOS, "GT", max(now, request.expires_at.timestamp()), request.repo.lower()),
+        (
+            "ZADD",
+            _REPOS,
+            "GT",
+            max(now, request.expires_at.timestamp()),
+            f"{request.repo.lower()} {request.repo_id}",
+        ),
         ("ZREMRANGEBYSCORE", _REPOS, "-inf", now - KEPT_SECONDS),
         ("HINCRBY", _ENTERED, request.state, 1),
     ]
@@ -139,9 +145,10 @@ async def tally(runtime: Runtime) -> tuple[dict[str, int], dict[str, int]]:
     return dict(zip(TRANSITIONS, present, strict=True)), {k.decode(): int(n) for k, n in entered.items()}
 
 
-async def known_repos(runtime: Runtime) -> list[str]:
-    """Every repository that a kept request concerns, in lower case."""
-    return [repo.decode() for repo in await runtime.redis.zrange(_REPOS, 0, -1)]
+async def known_repos(runtime: Runtime) -> list[tuple[str, int]]:
+    """Every repository that a kept request concerns: its name at that time, in lower case, and its id."""
+    members = (member.decode().split() for member in await runtime.redis.zrange(_REPOS, 0, -1))
+    return [(name, int(repo_id)) for name, repo_id in members]
 
 
 async def recent_decisions(runtime: Runtime) -> list[Decision]:

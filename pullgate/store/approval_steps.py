@@ -5,7 +5,8 @@ from typing import Any
 import msgspec
 
 from pullgate.runtime import Runtime
-from pullgate.store.approval_index import record_key
+from pullgate.store import approval_witness as witness
+from pullgate.store.approval_index import KEPT_SECONDS, record_key
 from pullgate.store.connection import command
 
 Effect = dict[str, Any]
@@ -15,7 +16,8 @@ _PREFIX = "step:"
 
 _CLAIM = """
 if redis.call('HGET', KEYS[1], 'state') ~= 'approved' then return 0 end
-return redis.call('HSETNX', KEYS[1], ARGV[1], 'null')
+if redis.call('HSETNX', KEYS[1], ARGV[1], 'null') == 0 then return 0 end
+return redis.call('INCR', KEYS[2])
 """
 
 
@@ -35,7 +37,18 @@ async def read(runtime: Runtime, approval_id: str) -> dict[str, Effect | None]:
 
 async def claim(runtime: Runtime, approval_id: str, step: str) -> bool:
     """True for exactly one caller, and only while the request is approved."""
-    return bool(await command(runtime.redis, "EVAL", _CLAIM, 1, record_key(approval_id), _PREFIX + step))
+    keys = (record_key(approval_id), witness.SERIAL)
+    if serial := await command(runtime.redis, "EVAL", _CLAIM, 2, *keys, _PREFIX + step):
+        # So that a Redis which loses this claim, as a replica can, is known to be behind.
+        witness.note(runtime.settings, serial)
+    return bool(serial)
+
+
+async def adopt(runtime: Runtime, approval_id: str, url: str) -> bool:
+    """Count the issue or comment at `url` as this request's doing; false if it is another's."""
+    key, seconds = f"pullgate:approvals:effect:{url}", int(runtime.settings.approval_ttl) + KEPT_SECONDS
+    is_new = await runtime.redis.set(key, approval_id, nx=True, ex=seconds)
+    return bool(is_new or await runtime.redis.get(key) == approval_id.encode())
 
 
 async def release(runtime: Runtime, approval_id: str, step: str) -> None:

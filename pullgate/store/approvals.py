@@ -18,6 +18,7 @@ from pullgate.approvals.model import (
     Frozen,
     NoSuchRequest,
     Outcome,
+    Permission,
     Request,
     State,
 )
@@ -143,7 +144,13 @@ async def get_frozen(runtime: Runtime, approval_id: str) -> Frozen:
 
 
 async def move(
-    runtime: Runtime, approval_id: str, source: State, state: State, by: str, outcome: Outcome | None = None
+    runtime: Runtime,
+    approval_id: str,
+    source: State,
+    state: State,
+    by: str,
+    outcome: Outcome | None = None,
+    access: Permission | None = None,
 ) -> Request:
     """The one way in which a state changes. Raises `Conflict` unless the request is in `source`."""
     if state not in TRANSITIONS[source]:
@@ -163,7 +170,7 @@ async def move(
             if state in ("approved", "denied"):
                 if before.expires_at <= now:
                     raise Conflict("The request has expired.")
-                after = replace(after, decided_by=by, decided_at=now)
+                after = replace(after, decided_by=by, decided_at=now, decided_as=access)
             pipe.multi()  # type: ignore[no-untyped-call]
             detail = f"{outcome.message} {outcome.url}".strip() if outcome else ""
             audit.add_to(pipe, [*index.leaving(before), *_entering(runtime, after, by, detail)])

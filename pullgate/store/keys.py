@@ -3,40 +3,37 @@
 import hashlib
 import re
 import secrets
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Literal
 
 import msgspec
+import structlog
 from msgspec import Struct
 
 from pullgate.approvals.model import BOT
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
 from pullgate.settings import Action
-from pullgate.store import audit
+from pullgate.settings_source import make_data_dir
+from pullgate.store import audit, key_use
 from pullgate.store.connection import command
 
 Role = Literal["agent", "admin"]
 PREFIX = "pullgate_"
 MAX_KEYS = 10_000
 MAX_LIFETIME = 100 * 365 * 86400
-_BY_HASH, _HASHES, _USED = "pullgate:keys:by-hash", "pullgate:keys:hashes", "pullgate:keys:used"
+_BY_HASH, _HASHES, _USED = "pullgate:keys:by-hash", "pullgate:keys:hashes", key_use.LAST_USED
 
-_ADMIT = """
-local key = redis.call('HGET', KEYS[1], ARGV[1])
-if not key then return nil end
-local counter = 'pullgate:keys:calls:' .. ARGV[1]
-local calls = redis.call('INCR', counter)
-if calls == 1 then redis.call('EXPIRE', counter, 60) end
-redis.call('HSET', KEYS[2], ARGV[1], redis.call('TIME')[1])
-return {key, calls, redis.call('TTL', counter)}
-"""
 _CREATE = """
 if redis.call('HSETNX', KEYS[1], ARGV[1], ARGV[2]) == 0 then return 0 end
 return redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])
 """
+
+log = structlog.get_logger()
 
 
 class BadKey(PullgateError):
@@ -71,6 +68,9 @@ class Key(Struct, frozen=True, kw_only=True):
 
     def covers(self, repo: str) -> bool:
         return any(fnmatchcase(repo.lower(), glob) for glob in self.repos)
+
+    def covers_account(self, owner: str) -> bool:
+        return any(glob.endswith("/*") and fnmatchcase(owner, glob[:-2]) for glob in self.repos)
 
     @property
     def covers_all(self) -> bool:
@@ -124,17 +124,22 @@ async def create_key(
 
 async def authenticate(runtime: Runtime, secret: str) -> Key:
     """The key of one call, which counts towards its rate."""
-    found = await command(runtime.redis, "EVAL", _ADMIT, 2, _BY_HASH, _USED, hash_secret(secret))
-    if not found:
+    hashed = hash_secret(secret)
+    async with runtime.redis.pipeline(transaction=False) as pipe:
+        audit.add_to(
+            pipe,
+            [("HGET", _BY_HASH, hashed), ("ZRANGEBYSCORE", key_use.calls_key(hashed), time.time(), "+inf")],
+        )
+        raw, windows = await pipe.execute()
+    if not raw or (key := await _unless_revived(runtime, raw)) is None:
         raise NoKey(
             "The key is missing, wrong or revoked.",
             "Send `Authorization: Bearer KEY`; `pullgate keys create` makes one.",
         )
-    key = msgspec.json.decode(found[0], type=Key)
     if key.expired:
         raise NoKey(f"The key {key.name} has expired.", "Ask an operator for a new one.")
-    if found[1] > (limit := runtime.settings.key_rate):
-        raise TooManyCalls(limit, max(found[2], 1))
+    if wait := key_use.count_call(runtime, hashed, windows):
+        raise TooManyCalls(runtime.settings.key_rate, wait)
     return key
 
 
@@ -142,7 +147,7 @@ async def live_key(runtime: Runtime, name: str, key_id: str) -> Key | None:
     """That very key, unless it has been revoked or has expired."""
     hashed = await command(runtime.redis, "HGET", _HASHES, name.lower())
     raw = hashed and await command(runtime.redis, "HGET", _BY_HASH, hashed)
-    key = msgspec.json.decode(raw, type=Key) if raw else None
+    key = await _unless_revived(runtime, raw) if raw else None
     return key if key and key.id == key_id and not key.expired else None
 
 
@@ -152,10 +157,11 @@ async def list_keys(runtime: Runtime) -> list[Key]:
         stored, used = await pipe.execute()
     keys = [
         msgspec.structs.replace(
-            msgspec.json.decode(raw, type=Key),
+            key,
             last_used_at=datetime.fromtimestamp(int(used[hashed]), UTC) if hashed in used else None,
         )
         for hashed, raw in stored.items()
+        if (key := await _unless_revived(runtime, raw))
     ]
     return sorted(keys, key=lambda key: key.name.lower())
 
@@ -164,11 +170,35 @@ async def delete_key(runtime: Runtime, name: str, by: str) -> bool:
     """Use `approvals.decisions.revoke_key`, which also ends the key's requests."""
     if not (hashed := await command(runtime.redis, "HGET", _HASHES, name.lower())):
         return False
+    if raw := await command(runtime.redis, "HGET", _BY_HASH, hashed):
+        _remember_revoked(runtime, msgspec.json.decode(raw, type=Key))
     async with runtime.redis.pipeline() as pipe:
         removal = [("HDEL", _BY_HASH, hashed), ("HDEL", _USED, hashed), ("HDEL", _HASHES, name.lower())]
         audit.add_to(pipe, [*removal, *audit.commands(runtime.settings, "key.revoked", by, subject=name)])
         await pipe.execute()
     return True
+
+
+def _tombstone(runtime: Runtime, key: Key) -> Path:
+    return runtime.settings.data_path / "revoked-keys" / key.id
+
+
+def _remember_revoked(runtime: Runtime, key: Key) -> None:
+    try:
+        make_data_dir(runtime.settings.data_path)
+        _tombstone(runtime, key).parent.mkdir(exist_ok=True)
+        _tombstone(runtime, key).touch()
+    except OSError as error:
+        log.warning("a restore of Redis would revive this key", key=key.name, cause=str(error))
+
+
+async def _unless_revived(runtime: Runtime, raw: bytes) -> Key | None:
+    """A backup of Redis still holds the keys that were revoked after it was made."""
+    key = msgspec.json.decode(raw, type=Key)
+    if not _tombstone(runtime, key).exists():
+        return key
+    await delete_key(runtime, key.name, BOT)
+    return None
 
 
 def hash_secret(secret: str) -> str:

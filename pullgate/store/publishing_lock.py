@@ -17,9 +17,9 @@ _MILLISECONDS = int(LEASE_SECONDS * 1000)
 
 
 @contextlib.asynccontextmanager
-async def publishing_lock(runtime: Runtime, repo_id: int, number: int) -> AsyncIterator[None]:
-    """Raises `Later` while another job holds it."""
-    key, holder = f"pullgate:publishing:{repo_id}:{number}", secrets.token_hex(8)
+async def publishing_lock(runtime: Runtime, repo_id: int, subject: int | str) -> AsyncIterator[None]:
+    """`subject` is a pull request's number or a text's digest. Raises `Later` while another job holds it."""
+    key, holder = f"pullgate:publishing:{repo_id}:{subject}", secrets.token_hex(8)
     if not await runtime.redis.set(key, holder, nx=True, px=_MILLISECONDS):
         raise Later(0.5, "another job is publishing on this pull request")
 

@@ -1,7 +1,7 @@
 """ci_run: the Action's three tasks, run by the service."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -50,10 +50,15 @@ async def _prepare(call: Call, arguments: RunArguments) -> Proposal[Head]:
     )
 
 
-async def _run(run: Execution, arguments: RunArguments, head: Head) -> Outcome:
-    approval, entry = run.approval, await run.get("/pulls/{number}", number=head.number)
+async def _unmoved(run: Execution, _: RunArguments, head: Head) -> Any:
+    entry = await run.get("/pulls/{number}", number=head.number)
     if entry["head"]["sha"] != head.sha:
         raise Stale(f"#{head.number} has a new commit since the request was made.")
+    return entry
+
+
+async def _run(run: Execution, arguments: RunArguments, head: Head) -> Outcome:
+    approval, entry = run.approval, await _unmoved(run, arguments, head)
     await run.authorize()
     place = Place(str(run.repo), approval.repo_id, approval.installation)
     # Both are safe to repeat: the job's id is fixed, and a review only makes GitHub match its verdict.
@@ -85,5 +90,5 @@ CI_RUN = Tool(
         "nothing, and `fix-ci` explains failed checks and, with a model, asks to push a fix."
     ),
     arguments=RunArguments,
-    write=Write(action="ci.run", risk=15, target=Head, prepare=_prepare, execute=_run),
+    write=Write(action="ci.run", risk=15, target=Head, prepare=_prepare, check=_unmoved, execute=_run),
 )

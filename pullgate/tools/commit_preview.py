@@ -8,6 +8,7 @@ from pullgate.change.model import Change, FileChange
 from pullgate.review.analysis import analyze
 from pullgate.review.config import Config
 from pullgate.review.judgement import tally
+from pullgate.rules.secrets import holds_mask
 from pullgate.tools.commit_edits import EXECUTABLE, PLAIN, Edit
 from pullgate.tools.diffs import file_diff
 
@@ -40,6 +41,10 @@ def preview_edits(edits: list[Edit], config: Config) -> tuple[list[Diff], list[s
         )
         for change in shown
     ]
+    for diff in diffs:
+        # What is a secret only beside its neighbours, as within a private key, would be sent unseen.
+        if any(line[:1] == "+" and holds_mask(line) for line in diff.patch.split("\n")):
+            raise outgoing.UnsafeText(f"{diff.path} holds a secret.", "Take it out.")
     warnings = ["CI will run this code, with whatever secrets the repository gives its branches."]
     if findings := tally(tuple(each for each in report.findings if each.severity != "info")):
         warnings.append(f"The analyzer found {findings}.")

@@ -21,10 +21,10 @@ from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
 from pullgate.tools.branches import existing_tip, writable_tip
 from pullgate.tools.call import BadArguments, Call, Site
-from pullgate.tools.commit_edits import MAX_FILES, Edit, FileArgument, Trees, decoded, edits_of
+from pullgate.tools.commit_edits import MAX_FILES, Edit, FileArgument, Trees, blob_id, decoded, edits_of
 from pullgate.tools.commit_preview import preview_edits
 from pullgate.tools.declaration import MAX_BODY, Arguments, Body, Branch, Title, Tool, Write, WriteArguments
-from pullgate.tools.pull_create import NewPull, credited, describe_opening, open_pull
+from pullgate.tools.pull_create import NewPull, credited, describe_opening, open_pull, open_pulls_from
 from pullgate.tools.repository_reads import resolve, tip_of
 
 TRAILER = "Pullgate-Agent"
@@ -34,6 +34,7 @@ _READ_AGAIN = "Read the files again, redo the change on them, and pass the commi
 class PullArgument(Arguments, frozen=True):
     title: Annotated[Title | None, Meta(description="Else the message's first line")] = None
     body: Body = ""
+    base: Annotated[Branch | None, Meta(description="The same as the commit's `base`")] = None
     draft: bool = False
 
 
@@ -69,24 +70,35 @@ async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
         if file.encoding == "base64":
             outgoing.refuse_secrets(file.path, to_utf8(decoded(file) or b"").decode(errors="replace"))
     site, branch = await call.site(arguments.repo), arguments.branch
-    base = arguments.base or site.default_branch
+    wish = PullArgument() if arguments.pull_request is True else arguments.pull_request or None
+    base = arguments.base or (wish.base if wish else None) or site.default_branch
+    if wish and wish.base not in (None, base):
+        raise BadArguments("`base` and the pull request's `base` differ.")
     tip = await writable_tip(site.get, branch, site.default_branch)
     base_sha = (await existing_tip(site.get, base)).sha
     read = await resolve(site, arguments.parent.lower()) if arguments.parent else None
-    if tip is None and read and read != base_sha and (await _compare(site, base_sha, read))["ahead_by"]:
+    if tip is None and read and read != base_sha and await _is_ahead(site, read, base_sha):
         # The branch would bring along commits that the preview doesn't show.
         raise BadArguments(f"`parent` is not a commit of {base}.", "Name its branch as `base`.")
     parent, trees = tip.sha if tip else read or base_sha, Trees(site.github, site.repo)
     if not (edits := await edits_of(trees, parent, arguments.files, arguments.patch)):
         raise Conflict(f"{branch if tip else base} has that content already.")
-    warnings = await _guard_colleagues(call, trees, site, arguments, edits, (read, parent, base_sha))
+    # A patch can't undo what the agent hasn't seen, as it must fit. Whole files can.
+    warnings = []
+    if arguments.files and read is None:
+        warnings = await _guard_by_traces(call, site, edits, branch if tip else base, base)
+    elif arguments.files and read and read != parent:
+        earlier = await trees.entries(read, [edit.path for edit in edits])
+        if changed := [edit.path for edit in edits if edit.before != earlier[edit.path]]:
+            raise Conflict(f"{branch} has newer changes to {', '.join(changed[:10])}.", _READ_AGAIN)
     config_files, _ = await read_branch_config(site.github, site.repo, f"refs/heads/{base}")
     diffs, found = await asyncio.to_thread(
         preview_edits, edits, base_config(config_files, call.settings).config
     )
     subject = arguments.message.strip().splitlines()[0]
     pull = None
-    if wish := PullArgument() if arguments.pull_request is True else arguments.pull_request:
+    existing = await open_pulls_from(site.get, site.repo.owner, branch, base) if wish and tip else []
+    if wish and not existing:
         pull = NewPull(wish.title or subject[:256], credited(wish.body, call.key), branch, base, wish.draft)
     message = f"{arguments.message.strip()}\n\n{TRAILER}: {call.key.name}"
     push = Push(tip.sha if tip else None, parent, message, pull)
@@ -105,50 +117,45 @@ async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
     )
     if pull:
         await describe_opening(site, pull, proposal)
+    elif existing:
+        said = f"#{existing[0]['number']} is open already, and keeps its title and description"
+        proposal.facts.append(Fact("Pull request", said, existing[0]["html_url"]))
     return proposal
 
 
-async def _compare(site: Site, base: str, head: str) -> Any:
-    return await site.get("/compare/{base}...{head}", base=base, head=head)
+async def _is_ahead(site: Site, head: str, base: str) -> bool:
+    return bool((await site.get("/compare/{base}...{head}", base=base, head=head))["ahead_by"])
 
 
-async def _guard_colleagues(
-    call: Call,
-    trees: Trees,
-    site: Site,
-    arguments: PushArguments,
-    edits: list[Edit],
-    commits: tuple[str | None, str, str],
-) -> list[str]:
-    """Refuse whole files that would undo what the agent hasn't seen. A patch can't, as it must fit."""
-    read, parent, base = commits
-    present = {edit.path: edit.before for edit in edits}
-    if arguments.patch or read == parent:
-        return []
-    if read is None:
-        seen = await agent_traces.files_read(call.runtime, call.key.id, site.place.repo_id, present)
-        for path, blob in seen.items():
-            if (entry := present.pop(path)) is None or entry.sha != blob:
-                raise Conflict(f"{path} has changed since you read it.", _READ_AGAIN)
-        ahead = await _compare(site, base, parent) if present and parent != base else None
-        own = f"{TRAILER}: {call.key.name}"
-        if ahead and not all(each["commit"]["message"].rstrip().endswith(own) for each in ahead["commits"]):
-            read = ahead["merge_base_commit"]["sha"]
-    if read:
-        earlier = await trees.entries(read, present)
-        if changed := [path for path, entry in present.items() if entry != earlier[path]]:
-            raise Conflict(f"{arguments.branch} has newer changes to {', '.join(changed[:10])}.", _READ_AGAIN)
-    if arguments.parent is None and any(present.values()):
-        return ["The agent didn't say which commit it read. Check that the diff undoes nobody's work."]
-    return []
+async def _guard_by_traces(call: Call, site: Site, edits: list[Edit], start: str, base: str) -> list[str]:
+    """Without `parent`, what the key has read or pushed says what it knows of the branch `start`."""
+    paths, unseen = [edit.path for edit in edits], []
+    known = await agent_traces.files_known(call.runtime, call.key.id, site.place.repo_id, paths)
+    for edit in edits:
+        traces, present = known[edit.path], edit.before.sha if edit.before else ""
+        if any(branch == start for branch, _ in traces) and start != base:
+            traces = [trace for trace in traces if trace[0] in (start, "")]
+        if any(blob == present for _, blob in traces):
+            continue
+        # A read by commit id may be of any branch.
+        if any(branch in (start, base) or (present and not branch) for branch, _ in traces):
+            raise Conflict(f"{edit.path} has changed since you read it or pushed it.", _READ_AGAIN)
+        if present:
+            unseen.append(edit.path)
+    warning = f"The agent didn't say which version of {', '.join(unseen[:10])} it read."
+    return [f"{warning} Check that the diff undoes nobody's work."] if unseen else []
+
+
+async def _unmoved(run: Execution, arguments: PushArguments, push: Push) -> None:
+    if not run.has_sent("branch"):
+        tip = await writable_tip(run.get, arguments.branch, (await run.get(""))["default_branch"])
+        if (tip and tip.sha) != push.tip:
+            raise Stale(f"{arguments.branch} has moved since the request was made. Nothing was pushed.")
 
 
 async def _push(run: Execution, arguments: PushArguments, push: Push) -> Outcome:
     branch = arguments.branch
-    if not run.has_sent("branch"):
-        tip = await writable_tip(run.get, branch, (await run.get(""))["default_branch"])
-        if (tip and tip.sha) != push.tip:
-            raise Stale(f"{branch} has moved since the request was made. Nothing was pushed.")
+    await _unmoved(run, arguments, push)
     commit = await run.prepared("commit", lambda github: _store_commit(run, github, arguments, push))
     sha = commit["sha"]
 
@@ -173,8 +180,8 @@ async def _push(run: Execution, arguments: PushArguments, push: Push) -> Outcome
         if "fast forward" in error.message or "already exists" in error.message:
             raise Stale(f"Somebody pushed to {branch} first. Nothing was pushed.") from None
         raise
-    await agent_traces.forget_files_read(
-        run.runtime, run.approval.key_id, run.approval.repo_id, commit["paths"]
+    await agent_traces.note_files(
+        run.runtime, run.approval.key_id, run.approval.repo_id, branch, commit["blobs"]
     )
     message = f"Pushed {sha[:7]} to {branch}."
     if push.pull is None:
@@ -193,7 +200,8 @@ async def _store_commit(run: Execution, github: GitHub, arguments: PushArguments
     tree = await github.write("POST", run.repo.path("/git/trees"), {"base_tree": base_tree, "tree": entries})
     fields = {"message": push.message, "tree": tree["sha"], "parents": [push.parent]}
     commit = await github.write("POST", run.repo.path("/git/commits"), fields)
-    return {"sha": commit["sha"], "paths": [edit.path for edit in edits]}
+    blobs = {edit.path: "" if edit.new is None else blob_id(edit.new) for edit in edits}
+    return {"sha": commit["sha"], "blobs": blobs}
 
 
 async def _content(run: Execution, github: GitHub, content: bytes | None) -> dict[str, Any]:
@@ -218,6 +226,7 @@ COMMIT_PUSH = Tool(
         risk=40,
         target=Push,
         prepare=_prepare,
+        check=_unmoved,
         execute=_push,
         checks_itself=("files", "patch"),
     ),

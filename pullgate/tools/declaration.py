@@ -23,7 +23,9 @@ PullRef = Annotated[
 Number = Annotated[Positive, Meta(description="The issue's or pull request's number")]
 Cursor = Annotated[str, Meta(max_length=1000, description="From the reply before, to get the next page")]
 Limit = Annotated[int, Meta(ge=1, le=100, description="Items on one page")]
-Wait = Annotated[float, Meta(ge=0, le=MAX_WAIT, description="Seconds to wait for it to end")]
+Wait = Annotated[
+    float, Meta(ge=0, description=f"Seconds to wait for it to end; one call waits {MAX_WAIT} at most")
+]
 Title = Annotated[str, Meta(min_length=1, max_length=256)]
 Body = Annotated[str, Meta(max_length=MAX_BODY, description="Markdown")]
 Branch = Annotated[str, Meta(min_length=1, max_length=240)]
@@ -79,6 +81,8 @@ class Write(Generic[A, T]):
     """Reads GitHub and says what would happen. It can't write."""
     execute: Callable[[Execution, A, T], Awaitable[Outcome]]
     """Runs on the worker after approval, perhaps several times; `Execution.once` sends each write once."""
+    check: Callable[[Execution, A, T], Awaitable[object]] | None = None
+    """The reads with which `execute` starts, raising `Stale`. They also run while the request is pending."""
     repo_of: Callable[[Call, A], Awaitable[str]] | None = None
     """Where an argument other than `repo` or `pr` says which repository is meant."""
     checks_itself: tuple[str, ...] = ()

@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from pullgate.discipline.audit.survey import AuditReport, Survey
 from pullgate.discipline.audit.tree import beside
-from pullgate.discipline.ledger.events import LEDGER_PATHS, LedgerError
 from pullgate.github.contents import FileReader
+from pullgate.github.ledger_check import read_ledgers
 from pullgate.github.trees import _differing
 from pullgate.tools import discipline_reads as reads
 from pullgate.tools.call import Call, Site
@@ -70,23 +70,16 @@ async def _through_links(reader: FileReader, commit: str, paths: list[str]) -> d
     return {path: file.content for path, file in files if file and not file.unread and not file.link}
 
 
-async def ledger_files(site: Site, commit: str) -> dict[str, bytes]:
-    found = await FileReader(site.github, site.repo).read((commit, path) for path in LEDGER_PATHS)
-    for (_, path), file in found.items():
-        if file.unread:
-            raise LedgerError(f"{path} can't be read: {file.unread}.")
-    return {path: file.content for (_, path), file in found.items()}
-
-
 async def _get_feature(call: Call, arguments: FeatureArguments) -> CommitFeature:
-    files = await ledger_files(*await _commit(call, arguments))
+    site, commit = await _commit(call, arguments)
+    (files,) = await read_ledgers(site.github, site.repo, commit)
     feature = await asyncio.to_thread(reads.find_feature, files, arguments.id)
     return CommitFeature(feature, str(External.__struct_config__.tag) if feature else "")
 
 
 async def _dashboard(call: Call, arguments: DashboardArguments) -> CommitDashboard:
     site, commit = await _commit(call, arguments)
-    files = await ledger_files(site, commit)
+    (files,) = await read_ledgers(site.github, site.repo, commit)
     page = await asyncio.to_thread(reads.dashboard_page, files, arguments.cursor, arguments.limit)
     return CommitDashboard(**asdict(page), commit=commit)
 

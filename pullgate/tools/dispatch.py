@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from pullgate.approvals import outgoing
+from pullgate.approvals.executor import unless_stale
 from pullgate.approvals.model import Approval, Conflict, fingerprint
 from pullgate.approvals.policy import check_actions
 from pullgate.approvals.restore import void_if_restored
@@ -52,7 +53,11 @@ async def call_tool(call: Call, name: str, raw: bytes) -> Reply:
 
 def read_arguments(tool: Tool[Any], raw: bytes) -> Any:
     try:
-        return msgspec.json.decode(raw or b"{}", type=tool.arguments)
+        given = msgspec.json.decode(raw or b"{}", type=dict[str, Any])
+        # Many clients send null for an argument that they leave out.
+        return msgspec.convert(
+            {name: value for name, value in given.items() if value is not None}, tool.arguments
+        )
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         names = ", ".join(tool.arguments.__struct_fields__)
         raise BadArguments(f"{mask(str(error))[:300]}.", f"{tool.name} takes {names or 'nothing'}.") from None
@@ -81,6 +86,9 @@ async def _ask(call: Call, tool: Tool[Any], write: Write[Any, Any], arguments: A
     proposal = None
     while True:
         replacing, earlier = await approvals.repeated(call.runtime, repeat)
+        if earlier and not arguments.idempotency_key:
+            # After a push, asking again means the new head.
+            earlier = await unless_stale(call.runtime, earlier)
         if earlier and (arguments.idempotency_key or earlier.state in _UNSETTLED):
             if arguments.idempotency_key:
                 await _check_same(call, earlier, tool.name, str(repo), number, given)

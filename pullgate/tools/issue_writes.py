@@ -1,6 +1,5 @@
 """issue_open, issue_comment and issue_close."""
 
-from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -11,15 +10,13 @@ from pullgate.approvals.preview import Fact, Text
 from pullgate.approvals.proposal import Proposal
 from pullgate.github.client import GitHub
 from pullgate.github.errors import Refused
-from pullgate.review.markers import PREFIX
 from pullgate.store.approval_steps import Effect
 from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import MAX_BODY, Body, Names, Number, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
 from pullgate.tools.paging import excerpt
+from pullgate.tools.posting import post_comment, post_text
 from pullgate.tools.reader import Moved
-
-_CLOCK_SKEW = timedelta(minutes=10)
 
 
 class OpenArguments(WriteArguments, frozen=True):
@@ -47,35 +44,6 @@ class Subject(Struct, frozen=True):
     thread: int | None = None
 
 
-async def post_marked(run: Execution, step: str, path: str, listing: str, fields: dict[str, Any]) -> Effect:
-    """Create an issue or a comment. Its last line, which GitHub hides, is how a lost reply is made up for."""
-    marker = f"{PREFIX}request {run.approval.id} -->"
-    since = (run.approval.created_at - _CLOCK_SKEW).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-    def effect(entry: Any) -> Effect:
-        return {"url": entry["html_url"], "number": entry.get("number")}
-
-    async def find() -> Effect | None:
-        async for entry in run.reader.pages(f"{listing}&per_page=100&since={since}"):
-            if (entry.get("body") or "").rstrip().endswith(marker) and author_of(entry) == await run.login():
-                return effect(entry)
-        return None
-
-    async def send(github: GitHub) -> Effect:
-        body = f"{fields['body']}\n\n{marker}" if fields["body"] else marker
-        return effect(await github.write("POST", path, fields | {"body": body}))
-
-    # If Redis lost its last moments, as a replica can, it has forgotten a write that GitHub hasn't.
-    if not run.has_sent(step) and (found := await find()):
-        return found
-    return await run.once(step, send, find)
-
-
-async def post_comment(run: Execution, number: int, body: str) -> Effect:
-    path = run.repo.path("/issues/{number}/comments", number=number)
-    return await post_marked(run, "comment", path, f"{path}?page=1", {"body": body})
-
-
 def subject_fact(issue: Any) -> Fact:
     label = "Pull request" if issue.get("pull_request") or "head" in issue else "Issue"
     return Fact(label, f"#{issue['number']} {issue['title']} ({issue['state']})", issue["html_url"])
@@ -97,7 +65,7 @@ async def _prepare_open(call: Call, arguments: OpenArguments) -> Proposal[Subjec
 async def _open(run: Execution, arguments: OpenArguments, _: Subject) -> Outcome:
     path = run.repo.path("/issues")
     fields = {"title": arguments.title, "body": arguments.body, "labels": arguments.labels}
-    made = await post_marked(run, "issue", path, f"{path}?state=all", fields)
+    made = await post_text(run, "issue", path, f"{path}?state=all", fields)
     return Outcome(f"Opened issue #{made['number']}.", url=made["url"], number=made["number"])
 
 
@@ -126,11 +94,11 @@ async def _prepare_comment(call: Call, arguments: CommentArguments) -> Proposal[
 
 
 async def _comment(run: Execution, arguments: CommentArguments, subject: Subject) -> Outcome:
-    await _same_issue(run, arguments.number, subject)
+    await _same_issue(run, arguments, subject)
     if subject.thread:
         listing = run.repo.path("/pulls/{number}/comments", number=arguments.number)
         path = f"{listing}/{subject.thread}/replies"
-        made = await post_marked(run, "reply", path, f"{listing}?page=1", {"body": arguments.body})
+        made = await post_text(run, "reply", path, f"{listing}?page=1", {"body": arguments.body})
     else:
         made = await post_comment(run, arguments.number, arguments.body)
     return Outcome(f"Commented on #{arguments.number}.", url=made["url"], number=arguments.number)
@@ -154,10 +122,15 @@ async def _prepare_close(call: Call, arguments: CloseArguments) -> Proposal[Subj
     )
 
 
-async def _close(run: Execution, arguments: CloseArguments, subject: Subject) -> Outcome:
-    issue = await _same_issue(run, arguments.number, subject)
+async def _still_open(run: Execution, arguments: CloseArguments, subject: Subject) -> Any:
+    issue = await _same_issue(run, arguments, subject)
     if not run.has_sent("close") and issue["state"] != "open":
         raise Stale(f"#{arguments.number} has been closed meanwhile.")
+    return issue
+
+
+async def _close(run: Execution, arguments: CloseArguments, subject: Subject) -> Outcome:
+    issue = await _still_open(run, arguments, subject)
 
     async def send(github: GitHub) -> Effect:
         fields = {"state": "closed", "state_reason": arguments.state_reason}
@@ -165,13 +138,14 @@ async def _close(run: Execution, arguments: CloseArguments, subject: Subject) ->
         return {}
 
     async def find() -> Effect | None:
-        return {} if (await _same_issue(run, arguments.number, subject))["state"] == "closed" else None
+        return {} if (await _same_issue(run, arguments, subject))["state"] == "closed" else None
 
     await run.once("close", send, find)
     return Outcome(f"Closed issue #{arguments.number}.", url=issue["html_url"], number=arguments.number)
 
 
-async def _same_issue(run: Execution, number: int, subject: Subject) -> Any:
+async def _same_issue(run: Execution, arguments: CommentArguments | CloseArguments, subject: Subject) -> Any:
+    number = arguments.number
     try:
         issue = await run.get("/issues/{number}", number=number)
     except Moved:
@@ -191,12 +165,26 @@ ISSUE_COMMENT = Tool(
     name="issue_comment",
     description="Ask to comment on an issue or a pull request, or to reply to a review comment.",
     arguments=CommentArguments,
-    write=Write(action="issue.comment", risk=10, target=Subject, prepare=_prepare_comment, execute=_comment),
+    write=Write(
+        action="issue.comment",
+        risk=10,
+        target=Subject,
+        prepare=_prepare_comment,
+        check=_same_issue,
+        execute=_comment,
+    ),
 )
 ISSUE_CLOSE = Tool(
     name="issue_close",
     description="Ask to close an issue.",
     arguments=CloseArguments,
-    write=Write(action="issue.close", risk=20, target=Subject, prepare=_prepare_close, execute=_close),
+    write=Write(
+        action="issue.close",
+        risk=20,
+        target=Subject,
+        prepare=_prepare_close,
+        check=_still_open,
+        execute=_close,
+    ),
     destructive=True,
 )

@@ -12,13 +12,23 @@ from msgspec import Meta, Struct
 from pullgate.approvals import decisions, inbox
 from pullgate.approvals.model import Approval, Conflict, NoSuchRequest
 from pullgate.approvals.policy import may_see
+from pullgate.approvals.restore import void_if_restored
 from pullgate.github.errors import NotFound
 from pullgate.runtime import Runtime
 from pullgate.store import agent_jobs, approvals
 from pullgate.store.agent_jobs import ACTIVE, MAX_ACTIVE, AgentJob, JobState, Task, TooManyJobs
 from pullgate.store.keys import Key
 from pullgate.tools.call import Call
-from pullgate.tools.declaration import Arguments, Cursor, External, PullRef, RepoArguments, Tool, Wait
+from pullgate.tools.declaration import (
+    MAX_WAIT,
+    Arguments,
+    Cursor,
+    External,
+    PullRef,
+    RepoArguments,
+    Tool,
+    Wait,
+)
 from pullgate.tools.job_results import Context, Found, wait_for_end
 from pullgate.tools.paging import cursor_for, offset_of
 from pullgate.tools.pull_view import ReportPage, report_page
@@ -30,7 +40,11 @@ class StartArguments(RepoArguments, frozen=True):
     pr: PullRef
 
 
-class JobArguments(Arguments, frozen=True):
+class ListArguments(Arguments, frozen=True, kw_only=True):
+    repo: Annotated[str | None, Meta(description="Only a job of this repository")] = None
+
+
+class JobArguments(ListArguments, frozen=True):
     job_id: Id
 
 
@@ -72,9 +86,13 @@ class JobOutput(External, frozen=True):
     cursor: str | None = None
 
 
-async def own_job(call: Call, job_id: str) -> AgentJob:
+def _is_in(job: AgentJob, repo: str | None) -> bool:
+    return not repo or repo.lower() == job.place.repo.lower()
+
+
+async def own_job(call: Call, job_id: str, repo: str | None = None) -> AgentJob:
     job = await agent_jobs.get(call.runtime, job_id)
-    if job is None or job.key_id != call.key.id:
+    if job is None or job.key_id != call.key.id or not _is_in(job, repo):
         raise NotFound("This key has no such job.", "job_list shows them; old ones are dropped.")
     return job
 
@@ -84,11 +102,12 @@ async def found_by(call: Call, job: AgentJob) -> Found:
 
 
 async def approval_for(runtime: Runtime, key: Key, approval_id: str, wait: float) -> Approval:
+    await void_if_restored(runtime)
     request = await approvals.get_request(runtime, approval_id)
     if request is None or not may_see(key, request):
         raise NoSuchRequest
     if wait:
-        return await inbox.wait_for_outcome(runtime, approval_id, wait)
+        return await inbox.wait_for_outcome(runtime, approval_id, min(wait, MAX_WAIT))
     return await inbox.get_approval(runtime, approval_id)
 
 
@@ -115,15 +134,16 @@ async def _start(call: Call, arguments: StartArguments) -> JobSummary:
     return _summary(job)
 
 
-async def _list(call: Call, _: Arguments) -> Jobs:
-    return Jobs([_summary(job) for job in await agent_jobs.of_key(call.runtime, call.key.id)])
+async def _list(call: Call, arguments: ListArguments) -> Jobs:
+    jobs = await agent_jobs.of_key(call.runtime, call.key.id)
+    return Jobs([_summary(job) for job in jobs if _is_in(job, arguments.repo)])
 
 
 async def _output(call: Call, arguments: OutputArguments) -> JobOutput:
-    job, page = await own_job(call, arguments.job_id), offset_of(arguments.cursor)
+    job, page = await own_job(call, arguments.job_id, arguments.repo), offset_of(arguments.cursor)
     if arguments.wait and job.state in ACTIVE:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(arguments.wait):
+            async with asyncio.timeout(min(arguments.wait, MAX_WAIT)):
                 await wait_for_end(call.runtime, job.id)
         job = await own_job(call, job.id)
     found = await found_by(call, job) if job.state == "done" else Found()
@@ -142,7 +162,9 @@ async def _output(call: Call, arguments: OutputArguments) -> JobOutput:
 
 
 async def _kill(call: Call, arguments: JobArguments) -> JobSummary:
-    killed = await agent_jobs.move(call.runtime, await own_job(call, arguments.job_id), "killed")
+    killed = await agent_jobs.move(
+        call.runtime, await own_job(call, arguments.job_id, arguments.repo), "killed"
+    )
     job = await own_job(call, arguments.job_id)
     if not killed and job.state != "killed":
         raise Conflict(f"The job has ended already: it is {job.state}.")
@@ -167,7 +189,7 @@ REVIEW_START = Tool(
 JOB_LIST = Tool(
     name="job_list",
     description="This key's jobs, the newest first.",
-    arguments=Arguments,
+    arguments=ListArguments,
     result=Jobs,
     run=_list,
 )

@@ -124,11 +124,15 @@ async def _prepare(call: Call, arguments: CreateArguments) -> Proposal[Opening]:
     return proposal
 
 
-async def _create(run: Execution, _: CreateArguments, opening: Opening) -> Outcome:
+async def _unmoved(run: Execution, _: CreateArguments, opening: Opening) -> None:
     if not run.has_sent(_STEP):
         tip = await tip_of(run.get, opening.pull.head)
         if tip is None or tip.sha != opening.head_sha:
             raise Stale(f"{opening.pull.head} has moved since the request was made.")
+
+
+async def _create(run: Execution, arguments: CreateArguments, opening: Opening) -> Outcome:
+    await _unmoved(run, arguments, opening)
     return await open_pull(run, opening.pull)
 
 
@@ -136,5 +140,7 @@ PR_CREATE = Tool(
     name="pr_create",
     description="Ask to open a pull request from a branch that is on GitHub already.",
     arguments=CreateArguments,
-    write=Write(action="pr.create", risk=25, target=Opening, prepare=_prepare, execute=_create),
+    write=Write(
+        action="pr.create", risk=25, target=Opening, prepare=_prepare, check=_unmoved, execute=_create
+    ),
 )

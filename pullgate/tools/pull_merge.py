@@ -19,7 +19,7 @@ from pullgate.review.pull import Pull
 from pullgate.runtime import Runtime
 from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
-from pullgate.tools.branches import rules_of, writable_tip
+from pullgate.tools.branches import existing_tip, rules_of, writable_tip
 from pullgate.tools.call import Call, Site
 from pullgate.tools.declaration import MAX_BODY, PullRef, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
@@ -41,6 +41,7 @@ _STANDING = """query Standing($owner: String!, $name: String!, $number: Int!) {
     latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state author { __typename login } } }
 } } }"""
 _QUEUE = "The base branch has a merge queue, which only a person can add this pull request to."
+_IN_THE_WAY = "A protection rule, a conflict or draft status stands in the way. Ask again once it doesn't."
 
 
 class MergeArguments(WriteArguments, frozen=True):
@@ -65,7 +66,8 @@ class Standing(Struct, frozen=True):
     approvers: list[str]
     discounted: list[str]
     objectors: list[str]
-    review_missing: bool
+    blocked: bool
+    """A protection rule is not met."""
     has_queue: bool
 
 
@@ -101,8 +103,11 @@ async def _standing(runtime: Runtime, github: GitHub, repo: Repo, entry: Any) ->
                 f"It needs {counted(int(needed), 'approving review')} from other people.",
             )
     objectors = [login for login, state in opinions.items() if state == "CHANGES_REQUESTED"]
-    missing = found["reviewDecision"] not in (None, "APPROVED")
-    return Standing(counting, discounted, objectors, missing, found["isMergeQueueEnabled"])
+    blocked = found["reviewDecision"] not in (None, "APPROVED") or entry["mergeable_state"] in (
+        "blocked",
+        "behind",
+    )
+    return Standing(counting, discounted, objectors, blocked, found["isMergeQueueEnabled"])
 
 
 async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
@@ -145,17 +150,13 @@ async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
     )
     if arguments.delete_branch:
         proposal.facts.append(Fact("Delete branch", delete or f"no: {kept}"))
-    blocked = entry["mergeable_state"] in ("blocked", "behind") or standing.review_missing
-    if blocked or standing.has_queue:
-        # GitHub would stop a person with write access here; an App that may bypass the rule it would not.
-        proposal.permission = "admin"
     unfinished = [check.name for check in proposal.checks if check.state in ("failure", "pending")]
     warnings = {
         "Pullgate has not passed this commit.": not passed,
         f"Checks have failed or are unfinished: {', '.join(unfinished[:10])}.": unfinished,
         f"Changes were requested by {', '.join(standing.objectors)}.": standing.objectors,
         "An approving review by the owner of the agent that opened this is not counted.": standing.discounted,
-        "A protection rule is not met, so GitHub should refuse this merge.": blocked,
+        "A protection rule is not met yet; until it is, the merge will fail.": standing.blocked,
         _QUEUE: standing.has_queue,
         "It conflicts with its base.": entry["mergeable"] is False,
         "It is a draft.": pull.draft,
@@ -191,18 +192,38 @@ async def _reason_to_keep(get: Any, repo: Repo, entry: Any) -> str:
     return f"#{others[0]} uses it" if others else ""
 
 
-async def _merge(run: Execution, arguments: MergeArguments, merge: Merge) -> Outcome:
-    path = run.repo.path("/pulls/{number}", number=merge.number)
-    entry = await run.reader.get(path)
+async def _unmoved(run: Execution, _: MergeArguments, merge: Merge) -> Any:
+    entry = await run.get("/pulls/{number}", number=merge.number)
     if not run.has_sent("merge"):
         if entry["state"] != "open":
             raise Stale(f"#{merge.number} has been {'merged' if entry['merged'] else 'closed'} meanwhile.")
         # GitHub guards the head with `sha`, but not the base.
         if (entry["head"]["sha"], entry["base"]["ref"]) != (merge.head_sha, merge.base):
-            raise Stale(
-                f"#{merge.number} has a new commit or another base than was approved. Nothing was merged."
-            )
-        await _standing(run.runtime, run.reader, run.repo, entry)
+            raise Stale(f"#{merge.number} has a new commit or another base. Nothing was merged.")
+    return entry
+
+
+async def _check_approver(run: Execution, entry: Any) -> None:
+    """An unmet rule stops a person with write access, but not an App that may bypass it."""
+    standing = await _standing(run.runtime, run.reader, run.repo, entry)
+    if run.approval.decided_as == "admin":
+        return
+    if standing.has_queue or standing.blocked:
+        raise NotAllowed(
+            f"{run.approval.decided_by} could not make this merge on GitHub. Nothing was merged.",
+            _QUEUE if standing.has_queue else _IN_THE_WAY,
+        )
+    base = entry["base"]["ref"]
+    if entry["mergeable_state"] == "unknown" and (
+        (await existing_tip(run.get, base)).protected or await rules_of(run.get, base)
+    ):
+        raise Unavailable("GitHub has not yet worked out whether the protection rules are met.")
+
+
+async def _merge(run: Execution, arguments: MergeArguments, merge: Merge) -> Outcome:
+    path, entry = run.repo.path("/pulls/{number}", number=merge.number), await _unmoved(run, arguments, merge)
+    if not run.has_sent("merge"):
+        await _check_approver(run, entry)
 
     async def send(github: GitHub) -> Effect:
         texts = {"commit_title": arguments.commit_title, "commit_message": arguments.commit_message}
@@ -242,10 +263,7 @@ def _explained(error: Refused) -> Exception:
         return Unavailable(error.message)
     if "merge queue" in said:
         return Refused(error.message, _QUEUE)
-    return Refused(
-        error.message,
-        "A protection rule, a conflict or draft status stands in the way. Ask again once it doesn't.",
-    )
+    return Refused(error.message, _IN_THE_WAY)
 
 
 async def _delete(run: Execution, entry: Any, branch: str) -> str:
@@ -269,6 +287,6 @@ PR_MERGE = Tool(
     name="pr_merge",
     description="Ask to merge a pull request at its present head. A later push makes the request stale.",
     arguments=MergeArguments,
-    write=Write(action="pr.merge", risk=55, target=Merge, prepare=_prepare, execute=_merge),
+    write=Write(action="pr.merge", risk=55, target=Merge, prepare=_prepare, check=_unmoved, execute=_merge),
     destructive=True,
 )

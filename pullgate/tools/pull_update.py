@@ -106,17 +106,19 @@ def _spell(value: Any) -> str:
     return value if isinstance(value, str) else ", ".join(value) or "none"
 
 
-async def _update(run: Execution, _: UpdateArguments, edit: Edit) -> Outcome:
+async def _unmoved(run: Execution, _: UpdateArguments, edit: Edit) -> Any:
     entry = await run.get("/pulls/{number}", number=edit.number)
-    steps = {
-        step: {name: edit.new[name] for name in names if name in edit.new} for step, names in _STEPS.items()
-    }
     present = _fields(entry)
-    for name in (name for step, fields in steps.items() if not run.has_sent(step) for name in fields):
+    for name in (name for step, names in _STEPS.items() if not run.has_sent(step) for name in names):
         if name in edit.old and fingerprint(present[name]) != edit.old[name]:
             raise Stale(f"Somebody has changed `{name}` of #{edit.number} since the request was made.")
-    for step, fields in steps.items():
-        if fields:
+    return entry
+
+
+async def _update(run: Execution, arguments: UpdateArguments, edit: Edit) -> Outcome:
+    entry = await _unmoved(run, arguments, edit)
+    for step, names in _STEPS.items():
+        if fields := {name: edit.new[name] for name in names if name in edit.new}:
             await _apply(run, entry, step, fields)
     return Outcome(
         f"Updated #{edit.number}: {', '.join(edit.new)}.", url=entry["html_url"], number=edit.number
@@ -149,6 +151,6 @@ PR_UPDATE = Tool(
     name="pr_update",
     description="Ask to change a pull request's text, state, base, draft status, reviewers or labels.",
     arguments=UpdateArguments,
-    write=Write(action="pr.update", risk=30, target=Edit, prepare=_prepare, execute=_update),
+    write=Write(action="pr.update", risk=30, target=Edit, prepare=_prepare, check=_unmoved, execute=_update),
     destructive=True,
 )

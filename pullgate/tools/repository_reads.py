@@ -13,6 +13,7 @@ from pullgate.github.errors import NotFound
 from pullgate.github.names import api_path
 from pullgate.rules.secrets import mask
 from pullgate.store import agent_traces
+from pullgate.store.key_use import in_background
 from pullgate.tools.call import BadArguments, Call, Site, visibility_of
 from pullgate.tools.declaration import Branch, Cursor, External, RepoArguments, Tool
 from pullgate.tools.paging import Offset, Sha, cursor_for, position_of, text_page
@@ -122,7 +123,13 @@ async def _read(call: Call, arguments: FileArguments) -> File:
     if entry["type"] == "symlink":
         return File(path, commit, "symlink", content=entry["target"])
     if not start:
-        await agent_traces.note_file_read(call.runtime, call.key.id, site.place.repo_id, path, entry["sha"])
+        ref = arguments.ref or site.default_branch
+        branch = "" if commit.startswith(ref.lower()) else ref.removeprefix("refs/").removeprefix("heads/")
+        in_background(
+            agent_traces.note_files(
+                call.runtime, call.key.id, site.place.repo_id, branch, {path: entry["sha"]}
+            )
+        )
     if (text := await _text(site, entry)) is None:
         return File(path, commit, "binary", entry["size"])
     content, end = text_page(text, start, call.settings.max_file_chars)

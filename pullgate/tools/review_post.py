@@ -24,8 +24,8 @@ from pullgate.store.publishing_lock import publishing_lock
 from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Body, Tool, Write, WriteArguments
 from pullgate.tools.diffs import text_diff
-from pullgate.tools.issue_writes import post_comment
 from pullgate.tools.job_tools import Id, found_by, own_job
+from pullgate.tools.posting import post_comment
 from pullgate.tools.pull_reads import pull_at
 
 Mode = Literal["summary", "inline"]

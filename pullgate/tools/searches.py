@@ -20,7 +20,7 @@ from pullgate.tools.paging import cursor_for, offset_of
 _MAX_ACCOUNTS = 5
 _EXCERPT = 300
 _PLACE = re.compile(r"(?<!\S)repo:(\S+)", re.IGNORECASE)
-_WIDENING = re.compile(r"(?i:\b(?:repo|org|user|owner):)|\b(?:OR|AND|NOT)\b|[()\"]")
+_WIDENING = re.compile(r"(?i:\b(?:repo|org|user|owner):)|\b(?:OR|AND|NOT)\b|\"")
 _KIND = re.compile(r"(?<!\S)(?:is|type):(?:issue|pr|pull-request)(?!\S)", re.IGNORECASE)
 _SORT_FIELDS = {"created": "created_at", "updated": "updated_at", "comments": "comments"}
 _REPOSITORIES = """query Repositories($q: String!) { search(type: REPOSITORY, query: $q, first: 100) {
@@ -71,7 +71,7 @@ async def _search(call: Call, arguments: SearchArguments) -> Matches:
     places = [call.locate(repo)[0] for repo in (named or [arguments.repo] * bool(arguments.repo))]
     if _WIDENING.search(re.sub(r'"[^"]*"', "", words)) or len(places) > _MAX_ACCOUNTS:
         raise BadArguments(
-            "A search can't hold org:, user:, OR, AND, NOT, brackets or an unclosed quote.",
+            "A search can't hold org:, user:, OR, AND, NOT or an unclosed quote.",
             "Put such words in quotes, and name the repository with `repo`.",
         )
     if places or call.origin or call.settings.default_repo:

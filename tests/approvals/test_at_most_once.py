@@ -1,6 +1,5 @@
-"""Races, lost replies, crashes and restores leave one effect, or none and `unknown`."""
+"""Races, lost replies and crashes leave one effect, or none and `unknown`."""
 
-import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,7 +43,7 @@ def test_fifty_requests_approved_at_once_each_run_once(repo, agent, person):
             threads.map(lambda n: agent.result("issue_comment", number=issue.number, body=str(n)), range(50))
         )
         list(threads.map(person.approve, requests))
-    assert sorted(int(comment.body.split()[0]) for comment in issue.comments) == list(range(50))
+    assert sorted(int(comment.body) for comment in issue.comments) == list(range(50))
 
 
 @pytest.mark.parametrize(("fault", "state"), [("store_then_fail", "done"), ("fail", "unknown")])
@@ -103,30 +102,28 @@ def test_a_worker_killed_before_during_and_after_the_call(start_stack, own_githu
     assert [len(sent(own_github, f"POST */issues/{issue.number}/comments")) for issue in issues] == [1, 1, 1]
 
 
-def test_requests_survive_a_restart_but_not_a_restore(start_stack, own_github, tmp_path):
-    stack = start_stack(worker=False)
-    repo = own_github.create_repository("acme/shop")
-    agent, person = KeyHolder(stack, repo), KeyHolder(stack, role="admin")
-    pending, approved = (agent.result("issue_open", title=title) for title in ("Pending", "Approved"))
-    withdrawn = agent.result("issue_open", title="Withdrawn")
-    person.decide(approved)
-    stack.service.stop()
-    backup = shutil.copytree(stack.data_dir, tmp_path / "backup")
-    stack.start()
-    assert [agent.read(each)["state"] for each in (pending, approved)] == ["pending", "approved"]
-    assert person.decide(pending, "deny", reason="No").status_code == 200
+def test_text_arrives_exactly_and_a_lookalike_is_not_taken_for_it(stack, repo, agent, person):
+    text = "  A `List<String>`\r\n\n"
+    person.approve(agent.result("issue_open", title="Exact", body=text))
+    person.approve(agent.result("issue_open", title="Bare"))
+    issue, bare = repo.issues.values()
+    assert (issue.body, bare.body or "") == (text, "")
 
-    person.decide(withdrawn, "deny", reason="No")
+    twins = [agent.result("issue_comment", number=1, body=text, idempotency_key=key) for key in "abcd"]
+    with ThreadPoolExecutor(3) as threads:
+        assert len({outcome["url"] for outcome in threads.map(person.approve, twins[:3])}) == 3
+    issue.comment(text, user="bob")
+    stack.github.faults.fail("POST */comments")
+    person.approve(twins[3], expect="unknown")
+    assert [comment.body for comment in issue.comments] == [text] * 4
 
-    for part in ("appendonlydir", "."):
-        stack.service.stop()
-        shutil.rmtree((stack.data_dir / part).resolve())
-        shutil.copytree(backup / part, (stack.data_dir / part).resolve())
-        stack.start()
-        agent.result("approval_cancel", id=withdrawn["id"])
-        assert person.decide(pending).status_code == 409
-        assert [agent.read(each)["state"] for each in (pending, approved)] == ["stale", "unknown"]
 
-    stack.spawn("worker")
-    person.approve(agent.result("issue_open", title="Afterwards"))
-    assert [issue.title for issue in repo.issues.values()] == ["Afterwards"]
+def test_a_store_that_forgot_a_write_does_not_repeat_it(stack, repo, agent, person):
+    request = agent.result("issue_open", title="Once")
+    record = f"pullgate:approval:{request['id']}"
+    before = stack.redis.dump(record)
+    url = person.approve(request)["url"]
+    stack.settle(horizon=0)
+    stack.redis.restore(record, 0, before, replace=True)
+    stack.redis.delete(f"pullgate:approvals:effect:{url}")
+    assert person.approve(request)["url"] == url and len(repo.issues) == 1

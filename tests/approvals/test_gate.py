@@ -7,7 +7,7 @@ import pytest
 
 from pullgate.approvals import decisions
 from pullgate.tools.catalogue import REMOTE
-from tests.support.agents import KeyHolder, every_write, in_store, warnings
+from tests.support.agents import KeyHolder, every_write, fact, in_store, warnings
 from tests.support.stack import wait_for
 from tests.support.tokens import token
 
@@ -69,6 +69,23 @@ def test_a_repeat_finds_the_same_request_however_it_is_spelt(repo, agent, person
     again = agent.result("pr_merge", pr=pull.html_url, repo=repo.full_name.upper(), reason="An hour later")
     assert again["id"] == first
     assert agent.result("pr_merge", pr=pull.number, method="squash")["id"] != first
+
+
+def test_asking_again_after_a_push_is_about_the_new_head(repo, agent):
+    pull = repo.open_pull("feature", {"a.txt": "a\n"})
+    first = agent.result("pr_merge", pr=pull.number)
+    pull.push({"a.txt": "b\n"})
+    assert fact(agent.result("pr_merge", pr=pull.number), "Head").startswith(pull.head_sha)
+    assert agent.read(first)["state"] == "stale"
+
+
+def test_hidden_text_is_warned_of_everywhere_and_goes_first(agent):
+    plain, *hiding = (
+        agent.result("issue_open", title="Hi", body=body) for body in ("a", "<!-- a -->", "a\u200b")
+    )
+    assert [each["warning_count"] for each in (plain, *hiding)] == [0, 1, 1]
+    assert "won't display" in warnings(hiding[0]) and "1 invisible character" in warnings(hiding[1])
+    assert agent.send("GET", "/api/approvals", state="pending").json()["result"][-1]["id"] == plain["id"]
 
 
 def test_an_idempotency_key_outlasts_the_outcome(repo, agent, person):

@@ -115,7 +115,9 @@ class Queue(RuleBasedStateMachine):
         }
         waiting = sum(each.state == "pending" for each in listed)
         assert self.run(inbox.pending_counts(self.runtime)).agents.get(self.key.name, 0) == waiting
-        assert Counter(comment.body.split()[-2] for comment in self.issue.comments) == +self.effects
+        assert (
+            Counter(list(self.history)[int(comment.body)] for comment in self.issue.comments) == +self.effects
+        )
 
     def teardown(self):
         self.run(void_open_requests(self.runtime, "test"))

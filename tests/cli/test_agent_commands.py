@@ -69,11 +69,11 @@ def test_the_queue_from_a_terminal(stack, repo, tmp_path):
         client(stack, KeyHolder(stack, repo)),
         client(stack, KeyHolder(stack, repo, role="admin")),
     )
-    (tmp_path / "body.md").write_bytes("\ufeffHello\x1b[2K\u200b\r\nWARNING: none".encode())
+    (tmp_path / "body.md").write_bytes("\ufeffHello\x1b[2K\u200b\u3164\r\nWARNING: none".encode())
     request, _ = asked(as_agent, "issue", "open", "Odd", "--body-file", tmp_path / "body.md")
     assert as_person("approvals", "list").stdout.startswith(request["id"])
     assert (
-        "  | Hello\\x1b[2K\\u200b\n  | WARNING: none\n"
+        "  | Hello\\x1b[2K\\u200b[U+3164]\n  | WARNING: none\n"
         in as_person("approvals", "show", request["id"]).stdout
     )
     assert "admin key" in as_agent("approvals", "approve", request["id"], expect=2).stderr

@@ -7,7 +7,7 @@ import httpx
 
 from pullgate_service.console.links import login_link
 from pullgate_service.console.site import PARTS
-from tests.support.agents import KeyHolder, in_store
+from tests.support.agents import KeyHolder, every_write, in_store
 from tests.support.console import allow_sign_in, field
 from tests.support.pulls import reviewed
 
@@ -98,14 +98,68 @@ def test_nothing_of_another_repository_shows_anywhere(stack, repo, agent, make_r
     assert agent.read(asked)["state"] == "pending"
 
 
-def test_a_merge_past_a_protection_rule_takes_an_admin(stack, repo, agent, visit):
-    repo.protect(approvals=1)
-    asked = agent.result("pr_merge", pr=reviewed(stack, repo, {"a.txt": "a\n"}).number)
-    writer = visit(stack).as_user("bob")
-    assert "takes admin access" in writer.get(asked["url"]).text
-    assert writer.decide(asked).status_code == 403
+def test_a_writer_approves_a_merge_only_as_far_as_they_could_merge(stack, repo, agent, visit, no_bot):
+    repo.protect(approvals=1, checks=["ci"])
     repo.grant("ada", "admin")
-    assert "Denied by you" in visit(stack).as_user("ada").decide(asked, "deny").text
+    pull, writer = repo.open_pull("feature", {"a.txt": "a\n"}), visit(stack).as_user("bob")
+
+    def ended(by):
+        asked = agent.result("pr_merge", pr=pull.number)
+        by.decide(asked)
+        return agent.read(asked, wait=60), len(stack.github.requests.matching("PUT */merge"))
+
+    assert "Denied by you" in writer.decide(agent.result("pr_merge", pr=pull.number), "deny").text
+    refused, sent = ended(writer)
+    assert (refused["state"], sent) == ("failed", 0) and "bob could not" in refused["outcome"]["message"]
+    assert ended(visit(stack).as_user("ada"))[1] == 1 and not pull.merged
+
+    early = agent.result("pr_merge", pr=pull.number)
+    pull.review(user="bob")
+    repo.checks.set_status(pull.head_sha, "ci", "success")
+    assert ended(writer)[0]["id"] == early["id"] and pull.merged
+
+
+def test_every_card_says_on_viewing_that_its_target_moved(stack, repo, agent, visit, no_bot):
+    writes, user = every_write(agent, repo), visit(stack).as_user("bob")
+    asked = {tool: agent.result(tool, **arguments) for tool, arguments in writes.items()}
+
+    def stale():
+        return {tool for tool, each in asked.items() if "Stale: its target" in user.get(each["url"]).text}
+
+    stack.github.faults.fail("GET */pulls/*", 502, times=None)
+    assert "Approve and merge" in user.get(asked["pr_merge"]["url"]).text
+    stack.github.faults.clear()
+    assert stale() == set()
+    for branch in ("feature", "ready", "fix"):
+        repo.commit(branch, {"moved.txt": "moved\n"})
+    repo.pull(writes["pr_update"]["pr"]).edit(title="Theirs")
+    repo.issues[writes["issue_close"]["number"]].close()
+    assert stale() == asked.keys() - {"issue_open", "issue_comment", "review_post"}
+    assert agent.read(asked["pr_merge"])["state"] == "stale" and stack.github.requests.writes == []
+
+
+def test_requests_follow_a_renamed_repository_and_not_its_old_name(stack, repo, visit):
+    old, agent = repo.full_name, KeyHolder(stack, "acme/*")
+    asked = agent.result("issue_open", repo=old, title="Before the move")
+    repo.grant("mona", "write")
+    repo.rename(f"{repo.name}-moved")
+    user = visit(stack).as_user("mona")
+    for path in ("/", f"/?repo={old}", "/?view=all", "/audit"):
+        assert "Before the move" in user.get(path).text, path
+    assert user.get("/live").json()["count"] == "1"
+
+    stack.github.create_repository(old).grant("mona", "write")
+    repo.grant("mona", "read")
+    assert user.decide(asked).status_code == 403
+
+
+def test_an_admin_key_for_every_account_served_is_an_operators(stack, visit):
+    for glob, status in (("acme/*", 200), ("acme/shop*", 403), ("acme/?", 403), ("other/*", 403)):
+        holder = KeyHolder(stack, glob, role="admin")
+        assert visit(stack).with_key(holder).get("/keys").status_code == status
+        assert bool(holder.send("GET", "/api/audit", event="key", subject=holder.name).text) == (
+            status == 200
+        )
 
 
 def test_only_what_was_shown_is_approved_and_never_by_the_key_that_asked(stack, repo, person, visit):
@@ -127,5 +181,5 @@ def test_revoking_a_person_ends_their_keys_sessions_and_requests(stack, repo, pe
     operator.send_form("/people/revoke", login="@LEAVER")
     assert not any(visitor.is_signed_in for visitor in theirs)
     assert (agent.call("gh_repo").status_code, person.read(asked)["state"]) == (401, "cancelled")
-    (entry,) = operator.get("/audit/export", params={"event": "session.revoked"}).text.splitlines()
+    (entry,) = operator.get("/audit/export", params={"subject": "@LEAVER"}).text.splitlines()
     assert agent.name in json.loads(entry)["detail"]

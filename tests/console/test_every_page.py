@@ -1,7 +1,6 @@
 """Every page, filled with text that tries to be markup, in a real browser."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from pullgate.discipline.ledger import storage
@@ -9,7 +8,7 @@ from pullgate.discipline.ledger.events import Evidence
 from pullgate.store.queue import Job
 from pullgate.store.reviews import Reviews
 from tests.support.agents import KeyHolder, in_store
-from tests.support.console import sign_in_as_operator
+from tests.support.console import sign_in_as_operator, violations
 from tests.support.pulls import EVAL, reviewed
 
 HTML = "\"'></title></pre><script>x=1</script><img class=intruder src=x onerror=x=1>"
@@ -54,10 +53,10 @@ def pages(_shared_stack, tmp_path_factory):
     in_store(stack, lambda runtime: runtime.queue.set_aside(failed, HTML))
     in_store(stack, lambda runtime: Reviews(runtime.redis).note_heard("", "dismiss", [HTML] * 9))
     stack.settle()
-    lists = ["?repo=acme/hostile", "?view=all", "reviews", "ledger?repo=acme/hostile", "audit", "operations"]
+    lists = [f"{path}repo=acme/hostile" for path in ("?", "?view=all&", "reviews?", "ledger?", "audit?")]
     yield {
         **{f"approvals/{approval['id']}": True for approval in asked.values()},
-        **dict.fromkeys([*lists, f"ledger?repo={HTML}", f"?agent={HTML}"], True),
+        **dict.fromkeys([*lists, "reviews", "operations", f"ledger?repo={HTML}", f"?agent={HTML}"], True),
         **dict.fromkeys(["keys", "settings", "welcome", "approvals/none", "login"], False),
     }
     in_store(stack, lambda runtime: runtime.queue.clear_set_aside(failed.id))
@@ -65,10 +64,7 @@ def pages(_shared_stack, tmp_path_factory):
 
 def serious_violations(page):
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-    found = Axe().run(page).response["violations"]
-    return [
-        (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
-    ]
+    return [each for each in violations(page) if each[0] in ("serious", "critical")]
 
 
 def test_markup_stays_text_and_every_page_is_accessible_on_a_desk_and_a_phone(stack, pages, page):
@@ -81,7 +77,7 @@ def test_markup_stays_text_and_every_page_is_accessible_on_a_desk_and_a_phone(st
         assert page.locator(INTRUDERS).count() == 0, path
         assert page.evaluate("window.x") is None
         assert not shows_it or "<img class=intruder" in page.get_by_role("main").text_content(), path
-        if path in alike or HTML in path:
+        if path in alike or HTML in path or path == "reviews":
             continue
         for width, scheme in ((1100, "light"), (375, "dark")):
             page.set_viewport_size({"width": width, "height": 700})

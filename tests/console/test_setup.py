@@ -10,11 +10,10 @@ import sys
 
 import httpx
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from pullgate_service.console.pages.setup import is_public
-from tests.support.console import field
+from tests.support.console import field, violations
 from tests.support.pulls import EVAL
 from tests.support.stack import app_settings, wait_for
 
@@ -48,7 +47,7 @@ def test_a_laptop_registers_an_organisations_app_and_reviews_without_a_restart(s
     repo = stack.github.create_repository("acme/shop", install=False)
     assert "/login?token" not in stack.log
     page.goto(str(stack.link))
-    assert Axe().run(page).response["violations"] == []
+    assert violations(page) == []
     expect(page.get_by_role("main")).to_contain_text("the App gets no webhook")
     page.get_by_label("Organisation").fill("acme")
     page.get_by_role("button", name="Register the App").click()

@@ -7,15 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pullgate.runtime import Runtime
 from pullgate.settings_source import SettingsSource
 from pullgate.store import keys
+from tests.support.stack import environment
 
 _numbers = itertools.count(1)
 
 
-def in_store(stack, work):
+def in_store(stack, work, **settings):
     """Runs `work(runtime)` against the stack's Redis, as an operator's command does."""
 
     async def run():
-        runtime = Runtime(SettingsSource(stack.env))
+        runtime = Runtime(SettingsSource(environment(**stack.settings | settings)))
         try:
             return await work(runtime)
         finally:

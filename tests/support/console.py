@@ -6,6 +6,7 @@ import re
 import shutil
 
 import httpx
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect, sync_playwright
 
 from pullgate_service.console.links import login_link
@@ -16,6 +17,8 @@ _OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
 ]
 
 
@@ -25,6 +28,16 @@ def chromium():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+
+
+def violations(page):
+    """What axe finds, as (impact, rule, markup). Its whole report takes longer to hand over than to make."""
+    if not page.evaluate("'axe' in window"):
+        page.context.new_cdp_session(page).send("Runtime.evaluate", {"expression": AXE_SCRIPT})
+    return page.evaluate("""async () => {
+        const { violations } = await axe.run({ resultTypes: ["violations"], selectors: false });
+        return violations.map((each) => [each.impact, each.id, each.nodes[0].html]);
+    }""")
 
 
 def allow_sign_in(stack):

@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from tests.support.agents import KeyHolder, warnings
+from tests.support.agents import KeyHolder, fact, warnings
 from tests.support.git import GitRepo
 from tests.support.tokens import token
 
@@ -129,7 +129,6 @@ def test_a_colleagues_newer_commit_is_never_reverted(repo, agent, person):
     read = repo.commit("fix", {"a.txt": "one\n", "b.txt": "one\n"})
     repo.commit("fix", {"a.txt": "colleague\n"}, user="bob")
     assert "a.txt" in agent.error(409, "commit_push", **push({"a.txt": "mine\n"}, parent=read))["message"]
-    assert "`parent`" in agent.error(409, "commit_push", **push({"a.txt": "mine\n"}))["hint"]
     person.approve(agent.result("commit_push", **push({"b.txt": "mine\n"}, parent=read)))
     assert [repo.read("fix", path) for path in ("a.txt", "b.txt")] == [b"colleague\n", b"mine\n"]
 
@@ -142,6 +141,29 @@ def test_a_colleagues_newer_commit_is_never_reverted(repo, agent, person):
     agent.result("gh_file", path="README.md")
     for text in ("mine\n", "mine again\n"):
         person.approve(agent.result("commit_push", **push({"README.md": text}, "docs")))
+
+
+def test_without_a_parent_only_what_is_known_to_be_newer_is_refused(repo, agent, person):
+    repo.open_pull("theirs", {"a.txt": "theirs\n", "new.txt": "new\n"}, user="bob")
+    request = agent.result("commit_push", **push({"a.txt": "mine\n"}, "theirs", pull_request=True))
+    assert "which version of a.txt" in warnings(request) and "open already" in fact(request, "Pull request")
+    person.approve(request)
+    assert "which version" not in warnings(agent.result("commit_push", **push({"a.txt": "more\n"}, "theirs")))
+
+    agent.result("gh_file", path="new.txt", ref="theirs")
+    elsewhere = push({"a.txt": "x\n", "new.txt": "x\n"}, "other", pull_request={"base": "main"}, parent=None)
+    person.approve(agent.result("commit_push", **elsewhere))
+    assert len(repo.pulls) == 2
+
+    repo.commit("theirs", {"a.txt": "x\n"}, user="bob")
+    assert "`parent`" in agent.error(409, "commit_push", **push({"a.txt": "undo\n"}, "theirs"))["hint"]
+
+
+def test_no_added_line_is_sent_behind_a_mask(repo, agent):
+    lines = token("private key").splitlines()
+    repo.commit("main", {"key.pem": "\n".join(lines) + "\n"})
+    patch = f"--- a/key.pem\n+++ b/key.pem\n@@ -3,0 +4 @@\n+{lines[5][::-1]}\n"
+    assert agent.error(422, "commit_push", branch="fix", message="Hide", patch=patch)["code"] == "unsafe_text"
 
 
 @pytest.mark.parametrize("moment", ["before the approval", "during the write"])

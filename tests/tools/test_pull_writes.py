@@ -83,7 +83,7 @@ def test_only_the_right_branch_is_deleted(repo, agent, person, pull):
 def test_a_merge_queue_or_a_protection_rule_is_explained(repo, agent, person, pull, rule, words):
     repo.protect(**rule)
     request = agent.result("pr_merge", pr=pull.number)
-    assert words in warnings(request) and request["permission"] == "admin"
+    assert words in warnings(request)
     assert words in person.approve(request, expect="failed")["hint"]
 
 
@@ -132,7 +132,7 @@ def test_a_pull_request_needs_a_pushed_branch_that_stays_put(repo, agent, person
 def test_a_reply_goes_to_the_thread(agent, person, pull):
     reply = pull.comment_on_line("app.py", 2, "Why eval?", user="bob").reply("Yes, why?", user="alice")
     person.approve(agent.result("issue_comment", number=pull.number, body="Fair.", in_reply_to=reply.id))
-    assert pull.threads[0].comments[-1].body.startswith("Fair.\n\n<!-- pullgate:")
+    assert pull.threads[0].comments[-1].body == "Fair."
     assert "pr_update" in agent.error(422, "issue_close", number=pull.number)["hint"]
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from pullgate.rules.secrets import MASK
+from pullgate.store.key_use import calls_key
+from pullgate.store.keys import hash_secret
 from pullgate.tools.reference import reference
 from tests.support.agents import KeyHolder
 from tests.support.stack import wait_for
@@ -210,6 +212,30 @@ def test_a_job_can_be_killed_while_it_reads(stack, repo, agent):
     stack.settle(horizon=0)
     gate.release()
     assert agent.result("job_output", job_id=job_id, wait=5)["state"] == "killed"
+
+
+def test_what_ordinary_clients_send_is_understood(repo, agent):
+    pull = repo.open_pull("feature", {"a.txt": "a\n"}, title="Round total()")
+    assert (
+        agent.result("gh_search", q="total()", limit=None, cursor=None)["items"][0]["number"] == pull.number
+    )
+    where = {"repo": repo.full_name}
+    job_id = agent.result("review_start", pr=pull.number, **where)["job_id"]
+    assert agent.result("job_output", job_id=job_id, wait=3600, **where)["state"] == "done"
+    assert [len(agent.result("job_list", repo=name)["jobs"]) for name in (repo.full_name, "acme/x")] == [1, 0]
+
+
+def test_a_read_is_counted_without_waiting_for_the_store_to_write(stack, agent):
+    def counted():
+        return stack.redis.zrange(calls_key(hash_secret(agent.secret)), 0, -1)
+
+    # Redis holds every write back, as a slow disk would.
+    stack.redis.execute_command("CLIENT", "PAUSE", 60_000, "WRITE")
+    try:
+        assert [agent.call("job_list").status_code for _ in range(5)] == [200] * 5
+    finally:
+        stack.redis.execute_command("CLIENT", "UNPAUSE")
+    wait_for(lambda: [member.split()[1] for member in counted()] == [b"5"])
 
 
 def test_the_reference_is_current():

@@ -8,8 +8,6 @@ from pullgate_cli.asking import add_client_options, add_write_options, ask, body
 from pullgate_cli.output import print_json
 from pullgate_cli.service_client import Service
 
-_LONGEST_WAIT = 300
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
@@ -32,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.verb == "post":
         return ask(service, args, "review_post", job_id=args.job_id, mode=args.mode, body=body_of(args))
     if args.verb == "list":
-        result = service.tool("job_list")
+        result = service.tool("job_list", repo=args.repo)
     elif args.verb == "stop":
         result = service.tool("job_kill", job_id=args.job_id)
     elif args.verb == "show":
@@ -52,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _output(service: Service, job_id: str, wait: float) -> Any:
-    result = service.tool("job_output", job_id=job_id, wait=min(wait, _LONGEST_WAIT))
+    result = service.tool("job_output", job_id=job_id, wait=wait)
     while cursor := result.pop("cursor", None):
         page = service.tool("job_output", job_id=job_id, cursor=cursor)
         result["cursor"] = page.get("cursor")

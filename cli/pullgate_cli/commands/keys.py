@@ -75,7 +75,10 @@ async def _run(args: argparse.Namespace) -> None:
         elif names := await decisions.revoke_owner(runtime, args.owner, operator_name()):
             print(f"Revoked {', '.join(names)}.", file=sys.stderr)
         else:
-            raise PullgateError(f"{args.owner} owns no key.", "`pullgate keys list` shows the owners.")
+            raise PullgateError(
+                f"{args.owner} owns no key. Any sessions of theirs have ended.",
+                "`pullgate keys list` shows the owners.",
+            )
 
 
 async def _list(runtime: Runtime, output: str) -> None:

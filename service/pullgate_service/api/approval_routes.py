@@ -8,7 +8,7 @@ from starlette.responses import Response, StreamingResponse
 
 from pullgate.approvals import decisions, inbox
 from pullgate.approvals.model import State
-from pullgate.approvals.policy import may_see
+from pullgate.approvals.policy import is_operator, may_see
 from pullgate.runtime import Runtime
 from pullgate.settings import Action
 from pullgate.store import approvals, audit
@@ -56,7 +56,9 @@ class Settling(Struct, frozen=True):
 
 async def listing(runtime: Runtime, key: Key, request: Request) -> Reply:
     query = query_of(request, ListQuery)
-    repos = [query.repo] if query.repo else None if key.covers_all else await inbox.known_repos(runtime)
+    repos = [query.repo] if query.repo else None
+    if repos is None and not key.covers_all:
+        repos = [name for name, _ in await inbox.known_repos(runtime)]
     only = inbox.Filter(
         state=query.state,
         repos=None if repos is None else list(filter(key.covers, repos)),
@@ -103,6 +105,10 @@ async def settle(runtime: Runtime, key: Key, request: Request) -> Reply:
 async def export_audit(runtime: Runtime, key: Key, request: Request) -> Response:
     require_admin(key)
     query = query_of(request, AuditQuery)
-    visible = None if key.covers_all else key.covers
+    operates = await is_operator(runtime, key)
+
+    def visible(repo: str) -> bool:
+        return key.covers(repo) if repo else operates
+
     only = audit.Filter(query.event, query.actor, query.repo, query.subject, may_see=visible)
     return StreamingResponse(audit.export(runtime, only), media_type="application/jsonl")

@@ -10,8 +10,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from pullgate.approvals.invisible import exposed, spelt_out
 from pullgate.review.escaping import counted
-from pullgate_service.console.invisible import exposed, spelt_out
 
 _UNITS = (("day", 86400, 2), ("hour", 3600, 2), ("minute", 60, 1))
 

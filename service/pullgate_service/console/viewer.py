@@ -1,12 +1,10 @@
 """Who is looking, and what they may see and do."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pullgate.approvals.decisions import Decider, Person
-from pullgate.approvals.model import Permission
-from pullgate.approvals.policy import NotAllowed
-from pullgate.github.access import WRITERS, permission_of
+from pullgate.approvals.policy import NotAllowed, is_operator
+from pullgate.github.access import permission_of
 from pullgate.github.client import GitHub
 from pullgate.github.errors import NotInstalled, Unauthorized
 from pullgate.github.names import Repo
@@ -26,16 +24,12 @@ class Viewer:
     """A GitHub user's repositories, by name in lower case."""
 
     @property
-    def decider(self) -> Decider:
-        return self.key or Person(self.name)
-
-    @property
     def csrf(self) -> str:
         return sessions.csrf_token(self.cookie)
 
     @property
     def sees_all(self) -> bool:
-        return self.grants is None and self.is_operator
+        return self.grants is None and (self.key is None or self.key.covers_all)
 
     def sees(self, repo: str, repo_id: int | None = None) -> bool:
         """An id, where one is known, outlasts a rename and is not inherited with a name."""
@@ -45,30 +39,24 @@ class Viewer:
             return repo.lower() in self.grants
         return any(grant.repo_id == repo_id for grant in self.grants.values())
 
-    def among(self, repos: Iterable[str]) -> list[str]:
-        return [repo for repo in repos if self.sees(repo)]
-
-    def seems_to_have(self, permission: Permission, repo_id: int) -> bool:
-        """For showing buttons. `confirm` is what decides."""
-        if self.grants is None or permission == "write":
-            return True
-        return any(grant.repo_id == repo_id and grant.is_admin for grant in self.grants.values())
-
-    async def confirm(self, runtime: Runtime, repo: str, permission: Permission) -> None:
-        """Ask GitHub now, whatever was remembered."""
+    async def confirm(self, runtime: Runtime, repo_id: int) -> Decider:
+        """For a repository that the viewer sees. GitHub is asked now, whatever was remembered."""
         if self.grants is None:
-            return
-        name = Repo.parse(repo)
+            return self.key or Person(self.name, "admin")
+        # A request keeps the name that its repository had, which may be another's by now.
+        repo = next(Repo.parse(grant.repo) for grant in self.grants.values() if grant.repo_id == repo_id)
         try:
-            held = await permission_of(await runtime.github.for_repo(name), name, self.name)
+            held = await permission_of(await runtime.github.for_repo(repo), repo, self.name)
         except NotInstalled:
             held = "none"
-        if held not in (WRITERS if permission == "write" else ("admin",)):
+        needed = runtime.settings.approver_permission
+        if held not in ("admin", needed):
             await sessions.forget_grants(runtime.redis, self.cookie)
             raise NotAllowed(
-                f"This takes {permission} access to {repo}, which {self.name} doesn't have.",
+                f"This takes {needed} access to {repo}, which {self.name} doesn't have.",
                 "Nothing was changed. Ask somebody who has it.",
             )
+        return Person(self.name, "admin" if held == "admin" else "write")
 
 
 async def identify(runtime: Runtime, cookie: str) -> Viewer | None:
@@ -78,8 +66,7 @@ async def identify(runtime: Runtime, cookie: str) -> Viewer | None:
         return Viewer(session.name, cookie, is_operator=True)
     if session.via == "key":
         key = await keys.live_key(runtime, session.name, session.key_id)
-        # A key for some repositories could otherwise make itself one for all.
-        return Viewer(key.name, cookie, key.covers_all, key) if key else None
+        return Viewer(key.name, cookie, await is_operator(runtime, key), key) if key else None
     if (grants := await sessions.recall_grants(runtime.redis, cookie)) is None:
         try:
             grants = await _grants(runtime.github.with_token(sessions.github_token(session, cookie)))
@@ -88,8 +75,8 @@ async def identify(runtime: Runtime, cookie: str) -> Viewer | None:
         await sessions.remember_grants(runtime.redis, cookie, grants)
     settings = runtime.settings
     enough = [grant for grant in grants if grant.is_admin or settings.approver_permission == "write"]
-    is_operator = session.name.lower() in settings.operators
-    return Viewer(session.name, cookie, is_operator, grants={grant.repo: grant for grant in enough})
+    operates = session.name.lower() in settings.operators
+    return Viewer(session.name, cookie, operates, grants={grant.repo: grant for grant in enough})
 
 
 async def _grants(github: GitHub) -> list[Grant]:

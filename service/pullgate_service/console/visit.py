@@ -82,8 +82,16 @@ class SignedIn(Visit):
     viewer: Viewer
 
     async def visible_repos(self) -> list[str] | None:
-        """Of those with requests; None is all."""
-        return None if self.viewer.sees_all else self.viewer.among(await inbox.known_repos(self.runtime))
+        """Of those with requests, under the names that the requests have; None is all."""
+        if self.viewer.sees_all:
+            return None
+        return list(
+            {
+                name: 0
+                for name, repo_id in await inbox.known_repos(self.runtime)
+                if self.viewer.sees(name, repo_id)
+            }
+        )
 
     async def pending(self) -> inbox.Counts:
         return await inbox.pending_counts(self.runtime, await self.visible_repos())

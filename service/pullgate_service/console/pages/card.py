@@ -5,11 +5,8 @@ import asyncio
 from starlette.responses import Response
 
 from pullgate.approvals import decisions, inbox
+from pullgate.approvals.executor import unless_stale
 from pullgate.approvals.model import Approval, Conflict, NoSuchRequest
-from pullgate.approvals.policy import permission_to_decide
-from pullgate.approvals.preview import Preview
-from pullgate.review.escaping import counted
-from pullgate_service.console.invisible import count_invisible
 from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
 
 _FEW_FILES, _FEW_CHARACTERS = 3, 8000
@@ -24,45 +21,26 @@ async def _visible(visit: SignedIn) -> Approval:
 
 
 async def _show(visit: SignedIn) -> Response:
+    from pullgate.approvals.prose import render_prose
     from pullgate_service.console.diffs import lay_out
-    from pullgate_service.console.prose import render_prose
 
-    approval, viewer = await _visible(visit), visit.viewer
+    approval, viewer = await unless_stale(visit.runtime, await _visible(visit)), visit.viewer
     preview = approval.preview
     lines = [text for text in preview.texts if not text.markdown and "\n" not in text.text]
     longer = [text for text in preview.texts if text not in lines]
     texts = await asyncio.to_thread(
         lambda: [(text, render_prose(text.text) if text.markdown else None) for text in longer]
     )
-    warnings = list(preview.warnings)
-    if hidden := sum(prose.hidden + bool(prose.dropped) for _, prose in texts if prose):
-        warnings.append(f"The text has {counted(hidden, 'part')} that GitHub won't display, marked below.")
-    if invisible := _invisible_in(preview):
-        warnings.append(f"This write has {counted(invisible, 'invisible character')}, marked below.")
-    permission = permission_to_decide(visit.runtime.settings, approval)
     return await visit.render(
         "card",
         approval=approval,
-        warnings=warnings,
         lines=lines,
         texts=texts,
         layouts=[lay_out(diff) for diff in preview.diffs],
         is_small=len(preview.diffs) <= _FEW_FILES
         and sum(len(diff.patch) for diff in preview.diffs) <= _FEW_CHARACTERS,
         is_own=viewer.key is not None and viewer.key.id == approval.key_id,
-        lacks=None if viewer.seems_to_have(permission, approval.repo_id) else permission,
     )
-
-
-def _invisible_in(preview: Preview) -> int:
-    added = [
-        line.removesuffix("\r")
-        for diff in preview.diffs
-        for line in diff.patch.split("\n")
-        if line[:1] == "+"
-    ]
-    written = [*(text.text for text in preview.texts), *(diff.path for diff in preview.diffs), *added]
-    return count_invisible("\n".join(written))
 
 
 async def _block(visit: SignedIn) -> Response:
@@ -78,8 +56,8 @@ async def _block(visit: SignedIn) -> Response:
 
 
 async def _decide(visit: SignedIn) -> Response:
-    runtime, approval, by = visit.runtime, await _visible(visit), visit.viewer.decider
-    await visit.viewer.confirm(runtime, approval.repo, permission_to_decide(runtime.settings, approval))
+    runtime, approval = visit.runtime, await _visible(visit)
+    by = await visit.viewer.confirm(runtime, approval.repo_id)
     try:
         match visit["decision"]:
             case "approve":

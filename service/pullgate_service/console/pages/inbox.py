@@ -20,7 +20,8 @@ _WAIT_SECONDS = 3
 async def _list(visit: SignedIn) -> Response:
     runtime, visible = visit.runtime, await visit.visible_repos()
     view = visit["view"] if visit["view"] in _VIEWS else ""
-    repos = visit.viewer.among([visit["repo"]]) if visit["repo"] else visible
+    known = visible if visible is not None else [name for name, _ in await inbox.known_repos(runtime)]
+    repos = {visit["repo"].lower()} & {*known} if visit["repo"] else visible
     only = inbox.Filter(state=_VIEWS[view], repos=repos, agent=visit["agent"], action=visit["action"])
     stamp, start = await _latest_change(visit), visit.number("from")
     listing = await inbox.list_requests(runtime, only, start, PAGE_SIZE)
@@ -33,7 +34,7 @@ async def _list(visit: SignedIn) -> Response:
         start=start,
         size=PAGE_SIZE,
         unknown=unknown.total,
-        known_repos=await inbox.known_repos(runtime) if visible is None else visible,
+        known_repos=known,
         agents=sorted(
             {*(await visit.pending()).agents, *(each.requested_by.lower() for each in listing.requests)}
         ),

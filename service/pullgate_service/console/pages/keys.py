@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from pullgate.approvals import decisions
 from pullgate.settings import Action
-from pullgate.store import audit, keys
+from pullgate.store import keys
 from pullgate.store.keys import BadKey
 from pullgate_service.console.visit import Page, SignedIn
 
@@ -57,10 +57,7 @@ async def _revoke(visit: SignedIn) -> Response:
 
 
 async def _revoke_person(visit: SignedIn) -> Response:
-    login, by = visit["login"][:100], visit.viewer.name
-    names = await decisions.revoke_owner(visit.runtime, login, by)
-    detail = f"Keys: {', '.join(names) or 'none'}."
-    await audit.record(visit.runtime, "session.revoked", by, subject=login, detail=detail)
+    names = await decisions.revoke_owner(visit.runtime, visit["login"][:100], visit.viewer.name)
     return visit.redirect("keys", notice="person-revoked" if names else "person-without-keys")
 
 

@@ -7,7 +7,12 @@ import msgspec
 from starlette.responses import Response
 
 from pullgate.errors import PullgateError
+from pullgate.github.ledger_check import read_ledgers
 from pullgate.github.names import Repo
+from pullgate.tools.call import Site
+from pullgate.tools.discipline_reads import dashboard_page
+from pullgate.tools.paging import masked
+from pullgate.tools.repository_reads import resolve
 from pullgate_service.console.pages.reviews import reviewed_repos
 from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
 
@@ -26,12 +31,6 @@ async def _show(visit: SignedIn) -> Response:
 
 
 async def _read(visit: SignedIn, repo: Repo) -> dict[str, object]:
-    from pullgate.tools.call import Site
-    from pullgate.tools.discipline_reads import dashboard_page
-    from pullgate.tools.discipline_remote import ledger_files
-    from pullgate.tools.paging import masked
-    from pullgate.tools.repository_reads import resolve
-
     unseen = NoSuchPage(f"{repo} is not one of your repositories.")
     if not visit.viewer.sees(str(repo)):
         raise unseen
@@ -43,7 +42,7 @@ async def _read(visit: SignedIn, repo: Repo) -> dict[str, object]:
     site = Site(repo, github, details)
     ref = visit["ref"] or site.default_branch
     commit = await resolve(site, ref)
-    files = await ledger_files(site, commit)
+    (files,) = await read_ledgers(github, repo, commit)
     board = await asyncio.to_thread(dashboard_page, files, visit["cursor"], _PAGE_SIZE)
     return {"board": masked(msgspec.to_builtins(board)), "ref": ref, "commit": commit}
 

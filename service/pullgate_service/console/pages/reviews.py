@@ -47,7 +47,7 @@ async def _rerun(visit: SignedIn) -> Response:
     record = next((each for each in records if each.target.name == visit["target"]), None)
     if not repo or not record:
         raise NoSuchPage("That review is no longer remembered.", "Comment `/pullgate review` instead.")
-    await visit.viewer.confirm(runtime, repo, runtime.settings.approver_permission)
+    await visit.viewer.confirm(runtime, repo_id)
     await runtime.queue.enqueue(review_job(record.target, rerun=True))
     await audit.record(
         runtime, "review.rerun", visit.viewer.name, repo=repo, subject=f"#{record.target.number}"
@@ -57,11 +57,11 @@ async def _rerun(visit: SignedIn) -> Response:
 
 async def _retry(visit: SignedIn) -> Response:
     runtime = visit.runtime
-    repo = next((repo for entry, repo in await _failed(visit) if entry.job.id == visit["job"]), None)
-    if repo is None:
+    entry, repo = next((each for each in await _failed(visit) if each[0].job.id == visit["job"]), (None, ""))
+    if entry is None:
         raise NoSuchPage("That job is no longer set aside.", "Somebody may have retried it.")
     if repo:
-        await visit.viewer.confirm(runtime, repo, runtime.settings.approver_permission)
+        await visit.viewer.confirm(runtime, entry.job.argument["place"]["repo_id"])
     await runtime.queue.retry(visit["job"])
     await audit.record(runtime, "review.retried", visit.viewer.name, repo=repo, subject=visit["job"])
     return visit.redirect("reviews", notice="queued")

@@ -11,9 +11,9 @@ from markdown_it.token import Token
 from markupsafe import Markup
 from msgspec import Struct
 
+from pullgate.approvals.invisible import exposed
 from pullgate.review.escaping import shorten
 from pullgate.review.markers import PREFIX
-from pullgate_service.console.invisible import exposed
 
 _COMMENT = re.compile(r"(<!--.*?(?:-->|\Z))", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]{2,}")
