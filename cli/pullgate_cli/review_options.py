@@ -39,7 +39,12 @@ def add_review_options(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_config(args: argparse.Namespace) -> Config | None:
-    return parse_config(str(args.config), args.config.read_bytes()) if args.config else None
+    if not args.config:
+        return None
+    from pullgate.review.config_yaml import MAX_BYTES
+
+    with args.config.open("rb") as file:
+        return parse_config(str(args.config), file.read(MAX_BYTES + 1))
 
 
 def finding_limit(args: argparse.Namespace, config: Config) -> int:
