@@ -28,6 +28,7 @@ REVIEW_OPTIONS = (
 def get_repository(call: Call) -> Json:
     repository = call.repository
     shape = accounts.repository(repository) | {"network_count": 0, "subscribers_count": 0}
+    shape["open_issues_count"] = sum(issue.state == "open" for issue in repository.issues.values())
     if repository.parent:
         shape["parent"] = accounts.repository(repository.parent)
     if call.token.is_person:
