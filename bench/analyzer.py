@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from statistics import median
@@ -15,6 +16,7 @@ from statistics import median
 from msgspec import Struct
 
 from bench.scanners import installed, secret_scanners
+from bench.worker import megabytes
 from pullgate.change.git import open_repository
 from pullgate.review.analysis import analyze
 from pullgate.review.config import Config
@@ -161,7 +163,19 @@ def large_change(medium: Workload, large: Workload, rounds: int) -> None:
             "under 1",
         )
     show("20 MB / 2 MB, CPU", full.cpu / costs["a tenth of it"].cpu, "at most 10")
-    show("largest process, MB", full.megabytes, "under 500")
+    show("all processes together at their peak, MB", peak_megabytes(large.review), "under 500")
+
+
+def peak_megabytes(command: list[str]) -> float:
+    """Resident memory, sampled in a run of its own since that takes CPU. Shared pages count each time."""
+    peak = 0.0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            # A process may end while it is being read.
+            with suppress(OSError):
+                peak = max(peak, megabytes(process.pid, "Rss:"))
+            time.sleep(0.01)
+    return peak
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ COMMANDS = {
     BARE: [sys.executable, "-c", "pass"],
     "pullgate --help": [PULLGATE, "--help"],
     "pullgate review": [PULLGATE, "review"],
+    "pullgate review, with settings": [PULLGATE, "review", "--config", "../pullgate.yml"],
     "pullgate review --only secrets": [PULLGATE, "review", "--only", "secrets"],
 }
 
@@ -36,6 +37,7 @@ def main() -> None:
         source = "".join(f"def price_{n}(order):\n    return order.total * {n}\n\n\n" for n in range(50))
         repo.commit({f"shop/part_{n}.py": source for n in range(50)})
         repo.write({f"shop/part_{n}.py": source + "def tax(order):\n    return 0\n" for n in range(3)})
+        Path(folder, "pullgate.yml").write_text("review:\n  ignore: [docs/]\nrules:\n  todo-marker: off\n")
         # An installed package has its bytecode; the first round writes it.
         environment = ENVIRONMENT | {
             "PYTHONDONTWRITEBYTECODE": "",

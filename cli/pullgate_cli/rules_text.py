@@ -19,12 +19,26 @@ An `error` fails the check, a `warning` is a comment, and an `info` appears only
 `pullgate rules ID` explains a rule, and `--only` takes an id or a group. To change a severity, switch a
 rule off or add your own, see [Repository settings](configuration.md).
 """
+GATE_FINDINGS = {
+    "invalid-config": "The change leaves the settings file invalid, which would stop every later review.",
+    "ledger-deleted": "The feature ledger's log is gone.",
+    "ledger-rewritten": "An event that the base branch's log has is gone or changed.",
+    "ledger-corrupt": "The log breaks one of the ledger's rules.",
+    "ledger-projection": "`feature_list.json` is missing, or disagrees with the log.",
+    "ledger-check-failed": "A feature becomes `passing`, but its check did not succeed.",
+    "ledger-own-check": "A feature that becomes `passing` names Pullgate's own check as its proof.",
+    "ledger-verification-changed": "A feature's command or check changes, or a file that its command uses.",
+    "ledger-workflow-changed": "A feature with a check becomes `passing` while a CI definition changes.",
+}
+GATE_NOTE = "The gate reports this itself: no setting or ignore comment silences it."
 
 
 def shown_samples(samples: Sequence[Sample]) -> tuple[Sample, ...]:
     """Those short enough to read, masked so that the page itself holds nothing like a token."""
     return tuple(
-        Sample(sample.path, mask(sample.text), sample.before and mask(sample.before))
+        Sample(
+            sample.path, mask(sample.text), *(old and mask(old) for old in (sample.before, sample.earlier))
+        )
         for sample in samples
         if sample.text.count("\n") <= _MAX_SAMPLE_LINES
         and all(len(line) <= _MAX_SAMPLE_WIDTH for line in sample.text.splitlines())
@@ -45,8 +59,8 @@ def explanation(rule: Rule) -> str:
     lines = [f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)}, {rule.group})", rule.message]
     lines += ["", f"{paint('Why:', 'bold')} {rule.why}", f"{paint('Fix:', 'bold')} {rule.remedy}"]
     for label, sample in _examples(rule, each=2):
-        lines += ["", paint(f"{label} in {sample.path}:", "bold")]
-        lines += [f"    {paint(line)}" for line in sample.text.splitlines()]
+        lines += ["", paint(f"{label} in {sample.path}{_when(sample)}:", "bold")]
+        lines += [f"    {paint(line)}" for line in (sample.earlier or sample.text).splitlines()]
     return "\n".join([*lines, "", paint(f"To pass one line: pullgate: ignore[{rule.id}] REASON", "dim")])
 
 
@@ -63,13 +77,26 @@ def reference_page(rules: Sequence[Rule]) -> str:
             lines += ["", f"**Fix:** {_prose(rule.remedy)}"]
             for label, sample in _examples(rule, each=1):
                 # Indented, a sample's conflict marker or fence is not one in this page.
-                code = [f"    {line}".rstrip() for line in printable(sample.text).splitlines()]
-                lines += ["", f"{label} in `{sample.path}`:", "", *code]
+                code = [
+                    f"    {line}".rstrip() for line in printable(sample.earlier or sample.text).splitlines()
+                ]
+                lines += ["", f"{label} in `{sample.path}`{_when(sample)}:", "", *code]
     return "\n".join(lines)
+
+
+def gate_section() -> str:
+    lines = ["", "## The gate's own findings", ""]
+    lines += ["No setting or ignore comment silences these. See also [the feature ledger](discipline.md)."]
+    lines += ["", "| Finding | Reports |", "|---|---|"]
+    return "\n".join([*lines, *(f"| `{name}` | {meaning} |" for name, meaning in GATE_FINDINGS.items())])
 
 
 def _prose(text: str) -> str:
     return re.sub(r"(`[^`]*`)|<", lambda match: match[1] or "&lt;", text)
+
+
+def _when(sample: Sample) -> str:
+    return ", when a later commit of the change removes it" if sample.earlier else ""
 
 
 def _groups(rules: Sequence[Rule]) -> dict[str, list[Rule]]:

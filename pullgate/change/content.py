@@ -19,7 +19,7 @@ _SOURCE_SUFFIXES = frozenset(
     c h cc cpp hpp cs pl lua sh bash zsh ps1 bat cmd sql html css scss
     json yml yaml toml xml ini cfg conf env properties tf tfvars pem md dockerfile""".split()  # noqa: SIM905
 )
-_CONTROLS = bytes({*range(32)} - {*b"\t\n\v\f\r\x1b"})
+_CONTROLS = bytes({*range(1, 32)} - {*b"\t\n\v\f\r\x1b"})
 # UTF-32's little-endian mark starts with UTF-16's.
 _MARKS = (
     ("utf-32", (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)),
@@ -68,7 +68,8 @@ def _text(path: str, content: bytes | None) -> bytes | None:
         return None
     content = to_utf8(content)
     # A tenth of compressed data is control bytes, and more of most other binaries.
-    controls = len(content) - len(content.translate(None, _CONTROLS))
+    # A NUL on its own doesn't count: UTF-16 without a mark has one beside each Latin letter.
+    controls = len(content) - len(content.translate(None, _CONTROLS)) + 2 * content.count(b"\0\0")
     if is_source_name(path) or controls <= 1 + len(content) // 25:
         return content.replace(b"\0", b"")
     return None

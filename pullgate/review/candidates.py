@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.change.model import Commit
-from pullgate.review.moved import Removed
+from pullgate.review.moved import MAX_SPAN, Removed
 from pullgate.review.scope import Scoped, scope
 from pullgate.review.selection import Selection
 from pullgate.review.suppression import Waiver, ignore_comment
 from pullgate.rules import files, lines, paths
-from pullgate.rules.finding import Finding
+from pullgate.rules.finding import Finding, SpanningFinding
 from pullgate.rules.rule import Hit
 from pullgate.rules.secrets import rules as secrets
 from pullgate.rules.text import FileText
@@ -101,10 +101,13 @@ class Candidates:
         ):
             return
         if finding.path is not None and finding.line is not None:
-            if text is None or finding.line not in text.changed:
+            last = finding.last_line if isinstance(finding, SpanningFinding) else finding.line
+            span = range(finding.line, min(last, finding.line + MAX_SPAN) + 1)
+            added = [line for line in span if text and line in text.changed]
+            what = f"{finding.source} {finding.rule} {finding.message}"
+            if text is None or not added or self._is_moved(what, text, added[0], added[-1]):
                 return
-            if self._is_moved(f"{finding.source} {finding.rule} {finding.message}", text, finding.line, None):
-                return
+            finding = finding.placed(added[0]) if isinstance(finding, SpanningFinding) else finding
         if finding.source == "model" and finding.path and not paths.is_handwritten(finding.path):
             return
         if severity := self._selection.severity(finding.rule, finding.path, finding.severity):

@@ -10,7 +10,7 @@ from pullgate.rules.text import FileText
 
 # As in git's --color-moved: shorter blocks, such as `} catch (e) {}`, repeat by chance.
 _MIN_BLOCK = 20
-_MAX_SPAN = 200
+MAX_SPAN = 200
 # Moving or re-indenting a line is how these faults come about.
 _CAUSED_BY_MOVING = frozenset({"broken-syntax", "undefined-name", "duplicate-key"})
 _QUOTES = bytes.maketrans(b"'", b'"')
@@ -59,7 +59,7 @@ class Removed:
         """Whether every added line in this range is one that the change removed."""
         if rule in _CAUSED_BY_MOVING:
             return False
-        span = range(first, min(last or first, first + _MAX_SPAN) + 1)
+        span = range(first, min(last or first, first + MAX_SPAN) + 1)
         added = [number for number in span if number in text.changed] if self._files else []
         lines = [line for number in added if (line := normalised(text.line(number)))]
         if not lines or not all(line in self._lines for line in lines):

@@ -22,7 +22,7 @@ from pullgate.review.sarif_schema import (
     Result,
     Run,
 )
-from pullgate.rules.finding import Finding, Severity
+from pullgate.rules.finding import Finding, Severity, SpanningFinding
 from pullgate.rules.secrets import mask
 
 MAX_BYTES = 100 * 1024 * 1024
@@ -85,7 +85,7 @@ def _findings(run: Run, root: Path) -> Iterator[Finding]:
         level = result.level or (configured and configured.level) or "warning"
         place = result.locations[0].physical_location if result.locations else PhysicalLocation()
         path = _path(place.artifact_location, run, root)
-        yield Finding(
+        finding = Finding(
             rule=_plain(rule_id or rule.id) or tool,
             severity=_SEVERITIES[level] if result.kind == "fail" else "info",
             path=path,
@@ -95,6 +95,8 @@ def _findings(run: Run, root: Path) -> Iterator[Finding]:
             remedy=_plain(f"See {rule.help_uri}") if rule.help_uri else "",
             source=tool if tool not in ("", "rule", "model", "gate") else "sarif",
         )
+        last = _last_line(place.region) if place.region else None
+        yield SpanningFinding(**msgspec.structs.asdict(finding), last_line=last) if last else finding
 
 
 def _check_ran(run: Run) -> None:
@@ -145,6 +147,12 @@ def _line(region: Region, root: Path, path: str) -> int | None:
     if region.char_offset >= 0:
         return content.decode(errors="replace")[: region.char_offset].count("\n") + 1
     return content[: region.byte_offset].count(b"\n") + 1
+
+
+def _last_line(region: Region) -> int | None:
+    """The end is exclusive, so a region that ends in a line's first column holds none of that line."""
+    last = region.end_line - (region.end_column == 1)
+    return last if last > region.start_line else None
 
 
 def _path(location: ArtifactLocation, run: Run, root: Path) -> str | None:

@@ -25,6 +25,8 @@ class ArtifactLocation(_Object, frozen=True):
 
 class Region(_Object, frozen=True):
     start_line: int = 0
+    end_line: int = 0
+    end_column: int = 0
     char_offset: int = -1
     byte_offset: int = -1
 

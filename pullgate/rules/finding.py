@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import asdict
 
 Severity = Literal["error", "warning", "info"]
 SEVERITY_RANK: dict[Severity, int] = {"error": 0, "warning": 1, "info": 2}
@@ -29,3 +30,12 @@ class Finding(Struct, frozen=True, kw_only=True):
     """What replaces the whole line where the fix is certain; empty deletes it."""
     source: str = "rule"
     """`rule`, `model`, `gate` (ledger and settings, which nothing silences), or the name of a linter."""
+
+
+class SpanningFinding(Finding, frozen=True, kw_only=True):
+    """A linter's result over several lines, until the analysis places it on an added one."""
+
+    last_line: int
+
+    def placed(self, line: int) -> Finding:
+        return convert(asdict(self) | {"line": line}, Finding)

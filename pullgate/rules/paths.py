@@ -21,7 +21,9 @@ _FOLDERS: dict[Kind, frozenset[str]] = {
         "fixture fixtures testdata test_data test-data testfiles test_files test-files snapshots golden "
         "goldens cassettes corpus mocks baselines"
     ),
-    "test": _words("test tests testing testsuite spec specs e2e cypress unittest unittests androidtest"),
+    "test": _words(
+        "test tests testing testsuite spec specs e2e cypress unittest unittests androidtest step_definitions"
+    ),
     "example": _words("example examples sample samples demo demos tutorial tutorials playground docs_src"),
     "docs": _words("doc docs documentation man manual wiki"),
     "benchmark": _words("bench benches benchmark benchmarks perf"),
@@ -44,7 +46,7 @@ _NAMES: dict[Kind, re.Pattern[str]] = {
     ),
     "fixture": re.compile(r"\.(snap|golden|ambr|expected|stderr|stdout)$|(^|[._-])fixtures?\.\w+$"),
     "test": re.compile(
-        r"^tests?[_.-]|[._-](tests?|spec|e2e|cy|test-d)\.\w+$|^conftest\.py$|\.(bats|t|test)$"
+        r"^tests?[_.-]|[._-](tests?|spec|e2e|cy|test-d|tst)\.\w+$|^conftest\.py$|\.(bats|t|test)$"
     ),
     "example": re.compile(r"[._-](example|sample)(\.|$)|^(example|sample|demo)s?[._-]|\.(dist|template)$"),
     "docs": re.compile(
@@ -72,7 +74,7 @@ def kinds(path: str) -> frozenset[Kind]:
     found = {kind for kind, names in _FOLDERS.items() if not names.isdisjoint(folders)}
     found.update(kind for kind, affix in _FOLDER_AFFIXES.items() if any(map(affix.search, folders)))
     found.update(kind for kind, pattern in _NAMES.items() if pattern.search(name))
-    if _TEST_CLASS.search(path):
+    if _TEST_CLASS.search(path) or path.startswith("t/"):
         found.add("test")
     return frozenset(found)
 

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from io import BytesIO
 from itertools import accumulate
 from typing import Any
 
@@ -55,7 +56,7 @@ class FileText:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [0, *accumulate([len(line) + 1 for line in self.data.split(b"\n")])]
+        return [0, *accumulate(map(len, BytesIO(self.data + b"\n")))]
 
     def number_of(self, index: int) -> int:
         """The line number of the line at this index of `data`, counted from 0."""

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pullgate.review.annotations import workflow_commands
 from pullgate.review.sarif import SarifError, read_sarif
 from pullgate.rules.finding import Finding
+from tests.support.analysis import found, review
 
 DATA = os.environ.get("PULLGATE_TEST_DATA")
 needs_data = pytest.mark.skipif(not DATA, reason="PULLGATE_TEST_DATA is not set")
@@ -147,3 +148,12 @@ def test_annotations_keep_text_from_starting_a_command():
         "::notice file=a%2Cb%3A%3Ac%0A.py,line=3,title=r::9%25%0A::stop-commands::x",
         "::error title=r::Big.%0ASplit it.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("end", "lines"), [({"endLine": 3}, [2]), ({"endLine": 2, "endColumn": 1}, []), ({"endLine": 1}, [])]
+)
+def test_a_result_over_several_lines_sits_on_the_first_added_one(end, lines):
+    extra = read(log({"uri": "a.txt"}, {"startLine": 1} | end))
+    report = review({"a.txt": "old\nnew\nnewer\n"}, {"a.txt": "old\n"}, extra=extra)
+    assert found(report) == [("R1", "a.txt", line) for line in lines]

@@ -214,3 +214,44 @@ def test_masking_keeps_the_lines_and_agrees_with_detection(text):
     masked = mask(text)
     assert masked.count("\n") == text.count("\n")
     assert holds_secret(text) == (masked != text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_mark_is_searched(encoding):
+    report = review({"export.reg": f"Café\r\nkey={GITHUB}\r\n".encode(encoding)}, only=["secrets"])
+    assert found(report) == [("hardcoded-secret", "export.reg", 2)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.js", 'const key = process.env.JWT_SECRET || "{}";'),
+        ("a.js", 'jwt.sign(claims, "{}");'),
+        ("a.py", 'get(url, auth=("admin", "{}"))'),
+        ("a.py", 'API_KEY_PROD = "{}"'),
+        ("A.java", 'DriverManager.getConnection(url, "root", "{}");'),
+        ("A.java", 'String PASSWORD =\n    "{}";'),
+        ("a.go", 'dsn := "root:{}@tcp(db.acme.io)/shop"'),
+        ("pod.yml", "- name: DB_PASSWORD\n  value: {}"),
+        ("Dockerfile", "ENV DB_PASSWORD {}"),
+        ("a.sh", "mysql -u root -p{} shop"),
+        ("a.sh", "curl -u admin:{} https://acme.io"),
+        ("a.sh", "docker login --password {}"),
+        ("a.sh", "echo ${{DB_PASSWORD:-{}}}"),
+        ("a.sql", "CREATE USER shop WITH PASSWORD '{}';"),
+    ],
+)
+def test_its_place_gives_a_password_away(path, text):
+    password = fill("<a6>7!<a6>")
+    assert severities(secrets_in(path, text.format(password))) == ["warning"]
+    assert password not in mask(text.format(password))
+    for stand_in in ("$DB_PASSWORD", "changeme", "password"):
+        assert severities(secrets_in(path, text.format(stand_in))) == []
+
+
+def test_what_is_meant_to_be_seen_does_not_block():
+    firebase = f'{{ apiKey: "{token("Google API key")}", authDomain: "shop.firebaseapp.com" }}'
+    assert severities(secrets_in("src/app.js", firebase)) == ["warning"]
+    assert severities(secrets_in("t/unit/keys.py", KEY)) == ["info"]
+    job = f"services:\n  db:\n    env:\n      DB_PASSWORD: {fill('<a6>7!<a3>')}"
+    assert severities(secrets_in(".github/workflows/ci.yml", job)) == ["info"]

@@ -55,6 +55,7 @@ SHAPES = {
     "Clojars token": "CLOJARS_<h60>",
     "AWS access key": "AKIA<w16>",
     "AWS secret key": "aws_secret_access_key = <b40>",
+    "Amazon Bedrock short-term key": "bedrock-api-key-<a400>",
     "Amazon Bedrock key": "ABSKQmVkcm9ja0FQSUtleS<b109>=",
     "Google API key": "AIzaSy<u33>",
     "Google OAuth client secret": "GOCSPX-<u28>",

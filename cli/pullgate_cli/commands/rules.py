@@ -9,7 +9,15 @@ from pullgate.errors import PullgateError
 from pullgate.rules.catalog import RULES
 from pullgate.rules.rule import Rule
 from pullgate_cli.output import add_format, print_json
-from pullgate_cli.rules_text import explanation, listing, reference_page, shown_samples
+from pullgate_cli.rules_text import (
+    GATE_FINDINGS,
+    GATE_NOTE,
+    explanation,
+    gate_section,
+    listing,
+    reference_page,
+    shown_samples,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     wanted = args.id and args.id.lower()
+    if wanted in GATE_FINDINGS:
+        if args.format == "json":
+            print_json({"id": wanted, "group": "gate", "message": GATE_FINDINGS[wanted]})
+        else:
+            print(wanted, GATE_FINDINGS[wanted], "", GATE_NOTE, sep="\n")
+        return 0
     rules = [rule for rule in RULES.values() if not wanted or wanted in (rule.id, rule.group)]
     if not rules:
         close = difflib.get_close_matches(wanted, [*RULES, *(rule.group for rule in RULES.values())], n=1)
@@ -28,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
         print_json(_fields(RULES[wanted]) if wanted in RULES else [_fields(rule) for rule in rules])
     elif args.format == "markdown":
         print(reference_page(rules))
+        if not wanted:
+            print(gate_section())
     else:
         print(explanation(RULES[wanted]) if wanted in RULES else listing(rules))
     return 0

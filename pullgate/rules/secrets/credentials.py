@@ -15,11 +15,12 @@ from pullgate.rules.secrets.randomness import (
     is_wordy,
 )
 from pullgate.rules.secrets.secret import Grade, Secret
+from pullgate.rules.secrets.tokens import PUBLISHED
 
-_KEYWORD = r"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|auth|credentials?)"
+_KEYWORD = r"(?i:(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|auth|credentials?)(?:\d|_prod)?)"
 _ASSIGNS = (
     r"""(?:\\?["'`]\]?)?[ \t]*(?::=|=>|===?|=|:|:[ \t]*&?(?:'static )?(?i:str|string)[ \t]*=|[ \t]string =)"""
-    r"""|["'],|["'] value=|>|\("""
+    r"""|["'],|["'] value=|>|\(| =\n|(?:["']?[\])])? (?:\|\||\?\?|or)"""
 )
 # Printable ASCII but the closing quote, which may itself be escaped inside JSON.
 _QUOTED = "|".join(
@@ -86,7 +87,7 @@ def find_assignments(data: bytes) -> Iterator[Secret]:
         if unquoted and re.fullmatch(_DOTTED_NAME, value[:_NAME_LIMIT]) and is_wordy(value, 0.3):
             continue
         name = _name_ending_at(data, match.end(1))
-        grade = _grade_assignment(name, value)
+        grade = grade_assignment(name, value)
         if in_words and not grade and not re.search(_HOLDS_NO_SECRET, name):
             grade = "weak"
         if grade:
@@ -112,6 +113,12 @@ def _assignments(data: bytes) -> Iterator[Any]:
         # A connection string or a command line holds assignments of its own.
         if b"=" in match[match.lastindex]:
             yield from compiled(ASSIGNMENT).finditer(data, match.start(match.lastindex), match.end())
+        # In `key = env.KEY || "…"`, what looked like the value is the name.
+        elif data.startswith((b"|| ", b"?? ", b"or "), match.end()):
+            line_end = data.find(b"\n", match.end(), match.end() + 400) + 1 or match.end() + 400
+            yield from filter(
+                None, [compiled(ASSIGNMENT).search(data, match.start(match.lastindex), line_end)]
+            )
 
 
 def _is_password_in_words(assignment: bytes, value: bytes) -> bool:
@@ -130,10 +137,10 @@ def _name_ending_at(data: bytes, end: int) -> str:
     """The name in snake case, whichever case it was written in."""
     before = data[max(0, end - _NAME_LIMIT) : end]
     name = before[len(before.rstrip(_NAME_BYTES)) :].decode()
-    return "_".join(re.findall(_NAME_PART, name)).lower()
+    return re.sub(r"_(?:\d|prod)$", "", "_".join(re.findall(_NAME_PART, name)).lower())
 
 
-def _grade_assignment(name: str, value: bytes) -> Grade | None:
+def grade_assignment(name: str, value: bytes) -> Grade | None:
     is_password = re.search(_HOLDS_PASSWORD, name)
     if not (is_password or re.search(_HOLDS_TOKEN, name)) or _is_no_value(value):
         return None
@@ -146,6 +153,8 @@ def _grade_assignment(name: str, value: bytes) -> Grade | None:
 def _is_no_value(value: bytes) -> bool:
     """A placeholder, a template or the name of something else."""
     head = value[:_NAME_LIMIT]
+    if head.startswith(PUBLISHED):
+        return True
     return _is_stand_in(head) or (re.fullmatch(_NAME_LIKE, head) is not None and is_wordy(head, 0.5))
 
 

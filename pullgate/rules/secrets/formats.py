@@ -20,6 +20,8 @@ class Format(Struct, frozen=True):
     """What a text must hold for this format to be tried, where the prefix is too common to tell."""
     is_setting: bool = False
     """The prefix is a setting's name or an address, which is no part of the secret."""
+    public_near: str | None = None
+    """What stands around the token where it is meant to be seen: a web app's settings, a signed link."""
 
 
 class NamedFormat(Struct, frozen=True):
@@ -58,7 +60,7 @@ _CODE_HOSTS = (
     Format("GitLab runner token", "glrtr?-|GR1348941", rf"{URL64}{{20,}}(?:\.{LOW}{{2}})?(?:\.{LOW}{{9}})?"),
     Format("GitLab trigger token", "glptt-", f"{URL64}{{20,}}"),
     Format("GitLab application secret", "gloas-", f"{URL64}{{64}}"),
-    Format("GitLab service token", "gl(?:cbt|ft|imt|agent|soat|ffct)-", f"{URL64}{{20,}}"),
+    Format("GitLab service token", "gl(?:cbt|ft|imt|agent|soat|ffct|wt)-", f"{URL64}{{20,}}"),
     Format("Atlassian API token", "AT[AC]TT3", "[A-Za-z0-9_=-]{150,}"),
     Format("Bitbucket app password", "ATBB", f"{A}{{32}}"),
     Format("Azure DevOps token", "", f"{A}{{52}}JQQJ9{A}{{19}}AZDO{A}{{4}}", cue="JQQJ9"),
@@ -79,9 +81,12 @@ _REGISTRIES = (
     Format("Clojars token", "CLOJARS_", f"{LOW}{{60}}"),
 )
 _CLOUDS = (
-    Format("AWS access key", "AKIA|ASIA|ABIA|ACCA", "[A-Z0-9]{16}"),
+    Format("AWS access key", "AKIA|ASIA|ABIA|ACCA", "[A-Z0-9]{16}", public_near="X-Amz-Credential="),
     Format("Amazon Bedrock key", "ABSK", f"{B64}{{100,}}={{0,2}}"),
-    Format("Google API key", "AIza", f"{URL64}{{35}}"),
+    Format("Amazon Bedrock short-term key", "bedrock-api-key-", f"{B64}{{100,}}={{0,2}}"),
+    Format(
+        "Google API key", "AIza", f"{URL64}{{35}}", public_near=r"\.firebaseapp\.com|current_key|GCM_SENDER"
+    ),
     Format("Google OAuth client secret", "GOCSPX-", f"{URL64}{{28}}"),
     Format("Google OAuth access token", r"ya29\.", rf"(?:[a-z]\.)?{URL64}{{50,}}"),
     Format("Google OAuth refresh token", "1//0", f"{URL64}{{60,}}", cue="1//0"),

@@ -80,9 +80,16 @@ def secret_hits(text: FileText) -> Iterator[tuple[Secret, Hit]]:
     """Each secret on a changed line that is worth reporting in this kind of file."""
     for secret in text.secrets:
         rule, severity = _weigh(secret, text.path)
+        if severity and secret.grade == "weak" and _starts_test_services(text):
+            severity = "info"
         if severity and (line := text.first_changed(secret)):
             message = None if secret.label == "credential" else f"{_named(secret)} is committed here."
             yield secret, Hit(rule.id, line, message=message, severity=severity)
+
+
+def _starts_test_services(text: FileText) -> bool:
+    """A CI job's own database lives for minutes, and its password protects nothing."""
+    return text.path.startswith((".github/workflows/", ".gitlab-ci.")) and b"services:" in text.data
 
 
 def needs_revoking(secret: Secret, hit: Hit) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import re2
 
 from pullgate.rules.patterns import byte_options
-from pullgate.rules.secrets import credentials, tokens
+from pullgate.rules.secrets import credentials, passwords, tokens
 from pullgate.rules.secrets.formats import FORMATS
 from pullgate.rules.secrets.secret import Grade, Secret, Span
 
@@ -19,6 +19,7 @@ _FINDERS: tuple[tuple[str, Callable[[bytes], Iterable[Secret]]], ...] = (
     (credentials.URL_CUE, credentials.find_url_passwords),
     (credentials.ASSIGNMENT, credentials.find_assignments),
     (credentials.HEADER_CUE, credentials.find_header_values),
+    *passwords.FINDERS,
 )
 _GRADES = get_args(Grade)
 

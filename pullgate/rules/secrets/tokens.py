@@ -16,8 +16,9 @@ _KEY_HEADER = r"-{4,5} ?BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Priv
 _KEY_LINE = re.compile(rb"\\[nr]|(-{4,5} ?(?:END|BEGIN) )|([A-Za-z0-9/](?:[A-Za-z0-9+/=]|\\/)*)")
 _KEY_GAP = 200
 """How many bytes of quotes, indentation and headers may lie between the lines of a key."""
+_NEAR = 300
 # Azure's emulators all share one published key.
-_PUBLISHED = (b"Eby8vdM02xNO", b"C2y6yDjf5/R+")
+PUBLISHED = (b"Eby8vdM02xNO", b"C2y6yDjf5/R+")
 
 
 def find_tokens(shape: Format, data: bytes) -> Iterator[Secret]:
@@ -27,11 +28,17 @@ def find_tokens(shape: Format, data: bytes) -> Iterator[Secret]:
     for match in matches(pattern, data):
         start, end = match.start(2 if shape.is_setting else 1), match.end(2)
         if grade := _grade(shape, data[start:end], match[2]):
+            if grade == "live" and shape.public_near and _is_near(shape.public_near, data, start):
+                grade = "limited"
             yield Secret(shape.label, grade, data[start:end], start, ((start, end),))
 
 
+def _is_near(pattern: str, data: bytes, offset: int) -> bool:
+    return compiled(pattern).search(data[max(0, offset - _NEAR) : offset + _NEAR]) is not None
+
+
 def _grade(shape: Format, token: bytes, body: bytes) -> Grade | None:
-    if entropy(body) < 1 or body.startswith(_PUBLISHED):
+    if entropy(body) < 1 or body.startswith(PUBLISHED):
         return None
     if shape.checksum and shape.checksum(token):
         return "live"

@@ -22,6 +22,16 @@ def main() -> None:
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     requests: SimpleQueue[Request] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    try:
+        _serve(requests)
+    except SystemExit:
+        # The whole group is told to end. Waiting for ruff leaves no zombie where no init collects them.
+        with suppress(ChildProcessError):
+            os.wait()
+        os._exit(0)
+
+
+def _serve(requests: SimpleQueue[Request]) -> None:
     send(sys.stdout.buffer, Outcome())
     while True:
         request = requests.get()

@@ -62,7 +62,9 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
         comment = silencing_line(source, match)
         if comment is None or added is None or comment in added:
             found = hits if comment is None else silenced
-            found.setdefault((line, match.rule, match.message), _hit(source, match, line))
+            # One comment says all there is to say about a name, however often it is used.
+            place = 0 if match.rule == "undefined-name" else line
+            found.setdefault((place, match.rule, match.message), _hit(source, match, line))
     return Outcome(_in_order(hits.values()), _in_order(silenced.values()))
 
 
@@ -78,9 +80,8 @@ def _old_matches(checks: Checks, source: Source) -> tuple[list[Match], bool]:
 
 
 def _first_added_line(source: Source, match: Match, added: frozenset[int] | None) -> int | None:
-    lines = range(source.line_at(match.start), source.line_at(max(match.start, match.end - 1)) + 1)
     twin = () if match.twin is None else (source.line_at(match.twin),)
-    return next((line for line in (*lines, *twin) if added is None or line in added), None)
+    return next((line for line in (*source.lines_of(match), *twin) if added is None or line in added), None)
 
 
 def _hit(source: Source, match: Match, line: int) -> Hit:

@@ -1,5 +1,8 @@
 """What passes between the engine and its child process, and the limits that both keep."""
 
+import sys
+from functools import cache
+from pathlib import Path
 from typing import IO
 
 from msgspec import Struct, msgpack
@@ -9,6 +12,8 @@ from pullgate.rules.rule import Hit
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 MAX_MEMORY_BYTES = 400 * 1024 * 1024
 MAX_CPU_SECONDS = 5
+# For ruff and zizmor. It is wall time, so it allows for a busy machine.
+MAX_PROGRAM_SECONDS = 2 * MAX_CPU_SECONDS
 MAX_NESTING = 200
 
 TOO_LARGE = f"it is over {MAX_SOURCE_BYTES >> 20} MB, the limit for parsing"
@@ -55,3 +60,14 @@ def receive(stream: IO[bytes]) -> bytes:
     if not size or len(body) < size:
         raise EOFError
     return body
+
+
+@cache
+def installed(name: str) -> Path:
+    """Never from PATH, which may lead into the reviewed checkout."""
+    beside_python = Path(sys.executable).with_name(name)
+    if beside_python.is_file():
+        return beside_python
+    from importlib.metadata import files
+
+    return next(Path(file.locate()) for file in files(name) or () if file.parts[-2:] == ("bin", name))

@@ -13,7 +13,7 @@ _NEEDS_AN_ATTACKER = _INJECTIONS | {"tls-verification-off", "weak-crypto", "unve
 # Tests do these on purpose, to see what happens.
 _TESTED_ON_PURPOSE = {"self-comparison", "missing-interpolation", "swallowed-error", "mutable-default"}
 _CHOSEN_BY_USER = re.compile(
-    rb"(?i)\b(?:if|case|unless|when)\b[^\n]*(?:insecure|skip|verif|invalid|ignore|self.?signed)"
+    rb"(?i)\b(?:if|els?if|case|unless|when)\b[^\n]*(?:insecure|skip|verif(?!ied)|invalid|ignore|self.?signed)"
 )
 # What the lines just above say when the problem most likely does no harm.
 _HARMLESS_AFTER = {
@@ -49,7 +49,9 @@ _MEANT_TO_PRINT = re.compile(
     rb"|\b(?:catch|except|rescue)\b[^\n]*\n[^\n]*\Z|err != nil \{\s*\Z"
 )
 _DEBUG_WORDS = re.compile(rb"(?i)[\"'`](?:(?:got |in )?here\d*!*[\"'`]|xxx|asdf|wtf|\[?debug\b)")
-_SENTENCE = re.compile(rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}(?:warning:|[A-Z][\w:]*)(?: [^\s\"'`]+){2}")
+_SENTENCE = re.compile(
+    rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}(?:warning:|(?:info|warn\w*|error)\]|[A-Z][\w:]*)(?: [^\s\"'`]+){2}"
+)
 
 
 def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Iterator[Match]:
@@ -78,7 +80,7 @@ def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) ->
         return None
     if rule == "undefined-name" and ("docs" in kinds or _BROKEN_ON_PURPOSE.search(source.path)):
         return None
-    if rule == "tls-verification-off" and _CHOSEN_BY_USER.search(source.above(match.start, 4)):
+    if rule == "tls-verification-off" and _is_chosen_by_user(source, match):
         return None
     is_minor = (
         ((rule in _NEEDS_AN_ATTACKER or source.language == "workflow") and kinds - {"script"})
@@ -88,6 +90,11 @@ def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) ->
         or (rule in _HARMLESS_AFTER and _HARMLESS_AFTER[rule].search(source.above(match.start, 4)))
     )
     return replace(match, severity="info") if is_minor else match
+
+
+def _is_chosen_by_user(source: Source, match: Match) -> bool:
+    reach = 10 if re.search(rb"\belse\b", source.above(match.start, 2)) else 4
+    return _CHOSEN_BY_USER.search(source.above(match.start, reach)) is not None
 
 
 def _is_tooling(path: str) -> bool:

@@ -23,6 +23,7 @@ _SILENCE_SECONDS = 60
 # A heap that large files have grown is not given back, so such a child is not kept.
 _RETIRE_AFTER_BYTES = 512 * 1024
 _MAX_IDLE = 2
+_COMMAND = (sys.executable, "-m", "pullgate.rules.syntax.child")
 _decode = msgspec.msgpack.Decoder(Outcome).decode
 
 
@@ -43,7 +44,7 @@ class Child:
         if self._process is None or self._process.poll() is not None:
             self.stop()
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "pullgate.rules.syntax.child"],
+                _COMMAND,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -61,7 +62,7 @@ class Child:
         if not self._ready and self._next_reply(process).degraded:
             raise ParserUnavailableError(
                 "The process that parses source files did not start.",
-                f"Run `{sys.executable} -m pullgate.rules.syntax.child` to see why, or reinstall Pullgate.",
+                f"Run `{' '.join(_COMMAND)}` to see why, or reinstall Pullgate.",
             )
         self._ready = True
         assert process.stdin
@@ -72,6 +73,15 @@ class Child:
             yield self._next_reply(process)
             if self._process is None:
                 return
+
+    def retire(self) -> None:
+        """Lets an idle child collect its own children before it ends."""
+        if self._process and self._process.poll() is None:
+            with suppress(ProcessLookupError, PermissionError, Empty):
+                os.killpg(self._process.pid, signal.SIGTERM)
+                while self._replies.get(timeout=1):
+                    pass
+        self.stop()
 
     def stop(self) -> None:
         process, self._process, self._ready, self.grown = self._process, None, False, False
@@ -128,7 +138,7 @@ def borrow() -> Iterator[Child]:
             with _lock:
                 _borrowed.discard(child)
                 if child.grown or len(_idle) >= _MAX_IDLE:
-                    child.stop()
+                    child.retire()
                 else:
                     _idle.append(child)
 
@@ -137,7 +147,7 @@ def borrow() -> Iterator[Child]:
 def stop_idle() -> None:
     with _lock:
         while _idle:
-            _idle.pop().stop()
+            _idle.pop().retire()
 
 
 def group_memory(group: int) -> int:

@@ -4,6 +4,7 @@ import codecs
 import re
 from bisect import bisect_right
 from functools import cached_property
+from io import BytesIO
 from itertools import accumulate
 from typing import Literal
 
@@ -53,6 +54,9 @@ class Source:
         """The line as git numbers it, for which a lone `\\r` ends none."""
         return bisect_right(self._git_starts, min(offset, len(self.text) - 1)) or 1
 
+    def lines_of(self, match: Match) -> range:
+        return range(self.line_at(match.start), self.line_at(max(match.start, match.end - 1)) + 1)
+
     def line(self, number: int) -> bytes:
         return self.text[self._git_starts[number - 1] : self._git_starts[number]].rstrip(b"\n")
 
@@ -93,4 +97,4 @@ class Source:
 
 
 def _line_starts(text: bytes) -> list[int]:
-    return list(accumulate((len(line) + 1 for line in text.split(b"\n")), initial=0))
+    return list(accumulate(map(len, BytesIO(text + b"\n")), initial=0))

@@ -21,10 +21,10 @@ sys.stdin.read()
 """
 
 
-def parsers_of(parent):
+def parsers_of(parent, name="syntax.child"):
     table = subprocess.check_output(["ps", "-Aww", "-o", "pid=", "-o", "ppid=", "-o", "command="], text=True)
     rows = (row.split(None, 2) for row in table.splitlines())
-    return [int(pid) for pid, ppid, command in rows if int(ppid) == parent and "syntax.child" in command]
+    return [int(pid) for pid, ppid, command in rows if int(ppid) == parent and name in command]
 
 
 def is_running(pid):
@@ -113,3 +113,48 @@ def test_threads_get_their_own_results(found):
     with ThreadPoolExecutor(6) as threads:
         results = list(threads.map(lambda blanks: found("a.js", "\n" * blanks + EVAL), range(12)))
     assert results == [[("eval-usage", line)] for line in range(1, 13)]
+
+
+def test_a_file_that_takes_too_much_cpu_costs_only_its_own_syntax_rules(review, monkeypatch):
+    impatient = (
+        "from pullgate.rules.syntax import child; from pullgate.rules.syntax.checks import javascript;"
+        "child.MAX_CPU_SECONDS = 0.3; child.main()"
+    )
+    pool.stop_idle()
+    monkeypatch.setattr(pool, "_COMMAND", (sys.executable, "-c", impatient))
+    try:
+        outcomes = review({"a.js": EVAL, "b.js": "eval(a);" * 250_000, "c.js": EVAL})
+    finally:
+        pool.stop_idle()
+    assert [outcome.degraded for outcome in outcomes.values()] == [None, job.TOO_SLOW, None]
+
+
+def test_ruff_is_reused_replaced_when_it_dies_and_ends_with_the_child(found):
+    pool.stop_idle()
+    found("a.py", "pass\n")
+    (child,) = parsers_of(os.getpid())
+    (first,) = parsers_of(child, "ruff server")
+    assert found("a.py", "'é'; eval(input())\n") == [("eval-usage", 1)]
+    assert parsers_of(child, "ruff server") == [first]
+    os.kill(first, 9)
+    while is_running(first):
+        time.sleep(0.05)
+    assert found("a.py", "eval(input())\n") == [("eval-usage", 1)]
+    (second,) = parsers_of(child, "ruff server")
+    pool.stop_idle()
+    assert not is_running(second)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "total = missing  # NOQA\n",
+        "# ruff: noqa\ntotal = missing\n",
+        "#flake8: noqa\ntotal = missing\n",
+        "# ruff: disable[F821]\ntotal = missing\n# ruff: enable[F821]\n",
+        "total = missing  #\u00a0ruff : ignore[undefined-name]\n",
+    ],
+)
+def test_no_comment_hides_a_problem_inside_ruff(review, text):
+    outcome = review({"a.py": text})["a.py"]
+    assert [hit.rule for hit in outcome.hits + outcome.silenced] == ["undefined-name"]

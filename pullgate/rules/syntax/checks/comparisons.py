@@ -3,12 +3,18 @@
 import re
 from collections.abc import Iterator
 
-_COMPARISON = re.compile(rb"([=!]=+ ?|<=? |>=? )([A-Za-z_@$][\w.\[\]@$]*)")
+_OPERAND = rb"([A-Za-z_@$](?:[\w.@$]++|\?\.|\[[\w'\"]*\]|\(\w*\))*+)"
+# `re` finds a pattern that starts with one fixed byte far faster than one that starts with a choice.
+_COMPARISONS = [re.compile(operator + _OPERAND) for operator in (rb"=(?<=[=!<>]=)=? ?", b"< ", b"> ")]
+# Two calls of anything else may well give two results.
+_PURE_CALL = re.compile(rb"\blen\(\w+\)|\.(?:len|size|length|get(?!And|Next)[A-Z]\w*)\(\)")
 
 
 def with_equal_sides(text: bytes) -> Iterator[tuple[int, int, int]]:
     """The offsets of the start, the operator and the end wherever an operand's text stands on both sides."""
-    for found in _COMPARISON.finditer(text):
-        left_end = found.start() - found[1].endswith(b" ")
-        if text.endswith(found[2], 0, left_end):
-            yield left_end - len(found[2]), found.start(), found.end()
+    for comparison in _COMPARISONS:
+        for found in comparison.finditer(text):
+            operator = found.start() - (comparison is _COMPARISONS[0])
+            left_end = operator - found[0].endswith(b" " + found[1])
+            if text.endswith(found[1], 0, left_end) and b"(" not in _PURE_CALL.sub(b"", found[1]):
+                yield left_end - len(found[1]), operator, found.end()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import tree_sitter_go
 from tree_sitter import Language, Node
 
+from pullgate.rules.syntax.checks import strings
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
@@ -16,12 +17,15 @@ from pullgate.rules.syntax.checks.tree import (
     parse,
 )
 from pullgate.rules.syntax.checks.tree_errors import syntax_errors
-from pullgate.rules.syntax.checks.tree_values import literal
+from pullgate.rules.syntax.checks.tree_values import literal, template_of
 from pullgate.rules.syntax.source import Match, Source
 
 checker = shared.new_checker()
+checker.on_call("Where Or Having Joins Order")(shared.sql_condition)
+checker.on_call("Equal EqualFold DeepEqual")(shared.equal_arguments)
 _GRAMMAR = Language(tree_sitter_go.language())
 _VERB = re.compile(r"%[-+# 0]*[\d*]*(?:\.[\d*]*)?[a-zA-Z%]")
+_FORMATS_LIKE_FMT = re.compile(r"fmt|errors|t|b|(?:.*\.)?(?:[kg]?log|logrus|\w*[lL]ogger)")
 
 
 def check(source: Source) -> Iterator[Match]:
@@ -36,11 +40,26 @@ def _shell(source: Source, call: Call) -> Match | None:
     return shared.shell_with_input(source, call.node, call.arguments) if call.receiver == "exec" else None
 
 
-@checker.on_call("HTML")
+@checker.on_call("HTML JS HTMLAttr")
 def _html(source: Source, call: Call) -> Match | None:
     if call.receiver != "template" or not call.arguments:
         return None
     return shared.if_not_constant("html-injection", source, call.node, call.arguments[0])
+
+
+@checker.on_call("Fprintf Fprint Fprintln Write WriteString")
+def _response(source: Source, call: Call) -> Match | None:
+    if not call.arguments or b"http.ResponseWriter" not in source.text:
+        return None
+    values = call.arguments if call.name == "Write" else call.arguments[1:]
+    template = "".join(template_of(value, source) for value in values)
+    echoes = strings.INPUT in template and strings.is_injectable_page(template)
+    return at("html-injection", call.node) if echoes else None
+
+
+@checker.on_pattern(r"MinVersion\s*[:=]\s*tls\.Version(?:SSL30|TLS1[01])")
+def _protocol(source: Source, name: Node) -> Match | None:
+    return at("weak-crypto", name, strings.OLD_PROTOCOL) if "identifier" in name.type else None
 
 
 @checker.on_pattern(r"InsecureSkipVerify\s*[:=]\s*true\b")
@@ -52,7 +71,7 @@ def _tls(source: Source, name: Node) -> Match | None:
 
 @checker.on_call("InsecureIgnoreHostKey")
 def _host_key(source: Source, call: Call) -> Match | None:
-    return at("tls-verification-off", call.node, "The SSH host's key is not checked.")
+    return at("tls-verification-off", call.node, strings.ANY_HOST_KEY)
 
 
 @checker.on_word("md5 sha1 des rc4 rsa")
@@ -62,18 +81,29 @@ def _crypto(source: Source, package: Node) -> Match | None:
     if not call or not call.name.startswith(("New", "Sum", "GenerateKey")) or b"hmac.New" in source.text:
         return None
     if call.receiver == "rsa":
-        return shared.short_key(call, call.arguments[-1] if call.arguments else None)
+        return shared.short_key(call.node, call.arguments[-1] if call.arguments else None)
     return shared.weak_algorithm(source, call.node, call.receiver)
 
 
-@checker.on_call("Printf Sprintf Fprintf Errorf Fatalf Panicf Logf Skipf")
+@checker.on_call("Printf Sprintf Fprintf Errorf Fatalf Panicf Logf Skipf Debugf Infof Warnf Warningf Wrapf")
 def _format(source: Source, call: Call) -> Match | None:
-    arguments = call.arguments[call.name == "Fprintf" :]
-    text = literal(arguments[0]) if arguments and call.receiver in ("fmt", "log", "t", "b") else None
+    arguments = call.arguments[call.name in ("Fprintf", "Wrapf") :]
+    text = literal(arguments[0]) if arguments and _FORMATS_LIKE_FMT.fullmatch(call.receiver) else None
     if text is None or re.search(r"%[^a-zA-Z%]*\[", text) or arguments[-1].type == "variadic_argument":
         return None
     wanted = sum(1 + verb.count("*") for verb in _VERB.findall(text) if not verb.endswith("%"))
     return shared.format_mismatch(call, wanted, len(arguments) - 1)
+
+
+@checker.on_pattern(
+    r'\b(?:(?:fmt|log)\.(?:S?[pP]rint|Fatal|Panic)(?:ln)?|errors\.New)\("[^"\n]*%[+#]?[sdvqw]\b'
+)
+def _unformatted(source: Source, package: Node) -> Match | None:
+    name = field(parent_of_type(package, "selector_expression"), "field")
+    call = name and call_of(name)
+    if not call or (len(call.arguments) < 2 and call.name != "New"):
+        return None
+    return at("format-mismatch", call.node, f"`{call.name}` does not fill in a format.")
 
 
 @checker.on_call("Print Println Printf print println Dump")
@@ -85,8 +115,6 @@ def _print(source: Source, call: Call) -> Match | None:
     if call.receiver != "fmt":
         return None
     text = literal(call.arguments[0]) if call.arguments else None
-    if call.name != "Printf" and len(call.arguments) > 1 and re.search(r"%[+#]?[sdvq]\b", text or ""):
-        return at("format-mismatch", call.node, f"`{call.name}` does not fill in a format; `Printf` does.")
     if b"// Output:" in source.text:
         return None
     return shared.printed(call.node, "dump" if re.fullmatch(r"%[+#]v(?:\\n)?", text or "") else "message")

@@ -23,7 +23,10 @@ from pullgate.rules.syntax.checks.tree_values import literal, template_of
 from pullgate.rules.syntax.source import Match, Source
 
 checker = shared.new_checker()
+checker.on_call("equals equalsIgnoreCase compareTo")(shared.equal_arguments)
+checker.on_pattern(r"(?m)^[ \t]*new \w*(?:Exception|Error)\(")(shared.never_thrown)
 _GRAMMAR = Language(tree_sitter_java.language())
+_ARRAY = r"(?i)\[\]|array|s$"
 _CONVERSION = re.compile(r"%[-#+ 0,(]*\d*(?:\.\d+)?[a-zA-Z%]")
 
 
@@ -41,10 +44,11 @@ def _eval(source: Source, call: Call) -> Match | None:
     return shared.if_not_constant("eval-usage", source, call.node, call.arguments[0])
 
 
-@checker.on_call("exec ProcessBuilder")
+@checker.on_call("exec ProcessBuilder command")
 def _shell(source: Source, call: Call) -> Match | None:
-    if call.name == "ProcessBuilder":
-        return shared.shell_with_input(source, call.node, call.arguments)
+    if call.name != "exec":
+        listed = parts_of(field(call.arguments[0], "arguments")) if len(call.arguments) == 1 else []
+        return shared.shell_with_input(source, call.node, listed or call.arguments)
     if not call.arguments or not re.search(r"(?i)runtime|^rt$", call.receiver):
         return None
     command = call.arguments[0]
@@ -61,6 +65,12 @@ def _deserialize(source: Source, call: Call) -> Match | None:
     return at("unsafe-deserialization", call.node) if opens_stream and not guarded else None
 
 
+@checker.on_call("enableDefaultTyping deserialize")
+def _any_class(source: Source, call: Call) -> Match | None:
+    is_unsafe = call.name != "deserialize" or call.receiver == "SerializationUtils"
+    return at("unsafe-deserialization", call.node) if is_unsafe else None
+
+
 @checker.on_word("checkServerTrusted")
 def _trusts_all(source: Source, name: Node) -> Match | None:
     body = field(parent_of_type(name, "method_declaration"), "body")
@@ -75,35 +85,65 @@ def _lax_verifier(source: Source, name: Node) -> Match | None:
     return None if imported else at("tls-verification-off", name)
 
 
-@checker.on_call("setHostnameVerifier setDefaultHostnameVerifier hostnameVerifier")
+@checker.on_call(
+    "setHostnameVerifier setDefaultHostnameVerifier setSSLHostnameVerifier hostnameVerifier loadTrustMaterial"
+)
 def _any_host(source: Source, call: Call) -> Match | None:
-    verifier = call.arguments[0] if call.arguments else None
-    return (
-        at("tls-verification-off", verifier)
-        if verifier and text_of(field(verifier, "body")) == "true"
-        else None
-    )
+    verifier = call.arguments[-1] if call.arguments else None
+    accepts_all = re.search(r"\) *(?:-> *true$|(?:->)?\s*\{\s*return true;\s*\}[\s}]*$)", text_of(verifier))
+    return at("tls-verification-off", verifier) if verifier and accepts_all else None
+
+
+@checker.on_call("md5 md5Hex sha1 sha1Hex")
+def _digest(source: Source, call: Call) -> Match | None:
+    is_library = call.receiver in ("DigestUtils", "Hashing")
+    return shared.weak_algorithm(source, call.node, call.name.removesuffix("Hex")) if is_library else None
+
+
+@checker.on_call("initialize")
+def _key_size(source: Source, call: Call) -> Match | None:
+    is_rsa = call.arguments and b'KeyPairGenerator.getInstance("RSA"' in source.text
+    return shared.short_key(call.node, call.arguments[0]) if is_rsa else None
 
 
 @checker.on_call("getInstance")
 def _crypto(source: Source, call: Call) -> Match | None:
-    if not call.arguments or not call.receiver.endswith(("MessageDigest", "Cipher")):
+    if not call.arguments or not call.receiver.endswith(("MessageDigest", "Cipher", "SSLContext")):
         return None
     name = literal(call.arguments[0]) or ""
+    if name in ("SSLv3", "TLSv1", "TLSv1.1"):
+        return at("weak-crypto", call.node, strings.OLD_PROTOCOL)
     # Without a mode, AES runs as ECB.
     return shared.weak_algorithm(source, call.node, "AES/ECB" if name == "AES" else name)
 
 
-@checker.on_call("format printf")
+@checker.on_call("trace debug info warn error")
+def _log_format(source: Source, call: Call) -> Match | None:
+    text = (
+        literal(call.arguments[0]) if call.arguments and call.receiver.lower() in ("log", "logger") else None
+    )
+    if text is None or "\\{" in text:
+        return None
+    wanted, given = text.count("{}"), len(call.arguments) - 1
+    # One more value may be the exception, and a single one an array of them all.
+    is_array = given == 1 and re.search(_ARRAY, text_of(call.arguments[1]))
+    return shared.format_mismatch(call, wanted, given) if wanted > given and not is_array else None
+
+
+@checker.on_call("format printf formatted")
 def _format(source: Source, call: Call) -> Match | None:
-    known = call.receiver in ("String", "System.out", "System.err")
-    text = literal(call.arguments[0]) if known and call.arguments else None
+    arguments = [each for each in call.arguments if not text_of(each).startswith("Locale.")]
+    if call.name == "formatted":
+        arguments = [parts_of(call.node)[0], *call.arguments]
+    elif call.receiver not in ("String", "System.out", "System.err"):
+        return None
+    text = literal(arguments[0]) if arguments else None
     if text is None or re.search(r"%(?:\d+\$|<)", text):
         return None
     wanted = sum(conversion[-1] not in "n%" for conversion in _CONVERSION.findall(text))
-    given = len(call.arguments) - 1
+    given = len(arguments) - 1
     # A single argument may be an array of all the values.
-    if given == 1 and wanted > 1 and re.search(r"(?i)\[\]|array|s$", text_of(call.arguments[1])):
+    if given == 1 and wanted > 1 and re.search(_ARRAY, text_of(arguments[1])):
         return None
     return shared.format_mismatch(call, wanted, given)
 
@@ -116,10 +156,9 @@ def _string_identity(source: Source, token: Node) -> Match | None:
     return at("identity-comparison", comparison) if comparison else None
 
 
-@checker.on_call("equals compareTo")
-def _equals_itself(source: Source, call: Call) -> Match | None:
-    same = [call.receiver] == list(map(text_of, call.arguments))
-    return at("self-comparison", call.node) if same else None
+@checker.on_call("equals")
+def _unused_comparison(source: Source, call: Call) -> Match | None:
+    return at("no-effect", call.node) if parent_of_type(call.node, "expression_statement") else None
 
 
 @checker.on_pattern(r"catch ?\([^)]{1,200}\)\s*\{\s*\}")
@@ -135,8 +174,9 @@ def _output(source: Source, call: Call) -> Match | None:
         return shared.printed(call.node, "message" if call.receiver == "System.out" else "report")
     if call.receiver == "Thread":
         return shared.printed(call.node, "dump")
-    if call.arguments and call.receiver.endswith("getWriter()"):
-        template = template_of(call.arguments[0], source)
-        if strings.is_assembled(template) and strings.is_injectable_html(template):
-            return at("html-injection", call.node)
-    return None
+    if not call.arguments or b"getWriter()" not in source.text:
+        return None
+    template = template_of(call.arguments[0], source)
+    is_response = call.receiver.endswith("getWriter()")
+    signs = (is_response, strings.INPUT in template, strings.is_injectable_page(template))
+    return at("html-injection", call.node) if sum(signs) > 1 else None

@@ -9,15 +9,28 @@ from tree_sitter import Language, Node
 from pullgate.rules.syntax.checks import strings
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.javascript_names import undefined_names
-from pullgate.rules.syntax.checks.tree import Call, at, field, parent_of_type, parse, parts_of, text_of
+from pullgate.rules.syntax.checks.tree import (
+    Call,
+    at,
+    call_of,
+    field,
+    parent_of_type,
+    parse,
+    parts_of,
+    text_of,
+)
 from pullgate.rules.syntax.checks.tree_errors import syntax_errors
 from pullgate.rules.syntax.checks.tree_values import literal, template_of
 from pullgate.rules.syntax.source import Match, Source
 
 checker = shared.new_checker()
 checker.on_pattern(shared.COMPARISON_STATEMENT)(shared.unused_comparison)
+checker.on_pattern(r"(?m)^[ \t]*new \w*Error\(")(shared.never_thrown)
+checker.on_call("where andWhere orWhere whereRaw havingRaw orderByRaw")(shared.sql_condition)
+_TYPES = ("undefined", "object", "boolean", "number", "bigint", "string", "symbol", "function", "unknown")
+_RUNNER = r"(?:describe|it|test|context|suite|specify)(?:\.\w+)*"
 _GLOBAL_OBJECTS = ("", "window", "globalThis", "global", "self")
-_KEY = re.compile(rb"[{,\n][ \t]*+[\"']?([\w$./@-]+)[\"']?:")
+_KEY = re.compile(rb"[{,\n][ \t]*+[\"']?+([\w$./@-][\w$./@ -]*+)(?:[\"']?:|(?=,\n)|\([\w, ]*+\) \{)")
 _TEMPLATED = re.compile(rb"@flow|@noflow|<%|\{%|\A---\n")
 
 
@@ -47,7 +60,9 @@ def check(source: Source) -> Iterator[Match]:
 
 
 def _key_name(key: Node) -> str | None:
-    return None if key.type == "computed_property_name" else literal(key) or text_of(key)
+    is_accessor = key.prev_sibling is not None and key.prev_sibling.type in ("get", "set")
+    is_plain = key.type.endswith("property_identifier") or key.type == "number"
+    return None if is_accessor else text_of(key) if is_plain else literal(key)
 
 
 def _value_given_to(name: Node) -> Node | None:
@@ -66,6 +81,12 @@ def _eval(source: Source, call: Call) -> Match | None:
     return shared.if_not_constant("eval-usage", source, call.node, call.arguments[-1])
 
 
+@checker.on_call("runInNewContext runInThisContext runInContext Script")
+def _vm(source: Source, call: Call) -> Match | None:
+    is_vm = call.receiver == "vm" and call.arguments
+    return shared.if_not_constant("eval-usage", source, call.node, call.arguments[0]) if is_vm else None
+
+
 @checker.on_call("setTimeout setInterval")
 def _timer_with_code(source: Source, call: Call) -> Match | None:
     if call.receiver not in _GLOBAL_OBJECTS or not call.arguments:
@@ -73,15 +94,17 @@ def _timer_with_code(source: Source, call: Call) -> Match | None:
     return shared.if_assembled("eval-usage", source, call.node, call.arguments[0])
 
 
-@checker.on_call("exec execSync execAsync spawn spawnSync execFile execFileSync")
+@checker.on_call("exec execSync execAsync execPromise asyncExec spawn spawnSync execFile execFileSync")
 def _shell(source: Source, call: Call) -> Match | None:
     from_module = re.fullmatch(r"|cp|shell(?:js)?|.*child_?[pP]rocess.*", call.receiver)
     if not (from_module and call.arguments and re.search(rb"child_process|shelljs", source.text)):
         return None
     command, *rest = call.arguments
-    if call.name in ("exec", "execSync", "execAsync") or re.search(r"\bshell: *true", text_of(call.node)):
-        return shared.if_not_constant("shell-injection", source, call.node, command)
-    return shared.shell_with_input(source, call.node, [command, *parts_of(rest[0] if rest else None)])
+    words = [command, *parts_of(rest[0])] if rest and rest[0].type == "array" else [command]
+    if re.match("spawn|execFile", call.name) and not re.search(r"\bshell: *true", text_of(call.node)):
+        return shared.shell_with_input(source, call.node, words)
+    has_input = any(strings.HOLE in template_of(word, source) for word in words)
+    return at("shell-injection", call.node) if has_input else None
 
 
 @checker.on_word("innerHTML outerHTML __html")
@@ -90,7 +113,7 @@ def _html_property(source: Source, name: Node) -> Match | None:
     if value is None or re.search(r"(?i)JSON\.stringify|\.(?:inner|outer)HTML$", text_of(value)):
         return None
     template = template_of(value, source)
-    if not strings.is_injectable_html(template):
+    if strings.HOLE not in template:
         return None
     # A value that calls itself HTML was probably made to be inserted.
     is_markup = not strings.is_assembled(template) and re.search(
@@ -99,14 +122,15 @@ def _html_property(source: Source, name: Node) -> Match | None:
     return Match("html-injection", name.start_byte, value.end_byte, severity="info" if is_markup else None)
 
 
-@checker.on_call("insertAdjacentHTML write writeln send html")
+@checker.on_call("insertAdjacentHTML write writeln send end html append prepend")
 def _html_call(source: Source, call: Call) -> Match | None:
-    template = template_of(call.arguments[-1], source) if call.arguments else ""
-    if call.name == "insertAdjacentHTML" or call.receiver == "document":
-        injectable = strings.is_injectable_html(template)
-    else:
-        is_page = call.receiver in ("res", "response") or call.receiver.startswith("$")
-        injectable = is_page and strings.HOLE in template and bool(re.search(r"</?[a-z]\w*[ >]", template))
+    is_dom = call.name == "insertAdjacentHTML" or (call.receiver == "document" and "write" in call.name)
+    if not call.arguments or not (is_dom or re.match(r"\$|jQuery\(|res(?:ponse)?\b", call.receiver)):
+        return None
+    template = template_of(call.arguments[-1], source)
+    # Express sends any string as HTML.
+    echoes = call.name == "send" and strings.INPUT in template and strings.is_assembled(template)
+    injectable = strings.HOLE in template if is_dom else echoes or strings.is_injectable_page(template)
     return at("html-injection", call.node) if injectable else None
 
 
@@ -128,6 +152,24 @@ def _tls_variable(source: Source, bracket: Node) -> Match | None:
     return at("tls-verification-off", variable) if variable else None
 
 
+@checker.on_pattern(
+    r"[\"']rejectUnauthorized[\"']: ?false|checkServerIdentity: \(\) => (?:undefined|null|\{\})"
+)
+def _tls_option(source: Source, token: Node) -> Match | None:
+    option = parent_of_type(parent_of_type(token, "string") or token, "pair")
+    return at("tls-verification-off", option) if option else None
+
+
+@checker.on_call("md5 MD5 sha1 SHA1")
+def _hash_package(source: Source, call: Call) -> Match | None:
+    return shared.weak_algorithm(source, call.node, call.name)
+
+
+@checker.on_word("modulusLength")
+def _key_size(source: Source, name: Node) -> Match | None:
+    return shared.short_key(name, _value_given_to(name))
+
+
 @checker.on_call("createHash createCipher createCipheriv")
 def _crypto(source: Source, call: Call) -> Match | None:
     return (
@@ -135,25 +177,31 @@ def _crypto(source: Source, call: Call) -> Match | None:
     )
 
 
-@checker.on_pattern(r"== ?(?:NaN\b|\[\]|\{\})")
-def _never_equal(source: Source, operator: Node) -> Match | None:
-    comparison = parent_of_type(operator, "binary_expression")
-    if comparison and text_of(field(comparison, "right")) in ("NaN", "[]", "{}"):
+@checker.on_pattern(r"== ?(?:NaN\b|\[\]|\{\})|\bNaN [=!]=")
+def _never_equal(source: Source, token: Node) -> Match | None:
+    comparison = parent_of_type(token, "binary_expression")
+    if comparison and (text_of(token) == "NaN" or text_of(field(comparison, "right")) in ("NaN", "[]", "{}")):
         return at("no-effect", comparison, "Nothing is identical to this value, so the result never varies.")
     return None
 
 
-@checker.on_pattern(r"typeof [\w.$]+ [=!]==? [\"'](?:array|null|int|bool|float|[A-Z]\w+)[\"']")
+@checker.on_pattern(r"typeof [\w.$]+ [=!]==? [\"']")
 def _impossible_type(source: Source, keyword: Node) -> Match | None:
     test = parent_of_type(keyword, "unary_expression")
     comparison = test and parent_of_type(test, "binary_expression")
-    return at("no-effect", comparison, "`typeof` never gives this name.") if comparison else None
+    name = literal(field(comparison, "right"))
+    is_impossible = name is not None and name not in _TYPES
+    return (
+        at("no-effect", comparison, "`typeof` never gives this name.")
+        if comparison and is_impossible
+        else None
+    )
 
 
-@checker.on_pattern(r"[\"'][^\"'`\n]*\$\{[a-zA-Z_][\w.]*\}")
+@checker.on_pattern(r"[\"'][^\"'`\n]*\$\{[a-zA-Z_][\w.()\[\]]*\}")
 def _uninterpolated(source: Source, quote: Node) -> Match | None:
     string = parent_of_type(quote, "string")
-    name = re.search(r"(?<!\\)\$\{([a-z_]\w*)[\w.]*\}", text_of(string))
+    name = re.search(r"(?<!\\)\$\{([a-z_]\w*)[\w.()\[\]]*\}", text_of(string))
     if (
         string is None
         or name is None
@@ -161,7 +209,9 @@ def _uninterpolated(source: Source, quote: Node) -> Match | None:
     ):
         return None
     above = source.text[max(0, string.start_byte - 1500) : string.start_byte]
-    in_scope = re.search(rb"(?:\b(?:const|let|var) |[(,] ?)%s\b ?[=,):]" % name[1].encode(), above)
+    in_scope = name[1] == "this" or re.search(
+        rb"(?:\b(?:const|let|var) |[(,] ?)%s\b ?[=,):]" % name[1].encode(), above
+    )
     return at("missing-interpolation", string) if in_scope else None
 
 
@@ -173,6 +223,12 @@ def _empty_catch(source: Source, keyword: Node) -> Match | None:
         return None
     # Leaving the error unnamed half says that it is of no interest.
     return shared.swallowed(clause, None if error else "info")
+
+
+@checker.on_pattern(r"catch\((?:\(?[a-z]\w*\)? =>|function ?\([a-z]\w*\)) \{\s*\}\)")
+def _empty_rejection_handler(source: Source, name: Node) -> Match | None:
+    call = call_of(name)
+    return shared.swallowed(name) if call and "ignore" not in text_of(call.arguments[0]) else None
 
 
 @checker.on_word("debugger")
@@ -191,12 +247,22 @@ def _console(source: Source, call: Call) -> Match | None:
     return shared.printed(call.node, "report" if call.name in ("info", "table") else "message")
 
 
-@checker.on_call("only fit fdescribe")
+@checker.on_word("only")
+def _only(source: Source, name: Node) -> Match | None:
+    member = parent_of_type(name, "member_expression")
+    if member is None or not re.fullmatch(_RUNNER, text_of(field(member, "object"))):
+        return None
+    call = call_of(name)
+    is_test = len(call.arguments) > 1 if call else source.text.startswith(b".each", name.end_byte)
+    return at("focused-test", member) if is_test else None
+
+
+@checker.on_call("fit fdescribe")
 def _focused(source: Source, call: Call) -> Match | None:
-    runners = r"(?:describe|it|test|context|suite|specify)(?:\.\w+)?" if call.name == "only" else ""
-    if not re.fullmatch(runners, call.receiver) or len(call.arguments) < 2:
+    if (
+        call.receiver
+        or len(call.arguments) < 2
+        or call.arguments[0].type not in ("string", "template_string")
+    ):
         return None
-    title = call.arguments[0]
-    if title.type not in ("string", "template_string"):
-        return None
-    return Match("focused-test", call.node.start_byte, title.start_byte)
+    return Match("focused-test", call.node.start_byte, call.arguments[0].start_byte)

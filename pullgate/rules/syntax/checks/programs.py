@@ -1,22 +1,18 @@
-"""Runs ruff and zizmor from our own installation, on copies of the files under names of our choosing."""
+"""Runs a linter from our own installation, on copies of the files under names of our choosing."""
 
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 import msgspec
 
-from pullgate.rules.syntax.job import MAX_CPU_SECONDS, TOO_SLOW
+from pullgate.rules.syntax.job import MAX_PROGRAM_SECONDS, TOO_SLOW, installed
 from pullgate.rules.syntax.source import Source, UnparsedError
 
 Report = TypeVar("Report")
-# Wall time, so it allows for a busy machine.
-_TIMEOUT_SECONDS = 2 * MAX_CPU_SECONDS
 
 
 class Program(Generic[Report]):
@@ -60,25 +56,14 @@ class Program(Generic[Report]):
                 Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_bytes(source.text)
             output = subprocess.run(
-                [_installed(self._command[0]), *self._command[1:], *names],
+                [installed(self._command[0]), *self._command[1:], *names],
                 cwd=folder,
                 env={"RAYON_NUM_THREADS": "1", "TOKIO_WORKER_THREADS": "1", "HOME": folder},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=_TIMEOUT_SECONDS,
+                timeout=MAX_PROGRAM_SECONDS,
                 check=True,
             ).stdout
         for path, report in self._parse(output):
             reports[path.rpartition(Path(folder).name + "/")[2]].append(report)
         return list(reports.values())
-
-
-@cache
-def _installed(name: str) -> Path:
-    """Never from PATH, which may lead into the reviewed checkout."""
-    beside_python = Path(sys.executable).with_name(name)
-    if beside_python.is_file():
-        return beside_python
-    from importlib.metadata import files
-
-    return next(Path(file.locate()) for file in files(name) or () if file.parts[-2:] == ("bin", name))

@@ -4,12 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-import msgspec
 from msgspec.structs import replace
 
 from pullgate.rules.syntax.checks import python_extras, strings
-from pullgate.rules.syntax.checks.programs import Program
 from pullgate.rules.syntax.checks.python_values import call_at, expression_of, template_of
+from pullgate.rules.syntax.checks.ruff_server import RuffServer
 from pullgate.rules.syntax.source import Match, Source
 
 _SELECTION = {
@@ -28,7 +27,7 @@ _SELECTION = {
     "identity-comparison": "F632",
     "self-comparison": "PLR0124",
     "mutable-default": "B006",
-    "swallowed-error": "S110",
+    "swallowed-error": "S110 S112",
     "debug-artifact": "T100 T201 T203",
     "broken-syntax": "F701 F702 F704 F706 F707",
 }
@@ -39,65 +38,40 @@ _NO_EFFECT = {
     "F631": "An assertion of a tuple is always true.",
     "F634": "A tuple as a condition is always true.",
     "PLW0129": "An assertion of a string literal always has the same result.",
-    "PLW0133": "This exception is created but never raised.",
+    "PLW0133": strings.NEVER_THROWN,
     "PLW0177": "Nothing equals NaN, so this comparison always has the same result.",
 }
 # Names that Python 2, gettext, IPython, Sphinx and some platforms provide.
 _PROVIDED = re.compile(
-    r"_|__\w+__|unicode|basestring|long|xrange|unichr|raw_input|execfile|reload|file|buffer|cmp"
-    r"|WindowsError|get_ipython|get_config|display|tags|reveal_type|dbutils|spark|snakemake"
+    r"_|__\w+__|unicode|basestring|long|xrange|unichr|raw_input|execfile|reload|cmp"
+    r"|WindowsError|get_ipython|get_config|display|reveal_type|dbutils|spark|snakemake"
 )
 _FILLED_IN_LATER = re.compile(rb"\.(?:format|format_map|replace)\(|\A(?: not)? in |\A,\s*(?:\{|\w+=)")
 _EXPECTS_FAILURE = re.compile(rb"raises|Raises|warns|deprecated_call|\btry:")
-
-
-class _Place(msgspec.Struct, frozen=True, gc=False):
-    row: int
-    column: int
-
-
-class _Report(msgspec.Struct, frozen=True, gc=False):
-    code: str | None
-    message: str
-    filename: str
-    location: _Place
-    end_location: _Place
-
-
-def _file_name(index: int, source: Source) -> str:
-    return f"module{index}.pyi" if source.path.endswith(".pyi") else f"module{index}.py"
-
-
-_RUFF = Program(
-    [
-        *("ruff", "check", "--isolated", "--no-cache", "--no-fix", "--ignore-noqa", "--exit-zero"),
-        *("--no-respect-gitignore", "--preview", "--target-version=py314", "--output-format=json"),
-        "--config=lint.fixable=[]",
-        "--select=" + ",".join(_RULE_OF),
-    ],
-    _file_name,
-    lambda output: [(report.filename, report) for report in msgspec.json.decode(output, type=list[_Report])],
-)
-prepare = _RUFF.prepare
+_RUFF = RuffServer(_RULE_OF)
 
 
 def check(source: Source) -> Iterator[Match]:
     broken = False
-    for report in _RUFF.reports(source):
-        code = report.code or ""
+    found = []
+    for report in _RUFF.diagnostics(source):
+        code, place = report.code, report.range
         rule = _RULE_OF.get(code, "broken-syntax")
-        start = source.offset_of(report.location.row - 1, report.location.column - 1)
-        end = source.offset_of(report.end_location.row - 1, report.end_location.column - 1)
-        message = report.message.rstrip(".") + "." if rule in _SPEAKS_FOR_ITSELF else _NO_EFFECT.get(code)
+        start, end = (source.offset_of(each.line, each.character) for each in (place.start, place.end))
+        said = report.message.partition("\n")[0].rstrip(".") + "."
+        message = said if rule in _SPEAKS_FOR_ITSELF else _NO_EFFECT.get(code)
         match = Match(rule, start, end, message, code=code)
         if rule == "broken-syntax":
             if not broken:
                 yield _syntax_error(source, match)
             broken = True
         elif narrowed := _NARROWERS.get(rule, _as_it_is)(source, match):
-            yield narrowed
+            found.append(narrowed)
+    yield from found
     if not broken:
-        yield from python_extras.check(source)
+        known = {(match.rule, line) for match in found for line in source.lines_of(match)}
+        extras = python_extras.check(source)
+        yield from (match for match in extras if (match.rule, source.line_at(match.start)) not in known)
 
 
 def _syntax_error(source: Source, match: Match) -> Match:
@@ -129,7 +103,7 @@ def _with_input(source: Source, match: Match) -> Match | None:
         return None
     template = template_of(values[0], source, start)
     runs_own_file = match.rule == "eval-usage" and re.search(
-        r"(?<!stdin)\.read(?:_text)?\(\)", ast.unparse(values[0])
+        r"^(?!.*(?:stdin|req|resp|url|sock|upload)).*\.read(?:_text)?\(\)", ast.unparse(values[0])
     )
     if strings.HOLE not in template or runs_own_file:
         return None
@@ -149,7 +123,7 @@ def _html(source: Source, match: Match) -> Match | None:
 def _sql(source: Source, match: Match) -> Match | None:
     value = expression_of(source.excerpt(match.start, match.end))
     return (
-        match if value is None or strings.pastes_sql_value(template_of(value, source, match.start)) else None
+        match if value is None or strings.is_injectable_sql(template_of(value, source, match.start)) else None
     )
 
 
@@ -172,6 +146,12 @@ def _name(source: Source, match: Match) -> Match | None:
     name = source.excerpt(match.start, match.end)
     # A package's `__all__` may name its submodules.
     if _PROVIDED.fullmatch(name) or (match.code == "F822" and source.path.endswith("__init__.py")):
+        return None
+    is_called = source.text.startswith(b"(", match.end)
+    if (name in ("file", "buffer") and is_called) or (name == "tags" and source.path.endswith("conf.py")):
+        return None
+    # Python 2's way to name an exception reads as a list of types since 3.14.
+    if re.search(rb"\bexcept [\w.(), ]+, ?%s:" % re.escape(name.encode()), source.text):
         return None
     if f"del {name}".encode() in source.text[match.end :]:
         return None
@@ -213,13 +193,14 @@ def _mutable_default(source: Source, match: Match) -> Match | None:
 def _self_comparison(source: Source, match: Match) -> Match | None:
     line = source.line(source.line_at(match.start))
     # `x != x` is the test for NaN.
-    return None if b"!=" in line or b"nan" in line.lower() else match
+    return None if b"!=" in line or python_extras.NAN.search(line) else match
 
 
 def _swallowed(source: Source, match: Match) -> Match | None:
     line_end = source.text.find(b"\n", match.end)
     explained = b"#" in source.text[match.start : line_end if line_end > 0 else None]
-    maybe_explained = b"# " in source.above(match.start, 4)
+    # Going on to the next item is more often meant than not.
+    maybe_explained = b"# " in source.above(match.start, 4) or match.code == "S112"
     return None if explained else replace(match, key="", severity="info" if maybe_explained else None)
 
 
@@ -230,7 +211,8 @@ def _debug(source: Source, match: Match) -> Match | None:
     call, start, end = found
     if match.code == "T100":
         return replace(match, start=start, end=end)
-    return replace(match, start=start, end=end, prints="report" if call.keywords else "message")
+    is_report = any(keyword.arg != "flush" for keyword in call.keywords)
+    return replace(match, start=start, end=end, prints="report" if is_report else "message")
 
 
 _NARROWERS = {

@@ -4,7 +4,7 @@ import ast
 import re
 from contextlib import suppress
 
-from pullgate.rules.syntax.checks.strings import HOLE, SAFE, hole_for
+from pullgate.rules.syntax.checks.strings import HOLE, SAFE, hole_for, hole_in
 from pullgate.rules.syntax.source import Source
 
 _REACH = 4000
@@ -34,12 +34,21 @@ def call_at(source: Source, start: int, end: int) -> tuple[ast.Call, int, int] |
     return None
 
 
+def string_at(source: Source, start: int) -> tuple[ast.expr, int] | None:
+    """The longest expression that begins at `start` and ends on that line, with its end."""
+    line = source.text[start : start + _REACH // 4].partition(b"\n")[0]
+    for text in (line, line.rstrip(b",").removesuffix(b")")):
+        if value := expression_of(text.decode(errors="replace")):
+            return value, start + len(text)
+    return None
+
+
 def template_of(value: ast.expr, source: Source, offset: int, lookups: int = 2) -> str:
     def of(part: ast.expr) -> str:
         return template_of(part, source, offset, lookups)
 
     def filled(text: ast.expr, field: re.Pattern[str], parts: list[ast.expr]) -> str:
-        return field.sub(HOLE if any(HOLE in of(part) for part in parts) else SAFE, of(text))
+        return field.sub(hole_in("".join(map(of, parts))), of(text))
 
     match value:
         case ast.Constant():
@@ -58,7 +67,7 @@ def template_of(value: ast.expr, source: Source, offset: int, lookups: int = 2) 
             return filled(text, _BRACE_FIELD, value.args + [keyword.value for keyword in value.keywords])
         case ast.Call(func=ast.Attribute(attr="join")) if re.search(r"'(?:\?|%s)'", ast.unparse(value)):
             return SAFE
-        case ast.Name(id=name) if lookups and hole_for(name) == HOLE:
+        case ast.Name(id=name) if lookups and HOLE in hole_for(name):
             if assigned := _assigned(name, source, offset):
                 return template_of(assigned[0], source, assigned[1], lookups - 1)
     return hole_for(ast.unparse(value))

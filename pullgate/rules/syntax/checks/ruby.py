@@ -23,6 +23,7 @@ from pullgate.rules.syntax.checks.tree_values import literal, template_of
 from pullgate.rules.syntax.source import Match, Source
 
 checker = shared.new_checker()
+checker.on_call("where not having joins order group find_by update_all delete_by")(shared.sql_condition)
 _GRAMMAR = Language(tree_sitter_ruby.language())
 _BODIES = ("program", "body_statement", "block_body", "then", "else", "begin")
 _KEY = re.compile(rb"[{,(\n][ \t]*+:?[\"']?([\w./-]+)[\"']?(?:: | *=>)")
@@ -60,7 +61,7 @@ def _eval(source: Source, call: Call) -> Match | None:
     return shared.if_not_constant("eval-usage", source, call.node, code) if is_kernel else None
 
 
-@checker.on_call("system exec spawn popen popen3 capture2 capture2e capture3")
+@checker.on_call("system exec spawn popen popen2 popen2e popen3 capture2 capture2e capture3")
 def _shell(source: Source, call: Call) -> Match | None:
     if call.receiver not in ("", "Kernel", "IO", "Open3", "Process"):
         return None
@@ -76,24 +77,18 @@ def _backticks(source: Source, opening: Node) -> Match | None:
     return shared.if_not_constant("shell-injection", source, command, command) if command else None
 
 
-@checker.on_call("where having joins")
-def _sql_fragment(source: Source, call: Call) -> Match | None:
-    pasted = call.arguments and strings.pastes_sql_value(template_of(call.arguments[0], source))
-    return at("sql-injection", call.arguments[0]) if pasted else None
-
-
 @checker.on_call("html_safe raw")
 def _html(source: Source, call: Call) -> Match | None:
     value = field(call.node, "receiver") if call.name == "html_safe" else next(iter(call.arguments), None)
     template = template_of(value, source)
     injectable = strings.is_assembled(template) and "<" in template
-    return at("html-injection", call.node) if injectable or text_of(value).startswith("params[") else None
+    return at("html-injection", call.node) if injectable or strings.INPUT in template else None
 
 
-@checker.on_call("load restore unsafe_load")
+@checker.on_call("load restore unsafe_load unsafe_load_file")
 def _deserialize(source: Source, call: Call) -> Match | None:
     # `YAML.load` is safe since Psych 4.
-    unsafe = call.receiver.lstrip(":") == "Marshal" or call.name == "unsafe_load"
+    unsafe = call.receiver.lstrip(":") == "Marshal" or call.name.startswith("unsafe")
     is_copy = "Marshal.dump" in text_of(call.node)
     return at("unsafe-deserialization", call.node) if unsafe and not is_copy else None
 
@@ -105,17 +100,28 @@ def _tls(source: Source, name: Node) -> Match | None:
     return at("tls-verification-off", setting) if setting else None
 
 
+@checker.on_pattern(r"\bverify(?:_ssl|_peer)?: false")
+def _tls_option(source: Source, name: Node) -> Match | None:
+    option = parent_of_type(name, "pair")
+    is_http = re.search(rb"(?i)ssl|http|faraday|restclient", source.above(name.end_byte, 2))
+    return at("tls-verification-off", option) if option and is_http else None
+
+
 @checker.on_word("MD5 SHA1")
 def _hash(source: Source, name: Node) -> Match | None:
     constant = parent_of_type(name, "scope_resolution")
     return shared.weak_algorithm(source, constant, text_of(name)) if constant else None
 
 
-@checker.on_pattern(r"Cipher\.new\b")
+@checker.on_pattern(r"(?:Cipher|Digest|RSA)\.(?:new|generate|hexdigest)\b")
 def _cipher(source: Source, name: Node) -> Match | None:
     call = next((parent for parent in ancestors(name, 2) if parent.type == "call"), None)
     arguments = parts_of(field(call, "arguments"))
-    return shared.weak_algorithm(source, call, literal(arguments[0]) or "") if call and arguments else None
+    if not call or not arguments:
+        return None
+    if text_of(name) == "RSA":
+        return shared.short_key(call, arguments[0])
+    return shared.weak_algorithm(source, call, literal(arguments[0]) or "")
 
 
 @checker.on_call("format sprintf")
@@ -127,7 +133,7 @@ def _format(source: Source, call: Call) -> Match | None:
     return shared.format_mismatch(call, wanted, len(call.arguments) - 1) if wanted else None
 
 
-@checker.on_pattern(r"'[^'\"\n]*#\{[@a-z_][\w.]*\}")
+@checker.on_pattern(r"'[^'\n]*#\{[@a-z_][\w.]*\}")
 def _uninterpolated(source: Source, quote: Node) -> Match | None:
     string = parent_of_type(quote, "string")
     name = re.search(r"#\{(@?\w+)", text_of(string))
@@ -177,6 +183,7 @@ def _print(source: Source, call: Call) -> Match | None:
         return None
     # In a view, `p` is a paragraph.
     is_dump = call.name != "puts" and not re.search(r"(?i)view|component", source.path)
+    is_dump |= text_of(call.arguments[0]).endswith(".inspect")
     return shared.printed(call.node, "dump" if is_dump else "message")
 
 

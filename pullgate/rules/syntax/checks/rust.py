@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import tree_sitter_rust
 from tree_sitter import Language, Node
 
+from pullgate.rules.syntax.checks import strings
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
@@ -18,7 +19,7 @@ from pullgate.rules.syntax.checks.tree import (
     text_of,
 )
 from pullgate.rules.syntax.checks.tree_errors import syntax_errors
-from pullgate.rules.syntax.checks.tree_values import literal
+from pullgate.rules.syntax.checks.tree_values import template_of
 from pullgate.rules.syntax.source import Match, Source
 
 checker = shared.new_checker()
@@ -62,10 +63,25 @@ def _hash(source: Source, name: Node) -> Match | None:
     return shared.weak_algorithm(source, name, text_of(name)) if name.type == "identifier" else None
 
 
-@checker.on_call("expect")
+@checker.on_call("generate")
+def _key_size(source: Source, call: Call) -> Match | None:
+    return (
+        shared.short_key(call.node, call.arguments[0]) if call.receiver == "Rsa" and call.arguments else None
+    )
+
+
+@checker.on_call("Html RawHtml")
+def _html(source: Source, call: Call) -> Match | None:
+    injectable = call.arguments and strings.is_injectable_page(template_of(call.arguments[0], source))
+    return at("html-injection", call.node) if injectable else None
+
+
+@checker.on_call("expect context Err")
 def _uninterpolated(source: Source, call: Call) -> Match | None:
-    text = literal(call.arguments[0]) if call.arguments else None
-    name = re.search(r"(?<![{$])\{([a-z_]\w*)(?::#?\?)?\}", text or "")
+    text = text_of(call.arguments[0]) if call.arguments else ""
+    if not re.fullmatch(r'"[^"]*"(?:\.(?:to_string|to_owned|into)\(\))?', text):
+        return None
+    name = re.search(r"(?<![{$])\{([a-z_]\w*)(?::#?\?)?\}", text)
     above = source.text[max(0, call.node.start_byte - 1500) : call.node.start_byte]
     in_scope = name and re.search(rb"\b%s(?: =|:| in )" % name[1].encode(), above)
     return at("missing-interpolation", call.arguments[0]) if in_scope else None
@@ -73,12 +89,14 @@ def _uninterpolated(source: Source, call: Call) -> Match | None:
 
 @checker.on_word("dbg print println eprint eprintln")
 def _macro(source: Source, name: Node) -> Match | None:
-    if source.text[name.end_byte : name.end_byte + 2] != b"!(":
+    if source.text[name.end_byte : name.end_byte + 2] not in (b"!(", b"![", b"!{"):
         return None
     macro = parent_of_type(name, "macro_invocation") or name
     if text_of(name) == "dbg":
         return shared.debugger(macro, deletable=False)
-    if re.match(r'\w+!\(\s*"\{\w*:#\?\}"', text_of(macro)):
+    if re.match(r'\w+!\(\s*"\{\w*:#?\?\}"', text_of(macro)):
         return shared.printed(macro, "dump")
-    is_report = text_of(name).startswith("e") or "cargo:" in text_of(macro)
+    is_report = (text_of(name).startswith("e") and "DEBUG" not in text_of(macro)) or "cargo:" in text_of(
+        macro
+    )
     return shared.printed(macro, "report" if is_report else "message")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node
 
+from pullgate.rules.syntax.checks import strings
 from pullgate.rules.syntax.checks.tree import (
     Checker,
     ancestors,
@@ -29,10 +30,11 @@ _KEYWORD = re.compile(
     rb"|(?:^|[;&|(){!`]|\bthen|\belse|(?<=\bdo))[ \t]*(if|fi|do|done|case|esac)(?![^\s;&|)`<>])"
 )
 _INSECURE = {
-    "curl": r"--insecure|-[sSLfIiOv]*k[sSLfIiOvo]*",
+    "curl": r"--insecure|-[sSLfIiOv]*k[sSLfIiOv]*[oXHdu]?",
     "wget": r"--no-check-certificate",
     "git": r"http\.ssl[vV]erify[= ]false",
     "npm": r"(?:--)?strict-ssl[= ]false",
+    "kubectl": r"--insecure-skip-tls-verify(?:=true)?",
 }
 _A_SHELL = r"(?:sudo (?:-\w+ )*)?(?:ba|z)?sh\b"
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0")
@@ -55,6 +57,9 @@ def _unclosed_block(source: Source, root: Node) -> Iterator[Match]:
         if tokens[opening] != tokens[closing] and words[opening.encode()] != words[closing.encode()]:
             yield unpaired_error(fault, "shell", opening, closing)
             return
+    opened, closed = (len(re.findall(brace, source.text)) for brace in (rb"\{", rb"\}"))
+    if tokens["{"] != tokens["}"] and opened - closed == tokens["{"] - tokens["}"]:
+        yield unpaired_error(fault, "shell", "{", "}")
 
 
 def _command(word: Node) -> tuple[Node, list[Node]] | None:
@@ -100,18 +105,29 @@ def _nested_shell(source: Source, word: Node) -> Match | None:
     command, arguments = found
     if len(arguments) > 1 and text_of(arguments[0]) == "-c" and arguments[1].type == "string":
         script = text_of(arguments[1])
-        if not script.startswith('"$') and _holds_input(source, script):
+        if not script.startswith('"$(') and _holds_input(source, script):
             return at("shell-injection", command)
     return None
 
 
-@checker.on_word("curl wget git npm")
+@checker.on_word(" ".join(_INSECURE))
 def _insecure_flag(source: Source, word: Node) -> Match | None:
     if not (found := _command(word)) or _LOCAL.search(text_of(found[0])):
         return None
     words = " ".join(text_of(argument) for argument in found[1] if "string" not in argument.type)
     is_off = re.search(rf"(?<!\S)(?:{_INSECURE[text_of(word)]})(?!\S)", words)
     return at("tls-verification-off", found[0]) if is_off else None
+
+
+@checker.on_word("psql mysql sqlite3")
+def _query(source: Source, word: Node) -> Match | None:
+    found = _command(word)
+    for argument in found[1] if found else ():
+        text = text_of(argument)
+        template = re.sub(r"\$\{?\w+\}?", strings.HOLE, text[1:])
+        if argument.type == "string" and strings.is_injectable_sql(template) and _holds_input(source, text):
+            return at("sql-injection", argument)
+    return None
 
 
 @checker.on_word("curl wget")

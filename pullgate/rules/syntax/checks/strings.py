@@ -1,6 +1,7 @@
 """Judges strings in any language: those built at run time, and the names of algorithms.
 
 A template is the string's text with HOLE wherever a value goes that is neither constant nor escaped.
+A mark after the hole tells more: INPUT comes from a request, and FRAGMENT calls itself a piece of SQL.
 """
 
 import re
@@ -9,35 +10,74 @@ from pullgate.rules.finding import Severity
 from pullgate.rules.syntax.source import Source
 
 HOLE = "\0"
+INPUT = HOLE + "\1"
+FRAGMENT = HOLE + "\2"
 SAFE = "0"
 WEAK_HASH = "MD5 and SHA-1 are too weak to protect a secret or prove an origin."
+WEAK_CIPHER = "This cipher or mode is broken."
+OLD_PROTOCOL = "Protocols before TLS 1.2 are broken."
+ANY_HOST_KEY = "The SSH host's key is not checked."
+NEVER_THROWN = "This exception is created but never raised."
+SHELL = r"(?:/\w+)*/?(?:(?:ba|z|da)?sh|cmd(?:\.exe)?|powershell(?:\.exe)?|pwsh)"
+SCRIPT_FLAG = r"-[a-z]*c|/[cC]|-Command"
+# What a statement, or a condition that is appended to one, starts with.
+SQL_CUE = (
+    r"(?i:\b(?:select\s|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s))|\b(?:WHERE|AND|ORDER BY) "
+)
 
-_HARMLESS = re.compile(
-    r"^_*[A-Z][A-Z\d_]+$|\.[A-Z][A-Z\d_]+$|^__\w+__$|^sys\.executable$|^process\.execPath$"
-    r"|^(?:int|float|len|Number|parseInt|parseFloat)\(|\.(?:to_i|to_f|length|size|pid)$|^strconv\.|\.toFixed\("
-    r"|(?i:(?<!un)(?:escap|quote|saniti[sz])|purif|encode|(?<!un)safe|placeholder|sql|clause|\besc\w*\(|shellwords|shlex\.|shelljoin)"
-    r"|[\"']\?[, ]*[\"']"
+_CONSTANT = (
+    r"^_*[A-Z][A-Z\d_]+$|\.(?!GET$|POST$)[A-Z][A-Z\d_]+$|^__\w+__$|^sys\.executable$|^process\.execPath$"
+)
+_NUMBER = (
+    r"^(?:int|float|len|Number|parseInt|parseFloat)\(|\.(?:to_i|to_f|length|size|pid)$|^strconv\.|\.toFixed\("
+)
+_ESCAPED = (
+    r"(?i:(?<!un)(?:escap|quote|saniti[sz]|safe)|purif|encoded|(?:url|html|uri|64)\w*\.?encode|encode(?:uri|for|html)"
+    r"|\besc\w*\(|shellwords|shlex\.|shelljoin)|[\"']\?[, ]*[\"']"
+)
+_HARMLESS = re.compile(f"{_CONSTANT}|{_NUMBER}|{_ESCAPED}")
+_FROM_REQUEST = re.compile(
+    r"\breq(?:uest)?\.(?:query|params|body|args|form|values|json|data|GET|POST|headers|cookies|get_json)"
+    r"|\bparams\[|\.getParameter\(|\.URL\.(?:Query|Path)|FormValue\(|\bc\.(?:Query|Param|PostForm)\("
 )
 _STATEMENT = re.compile(
-    r"^[\s(]*(?:select\s.*\sfrom\s|insert\s+(?:\w+\s+){0,2}into\s|update\s+\S+\s+set\s|delete\s+from\s"
-    r"|with\s+\w+\s+as\s*\()",
+    r"^[\s(]*(?:select\s(?!(?:an?|the|one|your) \w+ from ).*\sfrom\s|insert\s+(?:\w+\s+){0,2}into\s"
+    r"|update\s+\S+\s+set\s|delete\s+from\s|with\s+\w+\s+as\s*\("
+    r"|(?-i:FROM \w.* WHERE |ORDER BY |(?:WHERE|AND) [\w.()]+ ?(?:[=<>!]+ ?'|LIKE ')))",
     re.IGNORECASE | re.DOTALL,
 )
-# A table or column name can't be a parameter, so only a value's place counts.
+# A table or column name can't be a parameter, so only a value's place counts, unless a request fills it.
 _VALUE = re.compile(
-    r"(?:[=<>]|\blike|\bin\s*\()\s*['\"]?%?\0(?![.\w])|'%?\0%?'|\bvalues\s*\([^)]{0,200}\0", re.IGNORECASE
+    r"(?:[=<>]|\blike|\bin\s*\()\s*['\"]?%?\0(?![.\w\x02])|'%?\0%?'"
+    r"|(?<![\0\x02]\) )\bvalues\s*\([^)]{0,200}\0(?!\x02)|\0\x01",
+    re.IGNORECASE,
 )
+_TAG = re.compile(r"</[a-z]\w*>|<(?:h\d|p|b|a|div|span|li|br|img|html|body|script|input|td)[ />]")
 _IDENTIFIES = re.compile(rb"(?i)etag|cache|checksum|fingerprint|avatar|uuid|websocket")
 _PROTECTS = re.compile(rb"passw|pwd|secret|token|signature|credential|salt|nonce|api_?key", re.IGNORECASE)
 
 
 def hole_for(expression: str) -> str:
-    return SAFE if _HARMLESS.search(expression[:300]) else HOLE
+    start = expression[:300]
+    if _HARMLESS.search(start):
+        return SAFE
+    if _FROM_REQUEST.search(start):
+        return INPUT
+    return (
+        FRAGMENT
+        if re.search(r"(?i)placeholder|sql|clause|\b(?:bind|add\w*(?:var|param|arg))\w*\(", start)
+        else HOLE
+    )
+
+
+def hole_in(template: str) -> str:
+    """What stands for a whole template where it is pasted into another."""
+    return next((hole for hole in (INPUT, FRAGMENT, HOLE) if hole in template), SAFE)
 
 
 def is_assembled(template: str) -> bool:
     """Whether a value is pasted into fixed text, rather than passed on whole."""
-    return HOLE in template and bool(template.strip(HOLE))
+    return HOLE in template and bool(template.strip(INPUT + FRAGMENT))
 
 
 def pastes_sql_value(template: str) -> bool:
@@ -48,12 +88,13 @@ def is_injectable_sql(template: str) -> bool:
     return pastes_sql_value(template) and _STATEMENT.match(template[:4000]) is not None
 
 
-def is_injectable_html(template: str) -> bool:
-    return HOLE in template and ("<" in template or not template.strip(HOLE))
+def is_injectable_page(template: str) -> bool:
+    """For a response's body, which may as well be JSON or plain text."""
+    return HOLE in template and _TAG.search(template) is not None
 
 
 def is_weak_hash(name: str) -> bool:
-    return name.lower().replace("-", "") in ("md2", "md4", "md5", "sha1")
+    return name.lower().replace("-", "") in ("md2", "md4", "md5", "sha", "sha1")
 
 
 def is_weak_cipher(name: str) -> bool:

@@ -22,14 +22,14 @@ from pullgate.rules.syntax.checks.tree import (
 from pullgate.rules.syntax.checks.tree_values import literal, template_of, whole_string
 from pullgate.rules.syntax.source import Match, Source
 
-COMPARISON_STATEMENT = r"(?m)^[ \t]*[\w.$\[\]]+ ?[=!]="
+COMPARISON_STATEMENT = r"""(?m)^[ \t]*[\w$][\w.$\[\]'"]* ?[=!]="""
 _OPERATORS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=")
-_SHELL = re.compile(r"(?:/\w+)*/?(?:(?:ba|z|da)?sh|cmd(?:\.exe)?|powershell)")
+_SHORT_KEYS = ("512", "768", "1024")
 
 
 def new_checker() -> Checker:
     checker = Checker()
-    checker.on_pattern(r"(?i)\b(?:select\s|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s)")(_sql)
+    checker.on_pattern(strings.SQL_CUE)(_sql)
     return checker
 
 
@@ -41,6 +41,25 @@ def _sql(source: Source, token: Node) -> Match | None:
     return at("sql-injection", whole) if strings.is_injectable_sql(template_of(whole, source)) else None
 
 
+def sql_condition(source: Source, call: Call) -> Match | None:
+    """For a query builder's method that takes a piece of SQL."""
+    template = template_of(call.arguments[0], source) if call.arguments else ""
+    pasted = strings.is_assembled(template) and strings.pastes_sql_value(template)
+    return at("sql-injection", call.arguments[0]) if pasted else None
+
+
+def equal_arguments(source: Source, call: Call) -> Match | None:
+    """For `a.equals(a)` and `equal(a, a)`."""
+    sides = [call.receiver, *map(text_of, call.arguments)][-2:]
+    return at("self-comparison", call.node) if sides[:1] == sides[1:] else None
+
+
+def never_thrown(source: Source, keyword: Node) -> Match | None:
+    created = keyword.parent
+    is_dropped = created and parent_of_type(created, "expression_statement")
+    return at("no-effect", created, strings.NEVER_THROWN) if created and is_dropped else None
+
+
 def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
     for _, start, _ in with_equal_sides(source.text):
         operator = root.descendant_for_byte_range(start, start + 1)
@@ -49,8 +68,8 @@ def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
         comparison = parent_of_type(operator, "binary_expression", "binary")
         left = text_of(field(comparison, "left"))
         # `x != x` is the test for NaN.
-        tests_nan = operator.type[0] == "!" and "." not in left
-        if comparison and left == text_of(field(comparison, "right")) and "(" not in left and not tests_nan:
+        tests_nan = operator.type[0] == "!" and left.isidentifier()
+        if comparison and left == text_of(field(comparison, "right")) and not tests_nan:
             yield at("self-comparison", comparison)
 
 
@@ -67,28 +86,28 @@ def command_line(source: Source, node: Node, value: Node) -> Match | None:
     template = template_of(value, source)
     if strings.HOLE not in template or re.search("array|splat", value.type):
         return None
-    is_sure = strings.is_assembled(template) or re.search(r"params\[|request|getParameter", text_of(value))
+    is_sure = strings.is_assembled(template) or strings.INPUT in template
     return at("shell-injection", node, severity=None if is_sure else "info")
 
 
 def shell_with_input(source: Source, node: Node, words: list[Node]) -> Match | None:
     """For a command given word by word, which is safe unless it is `sh -c SCRIPT`."""
     for program, flag, script in zip(words, words[1:], words[2:], strict=False):
-        if _SHELL.fullmatch(literal(program) or "") and literal(flag) in ("-c", "-lc", "/c", "/C"):
+        if re.fullmatch(f"{strings.SHELL} (?:{strings.SCRIPT_FLAG})", f"{literal(program)} {literal(flag)}"):
             return if_not_constant("shell-injection", source, node, script)
     return None
 
 
 def weak_algorithm(source: Source, node: Node, name: str) -> Match | None:
     if strings.is_weak_cipher(name):
-        return at("weak-crypto", node, "This cipher or mode is broken.")
+        return at("weak-crypto", node, strings.WEAK_CIPHER)
     severity = strings.hash_severity(source, node.start_byte) if strings.is_weak_hash(name) else None
     return severity and at("weak-crypto", node, strings.WEAK_HASH, severity)
 
 
-def short_key(call: Call, bits: Node | None) -> Match | None:
-    is_short = text_of(bits) in ("512", "768", "1024")
-    return at("weak-crypto", call.node, "An RSA key needs at least 2048 bits.") if is_short else None
+def short_key(node: Node, bits: Node | None) -> Match | None:
+    is_short = text_of(bits) in _SHORT_KEYS
+    return at("weak-crypto", node, "An RSA key needs at least 2048 bits.") if is_short else None
 
 
 def format_mismatch(call: Call, wanted: int, given: int) -> Match | None:
@@ -112,18 +131,20 @@ def duplicate_keys(
     name_of: Callable[[Node], str | None],
 ) -> Iterator[Match]:
     """`key_pattern` matches from the bracket, comma or line end before a key, and captures the key's text."""
-    words, visited = set(), set()
+    latest: dict[bytes, int] = {}
+    visited = set()
     for found in key_pattern.finditer(source.text):
-        if found[1] not in words:
-            words.add(found[1])
+        start, end = found.start(), found.end(1)
+        previous, latest[found[1]] = latest.get(found[1]), end
+        holder = previous and root.descendant_for_byte_range(start, end)
+        if not previous or not holder or holder.start_byte > previous:
             continue
-        holder = root.descendant_for_byte_range(found.start(), found.end(1))
-        if holder is None or holder.type not in holders or holder.id in visited:
+        if holder.type not in holders or holder.id in visited:
             continue
         visited.add(holder.id)
         names: dict[str, int] = {}
-        for key in (pair.child_by_field_name("key") for pair in holder.named_children):
-            if key and (name := name_of(key)):
+        for key in (field(entry, "key", "name") or entry for entry in holder.named_children):
+            if name := name_of(key):
                 if name in names:
                     yield Match("duplicate-key", *key.byte_range, key=name, twin=names[name])
                 names[name] = key.start_byte

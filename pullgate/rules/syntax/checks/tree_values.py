@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from pullgate.rules.syntax.checks.strings import HOLE, SAFE, hole_for
+from pullgate.rules.syntax.checks.strings import HOLE, SAFE, hole_for, hole_in
 from pullgate.rules.syntax.checks.tree import ancestors, field, parent_of_type, parts_of, text_of
 from pullgate.rules.syntax.source import Source
 
@@ -23,7 +23,7 @@ _BINDINGS = (
     *("assignment_statement", "var_spec", "const_spec", "let_declaration"),
 )
 _FORMATTERS = ("fmt.Sprintf", "String.format", "util.format", "format", "sprintf")
-_FIELD = re.compile(r"%[sv]|\{\w*\}")
+_FIELD = re.compile(r"%[-+#\d.]*[a-z]|\{\w*\}")
 _REACH = 4000
 
 
@@ -48,22 +48,43 @@ def template_of(node: Node | None, source: Source, lookups: int = 2) -> str:
         return SAFE
     if arguments := _format_arguments(node):
         text, *values = (template_of(argument, source, lookups) for argument in arguments)
-        fillers = iter(HOLE if HOLE in value else SAFE for value in values)
-        return _FIELD.sub(lambda found: next(fillers, hole_for(found[0].strip("{}"))), text)
+        fillers = map(hole_in, values)
+        return _FIELD.sub(lambda found: _filled(found[0], next(fillers, None)), text)
+    if converted := _converted(node):
+        return template_of(converted, source, lookups)
     hole = hole_for(text_of(node))
-    if hole == HOLE and node.type == "identifier" and lookups and (value := assigned_value(node, source)):
+    if HOLE in hole and node.type == "identifier" and lookups and (value := assigned_value(node, source)):
         return template_of(value, source, lookups - 1)
     return hole
+
+
+def _filled(field_text: str, filler: str | None) -> str:
+    is_number = field_text[0] == "%" and field_text[-1] not in "sv"
+    return SAFE if is_number else filler or hole_for(field_text.strip("{}"))
+
+
+def _converted(node: Node) -> Node | None:
+    """The string in Go's `[]byte(text)` or Rust's `"text".to_string()`."""
+    if node.type == "type_conversion_expression":
+        return field(node, "operand")
+    method = field(node, "function")
+    return field(method, "value") if text_of(field(method, "field")) in ("to_string", "to_owned") else None
 
 
 def whole_string(node: Node) -> Node | None:
     """The expression that builds the string which this token is a part of."""
     whole = node if node.type in STRINGS else parent_of_type(node, *STRINGS)
     for parent in ancestors(whole) if whole else ():
+        if parent.type == "argument_list" and parent.parent and _appends(parent.parent):
+            continue
         holder = parent.parent if parent.type in ("arguments", "argument_list", "token_tree") else None
         if holder and _format_arguments(holder):
             return holder
-        if not _is_sum(parent):
+        if _format_arguments(parent):
+            return parent
+        if not (
+            _is_sum(parent) or parent.type == "field_expression" or _converted(parent) or _appends(parent)
+        ):
             break
         whole = parent
     return whole
@@ -91,11 +112,18 @@ def _is_sum(node: Node) -> bool:
     return node.type in _SUMS and text_of(field(node, "operator")) == "+"
 
 
+def _appends(node: Node) -> bool:
+    return node.type == "method_invocation" and text_of(field(node, "name")) == "append"
+
+
 def _joined_parts(node: Node) -> list[Node]:
     if node.type in _WRAPPERS:
         return parts_of(node)
     if node.type in ("ternary_expression", "conditional"):
         return parts_of(node)[1:]
+    if _appends(node):
+        builder = parts_of(node)[0]
+        return [builder] * _appends(builder) + parts_of(field(node, "arguments"))
     parts: list[Node] = []
     # A long sum leans left, so a loop takes it where recursion could not.
     while _is_sum(node):
@@ -105,6 +133,12 @@ def _joined_parts(node: Node) -> list[Node]:
 
 
 def _format_arguments(node: Node) -> list[Node]:
+    """The format and its values."""
+    if node.type == "method_invocation" and text_of(field(node, "name")) == "formatted":
+        return [parts_of(node)[0], *parts_of(field(node, "arguments"))]
+    if node.type == "binary" and text_of(field(node, "operator")) == "%":
+        text, values = parts_of(node)[0], parts_of(node)[-1]
+        return [text, *(parts_of(values) if values.type == "array" else [values])] * (text.type == "string")
     arguments = field(node, "arguments") or (parts_of(node)[-1] if node.type == "macro_invocation" else None)
     if arguments is None or arguments.start_byte - node.start_byte > 20:
         return []

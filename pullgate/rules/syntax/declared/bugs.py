@@ -33,6 +33,7 @@ RULES = (
             ruby("if name"),
             rust("let total = (1 + 2;"),
             shell("if true; then", "  echo yes"),
+            shell("greet() {", "  echo hello"),
             dockerfile("RUN apt-get update", "    && apt-get install -y git"),
             Sample("package.json", '{"name": "shop",}\n', before='{"name": "shop"}\n'),
             Sample("compose.yml", "ports: [80, 443\nimage: shop\n"),
@@ -59,6 +60,7 @@ RULES = (
         remedy="Correct the spelling, or import or define the name.",
         matches=(
             python("def total(items):", "    return sum(itmes)"),
+            python("def total():", "    size = len(file.lines)", "    return size + file.extra"),
             Sample("shop/paths.py", "HERE = os.getcwd()\n", before="import os\nHERE = os.getcwd()\n"),
             javascript("export function total(items) {", "  return itmes.length;", "}"),
             javascript("export const one = (key) => key;", "export const two = (name) => key + name;"),
@@ -66,6 +68,7 @@ RULES = (
         ),
         passes=(
             python("from shop.names import *", "total = subtotal + 1"),
+            python("try:", "    import lxml", "except ImportError, error:", "    reason = error"),
             javascript(
                 "export function total({ items = [] }) {", "  return later(items);", "}", "var later;"
             ),
@@ -86,6 +89,7 @@ RULES = (
             javascript('const sizes = { small: 1, large: 2, "small": 3 };'),
             javascript("const sizes = {", "  small: 1, // The default.", "  small: 2,", "};"),
             ruby("{ small: 1, large: 2, :small => 3 }"),
+            javascript("const order = {", "  save() {},", "  save() {},", "};"),
             dockerfile('CMD ["shop"]', 'CMD ["worker"]'),
             Sample("sizes.json", '{"small": 1, "more": {"small": 2}, "small": 3}\n'),
             Sample("sizes.yml", "small: 1\nlarge: 2\nsmall: 3\n", before="large: 2\nsmall: 3\n"),
@@ -94,6 +98,9 @@ RULES = (
         passes=(
             javascript("const sizes = [{ small: 1 }, { small: 2, more: { small: 3 } }];"),
             ruby('{ small: 1, "small" => 2 }'),
+            javascript(
+                "const order = {", "  get size() {},", "  set size(to) {},", "  a: { size: 1 },", "};"
+            ),
             Sample("sizes.yml", "small: 1\n---\nsmall: 2\n"),
             Sample("package.json", '{"//": "one note", "//": "another"}\n'),
         ),
@@ -111,10 +118,14 @@ RULES = (
             go('err := fmt.Errorf("no order %s: %w", name)'),
             java('String text = String.format("%s of %s", name);'),
             ruby('format("%s of %s", name)'),
+            go('log.Fatal("no order: %v", name)'),
+            go('logger.Infof("%s of %s", name)'),
+            java('log.info("{} of {}", name);'),
         ),
         passes=(
             go('text := fmt.Sprintf("%*d%% of %s", 3, 50, name)', 'text = fmt.Sprintf("%[1]s %[1]s", name)'),
             java('String text = String.format("%s%n", name);'),
+            java('log.error("no order {}", name, error);'),
         ),
     ),
     Rule(
@@ -129,6 +140,8 @@ RULES = (
             python("def fail(name):", '    raise TypeError(f"{name} is no text, " "but {type(name)}")'),
             javascript('function fail(name) { throw new Error("no order ${name}"); }'),
             ruby("raise 'no order #{name}'"),
+            python("def fail(order):", '    raise ValueError("no order {order.id}")'),
+            python("def note(log, name):", '    log.info("no order {name}")'),
             rust('find(name).expect("no order {name}");'),
         ),
         passes=(
@@ -151,6 +164,9 @@ RULES = (
             javascript("if (total === NaN) reset();"),
             ruby('name.state == "closed"', "name.save"),
             rust("order.total == 0;"),
+            javascript('if (typeof total === "nubmer") reset();'),
+            javascript('new Error("no order");'),
+            java('new IllegalStateException("no order");'),
             shell('if [ "$mode"="fast" ]; then exit; fi'),
         ),
         passes=(
@@ -174,9 +190,16 @@ RULES = (
             java("boolean same = name.equals(name);"),
             ruby("name.id == name.id"),
             rust("let same = name == name;"),
+            python("def same(row, tenant):", '    return row["tenant"] == row["tenant"]'),
+            go("if len(name) != len(name) {", "}"),
+            java("boolean same = Objects.equals(name, name);"),
             shell('[ "$mode" = "$mode" ] && exit'),
         ),
-        passes=(javascript("const isNotANumber = (x) => x !== x;"), go("if other.name == name {", "}")),
+        passes=(
+            javascript("const isNotANumber = (x) => x !== x;"),
+            go("if other.name == name {", "}"),
+            rust("let same = name.next() == name.next();"),
+        ),
     ),
     Rule(
         id="identity-comparison",
@@ -221,6 +244,7 @@ RULES = (
             go("if err := save(name); err != nil {", "}"),
             java("try { save(name); } catch (Exception e) {}"),
             ruby("save(name)", "rescue"),
+            javascript("save().catch((error) => {});"),
         ),
         passes=(
             python("try:", "    import lxml", "except ImportError:", "    pass"),

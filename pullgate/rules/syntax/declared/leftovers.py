@@ -40,6 +40,8 @@ RULES = (
         matches=(
             Sample("test/orders.test.ts", 'it.only("adds up", () => {});\n'),
             Sample("spec/orders_spec.rb", 'fit "adds up" do\nend\n'),
+            Sample("test/orders.test.ts", "describe.only(Order.name, () => {});\n"),
+            Sample("test/orders.test.ts", 'test.only.each([1])("adds %d", () => {});\n'),
             Sample("orders_test.go", 'package orders\n\nvar _ = FIt("adds up", func() {})\n'),
         ),
         passes=(javascript('model.fit("fast", rows);', 'fields.only("id", "name");'),),
