@@ -72,7 +72,7 @@ def check_ledger(
         if not _newly_passing(old, feature):
             continue
         names = [known.ci_check for known in (tip.features.get(feature.id), old, feature) if known]
-        check = next((name for name in names if name and name != own_check), "")
+        check = next((name for name in names if name and name.lower() != own_check.lower()), "")
         findings += _changed_means(feature, changed, workflows if check else [])
         if check and checks.get(check, "pending") == "pending":
             waiting.add(check)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from pullgate.discipline.audit.facts import Facts
 from pullgate.discipline.audit.local import survey_folder
-from pullgate.discipline.audit.proof import Proof
+from pullgate.discipline.audit.proof import Proof, Prover
 from pullgate.discipline.audit.steps import CHECK_SCRIPTS, Step, setup_steps
 from pullgate.discipline.folder import FolderError, inside
 from pullgate.discipline.ledger import storage
@@ -40,6 +40,7 @@ _CHECK_HEADER = """\
 # Everything that must pass before work is done.
 set -eu
 cd "$(dirname "$0")/.."
+export CI=true # Test runners then run once, and don't wait for changes.
 
 """
 _NO_CHECK = "echo 'No check is set up yet: put the commands that test this project here.' >&2\nexit 1"
@@ -90,11 +91,11 @@ def _plan(facts: Facts) -> tuple[dict[str, str], list[str], list[str]]:
     handoff = (found["handoff"] or [_HANDOFF_PATH])[0]
     decisions = (found["decisions"] or [_DECISIONS_PATH])[0]
     # A check script that only lints is not the whole check.
-    testing = [step.command for step in _full_check(facts.check_steps) if step.source != check]
+    testing = [step.command for step in _full_check(facts) if step.source != check]
     runs = [check if "/" in check else f"./{check}", *(testing if found["check"] else [])]
     wanted = {
         "agents": ("AGENTS.md", _agents_file(facts, runs, handoff, decisions)),
-        "check": (check, _check_script(_full_check(facts.check_steps))),
+        "check": (check, _check_script(_full_check(facts))),
         "handoff": (handoff, _HANDOFF),
         "decisions": (decisions, _DECISIONS),
     }
@@ -104,13 +105,16 @@ def _plan(facts: Facts) -> tuple[dict[str, str], list[str], list[str]]:
     return files, [paths[0] for paths in found.values() if paths], notes
 
 
-def _full_check(steps: list[Step]) -> list[Step]:
-    """The linters, then the first command in each file that runs tests."""
-    tests: dict[str, Step] = {}
-    for step in steps:
-        if step.proof == Proof.TESTS:
-            tests.setdefault(step.source, step)
-    return [step for step in steps if step.proof == Proof.LINT] + list(tests.values())
+def _full_check(facts: Facts) -> list[Step]:
+    """The linters, then each file's checks up to the first that is sure to run tests."""
+    steps = [step for step in facts.check_steps if step.proof == Proof.LINT]
+    prover, tested = Prover(facts.tasks, trusts_names=False), set()
+    for step in facts.check_steps:
+        if step.proof == Proof.TESTS and step.source not in tested:
+            steps.append(step)
+            if "test" in step.command or prover.of_script(step.command) == Proof.TESTS:
+                tested.add(step.source)
+    return steps
 
 
 def _check_script(steps: list[Step]) -> str:
@@ -122,8 +126,6 @@ def _agents_file(facts: Facts, checks: list[str], handoff: str, decisions: str) 
     commands += [("Test", step.command) for step in facts.check_steps if step.proof == Proof.TESTS][:5]
     commands.append(("Check everything", " && ".join(checks)))
     listing = "".join(f"- {purpose}: {_code(command)}\n" for purpose, command in commands)
-    if re.search(r"(?i)(?:adrs?|rfcs|decisions?|records)/[^/]+$", decisions):
-        decisions = decisions.rpartition("/")[0] + "/"
     life_cycle = for_the_terminal(_code(" && ".join(checks)), _code(handoff), _code(decisions))
     others = [_code(path) for path in facts.instruction_files if "/" not in path]
     see_also = f"\nAlso read {', '.join(others)}.\n" if others else ""

@@ -133,6 +133,22 @@ def test_each_kind_of_lock_file_is_wanted_and_credited(files, lock):
         ({"pom.xml": POM % "1.2"}, True),
         ({"pom.xml": POM % "[1,2)"}, False),
         ({"pom.xml": POM % "LATEST"}, False),
+        ({"pom.xml": POM % "2-SNAPSHOT"}, False),
+        (
+            {
+                "pom.xml": "<parent><version>9</version></parent><version>2-SNAPSHOT</version>"
+                + POM % "2-SNAPSHOT"
+            },
+            True,
+        ),
+        ({"pom.xml": "<plugin><configuration><version>[17,)</version></configuration></plugin>"}, True),
+        ({"a/build.gradle": "dependencies { }", "gradle/java.gradle": "apply plugin: 'java-library'"}, True),
+        (
+            {"a/build.gradle": "id 'application'\ndependencies { }", "build.gradle": "id 'java-library'"},
+            False,
+        ),
+        ({"package.json": package(), ".npmrc": "package-lock=false"}, True),
+        ({"go.mod": "module a", "extra/push-examples/a/package.json": package()}, True),
         ({"package.json": package(exports="./index.js")}, True),
         ({"package.json": package(main="index.js", scripts={"start": "node ."})}, False),
         ({"pyproject.toml": PYTHON_APP + "[build-system]"}, True),
@@ -157,6 +173,7 @@ def test_libraries_and_monorepos_are_judged_fairly(files, passed):
                 "./mvnw -B verify",
                 "gradle :app:check",
                 "go test ./...",
+                "make test-${{ matrix.shell }}",
                 "cargo +nightly test",
                 "uv run --group dev python -m pytest -q",
                 ".venv/bin/pytest 2>&1 | tee log",
@@ -224,6 +241,9 @@ def test_ci_must_really_run_the_check(files, passed):
         ),
         ("[Site](https://example.com/a.md), [top](#top), `adr/0001-node.md`, `docs/`", ""),
         ("Prefixes are `feat/` and `fix/`. Call the branch `docs/typo`.", ""),
+        ("Add `src/PROVIDER_NAME.js`. The `./internal` export is private. Read CHANGES.md.", ""),
+        ("Use `composer install` and `composer normalize`.", ""),
+        ("Use `composer run lint`.", "composer run lint"),
         ("```python\nmake(x)\n```", ""),
     ],
 )
@@ -231,6 +251,34 @@ def test_what_instructions_name_must_exist(text, missing):
     failed = [check for check in audit(SOUND | {"AGENTS.md": f"{AGENTS}\n{text}"}).checks if not check.passed]
     assert bool(failed) == bool(missing)
     assert all(missing in check.evidence for check in failed)
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "passed"),
+    [
+        (
+            "instructions-name-check",
+            {"AGENTS.md": "Read HACKING.md first.", "HACKING.md": "Run `pytest`."},
+            True,
+        ),
+        ("definition-of-done", {"AGENTS.md": "Before handing back a change, run the tests."}, True),
+        ("definition-of-done", {"AGENTS.md": "After editing code, check the diagnostics."}, True),
+        ("boundaries", {"AGENTS.md": "AVOID unsafe code."}, True),
+        ("handoff-notes", {"progress/bar.go": "", "docs/components/progress.md": ""}, False),
+        ("decision-log", {"doc/architecture/decisions/0001-go.md": ""}, True),
+        ("decision-log", {"decision/tree.py": ""}, False),
+        (
+            "ci-runs-check",
+            {
+                "composer.json": '{"scripts": {"all": ["@phpstan", "@unit"], "unit": "@php bin/phpunit"}}',
+                WORKFLOW: workflow("composer all"),
+            },
+            True,
+        ),
+    ],
+)
+def test_the_ways_in_which_real_repositories_say_it(name, files, passed):
+    assert result(name, files).passed == passed
 
 
 def test_a_broken_workflow_is_named_as_the_cause():

@@ -57,6 +57,7 @@ def test_every_entry_is_taken_over(feature):
         b'[{"id": "a", "title": "A"}]',
         b'\xef\xbb\xbf{"Features": [{"ID": "a", "Title": "A", "Status": "Not-Started"}]}\r\n',
         b'{"features": {"a": {"title": "A"}}}',
+        b'{"project": "shop", "userStories": [{"id": "a", "title": "A"}]}',
         b'{"a": {"description": "A", "passes": false}}',
         '[{"id": "a", "title": "A"}]'.encode("utf-16"),
     ],
@@ -84,3 +85,58 @@ def test_import_does_not_launder_a_hand_edit(feature):
     )
     feature("import")
     assert feature.statuses() == {"a": "not_started"}
+
+
+def test_a_list_without_ids_is_imported_once_and_its_flag_follows_the_ledger(feature):
+    entry = {"category": "ui", "description": "Chat opens", "steps": ["Click"], "passes": False}
+    own = [
+        entry,
+        entry,
+        entry | {"description": "Claimed", "passes": True},
+        {"id": 1},
+        {"id": 1, "name": "B"},
+    ]
+    for entries in (own, [entry | {"description": "New"}, *own]):
+        feature.projection.write_text(json.dumps(entries))
+        feature("import")
+    assert [(each["title"], each["status"]) for each in feature.all().values()] == [
+        *[("Chat opens", "not_started")] * 2,
+        ("Claimed", "blocked"),
+        ("1", "not_started"),
+        ("B", "blocked"),
+        ("New", "not_started"),
+    ]
+    feature.finish("feature-1")
+    assert feature.all()["feature-1"].items() >= (entry | {"passes": True}).items()
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"status": "\u2705 Implemented"}, "passing"),
+        ({"completed": True}, "passing"),
+        ({"passes": "true"}, "passing"),
+        ({"passes": False, "in_progress": True}, "in_progress"),
+        ({"state": "In review"}, "in_progress"),
+        ({"status": "FAILED"}, "not_started"),
+        ({"status": "on-hold"}, "blocked"),
+    ],
+)
+def test_other_words_for_a_status(feature, fields, status):
+    feature.projection.write_text(json.dumps([{"id": "a", "evidence": "seen"} | fields]))
+    assert "is blocked" not in feature("import").err
+    assert feature.statuses() == {"a": status}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"version": 1, "phases": [{"name": "ui", "features": [{"id": "a"}, {"id": "b"}]}]},
+        {"features": {"ui": [{"id": "a"}, {"id": "b"}]}},
+        {"ui": [{"id": "a"}], "api": [{"id": "b"}]},
+    ],
+)
+def test_grouped_features_are_imported_one_by_one(feature, document):
+    feature.projection.write_text(json.dumps(document))
+    feature("import")
+    assert (list(feature.all()), feature.all()["a"]["group"]) == (["a", "b"], {"name": "ui"})

@@ -21,6 +21,20 @@ def init(repo, *options):
         ({"package.json": '{"scripts": {"test": "jest", "lint": "eslint"}}'}, ["npm run lint", "npm test"]),
         ({"pyproject.toml": "[tool.pytest]", "uv.lock": ""}, ["uv run pytest"]),
         ({"Cargo.toml": "[workspace]", "core/Cargo.toml": ""}, ["cargo test --workspace"]),
+        ({"package.json": '{"scripts": {"test": "jest", "check": "tidy"}}'}, ["npm run check", "npm test"]),
+        (
+            {
+                "package.json": '{"scripts": {"test:all": "pnpm -r test"}}',
+                "a/package.json": '{"scripts": {"test": "ava"}}',
+            },
+            ["npm run test:all"],
+        ),
+        ({"App.sln": "", "src/A/A.csproj": "", "src/B/B.csproj": ""}, ["dotnet test App.sln"]),
+        ({"src/A/A.csproj": "", "tests/A.Tests.csproj": ""}, ["(cd tests && dotnet test A.Tests.csproj)"]),
+        (
+            {"go.mod": "", "pyproject.toml": "", "test/a/setup.py": "", "test/a/test_a.py": ""},
+            ["go test ./..."],
+        ),
         ({"pom.xml": "", "mvnw": ""}, ["./mvnw verify"]),
         ({"build.gradle": ""}, ["gradle check"]),
         ({"go.mod": "", "Makefile": "verify: test\ntest:\n\tgo test"}, ["make verify"]),
@@ -39,6 +53,12 @@ def test_the_real_commands_are_written_and_pass_the_audit(repo, files, commands)
     report = pullgate_in(repo.path, "audit", "--format", "json").json
     assert [report["scores"][area] for area in ("instructions", "state", "scope")] == [100, 100, 100]
     assert report["failed_critical"] == []
+
+
+def test_an_installer_or_a_module_is_not_taken_for_the_set_up(repo):
+    repo.write({"go.mod": "", "scripts/install.sh": "", "pages/setup.py": "def page(): ..."})
+    assert init(repo)["ecosystems"] == ["go"]
+    assert "Set up: `go mod download`" in (repo.path / "AGENTS.md").read_text()
 
 
 def test_a_dry_run_foretells_the_first_run_and_the_second_does_nothing(repo, feature):

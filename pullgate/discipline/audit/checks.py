@@ -27,11 +27,12 @@ _ONE_AT_A_TIME = (
 _DONE = (
     r"definition of done|acceptance criteria"
     r"|\b(?:done|complete|finished)\b[^.\n]{0,20}\b(?:when|means|until|if)\b"
-    r"|\bbefore (?:you )?(?:commit|push|finish|submit|claim|mark|declar|open|merg|say)"
+    r"|\bbefore (?:you )?(?:commit|push|finish|submit|claim|mark|declar|open|merg|say|hand|send)"
+    r"|\balways run\b|\bafter [^.\n]{0,30}\b(?:changes?|edit\w*)\b[^.\n]{0,30}\b(?:run|check)\b"
     r"|\b(?:must|should) (?:all )?(?:pass|be tested)|\bare incomplete\b"
 )
 _BOUNDARIES = (
-    r"\b(?:never|do not|don.t|must not|should not|not added"
+    r"\b(?:never|do not|don.t|must not|should not|not added|avoid"
     r"|ask (?:first|before)|(?:out of|in) scope)\b"
 )
 _VERSION_FILES = (
@@ -46,7 +47,7 @@ _DECLARED_VERSION = re.compile(
     r"|(?:^FROM|image:) +\S*(?:node|python|ruby|golang|rust|php|jdk|temurin|maven|gradle|sdk):\d",
     re.MULTILINE,
 )
-_MEANS_OF_PROOF = ("verify_command", "ci_check", "verification", "verify", "steps", "acceptance_criteria")
+_MEANS_OF_PROOF = re.compile(r"ci_check|verif(?:y|ication)|steps$|acceptance|^tests?(?:_?command)?$", re.I)
 
 
 class Check(Struct, frozen=True):
@@ -181,7 +182,7 @@ def features_verifiable(facts: Facts) -> Outcome:
     vague = [
         str(entry.get("id") or f"entry {position}")
         for position, entry in enumerate(entries, 1)
-        if not any(entry.get(key) for key in _MEANS_OF_PROOF)
+        if not any(value and _MEANS_OF_PROOF.search(key) for key, value in entry.items())
     ]
     return not vague, f"No way to verify: {_listed(vague)}" if vague else PROJECTION_PATH
 

@@ -1,5 +1,6 @@
 """What the checks and `init` know of a repository, each part worked out once."""
 
+import re
 from functools import cached_property
 
 from pullgate.discipline.audit import instructions, pipelines
@@ -12,10 +13,13 @@ from pullgate.discipline.audit.tree import Tree
 from pullgate.discipline.ledger.events import LEDGER_PATHS
 
 _NOTE_FOLDERS = r"(?:(?:docs?|notes|memory-bank|\.[\w-]+)/(?:[\w-]+/)?)?"
-_HANDOFF = rf"{_NOTE_FOLDERS}(?:[\w-]*(?:hand[_-]?(?:off|over)s?|[_-]progress)|progress)(?:\.md|\.txt|/[^/]+)"
-_DECISIONS = (
-    rf"{_NOTE_FOLDERS}(?:(?:[\w]+[_-])?decisions?(?:[_-]?(?:log|records))?|adrs?|rfcs)(?:\.md|/[^/]+)"
+_NOTE = r"\.(?:md|txt|rst|adoc)"
+# In a manual, "progress" is a progress bar.
+_HANDOFF = (
+    rf"(?!docs?/(?:components?|widgets|api|reference|source)/){_NOTE_FOLDERS}"
+    rf"(?:[\w-]*(?:hand[_-]?(?:off|over)s?|[_-]progress)|progress)(?:/[^/]+)?{_NOTE}"
 )
+_DECISIONS = r"(?:(?:\w+[_-])?decisions?(?:[_-]?(?:log|records))?|adrs?|rfcs)"
 
 
 class Facts:
@@ -25,7 +29,14 @@ class Facts:
         self.prover = Prover(self.tasks)
         self.projects: list[Project] = find_projects(tree)
         self.handoff_notes = tree.near_top(_HANDOFF)
-        self.decision_logs = tree.near_top(_DECISIONS)
+
+    @cached_property
+    def decision_logs(self) -> list[str]:
+        """Single files, then folders of records, which end in a slash."""
+        notes = self.tree.named(f".+{_NOTE}")
+        folders = dict.fromkeys(note.rpartition("/")[0] for note in notes if "node_modules/" not in note)
+        records = [f"{each}/" for each in folders if re.fullmatch(_DECISIONS, each.rpartition("/")[2], re.I)]
+        return self.tree.near_top(rf"{_NOTE_FOLDERS}{_DECISIONS}{_NOTE}") + records
 
     @cached_property
     def instruction_files(self) -> list[str]:

@@ -33,8 +33,11 @@ _HYPOTHETICAL = re.compile(
 _PATH = re.compile(r"([\w.][\w./-]*?)(?::\d+(?:-\d+)?)?")
 _PLACEHOLDER = re.compile(
     r"\.\.\.|(?:^|/)(?:path/to|foo|bar|my[_-]|your[_-])|NNN|XXX|YYYY"
+    r"|/[A-Z]+_[A-Z_]+(?:/|\.(?!md|txt))"
     r"|^(?:feat|feature|fix|bugfix|hotfix|chore|release|refactor|origin|refs)/"
 )
+# A span of one word is a name or a path, unless it is written as only a script is.
+_COMMAND_SPAN = re.compile(r" |^\./(?:.*[./]|gradlew|mvnw)")
 _BUILD_OUTPUT = re.compile(r"(?:^|/)(?:node_modules|\.?venv|vendor|dist|build|target|\.git)(?:/|$)")
 _MANIFESTS = {
     "cargo": r"Cargo\.toml",
@@ -77,8 +80,8 @@ def _inline_mentions(document: str, tokens: list[Token]) -> Iterator[Mention]:
     for token in tokens:
         if token.type in ("text", "softbreak"):
             before = (before + (token.content or " "))[-200:]
-            for path in re.findall(r"(?:^|\s)@([\w./-]+\.md)\b", token.content):
-                yield Mention(document, "import", path)
+            for at, path in re.findall(r"(?:^|\s)(@?)([\w./-]+\.md)\b", token.content):
+                yield Mention(document, "import", path, asserted=bool(at))
         elif token.type == "code_inline":
             last_words = re.split(r"(?<!e\.g)[.;!?] ", before)[-1].replace(",", " ").split()[-6:]
             yield Mention(document, "span", token.content, not _HYPOTHETICAL.search(" ".join(last_words)))
@@ -106,8 +109,7 @@ def missing_commands(tree: Tree, tasks: Tasks, named: list[Mention]) -> list[str
     return [
         f"`{' '.join(command)}` ({mention.document})"
         for mention in dict.fromkeys(named)
-        # A span of one word is a name or a path, unless it starts as only a command does.
-        if mention.asserted and (mention.kind == "block" or " " in mention.text or mention.text[:2] == "./")
+        if mention.asserted and (mention.kind == "block" or _COMMAND_SPAN.search(mention.text))
         for command in commands(mention.text)
         if not _command_exists(tree, tasks, mention, command)
     ]

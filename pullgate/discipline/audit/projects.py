@@ -27,6 +27,10 @@ class Project(Struct, frozen=True):
 
 
 _LIBRARY, _NO_DEPENDENCIES = "a library", "no dependencies"
+_GRADLE_PROGRAM = (
+    r"""^\s*application\b|['".]application['")]|(?:id|plugin:)[ (]*['"]org\.springframework\.boot['"]"""
+)
+_GRADLE_SHARED = re.compile(r"build\.gradle|(?:gradle|buildSrc|build-logic)/")
 _REQUIREMENTS = r"requirements[\w.-]*\.(?:txt|lock)"
 
 
@@ -40,11 +44,9 @@ def _node(tree: Tree, manifest: str) -> str | None:
         return _NO_DEPENDENCIES
     started = "start" in (package["scripts"] if isinstance(package.get("scripts"), dict) else ())
     published = package.keys() & {"exports", "files", "types", "module", "peerDependencies", "publishConfig"}
-    return (
-        _LIBRARY
-        if not package.get("private") and (published or ("main" in package and not started))
-        else None
-    )
+    unlocked = _says(tree, beside(manifest, ".npmrc"), r"^package-lock *= *false")
+    is_library = published or (("main" in package or unlocked) and not started)
+    return _LIBRARY if is_library and not package.get("private") else None
 
 
 def _python(tree: Tree, manifest: str) -> str | None:
@@ -77,7 +79,12 @@ def _go(tree: Tree, manifest: str) -> str | None:
 def _gradle(tree: Tree, manifest: str) -> str | None:
     if not _says(tree, manifest, r"\bdependencies *\{"):
         return _NO_DEPENDENCIES
-    return _LIBRARY if _says(tree, manifest, r"java-library|maven[.-]publish|android\.library") else None
+    library = r"java-library|maven[.-]publish|android\.library"
+    # A module often gets its plugins from the root, or from scripts that all modules share.
+    shared = [path for path in tree.named(r".+\.gradle(?:\.kts)?") if _GRADLE_SHARED.match(path)][:30]
+    inherited = r"apply plugin: .maven-publish" if _says(tree, manifest, _GRADLE_PROGRAM) else library
+    is_library = _says(tree, manifest, library) or any(_says(tree, path, inherited) for path in shared)
+    return _LIBRARY if is_library else None
 
 
 def _php(tree: Tree, manifest: str) -> str | None:
@@ -137,7 +144,7 @@ def find_projects(tree: Tree) -> list[Project]:
             folder, name = posixpath.split(path)
             # requirements.txt speaks for a folder only when nothing better does.
             vacant = by_folder.get(folder, "requirements.txt").endswith("requirements.txt")
-            if vacant and re.fullmatch(kind.manifests, name) and is_own(path):
+            if vacant and re.fullmatch(kind.manifests, name) and _is_manifest(tree, path):
                 by_folder[folder] = path
         for manifest in list(by_folder.values())[:MAX_FILES_OF_A_KIND]:
             lock = _lock(tree, ecosystem, manifest)
@@ -145,6 +152,11 @@ def find_projects(tree: Tree) -> list[Project]:
                 Project(ecosystem, manifest, lock, None if lock else kind.exemption(tree, manifest))
             )
     return sorted(projects, key=lambda project: project.manifest.count("/"))
+
+
+def _is_manifest(tree: Tree, path: str) -> bool:
+    """Further down, setup.py may be a module like any other."""
+    return is_own(path) and (not path.endswith("/setup.py") or _says(tree, path, "setuptools|distutils"))
 
 
 def _lock(tree: Tree, ecosystem: Ecosystem, manifest: str) -> str | None:
@@ -178,11 +190,14 @@ def _shares_lock(tree: Tree, ecosystem: Ecosystem, folder: str, lock: str) -> bo
 def _maven_floats(pom: str) -> bool:
     pom = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", pom)
     properties = dict(re.findall(r"<([\w.-]+)>([^<]*)</", pom))
-    own_version = "".join(re.findall(r"<version>([^<]*)<", pom)[:1])
-    for dependency in re.findall(r"(?s)<(?:dependency|plugin)>(.*?)(?:</(?:dependency|plugin)>|\Z)", pom):
+    # A range in a plugin's settings, such as the enforcer's for Java, is no dependency.
+    pom = re.sub(r"(?s)<configuration\b[^>/]*>.*?(?:</configuration>|\Z)", "", pom)
+    declaration = r"(?s)<(?:dependency|plugin)>(.*?)(?:</(?:dependency|plugin)>|\Z)"
+    own_versions = set(re.findall(r"<version>([^<]*)<", re.sub(declaration, "", pom)))
+    for dependency in re.findall(declaration, pom):
         for stated in re.findall(r"<version>([^<]*)<", dependency):
             version = properties.get(stated.strip()[2:-1], stated).strip()
-            snapshot = version.endswith("-SNAPSHOT") and version != own_version
+            snapshot = version.endswith("-SNAPSHOT") and version not in own_versions
             if snapshot or "," in version or version in ("LATEST", "RELEASE"):
                 return True
     return False

@@ -46,8 +46,9 @@ _SKIPS_TESTS = re.compile(
 
 
 class Prover:
-    def __init__(self, tasks: Tasks) -> None:
+    def __init__(self, tasks: Tasks, *, trusts_names: bool = True) -> None:
         self._tasks = tasks
+        self._trusts_names = trusts_names
         self._known: dict[str, Proof] = {}
 
     def of_script(self, script: str, depth: int = 0) -> Proof:
@@ -60,7 +61,7 @@ class Prover:
             self._known[task.body] = self.of_script(task.body, depth + 1)
         proof = self._known.get(task.body, Proof.UNKNOWN)
         # A check in a language that we don't read is taken at its word; one that only echoes is not.
-        named_as_check = _CHECK_NAME.fullmatch(task.name.rpartition("/")[2])
+        named_as_check = self._trusts_names and _CHECK_NAME.fullmatch(task.name.rpartition("/")[2])
         return Proof.TESTS if proof == Proof.UNKNOWN and named_as_check else proof
 
     def _of_command(self, command: Command, depth: int) -> Proof:
@@ -76,6 +77,8 @@ class Prover:
                 proofs += [self.of_task(task, depth) for task in tasks]
             elif not self._tasks.may_exist(runner, name, command):
                 proofs.append(Proof.NOTHING)
+            elif runner != "file" and re.match(r"tests?[:_-]\$", name):
+                proofs.append(Proof.TESTS)  # One for each entry of a matrix.
             else:
                 proofs.append(_of_program((name,)) if runner == "package" else Proof.UNKNOWN)
         return max(proofs, default=Proof.UNKNOWN)

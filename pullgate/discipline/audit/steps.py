@@ -10,17 +10,20 @@ from msgspec import Struct
 from pullgate.discipline.audit.projects import Project
 from pullgate.discipline.audit.proof import Proof, Prover
 from pullgate.discipline.audit.tasks import Tasks
-from pullgate.discipline.audit.tree import Tree, ancestors
+from pullgate.discipline.audit.tree import Tree, ancestors, is_own
 
 CHECK_SCRIPTS = (
     r"(?:(?:scripts?|bin|tools|hack|\.?ci)/)?(?:check|verify|validate|(?:run[_-]?)?tests?|ci)(?:\.sh)?"
+    r"|\.?ci/run(?:\.sh)?"
 )
 _TEST_FILES = (
     r"test_.*\.py|tests\.py|.*(?:_test|_spec|\.test|\.spec|Tests?|Spec)\.[a-z]+"
     r"|.*\.(?:bats|zunit)|test\.[cm]?[jt]s"
 )
+_PYTHON_TESTS = r"test_.*\.py|.*_test\.py"
 _TEST_FOLDERS = frozenset(("test", "tests", "spec", "__tests__", "e2e"))
-_TASK_NAMES = ("verify", "check", "ci", "validate", "test", "tests", "lint", "typecheck")
+_CHECK_TASKS = ("verify", "check", "check:all", "ci", "validate")
+_TASK_NAMES = (*_CHECK_TASKS, "test", "tests", "test:all", "lint", "typecheck", "type-check")
 _NODE_INSTALL = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install",
@@ -40,7 +43,6 @@ _INSTALL = {
     "go": "go mod download",
     "php": "composer install",
     "ruby": "bundle install",
-    "dotnet": "dotnet restore",
 }
 
 
@@ -61,9 +63,12 @@ def find_tests(tree: Tree, projects: list[Project]) -> list[str]:
 
 
 def setup_steps(tree: Tree, projects: list[Project]) -> list[Step]:
-    if scripts := tree.near_top(r"(?:scripts?|bin)/(?:setup|bootstrap|install)(?:\.sh)?|init\.sh"):
+    # Not install.sh, which as a rule installs the released product.
+    if scripts := tree.near_top(r"(?:scripts?|bin)/(?:(?:setup|bootstrap)(?:\.sh)?|install)|init\.sh"):
         return [Step(_invocation(scripts[0]), scripts[0])]
-    commands = ((project, _install(tree, project)) for project in _independent(projects))
+    commands = (
+        (project, _install(tree, project)) for project in _independent(_with_solutions(tree, projects))
+    )
     return [
         Step(_within(project.folder, command), project.manifest) for project, command in commands if command
     ]
@@ -78,7 +83,7 @@ def check_steps(tree: Tree, projects: list[Project], tasks: Tasks, prover: Prove
     steps = [Step(step.command, step.source, prover.of_script(step.command)) for step in steps]
     if not any(step.proof == Proof.TESTS for step in steps):
         tested: list[Project] = []
-        for project in projects:
+        for project in _with_solutions(tree, projects):
             if not _covered(project, tested):
                 own = list(_project_steps(tree, project, tasks, prover))
                 steps += [Step(_within(project.folder, s.command), s.source, s.proof) for s in own]
@@ -118,7 +123,10 @@ def _usual_test(tree: Tree, project: Project) -> str:
                 return f"{prefix}python manage.py test"
             if has("tox.ini", "noxfile.py"):
                 return prefix + ("tox" if has("tox.ini") else "nox")
-            tested = any(path.startswith(folder) for path in tree.named(r"test_.*\.py|.*_test\.py"))
+            tests = [path for path in tree.named(_PYTHON_TESTS) if not path.startswith("scripts/")]
+            tested = any(
+                path.startswith(folder) and folder.startswith(_python_home(tree, path)) for path in tests
+            )
             return f"{prefix or 'python -m '}pytest" if tested else ""
         case "maven":
             return "./mvnw verify" if has("mvnw") else "mvn verify"
@@ -130,7 +138,29 @@ def _usual_test(tree: Tree, project: Project) -> str:
             return "vendor/bin/phpunit" * has("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
         case "rust":
             return "cargo test" + " --workspace" * ("[workspace]" in tree.text(project.manifest))
-    return {"go": "go test ./...", "dotnet": "dotnet test"}.get(project.ecosystem, "")
+        case "dotnet":
+            return f"dotnet test {_file_name(project)}"
+    return "go test ./..." * (project.ecosystem == "go")
+
+
+def _python_home(tree: Tree, path: str) -> str:
+    """The folder of the nearest Python project, which may be a fixture."""
+    manifests = ("pyproject.toml", "setup.py")
+    return next((up for up in ancestors(path) if any(up + name in tree.paths for name in manifests)), "")
+
+
+def _with_solutions(tree: Tree, projects: list[Project]) -> list[Project]:
+    """.NET keeps tests in projects of their own, so a solution, or else those, stand for the rest."""
+    solutions = [path for path in tree.named(r".+\.slnx?") if is_own(path) and path[0] != "."][:1]
+    if not (stand_ins := solutions or tree.named(r".*Tests?\.(?:[cf]s|vb)proj")):
+        return projects
+    others = [project for project in projects if project.ecosystem != "dotnet"]
+    return others + [Project("dotnet", path, None, None) for path in stand_ins if others != projects]
+
+
+def _file_name(project: Project) -> str:
+    name = posixpath.basename(project.manifest)
+    return shlex.quote(f"./{name}" if name[0] == "-" else name)
 
 
 def _install(tree: Tree, project: Project) -> str:
@@ -140,6 +170,8 @@ def _install(tree: Tree, project: Project) -> str:
         return (
             _NODE_INSTALL.get(lock) or f"{declared if declared in ('pnpm', 'yarn', 'bun') else 'npm'} install"
         )
+    if project.ecosystem == "dotnet":
+        return f"dotnet restore {_file_name(project)}"
     if project.ecosystem != "python":
         return _INSTALL.get(project.ecosystem, "")
     if lock in _PYTHON_TOOLS:
@@ -153,8 +185,12 @@ def _install(tree: Tree, project: Project) -> str:
 
 
 def _independent(projects: list[Project]) -> list[Project]:
-    """Without the members of workspaces, which are installed with their root."""
-    return [p for p in projects if not (p.lock and _covered(p, [o for o in projects if o.lock == p.lock]))]
+    """Without the members of workspaces, which are installed with their root, and side projects far down."""
+
+    def roots(project: Project) -> list[Project]:
+        return [p for p in projects if "/" in project.folder or (project.lock and p.lock == project.lock)]
+
+    return [project for project in projects if not _covered(project, roots(project))]
 
 
 def _covered(project: Project, others: list[Project]) -> bool:

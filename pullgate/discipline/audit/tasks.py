@@ -23,6 +23,7 @@ _BUILT_IN = word_set(
     "why workspaces x"
 )
 _RULE = re.compile(r"^([^\s#:=][^#:=\n]*)::?(?![:=])(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif.*|$))*)", re.M)
+_COMPOSER_REFERENCE = re.compile(r"^@(?!(?:php|composer|putenv) )", re.M)
 _RECIPE = re.compile(r"^@?([\w-]+)(?: [^:\n]*)?:(?!=)(.*)((?:\n(?:[ \t].*|$))*)", re.M)
 
 
@@ -63,6 +64,9 @@ class Tasks:
             return ":" in name or any(
                 re.search(r"(?m)^(import|alias)", self._tree.text(p)) for p in self._just
             )
+        if runner == "composer":
+            # Its own commands and its plugins' are called as scripts are.
+            return {"run", "run-script", "test", "check"}.isdisjoint(command)
         return "--if-present" in command
 
     @cached_property
@@ -89,9 +93,8 @@ class Tasks:
         for runner in ("package", "composer"):
             for path in self._own(rf"{runner}\.json"):
                 for name, body in table(self._tree.json(path).get("scripts")).items():
-                    yield Task(
-                        runner, name, path, "\n".join(map(str, body if isinstance(body, list) else [body]))
-                    )
+                    lines = "\n".join(map(str, body if isinstance(body, list) else [body]))
+                    yield Task(runner, name, path, _COMPOSER_REFERENCE.sub("composer run ", lines))
 
     def _targets(self) -> Iterator[Task]:
         makefiles = self._own(r"(?:GNUm|M|m)akefile(?:\.\w+)?|.+\.mk")
@@ -124,7 +127,7 @@ def calls(command: Command) -> list[tuple[str, str]]:
         return [("make", target) for target in targets or ["(default)"]]
     if name in ("just", "task"):
         return [(name, word) for word in arguments[:1]]
-    if name == "composer" and arguments[:1] in (["run"], ["run-script"], ["test"], ["check"]):
+    if name == "composer" and arguments:
         return [(name, word) for word in arguments[arguments[0].startswith("run") :][:1]]
     if name in ("turbo", "lerna", "nx", "run-s", "run-p", "npm-run-all"):
         return [("package", word) for word in arguments if word.startswith(("test", "check", "lint"))]

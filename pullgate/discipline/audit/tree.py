@@ -12,8 +12,9 @@ MAX_TEXT_BYTES = 512 * 1024
 
 # Manifests and instructions in these folders are samples or someone else's, not the project's own.
 _ASIDE = re.compile(
-    r"(?:^|/)(?:node_modules|vendor|third[_-]party|external|\.?venv|site-packages|tests?|testdata|specs?"
-    r"|__tests__|_*fixtures?_*|examples?|samples?|demos?|templates?|docs?|benchmarks?|\.github)/",
+    r"(?:^|/)(?:node_modules|vendor|third[_-]party|external|\.?venv|site-packages|testdata|specs?|its?|e2e"
+    r"|(?:[\w-]+-)?(?:tests?|examples?|samples?)|__tests__|_*fixtures?_*|demos?|templates?|docs?"
+    r"|benchmarks?|\.github)/",
     re.IGNORECASE,
 )
 

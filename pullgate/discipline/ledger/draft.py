@@ -31,6 +31,10 @@ class Draft:
         """What else the person should know of this change."""
 
     def record(self, kind: EventType, feature_id: str, *, branch: str | None = None, **content: Any) -> None:
+        feature = self.ledger.features.get(feature_id)
+        if kind in ("start", "verify") and feature and isinstance(feature.fields.get("passes"), bool):
+            # An imported list's own flag, which its prompts and scripts go on reading.
+            content["fields"] = {"passes": kind == "verify"}
         event = Event(
             v=FORMAT_VERSION,
             type=kind,

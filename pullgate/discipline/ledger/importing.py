@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 from pullgate.discipline.ledger.draft import Draft
@@ -9,13 +10,15 @@ from pullgate.discipline.ledger.events import PROJECTION_PATH, Evidence, LedgerE
 from pullgate.discipline.ledger.fold import MAX_ID_LENGTH, is_valid_id
 
 _SPELLINGS: dict[Status, str] = {
-    "not_started": "notstarted todo pending planned open backlog new failing",
-    "in_progress": "inprogress active doing started wip",
-    "blocked": "blocked",
-    "passing": "passing passed pass done complete completed verified",
+    "not_started": "notstarted unstarted todo pending planned open backlog new ready queued failing failed "
+    "fail incomplete notdone notimplemented false",
+    "in_progress": "inprogress active doing started wip working ongoing partial inreview review testing",
+    "blocked": "blocked onhold paused stuck waiting",
+    "passing": "passing passed passes pass done complete completed finished implemented verified true",
 }
+_DONE_FLAGS = ("passes", "passing", "passed", "done", "complete", "completed", "implemented")
 _STATUSES = {word: status for status, words in _SPELLINGS.items() for word in words.split()}
-_TITLE_KEYS = ("title", "name", "description", "feature", "summary")
+_TITLE_KEYS = ("title", "name", "description", "feature", "summary", "task")
 _REASON_KEYS = ("blocked_reason", "reason", "blocker", "notes")
 _TEXT_KEYS = ("id", "title", "status", "verify_command", "ci_check", "blocked_reason")
 _OUR_KEYS = (*_TEXT_KEYS, "revision", "evidence", "active_branch")
@@ -32,15 +35,20 @@ def read_list(content: bytes) -> tuple[list[Entry], dict[str, Any]]:
     except (ValueError, RecursionError) as error:
         raise LedgerError(f"{PROJECTION_PATH} can't be read as JSON: {error}.", "Mend it first.") from None
     fields: dict[str, Any] = {}
-    if isinstance(document, dict) and (key := _key(document, "features")):
+    if isinstance(document, dict) and (key := _key(document, "features") or _only_list(document)):
         fields = {name: value for name, value in document.items() if name not in (key, "status_legend")}
         document = document[key] or []
-    elif isinstance(document, dict) and not all(isinstance(value, dict) for value in document.values()):
+    elif isinstance(document, dict) and not all(
+        isinstance(v, dict) or _is_list(v) for v in document.values()
+    ):
         document = None
     if isinstance(document, dict):
-        return [{"id": name} | _entry(value) for name, value in document.items()], fields
+        document = [
+            {"name": name, "features": value} if _is_list(value) else {"id": name} | _entry(value)
+            for name, value in document.items()
+        ]
     if isinstance(document, list):
-        return [_entry(value) for value in document], fields
+        return [entry for value in document for entry in _ungrouped(_entry(value))], fields
     raise LedgerError(
         f"{PROJECTION_PATH} holds no list of features.",
         'It must be a list, an object with a "features" key, or an object of features by id.',
@@ -53,13 +61,22 @@ def import_list(draft: Draft, content: bytes | None) -> None:
     entries, fields = read_list(content)
     if any(draft.ledger.fields.get(name, ...) != value for name, value in fields.items()):
         draft.record("describe", "", fields=fields)
+    # An entry without an id of its own was given one, so it is known again by its title.
     known = {(feature.id, feature.title) for feature in draft.ledger.features.values()}
+    renamed = Counter(
+        (_stated_id({"id": feature.fields.get("imported_id")}), feature.title)
+        for feature in draft.ledger.features.values()
+    )
     reserved = {_stated_id(entry) for entry in entries}
     count = 0
     for position, entry in enumerate(entries, 1):
         stated = _stated_id(entry)
-        if (stated, _title(entry) or stated) in known:
-            known.remove((stated, _title(entry) or stated))
+        identity = (stated, _title(entry) or stated)
+        if identity in known:
+            known.remove(identity)
+            continue
+        if renamed[identity]:
+            renamed[identity] -= 1
             continue
         feature_id, objection = stated, ""
         if stated in draft.ledger.features:
@@ -133,6 +150,24 @@ def _key(mapping: dict[str, Any], name: str) -> str | None:
     return name if name in mapping else next((key for key in mapping if key.strip().lower() == name), None)
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _only_list(document: dict[str, Any]) -> str | None:
+    """Such as `tasks` or `userStories`."""
+    lists = [key for key, value in document.items() if _is_list(value)]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _ungrouped(entry: Entry) -> list[Entry]:
+    """The members of a phase or category, each with what the list says of it under `group`."""
+    if "revision" in entry or not _is_list(members := entry.get("features")) or not members:
+        return [entry]
+    group = {key: value for key, value in entry.items() if key != "features"}
+    return [member | {"group" + "_" * ("group" in member): group} for member in map(_entry, members)]
+
+
 def _entry(value: Any) -> Entry:
     if not isinstance(value, dict):
         return {"title": value}
@@ -156,8 +191,13 @@ def _title(entry: Entry) -> str:
 def _status(entry: Entry) -> Status | None:
     stated = entry.get("status") or entry.get("state")
     if not stated:
-        return "passing" if entry.get("passes") is True or entry.get("done") is True else "not_started"
-    return _STATUSES.get(re.sub(r"[\s_-]", "", str(stated).lower()))
+        done = any(_meaning(entry.get(flag)) == "passing" for flag in _DONE_FLAGS)
+        return "passing" if done else "in_progress" if entry.get("in_progress") is True else "not_started"
+    return _meaning(stated)
+
+
+def _meaning(word: Any) -> Status | None:
+    return _STATUSES.get(re.sub(r"[\W_]", "", str(word).lower()))
 
 
 def _evidence(stated: Any) -> tuple[Evidence, ...]:
