@@ -13,7 +13,7 @@ from pullgate_cli.action.inputs import BadInput, read_inputs
 from pullgate_cli.commands import ci
 from tests.support.actions_runner import ACTION, ROOT
 
-EXAMPLES = sorted((ROOT / "docs/examples").glob("*.yml"))
+EXAMPLES = sorted([*ROOT.glob("docs/examples/*.yml"), *ROOT.glob(".github/workflows/*.yml")])
 
 
 def inputs(*arguments):

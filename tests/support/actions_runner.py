@@ -1,15 +1,20 @@
 """Runs action.yml's own steps the way GitHub's runner does."""
 
+import contextlib
+import io
 import itertools
 import json
+import os
 import re
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
+from pullgate_cli.main import main
 from tests.support.stack import CREDENTIAL, environment
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +52,7 @@ class Job:
         self.workspace.mkdir(parents=True)
         (folder / "event.json").write_text(json.dumps(payload))
         given = {name.replace("_", "-"): str(value) for name, value in inputs.items()}
+        self._given = given
         assert given.keys() <= ACTION["inputs"].keys()
         defaults = {name: each["default"] for name, each in ACTION["inputs"].items()} | {"token": token}
         self._context = {f"inputs.{name}": value for name, value in (defaults | given).items()}
@@ -74,6 +80,24 @@ class Job:
     def run(self):
         return self.start().finish()
 
+    def call(self, *arguments):
+        """`pullgate ci` itself, with only GITHUB_TOKEN, and in this process, which is much quicker."""
+        argv = ["pullgate", "ci", *arguments, *(f"--{name}={value}" for name, value in self._given.items())]
+        env = self._env | {"GITHUB_TOKEN": self._token, "PULLGATE_DATA_DIR": str(self._folder / "data")}
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            mock.patch.dict(os.environ, env, clear=True),
+            mock.patch.object(sys, "argv", argv),
+            contextlib.chdir(self.workspace),
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+        ):
+            self.code = main()
+        self.stdout = out.getvalue()
+        (self._folder / "log").write_text(self.stdout + err.getvalue())
+        self.outputs = self._written()
+        return self._checked()
+
     def start(self):
         """Up to the step that runs Pullgate, which is left running as `process`."""
         install, main, *self._after = ACTION["runs"]["steps"]
@@ -86,11 +110,14 @@ class Job:
         for step in self._after:
             assert step["if"] == "always()"
             assert self._start(step).wait(60) == 0, self.log
-        lines = self._read("output").splitlines()
-        self._context |= {
-            f"steps.run.outputs.{line.partition('=')[0]}": line.partition("=")[2] for line in lines
-        }
+        self._context |= {f"steps.run.outputs.{name}": value for name, value in self._written().items()}
         self.outputs = {name: self._expand(each["value"]) for name, each in ACTION["outputs"].items()}
+        return self._checked()
+
+    def _written(self):
+        return dict(line.split("=", 1) for line in self._read("output").splitlines())
+
+    def _checked(self):
         self.summary = self._read("summary")
         assert "Traceback" not in self.log, self.log
         assert not CREDENTIAL.search((self.log + self.summary).encode())

@@ -1,11 +1,14 @@
 """Hands a task's result to the runner: files, outputs, the step summary and the log."""
 
+import io
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 import msgspec
 
@@ -45,9 +48,20 @@ def failed(cause: str) -> Result:
     )
 
 
+class Defused(io.TextIOBase):
+    """The runner obeys `::` at the start of a line, and `##[` anywhere in one, on stderr too."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(text.replace("##[", "## ["))
+        self._stream.flush()
+        return len(text)
+
+
 def say(text: str) -> None:
-    """The runner obeys `::` at the start of a line, and `##[` anywhere in one."""
-    print("Pullgate:", one_line(mask(text)).replace("##[", "## ["), flush=True)
+    Defused(sys.stdout).write(f"Pullgate: {one_line(mask(text))}\n")
 
 
 def flag(severity: Severity, text: str) -> None:
@@ -64,10 +78,10 @@ def deliver(result: Result, output_dir: str) -> None:
         flag("error", result.headline)
     else:
         say(result.headline)
-    _append("GITHUB_STEP_SUMMARY", result.markdown + "\n")
-    outputs = {"verdict": "error", "state": result.state, "check-url": result.check_url}
+    outputs = {"verdict": "error", "state": "error", "check-url": result.check_url}
     try:
-        outputs |= _write_files(result, output_dir) | {"verdict": result.verdict}
+        _append("GITHUB_STEP_SUMMARY", result.markdown + "\n")
+        outputs |= _write_files(result, output_dir) | {"verdict": result.verdict, "state": result.state}
     finally:
         _append("GITHUB_OUTPUT", "".join(_output(name, value) for name, value in outputs.items()))
 

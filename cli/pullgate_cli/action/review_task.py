@@ -26,6 +26,7 @@ from pullgate.review.sarif import read_sarif_files
 from pullgate_cli.action.attempts import cause_of, persist
 from pullgate_cli.action.event import NothingToDo, Subject
 from pullgate_cli.action.inputs import Inputs
+from pullgate_cli.action.linters import record_uncommented, standing_findings
 from pullgate_cli.action.results import EXIT_CODES, Result, flag, say
 from pullgate_cli.action.unfinished import Debt, Unfinished
 from pullgate_cli.review_options import report_json
@@ -53,8 +54,9 @@ class ReviewTask(Listener):
     async def run(self) -> Result:
         await persist(self.settings, self._begin)
         try:
-            root = Path(os.environ.get("GITHUB_WORKSPACE", "."))
-            self.brief = dataclasses.replace(self.brief, extra=read_sarif_files(self.inputs.sarif, root))
+            if self.inputs.sarif:
+                root = Path(os.environ.get("GITHUB_WORKSPACE", "."))
+                self.brief = dataclasses.replace(self.brief, extra=read_sarif_files(self.inputs.sarif, root))
             judgement, gate = await self._review_to_the_end()
         except NothingToDo:
             self.unfinished.paid("")
@@ -76,6 +78,12 @@ class ReviewTask(Listener):
         self.unwritten = outcome
         if outcome.judgement:
             self._owe(outcome.judgement.head, outcome.judgement.config, outcome.pull.viewer)
+        if self.inputs.sarif:
+            await record_uncommented(self.github, outcome, commented=self.posts_comments)
+
+    async def postponed(self, pull: Pull, config: Config) -> None:
+        if self.inputs.sarif and self.unwritten:
+            await record_uncommented(self.github, self.unwritten, commented=False)
 
     async def commanded(self, pull: Pull, command: Command, judgement: Judgement, obeyed: bool) -> None:
         effect = "" if obeyed else ", without effect"
@@ -98,6 +106,12 @@ class ReviewTask(Listener):
             pull = await read_pull(self.github, self.repo, self.subject.number)
         if pull.is_open:
             self._owe(pull.head.sha, self.brief.governing(self.github, pull.config_files).config, pull.viewer)
+        self._keep_linters_findings(pull)
+
+    def _keep_linters_findings(self, pull: Pull) -> None:
+        if not self.inputs.sarif:
+            gate = self.brief.governing(self.github, pull.config_files).config.gate
+            self.brief = dataclasses.replace(self.brief, extra=standing_findings(self.github, pull, gate))
 
     async def _review_to_the_end(self) -> tuple[Judgement, Gate]:
         """No event will start this job again when a check that the ledger names finishes."""
@@ -128,6 +142,7 @@ class ReviewTask(Listener):
             pause = min(pause * 1.3, _LONGEST_PAUSE)
             fresh = await persist(self.settings, lambda: read_pull(self.github, self.repo, pull.number))
             if state(fresh) != state(pull):
+                self._keep_linters_findings(fresh)
                 return True
         return False
 

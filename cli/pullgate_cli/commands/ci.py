@@ -1,15 +1,20 @@
 """`pullgate ci`: one task on one pull request, with a token. It is what action.yml runs."""
 
 import argparse
+import contextlib
+import sys
 from pathlib import Path
+from typing import TextIO, cast
 
+import msgspec
 import uvloop
 
 from pullgate.logs import configure_logs
 from pullgate_cli.action.attempts import cause_of
 from pullgate_cli.action.inputs import SETTINGS, TASKS
-from pullgate_cli.action.results import deliver, failed
+from pullgate_cli.action.results import Defused, deliver, failed
 from pullgate_cli.action.tasks import run_task, tidy_up
+from pullgate_cli.output import add_format
 
 _OPTIONS = {
     "task": ("|".join(TASKS), "what to do (default: review)"),
@@ -33,18 +38,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="add another linter's results; repeatable",
     )
+    add_format(parser)
     parser.add_argument("--note", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--tidy-up", action="store_true", help=argparse.SUPPRESS)
 
 
 def run(args: argparse.Namespace) -> int:
-    configure_logs()
     if args.tidy_up:
+        _configure_logs()
         uvloop.run(tidy_up(args.note))
         return 0
-    try:
-        result = uvloop.run(run_task(args))
-    except Exception as error:
-        result = failed(cause_of(error))
-    deliver(result, args.output_dir.strip())
+    with contextlib.redirect_stdout(sys.stderr if args.format == "json" else sys.stdout):
+        try:
+            _configure_logs()
+            result = uvloop.run(run_task(args))
+        except Exception as error:
+            result = failed(cause_of(error))
+        deliver(result, args.output_dir.strip())
+    if args.format == "json":
+        # The same JSON, but with no `##[` for a runner to obey.
+        print(msgspec.json.encode(result.report).decode().replace("##[", "##\\u005b"))
     return result.exit_code
+
+
+def _configure_logs() -> None:
+    with contextlib.redirect_stderr(cast(TextIO, Defused(sys.stderr))):
+        configure_logs()
