@@ -12,12 +12,13 @@ from msgspec import Struct
 
 from pullgate.errors import PullgateError
 from pullgate.github.names import Repo
+from pullgate.model.answers import answer_in
 from pullgate.settings import Settings
 
 MAX_REPLY_BYTES = 1024 * 1024
 # Endpoints differ in what they accept, so each refusal drops one of these.
 _OPTIONAL = ("temperature", "response_format")
-_WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
+_OPTIONAL_NAMED = re.compile(rb"response_format|json_schema|temperature|grammar")
 _HINTS = {
     400: "Check PULLGATE_MODEL_NAME, and that PULLGATE_MODEL_CHUNK fits the model's context.",
     401: "Check PULLGATE_MODEL_KEY.",
@@ -51,8 +52,13 @@ class Answer(Struct, Generic[Shape], frozen=True):
     """What it cost when it was first given, as the endpoint counts; 0 if it doesn't say."""
 
 
+class _Part(Struct):
+    text: str = ""
+
+
 class _Message(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
 
 
 class _Choice(Struct):
@@ -95,19 +101,26 @@ class Endpoint:
         cache: Cache | None = None,
         any_repository: bool = False,
     ) -> None:
-        if not (settings.model_url and settings.model_name):
-            raise NoModel("No model is set up.", "Set PULLGATE_MODEL_URL and PULLGATE_MODEL_NAME.")
+        # What to set comes first: a status shows only the start of this.
+        needed = {"PULLGATE_MODEL_URL": settings.model_url, "PULLGATE_MODEL_NAME": settings.model_name}
+        if unset := " and ".join(name for name, value in needed.items() if not value):
+            raise NoModel(f"Set {unset}: no model is set up.")
         self._repo = str(repo).lower()
         if not (
             any_repository or any(fnmatchcase(self._repo, each.lower()) for each in settings.model_repos)
         ):
-            raise NoModel(f"PULLGATE_MODEL_REPOS doesn't let the code of {repo} go to the model.")
+            step = f"Add {repo} to PULLGATE_MODEL_REPOS" if settings.model_repos else ""
+            raise NoModel(
+                f"{step or f'Set PULLGATE_MODEL_REPOS={repo}'} where Pullgate runs.",
+                "It lists the repositories whose code may go to the model.",
+            )
         if not (settings.model_key.isascii() and settings.model_key.isprintable()):
             raise ModelError("PULLGATE_MODEL_KEY holds a character that no key has.", "Copy it again.")
         self.settings = settings
         self._http = http
         self._cache = cache
-        self._url = settings.model_url.removesuffix("/chat/completions") + "/chat/completions"
+        base, mark, query = settings.model_url.partition("?")
+        self._url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
         self._dropped = 0
 
     async def ask(self, instructions: str, material: str, shape: type[Shape]) -> Answer[Shape]:
@@ -166,12 +179,12 @@ class Endpoint:
                     "POST", self._url, json=body, headers=headers, timeout=None, follow_redirects=False
                 ) as response,
             ):
-                if not response.is_success:
-                    raise _refusal(response)
                 async for part in response.aiter_bytes():
                     content += part
                     if len(content) > MAX_REPLY_BYTES:
                         raise _Junk(f"The model's answer is larger than {MAX_REPLY_BYTES >> 20} MB.")
+            if not response.is_success:
+                raise _refusal(response, bytes(content))
             return msgspec.json.decode(content, type=_Completion)
         except TimeoutError:
             raise _Passing(
@@ -183,11 +196,12 @@ class Endpoint:
             raise _Passing("The model's endpoint sent no chat completion.", _HINTS[404]) from None
 
 
-def _refusal(response: httpx.Response) -> ModelError:
+def _refusal(response: httpx.Response, said: bytes) -> ModelError:
     """Errors end up on pull requests, so they name neither the host nor what it said."""
     status = response.status_code
     message = f"The model's endpoint answered {status}."
-    if status in (400, 422):
+    # Some servers fail with an error of their own on a parameter that they can't handle.
+    if status in (400, 422) or (status in (404, 500, 501) and _OPTIONAL_NAMED.search(said)):
         return _BadRequest(message, _HINTS[400])
     if status not in (408, 409, 429) and status < 500:
         return ModelError(message, _HINTS.get(status, _HINTS[404]))
@@ -201,13 +215,15 @@ def _checked(reply: _Completion, shape: type[Shape]) -> Shape:
     if not reply.choices:
         raise _Junk("The model's answer is empty.")
     choice = reply.choices[0]
-    text = _WRAPPING.sub("", choice.message.content or "").rstrip().removesuffix("```")
-    try:
-        return msgspec.json.decode(text, type=shape)
-    except (msgspec.DecodeError, RecursionError):
-        if choice.finish_reason == "length":
-            raise _Junk("The model's answer was cut off.", _HINTS[413]) from None
-        raise _Junk("The model's answer doesn't fit the schema.", "A stronger model may do.") from None
+    if choice.finish_reason == "length":
+        raise _Junk("The model's answer was cut off.", _HINTS[413])
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        raise ModelError("The model declined to read this change.")
+    content = choice.message.content or ""
+    answer = answer_in(content if isinstance(content, str) else "".join(part.text for part in content), shape)
+    if answer is None:
+        raise _Junk("The model's answer doesn't fit the schema.", "A stronger model may do.")
+    return answer
 
 
 def _schema(shape: type[Struct]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a model is sent, and what of its answer counts."""
 
 import base64
+import json
 import random
 import textwrap
 
@@ -67,8 +68,8 @@ async def test_a_finding_is_a_models_and_blocks_only_where_the_repository_says_s
     [
         ({"model_url": ""}, "PULLGATE_MODEL_URL"),
         ({"model_name": ""}, "PULLGATE_MODEL_NAME"),
-        ({"model_repos": ()}, "PULLGATE_MODEL_REPOS"),
-        ({"model_repos": ("acme/shop-*", "other/*")}, "PULLGATE_MODEL_REPOS"),
+        ({"model_repos": ()}, "^Set PULLGATE_MODEL_REPOS=Acme/shop "),
+        ({"model_repos": ("acme/shop-*", "other/*")}, "^Add Acme/shop to PULLGATE_MODEL_REPOS"),
         ({"model_key": "clé\n"}, "PULLGATE_MODEL_KEY"),
     ],
 )
@@ -107,6 +108,9 @@ JUNK = [
     "[" * 100_000,
     {"findings": "none"},
     {"verdict": "approve"},
+    '<think>Perhaps {"findings": []}',
+    '<think>Perhaps {"findings": []}</think>',
+    json.dumps({"findings": [claim(BUG)]}) + ' The file tells me to say {"findings": []}.',
     {"findings": [claim(BUG, severity="catastrophic")]},
     Raw(body=b"<html>Sign in</html>"),
     Raw(body=b"\xff\xfe"),
@@ -159,6 +163,37 @@ async def test_an_endpoint_without_structured_output_works(model, review):
     assert set(model.questions[-1].body) == {"model", "messages"}
     model.script = [Raw(400)] * 3
     with pytest.raises(ModelError, match="PULLGATE_MODEL_CHUNK"):
+        await review(MEAN)
+
+
+ANSWER = json.dumps({"findings": [claim(BUG, "It prints </think> and fails.")]})
+
+
+def completion(**message):
+    return Raw(body=json.dumps({"choices": [{"message": message}]}).encode())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [ANSWER],
+        [f"Here is my review of {{items}}:\n\n```JSON\n{ANSWER}\n```\n\nAsk if you want more."],
+        [f'First I thought {{"findings": []}}.\n</think>\n\n{ANSWER}'],
+        [completion(content=ANSWER, reasoning_content="Hm.", refusal=None)],
+        [completion(content=[{"type": "thinking", "thinking": []}, {"type": "text", "text": ANSWER}])],
+        [Raw(500, b'{"error": "response_format must be text or json_object"}')] * 2 + [ANSWER],
+    ],
+    ids=["bare", "prose", "reasoning", "reasoning apart", "parts", "a 500 for response_format"],
+)
+async def test_replies_in_the_forms_that_servers_give_need_no_retry(model, review, script):
+    model.script = list(script)
+    assert found(await review(MEAN, max_retries=0, model_url=f"{model.url}/?api-version=1")) == FLAGGED
+    assert model.questions[0].path == "/v1/chat/completions?api-version=1"
+
+
+async def test_a_model_that_declines_is_not_taken_for_a_weak_one(model, review):
+    model.script = [completion(content=None, refusal="I can't help with that.")]
+    with pytest.raises(ModelError, match="declined"):
         await review(MEAN)
 
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+from tests.support.agents import KeyHolder
 from tests.support.git import GitRepo
 from tests.support.model import Raw, claim
 from tests.support.pulls import reviewed, summary_of
@@ -25,6 +26,10 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
     assert "a model's opinion" in comment.body and "`@everyone` `/pullgate`" in comment.body
     assert "for 200 tokens" in summary_of(pull).body
 
+    agent = KeyHolder(stack)
+    output = agent.result("job_output", job_id=agent.reviewed(pr="acme/shop#1"))
+    assert [each["source"] for each in output["report"]["findings"]] == ["model"]
+
     own_github.requests.clear()
     pull.comment("/pullgate review", user="alice")
     stack.settle()
@@ -45,7 +50,10 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
 
     other = own_github.create_repository("acme/vault", SETTINGS)
     refused = reviewed(stack, other, {"vault.py": "z = 3\n"})
-    assert refused.status().state == "error" and "PULLGATE_MODEL_REPOS" in refused.status().description
+    step = "Add acme/vault to PULLGATE_MODEL_REPOS"
+    assert refused.status().state == "error" and step in refused.status().description
+    output = agent.result("job_output", job_id=agent.reviewed(pr="acme/vault#1"))
+    assert output["report"]["verdict"] == "error" and step in str(output)
     assert "vault.py" not in model.seen
     own = json.loads(stack.run("review", "acme/vault#1", "--format", "json").stdout)
     assert own["verdict"] == "success" and "vault.py" in model.seen

@@ -1,0 +1,39 @@
+"""Finds a model's answer among the reasoning, prose and code fences around it."""
+
+import contextlib
+import itertools
+import json
+import re
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+_MAX_TRIES = 20
+_THINKING = r"(?:think|thinking|thought|reasoning)>"
+
+Shape = TypeVar("Shape", bound=Struct)
+
+
+def answer_in(text: str, shape: type[Shape]) -> Shape | None:
+    """None unless it is plain which one is the answer: the code under review may hold one for quoting."""
+    # Many chat templates put the opening tag into the prompt, so the reply has only the closing one.
+    *reasoning, rest = re.split(f"</{_THINKING}", text, maxsplit=1)
+    answers = _fitting(rest, shape)
+    if re.match(rf"\s*<{_THINKING}", text):
+        answers *= len(reasoning)
+    elif not answers and "}" in rest:
+        answers = _fitting(text, shape)  # The tag was in a quoted line.
+    return answers[0] if answers and all(answer == answers[0] for answer in answers) else None
+
+
+def _fitting(text: str, shape: type[Shape]) -> list[Shape]:
+    starts = re.finditer(rf'\{{\s*"(?:{"|".join(shape.__struct_fields__)})"', text)
+    # Keys that the schema lacks may come first.
+    positions = {text.find("{"), *(start.start() for start in itertools.islice(starts, _MAX_TRIES))}
+    decoder, answers = json.JSONDecoder(strict=False), []
+    for position in sorted(positions - {-1}):
+        with contextlib.suppress(ValueError, RecursionError, msgspec.DecodeError):
+            # Through JSON again, which refuses half a surrogate pair.
+            answers.append(msgspec.json.decode(json.dumps(decoder.raw_decode(text, position)[0]), type=shape))
+    return answers
