@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any
+import math
+import time
+from collections.abc import AsyncIterator, Sequence
 
 import structlog
 from redis.exceptions import RedisError
@@ -13,26 +14,29 @@ from pullgate.errors import PullgateError
 from pullgate.github.errors import RateLimited, Unavailable
 from pullgate.github.names import Repo
 from pullgate.runtime import Runtime
-from pullgate_worker import agent_jobs, review_jobs, sweep_jobs
-from pullgate_worker.attempt import Attempt, JobKind
+from pullgate.store.review_jobs import review_job
+from pullgate.store.reviews import Reviews
+from pullgate.store.sweeps import Sweeps
+from pullgate_worker.main import KINDS
 from pullgate_worker.runner import Runner
+from pullgate_worker.sweep_jobs import TICK, start_sweeps
 
 log = structlog.get_logger()
 
 LONGEST_WAIT = 120
 """`--once` sits out a minute's limit on writes, but not an hour's."""
-_LOOK_SECONDS = 0.05
+_LOOK_SECONDS = 0.1
 _MAX_ROUNDS = 3
-
-Kind = JobKind[Any]
+_MAX_NAMED = 10
 
 
 async def poll_forever(runtime: Runtime, repos: Sequence[Repo], interval: float, stop: asyncio.Event) -> None:
-    async with _working(runtime, stop, lambda kind: kind) as worker:
+    async with _working(runtime, stop) as worker:
         is_first = True
         while not worker.done():
             try:
-                await sweep_jobs.start_sweeps(runtime, repos)
+                if refusals := (await start_sweeps(runtime, repos)).refusals:
+                    raise refusals[0]
             except (PullgateError, RedisError) as error:
                 # At the start, a refusal means a mistake in the settings or the names.
                 if is_first and not isinstance(error, Unavailable | RateLimited | RedisError):
@@ -43,73 +47,103 @@ async def poll_forever(runtime: Runtime, repos: Sequence[Repo], interval: float,
 
 
 async def poll_once(runtime: Runtime, repos: Sequence[Repo], stop: asyncio.Event) -> None:
-    tally = _Tally()
-    async with _working(runtime, stop, tally.counting) as worker:
+    reviews = Reviews(runtime.redis)
+    async with _working(runtime, stop) as worker:
         # The later rounds take note of our own writes, so that the next run finds nothing new.
         for _ in range(_MAX_ROUNDS):
-            tally.reviewed = False
-            await sweep_jobs.start_sweeps(runtime, repos, hurry=True)
-            left = await _drain(runtime, tally, worker)
-            if left or tally.failures or not tally.reviewed:
+            since, reviewed = time.time(), await reviews.totals()
+            started = await start_sweeps(runtime, repos, hurry=True)
+            problems = await _Jobs(runtime, started.job_ids, since).finish(worker)
+            if problems or reviewed == await reviews.totals():
                 break
-    if tally.failures:
-        (job, cause), *more = tally.failures.items()
-        raise PullgateError(f"The job {job} failed{f', and {len(more)} more' if more else ''}. {cause}")
-    if left:
-        raise PullgateError(
-            f"Not all is published: {len(left)} of the jobs must wait, for {min(left):.0f} s or more.",
-            "The next run carries on.",
+    if problems := [*map(str, started.refusals), *problems]:
+        raise PullgateError(" ".join(problems))
+    if not started.job_ids:
+        log.warning("nothing to sweep: the App is not installed on any of PULLGATE_ALLOWED_OWNERS")
+
+
+class _Jobs:
+    """Our sweeps, and the reviews in their repositories. Only the store knows how they stand,
+    as a running service may take any of them, and has jobs of its own.
+    """
+
+    def __init__(self, runtime: Runtime, sweeps: list[str], since: float) -> None:
+        self.runtime = runtime
+        self.sweeps = sweeps
+        self.since = since
+        self.repos: dict[str, str] = {}
+        self.failures: dict[str, str] = {}
+        self.awaiting_checks: set[str] = set()
+
+    async def finish(self, worker: asyncio.Task[None]) -> list[str]:
+        """Wait for all that can be done soon, and say what failed or is left."""
+        while True:
+            waits = await self._waits()
+            if all(waits.values()):
+                await self._read_endings(waits)
+                ended = self.failures.keys() | self.awaiting_checks
+                left = {job: wait for job, wait in waits.items() if job not in ended}
+                if all(wait > LONGEST_WAIT for wait in left.values()):
+                    return self._problems(left)
+            if worker.done():
+                return [f"Stopped before all was published. Left: {self._named(list(waits))}."]
+            await asyncio.wait([worker], timeout=_LOOK_SECONDS if 0 in waits.values() else 0.5)
+
+    async def _waits(self) -> dict[str, float]:
+        due, store = await self.runtime.queue.due_in(), Sweeps(self.runtime.redis)
+        for job in self.sweeps:
+            self.repos |= {str(place.repo_id): place.repo for place in await store.places(job)}
+        return {job: wait for job, wait in due.items() if self._is_ours(job)}
+
+    async def _read_endings(self, waits: dict[str, float]) -> None:
+        for entry in await self.runtime.queue.list_set_aside():
+            if entry.at >= self.since and self._is_ours(entry.job.id):
+                self.failures[entry.job.id] = entry.cause
+        # The next run's sweep takes such a `pending` up again.
+        for repo_id in {job.split(":")[1] for job in waits if job not in self.sweeps}:
+            for record in await Reviews(self.runtime.redis).recent(int(repo_id), 0):
+                if record.at >= self.since and record.gate.state == "pending":
+                    self.awaiting_checks.add(review_job(record.target).id)
+
+    def _is_ours(self, job: str) -> bool:
+        return job in self.sweeps or (job.startswith("review:") and job.split(":")[1] in self.repos)
+
+    def _problems(self, left: dict[str, float]) -> list[str]:
+        causes: dict[str, list[str]] = {}
+        for job, cause in self.failures.items():
+            causes.setdefault(cause, []).append(job)
+        problems = [f"Failed: {self._named(jobs)}. {cause}" for cause, jobs in causes.items()][:_MAX_NAMED]
+        if left:
+            minutes = math.ceil(min(left.values()) / 60)
+            problems.append(
+                f"Left for a run in {minutes} minutes or more, to keep within GitHub's limits: "
+                f"{self._named(list(left))}."
+            )
+        return problems
+
+    def _named(self, jobs: list[str]) -> str:
+        names = ["a sweep" if job in self.sweeps else self._subject(job) for job in sorted(jobs)]
+        return ", ".join(names[:_MAX_NAMED]) + f" and {len(names) - _MAX_NAMED} more" * (
+            len(names) > _MAX_NAMED
         )
 
-
-class _Tally:
-    """Learns how each job ends."""
-
-    def __init__(self) -> None:
-        self.failures: dict[str, str] = {}
-        self.reviewed = False
-
-    def counting(self, kind: Kind) -> Kind:
-        async def run(attempt: Attempt, argument: Any) -> None:
-            self.reviewed |= kind in review_jobs.KINDS
-            # The next run's sweep takes a `pending` up again.
-            with contextlib.suppress(review_jobs.AwaitingChecks):
-                await kind.run(attempt, argument)
-            self.failures.pop(attempt.job.id, None)
-
-        async def give_up(attempt: Attempt, argument: Any, cause: str) -> None:
-            try:
-                if kind.give_up:
-                    await kind.give_up(attempt, argument, cause)
-            finally:
-                self.failures[attempt.job.id] = cause
-
-        return dataclasses.replace(kind, run=run, give_up=give_up)
-
-
-async def _drain(runtime: Runtime, tally: _Tally, worker: asyncio.Task[None]) -> list[float]:
-    """Returns the waits of the jobs that are too far off."""
-    while not worker.done():
-        due = await runtime.queue.due_in()
-        # Jobs without a name are the standing ones, which never end.
-        waits = [wait for job, wait in due.items() if not job.endswith(":") and job not in tally.failures]
-        if all(wait > LONGEST_WAIT for wait in waits):
-            return waits
-        await asyncio.wait([worker], timeout=_LOOK_SECONDS)
-    raise PullgateError("Stopped before all was published.", "The next run carries on.")
+    def _subject(self, job: str) -> str:
+        _, repo_id, subject = job.split(":")
+        return f"{self.repos[repo_id]}{'#' if subject.isdigit() else '@'}{subject[:7]}"
 
 
 @contextlib.asynccontextmanager
-async def _working(
-    runtime: Runtime, stop: asyncio.Event, adapt: Callable[[Kind], Kind]
-) -> AsyncIterator[asyncio.Task[None]]:
+async def _working(runtime: Runtime, stop: asyncio.Event) -> AsyncIterator[asyncio.Task[None]]:
     async def skip(*_: object) -> None:
         """The service's timer, left in a shared store, would sweep more than was asked for."""
 
-    kinds = [
-        dataclasses.replace(kind, run=skip, standing=False) if kind is sweep_jobs.TICK else adapt(kind)
-        for kind in (*review_jobs.KINDS, *agent_jobs.KINDS, *sweep_jobs.KINDS)
-    ]
+    with contextlib.suppress(RedisError):
+        if await Sweeps(runtime.redis).service_uses_app() not in (None, runtime.github.uses_app):
+            raise PullgateError(
+                "A service with other credentials runs on this store, and each would take the other's jobs.",
+                "Use its settings, or another PULLGATE_DATA_DIR and PULLGATE_REDIS_URL.",
+            )
+    kinds = [dataclasses.replace(kind, run=skip, standing=False) if kind is TICK else kind for kind in KINDS]
     worker = asyncio.create_task(Runner(runtime, kinds).work(stop))
     try:
         yield worker

@@ -7,11 +7,15 @@ import msgspec
 from msgspec import Struct
 
 from pullgate.github.feeds import Page
+from pullgate.github.survey import Installation
 from pullgate.store.connection import Redis
+from pullgate.store.queue import WAKE_CHANNEL
 from pullgate.store.review_jobs import Place
 from pullgate.store.reviews import KEPT_SECONDS
 
 _ROUND_SECONDS = 2 * 3600
+_INSTALLATION_SECONDS = 50 * 60
+"""As long as its token is used, whose permissions don't change either."""
 _STARTED = "pullgate:sweep:started"
 _TAKE_TURN = """
 local turn = math.max(tonumber(redis.call('GET', KEYS[1])) or 0, tonumber(ARGV[1])) + ARGV[2]
@@ -83,6 +87,34 @@ class Sweeps:
 
     async def end_round(self, job_id: str) -> None:
         await self._redis.delete(f"pullgate:sweep:round:{job_id}")
+
+    async def installation(self, installation_id: int) -> Installation | None:
+        return await self._load(f"installation:{installation_id}", Installation)
+
+    async def installation_on(self, owner: str) -> Installation | None:
+        return await self.installation(await self._load(f"owner:{owner.lower()}", int) or 0)
+
+    async def keep_installation(self, installation: Installation) -> None:
+        await self._save(f"installation:{installation.id}", installation, _INSTALLATION_SECONDS)
+        await self._save(f"owner:{installation.owner.lower()}", installation.id, _INSTALLATION_SECONDS)
+
+    async def forget_installation(self, installation_id: int) -> None:
+        await self._redis.delete(f"pullgate:sweep:installation:{installation_id}")
+
+    async def places(self, job_id: str) -> list[Place]:
+        """The repositories of a sweep that somebody waits for."""
+        return await self._load(f"places:{job_id}", list[Place]) or []
+
+    async def keep_places(self, job_id: str, places: list[Place]) -> None:
+        await self._save(f"places:{job_id}", places, _ROUND_SECONDS)
+
+    async def service_uses_app(self) -> bool | None:
+        """None unless a service's worker is running on this store."""
+        ((_, workers),) = await self._redis.pubsub_numsub(WAKE_CHANNEL)
+        return await self._load("uses-app", bool) if workers else None
+
+    async def note_service(self, *, uses_app: bool) -> None:
+        await self._save("uses-app", uses_app, 60)
 
     async def since_last(self) -> float:
         """Seconds since the last periodic sweep began."""

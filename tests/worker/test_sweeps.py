@@ -5,8 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
+from pullgate.store.review_jobs import Place, ReviewTarget, review_job
 from tests.support.actions_runner import Runner
+from tests.support.agents import in_store
 from tests.support.discipline import Features
 from tests.support.pulls import summary_of, token_line
 from tests.support.stack import QUICK, Process, app_settings, environment, wait_for
@@ -70,6 +73,15 @@ class Poller:
         wanted = len(self.github.requests.matching(pattern)) + count + 1
         wait_for(lambda: len(self.github.requests.matching(pattern)) >= wanted)
 
+    def assert_idle(self, repo):
+        """Only 304s, and nothing under the App's JWT, whose ETags last for two minutes."""
+        self.sweeps(2, repo)
+        self.github.requests.clear()
+        self.sweeps(2, repo)
+        gets = [each for each in self.github.requests if each.method == "GET"]
+        assert {each.status for each in gets} - {0} == {304} and not self.github.requests.writes
+        assert not [each.path for each in gets if each.path.startswith("/app")]
+
 
 @pytest.fixture
 def poller(github, tmp_path):
@@ -86,6 +98,38 @@ def test_one_sweep_gives_each_pull_request_its_verdict_and_skips_other_owners(gi
     assert [pull.status().state for pull in (*pulls[:2], clean)] == ["failure", "failure", "success"]
     assert [len(pull.review_comments) for pull in pulls] == [1, 1, 0] and not clean.comments
     assert not [each for each in github.requests if "other/" in each.path]
+    github.requests.clear()
+    assert poller.once(data_dir=poller.folder / "fresh").returncode == 0
+    assert not github.requests.writes
+
+
+def test_once_names_what_it_could_not_do_and_does_the_rest(github, poller):
+    old = old_pulls(github, repository(github), 3)
+    ran = poller.once("acme/shop", "other/shop", writes_per_hour=2)
+    (left,) = [pull for pull in old if not pull.status()]
+    assert ran.returncode == 2 and "doesn't serve other" in ran.stderr
+    assert f"GitHub's limits: acme/shop#{left.number}." in ran.stderr
+
+
+def test_once_beside_a_service_waits_for_its_own_repositories_alone(github, poller, start_stack, tmp_path):
+    feature = Features(tmp_path)
+    feature("add", "cart", "A cart", "--check", "tests")
+    repo = repository(github, files=feature.files())
+    feature.finish("cart")
+    old = old_pulls(github, repo, 2)
+    claiming, fresh = repo.open_pull("claim", feature.files()), repo.open_pull("fresh", {"app.txt": BAD})
+    stack = start_stack()
+    elsewhere = ReviewTarget(Place("acme/blog", 10**9, repo.installation.id), 1)
+    in_store(stack, lambda runtime: runtime.queue.enqueue(replace(review_job(elsewhere), delay=3600)))
+    ran = stack.run("poll", "--once")
+    assert ran.returncode == 0, ran.stderr
+    assert [pull.status().state for pull in (*old, fresh, claiming)] == ["failure"] * 3 + ["pending"]
+    assert [pull for pull in (*old, fresh) if pull.review_comments] == [fresh]
+    github.requests.clear()
+    assert (stack.run("poll", "--once").returncode, list(github.requests.writes)) == (0, [])
+
+    ran = poller.once("acme/shop", token=github.personal_token("bob"), data_dir=stack.data_dir)
+    assert (ran.returncode, "other credentials" in ran.stderr) == (2, True)
 
 
 def test_an_idle_sweep_of_100_repositories_gets_only_304s(github, poller):
@@ -104,7 +148,7 @@ def test_a_sweep_that_runs_low_on_quota_pauses_and_goes_on_where_it_was(github, 
     repos = [repository(github, f"acme/shop-{n}") for n in range(6)]
     github.limits.set_remaining(repos[0].installation, 200, seconds=3600)
     ran = poller.once()
-    assert (ran.returncode, "must wait" in ran.stderr) == (2, True)
+    assert (ran.returncode, "GitHub's limits: a sweep" in ran.stderr) == (2, True)
     assert len(github.requests.matching("GET */pulls")) == 4
 
     github.requests.clear()
@@ -126,10 +170,7 @@ def test_the_poller_follows_labels_commands_pushes_and_settings(github, poller):
     pull = repo.open_pull("feature", {"app.txt": BAD + token_line()})
     poller.start("acme/shop")
     shows(pull, "success")
-    poller.sweeps(2, repo)
-    github.requests.clear()
-    poller.sweeps(2, repo)
-    assert {each.status for each in github.requests} - {0} == {304}
+    poller.assert_idle(repo)
 
     pull.add_label("ready")
     shows(pull, "failure")
@@ -159,7 +200,7 @@ def test_the_owners_settings_and_a_lost_merge_group_are_noticed(github, poller):
     assert wait_for(lambda: repo.checks.status(group.head_sha)).state == "failure"
     shows(pull, "failure")
     # A branch that is only named like a merge group earns its commit nothing.
-    poller.sweeps(2, repo)
+    poller.assert_idle(repo)
     assert "success" not in [each.state for each in pull.statuses]
     defaults.commit("main", {SETTINGS: "gate:\n  blocking: false\n"}, "Observe only")
     shows(pull, "success")

@@ -6,6 +6,8 @@ from pullgate.runtime import Runtime
 from pullgate_worker import agent_jobs, review_jobs, sweep_jobs
 from pullgate_worker.runner import Runner
 
+KINDS = (*review_jobs.KINDS, *agent_jobs.KINDS, *sweep_jobs.KINDS)
+
 
 async def work(runtime: Runtime, stop: asyncio.Event) -> None:
-    await Runner(runtime, (*review_jobs.KINDS, *agent_jobs.KINDS, *sweep_jobs.KINDS)).work(stop)
+    await Runner(runtime, KINDS).work(stop)

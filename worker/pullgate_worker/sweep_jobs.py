@@ -11,7 +11,7 @@ from pullgate.errors import Later, PullgateError
 from pullgate.github import survey
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
-from pullgate.github.errors import GitHubError, NotFound, NotInstalled, RateLimited, Unauthorized
+from pullgate.github.errors import GitHubError, NotFound, NotInstalled, RateLimited, Refused, Unauthorized
 from pullgate.github.feeds import Feeds
 from pullgate.github.names import Repo
 from pullgate.runtime import Runtime
@@ -46,24 +46,24 @@ def serves_with_token(settings: Settings, owner: str) -> bool:
     return not settings.allowed_owners or not {"*", owner.lower()}.isdisjoint(settings.allowed_owners)
 
 
-async def start_sweeps(runtime: Runtime, repos: Sequence[Repo] = (), *, hurry: bool = False) -> None:
+class Started(Struct, frozen=True):
+    job_ids: list[str]
+    refusals: list[NotInstalled]
+    """For the named repositories that can't be swept."""
+
+
+async def start_sweeps(runtime: Runtime, repos: Sequence[Repo] = (), *, hurry: bool = False) -> Started:
     """Queue a sweep for each installation, or for those that hold the named repositories."""
-    connector, sweeps = runtime.github, Sweeps(runtime.redis)
+    connector, sweeps, started = runtime.github, Sweeps(runtime.redis), Started([], [])
     named: dict[int, list[str]] = {}
-    missing: NotInstalled | None = None
-    if repos:
-        for repo in repos:
-            try:
-                named.setdefault((await connector.for_repo(repo)).installation, []).append(str(repo))
-            except NotInstalled as error:
-                missing = error
-    elif connector.uses_app:
-        feeds = Feeds(connector.as_app(), await sweeps.pages("app"))
-        found = await survey.installations(feeds)
-        named = {each.id: [] for each in found if await _is_served(runtime, each)}
-        await sweeps.keep_pages("app", feeds.pages)
-    else:
-        named = {0: []}
+    for repo in repos:
+        try:
+            named.setdefault((await connector.for_repo(repo)).installation, []).append(str(repo))
+        except NotInstalled as error:
+            started.refusals.append(error)
+    if not repos:
+        served = await _installations(runtime, anew=hurry) if connector.uses_app else [0]
+        named = {installation: [] for installation in served}
     for installation, names in named.items():
         job = sweep_job(installation)
         if names or hurry:
@@ -71,11 +71,41 @@ async def start_sweeps(runtime: Runtime, repos: Sequence[Repo] = (), *, hurry: b
             name = f"{installation}:{survey.digest(scope)}"
             job = Job(kind="poll", name=name, argument=scope, lane=installation)
         # A long sweep is left to finish: starting it over each time would never reach its last repository.
-        await (runtime.queue.ensure if await sweeps.round(job.id) and not hurry else runtime.queue.enqueue)(
-            job
-        )
-    if missing:
-        raise missing
+        is_under_way = not hurry and await sweeps.round(job.id)
+        await (runtime.queue.ensure if is_under_way else runtime.queue.enqueue)(job)
+        started.job_ids.append(job.id)
+    return started
+
+
+async def _installations(runtime: Runtime, *, anew: bool) -> list[int]:
+    """An ETag lapses with the App's short-lived JWT, so they are listed only while one could be missing."""
+    connector, sweeps = runtime.github, Sweeps(runtime.redis)
+    owners = runtime.settings.allowed_owners or ((await connector.app())["owner"].get("login") or "",)
+    known = [await sweeps.installation_on(owner) for owner in owners]
+    if all(known) and not anew:
+        return [each.id for each in known if each]
+    feeds = Feeds(connector.as_app(), await sweeps.pages("app"))
+    served = [each for each in await survey.installations(feeds) if await _is_served(runtime, each)]
+    await sweeps.keep_pages("app", feeds.pages)
+    for each in served:
+        await sweeps.keep_installation(each)
+    return [each.id for each in served]
+
+
+async def _installation(attempt: Attempt, scope: Scope) -> survey.Installation | None:
+    """None if it is gone, suspended or not served. A webhook about it calls for a new look."""
+    runtime, sweeps = attempt.runtime, Sweeps(attempt.runtime.redis)
+    found = None if attempt.job.delivery else await sweeps.installation(scope.installation)
+    if found is None:
+        await sweeps.forget_installation(scope.installation)
+        as_app = Feeds(attempt.guard(runtime.github.as_app()), {})
+        try:
+            found = await survey.installation(as_app, scope.installation)
+        except NotFound:
+            return None
+        if not found.suspended_at:
+            await sweeps.keep_installation(found)
+    return found if await _is_served(runtime, found) else None
 
 
 async def _is_served(runtime: Runtime, installation: survey.Installation) -> bool:
@@ -86,6 +116,7 @@ async def _tick(attempt: Attempt, _: None) -> None:
     """It comes back often, so that a changed interval needn't wait for the old one to run out."""
     runtime, sweeps = attempt.runtime, Sweeps(attempt.runtime.redis)
     interval = SERVE_INTERVAL if runtime.settings.poll_interval is None else runtime.settings.poll_interval
+    await sweeps.note_service(uses_app=runtime.github.uses_app)
     wait = interval - await sweeps.since_last() if interval else _LONGEST_TICK
     if wait <= 0:
         wait = interval
@@ -102,6 +133,17 @@ async def _sweep_installation(attempt: Attempt, installation: int) -> None:
 
 
 async def _sweep(attempt: Attempt, scope: Scope) -> None:
+    try:
+        await _sweep_a_while(attempt, scope)
+    except Refused as error:
+        await Sweeps(attempt.runtime.redis).forget_installation(scope.installation)
+        # The service may ignore an installation that is gone, but `--once` has to report it.
+        if scope.hurry and isinstance(error, NotInstalled):
+            raise PullgateError(error.message, error.hint) from None
+        raise
+
+
+async def _sweep_a_while(attempt: Attempt, scope: Scope) -> None:
     runtime, sweeps, job_id = attempt.runtime, Sweeps(attempt.runtime.redis), attempt.job.id
     connector, started = runtime.github, time.monotonic()
     github = attempt.guard(
@@ -111,6 +153,8 @@ async def _sweep(attempt: Attempt, scope: Scope) -> None:
     # Queued anew since it paused, perhaps for a repository that was added.
     if rest is None or rest.queued_at != attempt.queued_at:
         rest = await _begin(attempt, github, scope)
+        if scope.hurry:
+            await sweeps.keep_places(job_id, rest.places)
 
     async def sweep_one(place: Place, rest: Round = rest) -> None:
         try:
@@ -148,15 +192,10 @@ async def _begin(attempt: Attempt, github: GitHub, scope: Scope) -> Round:
     rest = Round(queued_at=attempt.queued_at, places=[], owner_defaults={}, permissions="", failures=[])
     feeds = Feeds(github, earlier)
     if scope.installation:
-        as_app = Feeds(attempt.guard(runtime.github.as_app()), earlier)
-        try:
-            installation = await survey.installation(as_app, scope.installation)
-        except NotFound:
-            return rest
-        if not await _is_served(runtime, installation):
+        if not (installation := await _installation(attempt, scope)):
+            rest.failures += [f"{name}: The App is suspended or uninstalled there." for name in scope.repos]
             return rest
         rest.permissions = survey.digest(installation.permissions)
-        feeds.pages |= as_app.pages
     found = await _repositories(runtime, feeds, scope, rest.failures)
     rest.places = [
         Place(each.full_name, each.id, scope.installation)
