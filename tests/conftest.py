@@ -35,7 +35,7 @@ def stack(_shared_stack):
     _shared_stack.settle(horizon=0)
     # What this test left for later would disturb the next one's request counts.
     for job in _shared_stack.redis.zrange("pullgate:queue:later", 0, -1):
-        if job.startswith(b"review:"):
+        if job.startswith(b"review"):
             _shared_stack.redis.pipeline().zrem("pullgate:queue:later", job).hdel(
                 "pullgate:queue:lanes", job
             ).execute()

@@ -103,6 +103,18 @@ def test_a_job_that_outlasts_its_timeout_ends_in_an_error(start_stack, own_githu
     assert "longer than 1 s" in pull.status().description
 
 
+def test_comments_that_reach_github_after_their_successors_are_removed(stack, repo):
+    pull = reviewed(stack, repo, {"one.txt": CONFLICT, "two.txt": CONFLICT})
+    (summary,), (one, two), bot = pull.comments, pull.review_comments, stack.github.app.bot.login
+    pull.comment(summary.body, user=bot)
+    pull.comment_on_line(one.path, one.line, one.body, user=bot)
+    answered = pull.comment_on_line(two.path, two.line, two.body, user=bot)
+    answer = answered.reply("Is it?", user="alice")
+    pull.push({"three.txt": "fine\n"})
+    stack.settle()
+    assert (pull.comments, pull.review_comments) == ([summary], [one, two, answered, answer])
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "paused past its lease"])
 def test_another_worker_finishes_the_job_without_a_duplicate(start_stack, own_github, how):
     stack = start_stack(worker=False)
