@@ -59,6 +59,8 @@ class SettingsSource:
         self.path = Settings(data_dir=self._from_environment.get("data_dir", "")).data_path / "settings.json"
         self._stamp: tuple[int, int] | None = None
         self._settings: Settings | None = None
+        self.superseded: NewerSettings | None = None
+        """Set once a newer release has saved the file. Work in hand may finish, and then the process ends."""
 
     def current(self) -> Settings:
         try:
@@ -70,8 +72,9 @@ class SettingsSource:
             try:
                 self._settings = _convert(self._merged(self._saved()))
             except SettingsError as error:
-                if self._settings is None or isinstance(error, NewerSettings):
+                if self._settings is None:
                     raise
+                self.superseded = error if isinstance(error, NewerSettings) else None
                 import logging
 
                 # A slip in an edit, or an editor caught halfway, must not take a running service down.

@@ -47,6 +47,8 @@ async def upkeep(runtime: Runtime, stop: asyncio.Event) -> AsyncIterator[None]:
 
 async def _once(runtime: Runtime) -> None:
     runtime.source.current()
+    if runtime.source.superseded:
+        raise runtime.source.superseded
     await check_format(runtime.redis)
     if seen := dict(QUOTAS_SEEN):
         QUOTAS_SEEN.clear()
