@@ -68,7 +68,7 @@ def test_a_new_ledger_names_its_own_checks(feature, base):
 
 def test_the_gate_never_waits_for_itself(feature, base):
     feature.finish("a")
-    result = judge(base, feature.files(), {"tests": "success"}, own="tests")
+    result = judge(base, feature.files(), {"tests": "success"}, own="Tests")
     assert (rules(result), result.waiting_for) == ([("ledger-own-check", "error")], ())
 
 
