@@ -147,7 +147,7 @@ async def _check_installations(connector: Connector, app_url: str) -> AsyncItera
             "installations", "failed", "The App is installed nowhere.", f"Open {app_url}/installations/new."
         )
     for installation in installations:
-        account, page = installation["account"].get("login", ""), installation["html_url"]
+        account, page = (installation["account"] or {}).get("login", ""), installation["html_url"]
         if not await connector.serves(account):
             yield Result("installation", "warning", f"{account} is ignored.", "See PULLGATE_ALLOWED_OWNERS.")
         elif installation["suspended_at"]:

@@ -56,7 +56,7 @@ async def _show(visit: SignedIn) -> Response:
 
 
 async def _examine(connector: Connector, installation: Any) -> Installation:
-    account = installation["account"].get("login", "")
+    account = (installation["account"] or {}).get("login", "")
     known = (account, installation["html_url"], missing_permissions(installation["permissions"]))
     if not await connector.serves(account):
         return Installation(*known, "Ignored: it is not in PULLGATE_ALLOWED_OWNERS.")
