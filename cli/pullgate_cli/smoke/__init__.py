@@ -1,0 +1,1 @@
+"""A trial of a running Pullgate on a scratch repository."""

@@ -1,0 +1,100 @@
+"""`script/smoke OWNER/REPO`: refuses a repository in use, runs the trial, and removes what it made."""
+
+import argparse
+import asyncio
+import contextlib
+import re
+import secrets
+import signal
+import sys
+from typing import Any
+
+import httpx
+from msgspec.structs import replace
+
+from pullgate.approvals.decisions import revoke_key
+from pullgate.errors import PullgateError
+from pullgate.github.client import GitHub
+from pullgate.github.names import Repo
+from pullgate.runtime import Runtime
+from pullgate.store import keys, tickets
+from pullgate_cli.private_redis import open_runtime
+from pullgate_cli.service_client import client_options
+from pullgate_cli.smoke.trial import Trial
+from pullgate_cli.terminal import printable
+
+_SCRATCH = re.compile(r"(?:^|[-_.])scratch(?:$|[-_.\d])", re.IGNORECASE)
+_SIGNS_OF_USE = {
+    "open_issues_count": "open issues or pull requests",
+    "stargazers_count": "stars",
+    "forks_count": "forks",
+}
+_KEY_SECONDS = 3600
+_BY = "(smoke test)"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="script/smoke", description="Tries Pullgate on a scratch repository."
+    )
+    parser.add_argument("repo", metavar="OWNER/REPO")
+    parser.add_argument("--wait", type=float, default=360, help="seconds that one verdict or write may take")
+    args = parser.parse_args()
+    try:
+        asyncio.run(_run(Repo.parse(args.repo), args.wait))
+    except PullgateError as error:
+        print(f"FAILED: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        return 130
+    print("Everything worked.")
+    return 0
+
+
+async def _run(repo: Repo, wait: float) -> None:
+    if task := asyncio.current_task():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    async with open_runtime() as runtime, contextlib.AsyncExitStack() as tidying:
+        github = await runtime.github.for_repo(repo)
+        _refuse_unless_scratch(await github.get(repo.path()))
+        tag = f"pullgate-smoke-{secrets.token_hex(4)}"
+        # Registered first and so run last, once no request of the keys can make anything more.
+        tidying.push_async_callback(_clean_up, github, repo, tag)
+        agent = await _client(runtime, tidying, repo, tag, "agent")
+        admin = await _client(runtime, tidying, repo, tag, "admin")
+        await Trial(agent, admin, tag, wait).run()
+
+
+def _refuse_unless_scratch(details: Any) -> None:
+    hint = "Make a repository such as pullgate-scratch, with only a README, and install the App on it."
+    name = details["full_name"]
+    if not _SCRATCH.search(details["name"]):
+        raise PullgateError(f"{name} doesn't have the word `scratch` in its name. Nothing was done.", hint)
+    if signs := [sign for field, sign in _SIGNS_OF_USE.items() if details[field]]:
+        raise PullgateError(f"{name} seems to be in use: it has {', '.join(signs)}. Nothing was done.", hint)
+
+
+async def _client(
+    runtime: Runtime, tidying: contextlib.AsyncExitStack, repo: Repo, tag: str, role: keys.Role
+) -> httpx.AsyncClient:
+    key, secret = await keys.create_key(
+        runtime, f"{tag}-{role}", [str(repo)], by=_BY, role=role, lifetime=_KEY_SECONDS
+    )
+    tidying.push_async_callback(revoke_key, runtime, key.name, _BY)
+    url = await tickets.noted_address(runtime.redis) or runtime.settings.url
+    options = client_options(replace(runtime.settings, key=secret, url=url), str(repo))
+    return await tidying.enter_async_context(httpx.AsyncClient(**options))
+
+
+async def _clean_up(github: GitHub, repo: Repo, tag: str) -> None:
+    """By name and not by memory, so that what a failed step left is found too."""
+    for entry in await github.get(repo.path("/issues?state=open&per_page=100")):
+        if entry["title"].startswith(tag):
+            await github.write("PATCH", repo.path("/issues/{n}", n=entry["number"]), {"state": "closed"})
+    for entry in await github.get(repo.path("/git/matching-refs/heads/{tag}", tag=tag)):
+        await github.write("DELETE", repo.path("/git{/ref*}", ref=entry["ref"].split("/")))
+    print("Cleaned up: no branch, key, open issue or open pull request of this run is left.")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,129 @@
+"""The life of one pull request, through the service's own API. The default branch is never written to."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import httpx
+
+from pullgate.errors import PullgateError
+from pullgate.review import markers
+from pullgate.review.config import GateConfig
+from pullgate_cli.service_client import ServiceError, approval_path, envelope_of
+
+_PATH = "smoke.txt"
+_RISKY = f"{'<' * 7} ours\nblue\n{'=' * 7}\ngreen\n{'>' * 7} theirs\n"
+_SAFE = "blue\n"
+_LONGEST_PAUSE = 5
+
+
+class Trial:
+    def __init__(self, agent: httpx.AsyncClient, admin: httpx.AsyncClient, tag: str, wait: float) -> None:
+        self._agent = agent
+        self._admin = admin
+        self._tag = tag
+        self._wait = wait
+
+    async def run(self) -> None:
+        tag, base, head = self._tag, f"{self._tag}/base", f"{self._tag}/head"
+        await self._push(base, "README.smoke", "A base for the smoke test.\n")
+        risky = await self._push(head, _PATH, _RISKY, base=base)
+        pull = (await self._write("pr_create", title=tag, head=head, base=base))["number"]
+        await self._await_verdict(pull, risky, "failure")
+        await self._until("one inline comment", lambda: self._findings(pull, lambda found: len(found) == 1))
+
+        job = (await self._tool("review_start", pr=pull))["job_id"]
+        await self._until("the review job", lambda: self._is_done(job))
+        await self._write("review_post", job_id=job, mode="inline")
+        await self._write("ci_run", pr=pull, task="report")
+        await self._write("pr_update", pr=pull, ready=False, title=f"{tag}, edited")
+        await self._write("pr_update", pr=pull, ready=True)
+
+        await self._await_verdict(pull, await self._push(head, _PATH, _SAFE, parent=risky), "success")
+        await self._until(
+            "the comment, resolved and not doubled",
+            lambda: self._findings(pull, lambda found: [each.get("resolved") for each in found] == [True]),
+        )
+        await self._write("pr_merge", pr=pull, delete_branch=True)
+        await self._until("the merged file", lambda: self._holds(base, _SAFE))
+
+        issue = (await self._write("issue_open", title=tag))["number"]
+        await self._write("issue_comment", number=issue, body="A comment from the smoke test.")
+        await self._write("issue_close", number=issue)
+        await self._until("the issue's comment", lambda: self._has_comment(issue))
+        # GitHub's index lags, so these only have to be answered.
+        await self._tool("gh_search", q=tag)
+        await self._tool("gh_repo_search", q="scratch")
+        print("ok  searches")
+
+    async def _push(self, branch: str, path: str, content: str, **more: str) -> str:
+        files = [{"path": path, "content": content}]
+        return str(
+            (await self._write("commit_push", branch=branch, message=self._tag, files=files, **more))["sha"]
+        )
+
+    async def _write(self, tool: str, /, **arguments: Any) -> Any:
+        request = await self._tool(tool, **arguments)
+        await _call(
+            self._admin, "POST", approval_path(request["id"], "approve"), {"digest": request["digest"]}
+        )
+
+        async def outcome() -> Any:
+            now = await _call(self._admin, "GET", f"{approval_path(request['id'])}?wait=10")
+            if now["state"] not in ("approved", "done"):
+                raise PullgateError(f"{tool} ended as {now['state']}: {now['outcome']['message']}")
+            return now["outcome"]
+
+        return await self._until(tool, outcome)
+
+    async def _await_verdict(self, pull: int, sha: str, state: str) -> None:
+        async def is_shown() -> bool:
+            found = await self._tool("gh_checks", pr=pull)
+            states = [each["state"] for each in found["checks"] if each["name"] == GateConfig().name]
+            return (found["head_sha"], states) == (sha, [state])
+
+        await self._until(f"the verdict `{state}`", is_shown)
+
+    async def _findings(self, pull: int, are_right: Callable[[list[Any]], bool]) -> bool:
+        comments = (await self._tool("gh_review", pr=pull, fields=["comments"]))["comments"]
+        return are_right([each for each in comments if each["body"].startswith(f"{markers.PREFIX}finding")])
+
+    async def _is_done(self, job: str) -> bool:
+        return bool((await self._tool("job_output", job_id=job, wait=10))["state"] == "done")
+
+    async def _holds(self, branch: str, content: str) -> bool:
+        try:
+            return bool((await self._tool("gh_file", path=_PATH, ref=branch))["content"] == content)
+        except ServiceError as error:
+            if error.code != "not_found":
+                raise
+            return False
+
+    async def _has_comment(self, issue: int) -> bool:
+        return len((await self._tool("gh_issue", action="comments", number=issue))["comments"]) == 1
+
+    async def _tool(self, tool: str, /, **arguments: Any) -> Any:
+        return await _call(self._agent, "POST", f"/api/tools/{tool}", arguments)
+
+    async def _until(self, what: str, look: Callable[[], Awaitable[Any]]) -> Any:
+        deadline, pause = time.monotonic() + self._wait, 0.2
+        while not (found := await look()):
+            if time.monotonic() > deadline:
+                raise PullgateError(f"Waited {self._wait:g} s for {what}.", "Run `pullgate doctor`.")
+            await asyncio.sleep(pause := min(pause * 1.5, _LONGEST_PAUSE))
+        print(f"ok  {what}", flush=True)
+        return found
+
+
+async def _call(client: httpx.AsyncClient, method: str, path: str, body: object = None) -> Any:
+    try:
+        reply = envelope_of(await client.request(method, path, json=body))
+    except httpx.HTTPError:
+        raise PullgateError(
+            f"The service at {client.base_url} doesn't answer.", "Start `pullgate serve`."
+        ) from None
+    if not reply["ok"]:
+        problem = reply["error"]
+        raise ServiceError(problem["code"], f"{path}: {problem['message']}", problem["hint"])
+    return reply["result"]
