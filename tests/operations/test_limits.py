@@ -1,0 +1,120 @@
+"""docs/limits.md is true, and what lies past a limit is refused within a cap on memory and CPU time."""
+
+import itertools
+import pkgutil
+import re
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.agents import KeyHolder
+from tests.support.stack import environment
+
+TABLE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+CONSTANTS = {
+    "A body": "pullgate_service.webhook:MAX_BODY_BYTES",
+    "Changed files": "pullgate.change.model:MAX_FILES",
+    "One changed file": "pullgate.change.model:MAX_FILE_BYTES",
+    "All files fetched for a review": "pullgate.github.contents:MAX_TOTAL_BYTES",
+    "Commits searched for removed secrets": "pullgate.change.model:MAX_HISTORY_COMMITS",
+    "Inline comments in one review": "pullgate.review.plan:MAX_INLINE",
+    "People whose commands are heard in a pull request": "pullgate.github.orders:MAX_COMMANDERS",
+    "One parsed file": "pullgate.rules.syntax.job:MAX_SOURCE_BYTES",
+    "A parser's CPU time for a file": "pullgate.rules.syntax.job:MAX_CPU_SECONDS",
+    "A parser's memory": "pullgate.rules.syntax.job:MAX_MEMORY_BYTES",
+    "Nesting of YAML": "pullgate.rules.syntax.job:MAX_NESTING",
+    "Parsing one change": "pullgate.rules.syntax.engine:MAX_CHANGE_SECONDS",
+    "The settings file": "pullgate.review.config_yaml:MAX_BYTES",
+    "Its nesting": "pullgate.review.config_yaml:MAX_DEPTH",
+    "Its keys and values, with aliases expanded": "pullgate.review.config_yaml:MAX_VALUES",
+    "One of its values": "pullgate.review.config_yaml:MAX_TEXT",
+    "A diff": "pullgate_cli.local_change:MAX_DIFF_BYTES",
+    "A SARIF log": "pullgate.review.sarif:MAX_BYTES",
+    "The ledger's log, or `feature_list.json`": "pullgate.discipline.ledger.storage:MAX_LEDGER_BYTES",
+    "A file that the audit reads": "pullgate.discipline.audit.tree:MAX_TEXT_BYTES",
+    "A call's body": "pullgate.tools.replies:MAX_ARGUMENT_BYTES",
+    "A description or a comment": "pullgate.tools.declaration:MAX_BODY",
+    "Files in one commit": "pullgate.tools.commit_edits:MAX_FILES",
+    "Those files before the change": "pullgate.tools.commit_edits:MAX_TOUCHED_BYTES",
+    "A file read with `gh_file`": "pullgate.tools.repository_reads:MAX_FILE_BYTES",
+    "Running jobs, per key": "pullgate.store.agent_jobs:MAX_ACTIVE",
+    "One wait": "pullgate.tools.declaration:MAX_WAIT",
+    "Failing checks looked into": "pullgate.github.ci_logs:MAX_FAILURES",
+    "A job's log": "pullgate.github.ci_logs:MAX_DOWNLOAD_BYTES",
+    "An answer": "pullgate.model.endpoint:MAX_REPLY_BYTES",
+    "A form": "pullgate_service.console.site:_MAX_FORM_BYTES",
+    "Keys": "pullgate.store.keys:MAX_KEYS",
+    "Jobs set aside": "pullgate.store.queue:MAX_SET_ASIDE",
+}
+CAPS = {resource.RLIMIT_DATA: 800 << 20, resource.RLIMIT_CPU: 20}
+HUGE = 8 << 30
+ALIASES = f"review: {{ignore: &a [{'a,' * 1000}]}}\nrules:\n" + "".join(
+    f"  own-{n}: {{pattern: a, message: b, paths: *a}}\n" for n in range(1000)
+)
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the caps.")
+
+
+def cap(pid=0):
+    for kind, most in CAPS.items():
+        resource.prlimit(pid, kind, (most, most))
+
+
+def test_the_table_has_the_values_in_use():
+    rows = re.findall(r"(?m)^\|[^|]*\| ([^|]+) \| ([\d,]+) ?(\w*) \|", TABLE)
+    units = {"KB": 1 << 10, "MB": 1 << 20}
+    stated = {what: int(number.replace(",", "")) * units.get(unit, 1) for what, number, unit in rows}
+    assert stated == {what: pkgutil.resolve_name(name) for what, name in CONSTANTS.items()}
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "content", "cause"),
+    [
+        ("review --diff", "change.diff", HUGE, "500 MB"),
+        ("review --diff /dev/null --sarif", "lint.sarif", HUGE, "100 MB"),
+        ("review --diff /dev/null --sarif", "lint.sarif", '{"runs": [], "a":' + "[" * 10**6, "not a SARIF"),
+        ("review --diff /dev/null --config", "pullgate.yml", HUGE, "64 KB"),
+        ("review --diff /dev/null --config", "pullgate.yml", "rules: " + "[" * 60_000, "nest"),
+        ("review --diff /dev/null --config", "pullgate.yml", ALIASES, "5,000"),
+        ("feature import", "feature_list.json", HUGE, "64 M"),
+        ("feature import", "feature_list.json", "[" * 10**6, "can't be read as JSON"),
+    ],
+    ids=lambda value: str(value)[-16:],
+)
+def test_a_file_past_its_limit_is_refused(tmp_path, command, name, content, cause):
+    with (tmp_path / name).open("w") as file:
+        file.truncate(content) if content == HUGE else file.write(content)
+    words = [sys.executable, "-m", "pullgate_cli", *command.split(), *[name] * command.startswith("review")]
+    ran = subprocess.run(
+        words, cwd=tmp_path, env=environment(), preexec_fn=cap, capture_output=True, text=True
+    )
+    assert ran.returncode == 2 and re.search(cause, ran.stderr), ran.stderr
+
+
+def test_a_capped_service_refuses_what_is_too_much_and_takes_what_is_not(start_stack, own_github):
+    stack = start_stack(worker=False, max_pending=2, key_rate=12)
+    cap(stack.service.popen.pid)
+    repo = own_github.create_repository("acme/shop")
+    agent = KeyHolder(stack, repo)
+
+    def send(path, content):
+        headers = agent.headers | {"content-type": "application/json", "accept": "application/json"}
+        return stack.http.post(path, content=content, headers=headers)
+
+    for path, megabytes in (("/webhook", 26), ("/api/tools/issue_open", 9), ("/mcp", 9)):
+        assert send(path, itertools.repeat(b" " * 2**20, megabytes)).status_code == 413
+    assert "64 KB" in send("/login", b"a" * 2**20).text
+    assert send("/api/tools/issue_open", b'{"title":' + b"[" * 10**6).status_code == 422
+    assert "60000" in agent.error(422, "issue_open", title="Long", body="a" * 60_001)["message"]
+    files = [{"path": f"notes/{n}.txt", "content": f"Note {n}\n" * 100} for n in range(301)]
+    push = {"branch": "notes", "message": "Add notes"}
+    assert "300" in agent.error(422, "commit_push", files=files, **push)["message"]
+
+    agent.result("commit_push", files=files[:300], **push)
+    agent.result("issue_open", title="Long", body="word " * 12_000)
+    assert agent.error(429, "issue_open", title="Third")["code"] == "too_many_pending"
+    last = [agent.call("job_list") for _ in range(12)][-1]
+    assert (last.status_code, int(last.headers["retry-after"]) <= 60) == (429, True)

@@ -1,0 +1,94 @@
+"""What Prometheus sees, whichever service it happens to ask."""
+
+import time
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from pullgate.github.client import Quota
+from pullgate.store import counters
+from tests.support.agents import KeyHolder, in_store
+from tests.support.analysis import CONFLICT
+
+
+def scrape(stack, key):
+    response = stack.http.get("/metrics", headers=key.headers)
+    assert response.headers["content-type"].startswith("text/plain; version=0.0.4")
+    return {
+        " ".join([sample.name.removeprefix("pullgate_"), *sample.labels.values()]): sample.value
+        for family in text_string_to_metric_families(response.text)
+        for sample in family.samples
+    }
+
+
+def test_metrics_take_an_admin_key(stack):
+    assert stack.http.get("/metrics").status_code == 401
+    assert KeyHolder(stack).send("GET", "/metrics").status_code == 403
+
+
+def test_every_service_reports_for_all_of_them_and_a_restart_loses_no_count(start_stack, own_github):
+    first = start_stack()
+    repo = own_github.create_repository("acme/shop")
+    repo.open_pull("clean", {"a.txt": "a\n"})
+    first.settle()
+    second = start_stack(worker=False, data_dir=first.data_dir)
+    second.data_dir = first.data_dir
+    repo.open_pull("risky", {"notes.txt": CONFLICT})
+    agent, person = KeyHolder(first, repo), KeyHolder(first, role="admin")
+    done, denied, _ = (agent.result("issue_open", title=title) for title in "ABC")
+    person.approve(done)
+    person.decide(denied, "deny", reason="No")
+    second.settle()
+    first.redis.config_set("maxmemory", 1)
+    repo.open_pull("lost", {"b.txt": "b\n"})
+    own_github.webhooks.wait()
+    first.redis.config_set("maxmemory", 0)
+    for stack in (first, second):
+        stack.http.post("/webhook", content=b"{}")
+    second.service.stop()
+    second.start()
+
+    token = own_github.installation_token(repo.installation)
+    limits = first.http.get(f"{own_github.api_url}/rate_limit", headers={"authorization": f"token {token}"})
+    statuses = [delivery.status for delivery in own_github.webhooks.deliveries]
+    expected = {
+        "webhooks_total 202": statuses.count(202),
+        "webhooks_total 401": 2,
+        "webhooks_total 503": 1,
+        "workers": 1,
+        "jobs set_aside": 0,
+        "verdicts_total success": 1,
+        "verdicts_total needs-changes": 1,
+        "verdicts_total error": 0,
+        "verdict_seconds_bucket 300.0": 2,
+        "verdict_seconds_count": 2,
+        "approvals pending": 1,
+        "approval_changes_total pending": 3,
+        "approval_changes_total done": 1,
+        "approval_changes_total denied": 1,
+        f"github_quota_remaining {repo.installation.id} core": limits.json()["rate"]["remaining"],
+    }
+    for stack in (first, second):
+        deadline = time.monotonic() + 15
+        while (seen := scrape(stack, person)) != seen | expected and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert {name: seen.get(name) for name in expected} == expected
+
+
+def test_a_late_report_of_quota_never_replaces_a_newer_one(stack):
+    soon = int(time.time()) + 600
+
+    async def report(runtime):
+        for installation, remaining, reset in [
+            (1, 10, soon - 1),
+            (1, 4000, soon),
+            (1, 3000, soon),
+            (1, 3500, soon),
+            (1, 5, soon - 1),
+            (2, 0, soon - 3600),
+        ]:
+            await counters.add_quotas(
+                runtime.redis, {(installation, "core"): Quota("core", remaining, reset)}
+            )
+        return [each for each in await counters.quotas(runtime.redis) if each[0] < 3]
+
+    assert in_store(stack, report) == [(1, Quota("core", 3000, soon))]
