@@ -12,7 +12,7 @@ from pullgate.approvals.model import BOT, Approval, Outcome, State, digest_of
 from pullgate.approvals.restore import void_if_restored
 from pullgate.errors import PullgateError
 from pullgate.github.client import GitHub
-from pullgate.github.errors import OutcomeUnknown, RateLimited, Unavailable
+from pullgate.github.errors import OutcomeUnknown, RateLimited, Unauthorized, Unavailable
 from pullgate.github.names import Repo
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
@@ -36,7 +36,7 @@ async def execute(runtime: Runtime, approval_id: str, guard: Callable[[GitHub], 
         outcome = await write.execute(*inputs)
     except Overtaken:
         return
-    except (RateLimited, Unavailable, OutcomeUnknown):
+    except (RateLimited, Unauthorized, Unavailable, OutcomeUnknown):
         raise
     except PullgateError as error:
         state: State = (

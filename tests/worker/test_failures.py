@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.support.agents import KeyHolder
 from tests.support.pulls import CONFLICT, reviewed
 from tests.support.stack import wait_for
 
@@ -65,6 +66,14 @@ def test_an_expired_token_is_replaced_once_for_all_jobs(stack, repo):
     stack.settle()
     assert {pull.status().state for pull in pulls} == {"failure"}
     assert len(stack.github.requests.mints) == 1
+
+
+def test_a_new_token_that_is_turned_down_too_fails_neither_a_review_nor_an_approved_write(stack, repo):
+    stack.github.faults.fail("GRAPHQL PullState", 401, times=2)
+    stack.github.faults.fail("POST */issues", 401, times=2)
+    assert_reviewed_once(reviewed(stack, repo, {"notes.txt": CONFLICT}))
+    KeyHolder(stack, role="admin").approve(KeyHolder(stack, repo).result("issue_open", title="Once"))
+    assert [issue.title for issue in repo.issues.values()].count("Once") == 1
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import structlog
 from redis.exceptions import RedisError
 
 from pullgate.errors import PullgateError
-from pullgate.github.errors import NotInstalled, OutcomeUnknown, RateLimited, Unavailable
+from pullgate.github.errors import NotInstalled, OutcomeUnknown, RateLimited, Unauthorized, Unavailable
 from pullgate.rules.secrets import mask
 from pullgate_worker.attempt import Attempt, JobKind, Later, LeaseLost
 
@@ -79,7 +79,8 @@ async def _run(kind: JobKind[Any], attempt: Attempt, argument: Any, tries: int) 
             tries=tries,
             exc_info=not isinstance(error, PullgateError | TimeoutError),
         )
-        is_final = isinstance(error, PullgateError) and not isinstance(error, _PASSING)
+        # A token can be turned down just after it was made, and the next one work.
+        is_final = isinstance(error, PullgateError) and not isinstance(error, (*_PASSING, Unauthorized))
         if is_final or tries > settings.max_retries:
             await _give_up(kind, attempt, argument, cause)
             # An outage ends by itself, so the job comes back, ever more rarely, to replace its error.
