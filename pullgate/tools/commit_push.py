@@ -103,7 +103,7 @@ async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
     message = f"{arguments.message.strip()}\n\n{TRAILER}: {call.key.name}"
     push = Push(tip.sha if tip else None, parent, message, pull)
     proposal = Proposal(
-        title=f"Push to {branch}{' and open a pull request' if pull else ''}: {subject[:200]}",
+        title=f"Push to branch {branch}{' and open a pull request' if pull else ''}: {subject[:200]}",
         target=push,
         permissions={"contents": "write"} | ({"pull_requests": "write"} if pull else {}),
         facts=[

@@ -77,7 +77,7 @@ async def describe_opening(site: Site, pull: NewPull, proposal: Proposal[Any]) -
         raise Conflict(f"#{existing[0]['number']} is open for {pull.head} already.", "pr_update changes it.")
     kind = "Draft pull request" if pull.draft else "Pull request"
     proposal.facts.append(Fact(kind, f"{pull.head} into {pull.base}"))
-    proposal.texts += [Text("Title", pull.title, markdown=False), Text("Description", pull.body)]
+    proposal.texts += [Text("Pull request title", pull.title, markdown=False), Text("Description", pull.body)]
 
 
 async def open_pull(run: Execution, pull: NewPull) -> Outcome:

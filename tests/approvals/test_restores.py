@@ -34,16 +34,19 @@ def test_requests_survive_a_restart_and_a_remount_but_not_a_restore(alone, tmp_p
     assert person.decide(pending, "deny", reason="No").status_code == 200
     in_store(stack, lambda runtime: decisions.revoke_key(runtime, leaver.name, "test"))
 
+    revoked = shutil.copytree(stack.data_dir / "revoked-keys", tmp_path / "revoked-keys")
+
     for into_empty_folder in (False, True):
         stack.service.stop()
         shutil.rmtree(stack.data_dir if into_empty_folder else stack.data_dir / "appendonlydir")
         shutil.copytree(backup, stack.data_dir, dirs_exist_ok=True)
+        if into_empty_folder:
+            shutil.copytree(revoked, stack.data_dir / "revoked-keys")
         stack.start()
         assert [agent.read(each)["state"] for each in (pending, approved)] == ["stale", "unknown"]
         assert person.decide(pending).status_code == 409
-        if not into_empty_folder:
-            assert leaver.name.encode() not in stack.redis.hkeys("pullgate:keys:hashes")
-            leaver.error(401, "job_list")
+        assert leaver.name.encode() not in stack.redis.hkeys("pullgate:keys:hashes")
+        leaver.error(401, "job_list")
 
     stack.spawn("worker")
     person.approve(agent.result("issue_open", title="Afterwards"))

@@ -1,7 +1,13 @@
+import contextlib
+import io
 import json
+import os
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
+from pullgate_cli.main import main
 from tests.support.agent_fixtures import no_bot  # noqa: F401
 from tests.support.agents import KeyHolder
 from tests.support.git import GitRepo
@@ -10,10 +16,19 @@ pytestmark = pytest.mark.usefixtures("no_bot")
 
 
 def client(stack, holder, cwd=None):
+    """Runs commands in this process, against the real service."""
+
     def run(*arguments, expect=0):
-        result = stack.run(*arguments, cwd=cwd, input="", key=holder.secret)
-        assert result.returncode == expect, result.stdout + result.stderr
-        return result
+        out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+        streams = {"stdin": io.StringIO(), "stdout": out, "stderr": err}
+        with (
+            mock.patch.dict(os.environ, stack.env | {"PULLGATE_KEY": holder.secret}, clear=True),
+            mock.patch.multiple("sys", argv=["pullgate", *map(str, arguments)], **streams),
+            contextlib.chdir(cwd or stack.directory),
+        ):
+            code = main()
+        assert code == expect, err.getvalue()
+        return SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.getvalue())
 
     return run
 

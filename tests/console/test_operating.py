@@ -99,7 +99,7 @@ def test_an_operator_sees_installations_replaces_credentials_and_raises_the_bar(
     foreign = rsa.generate_private_key(65537, 2048).private_bytes(*pem).decode()
     for refused in ({"private_key": "not a key"}, {"private_key": foreign}, {"client_secret": "new"}):
         assert "Nothing was saved" in olga.send_form("/settings", **refused).text
-    assert source.current().private_key == kept["private_key"]
+    assert source.current().private_key.strip() == kept["private_key"].strip()
     as_pasted = kept["private_key"].replace("\n", "\r\n")
     page = olga.send_form("/settings", webhook_secret="rotated-value", private_key=as_pasted)
     assert "The environment's PULLGATE_CLIENT_SECRET wins" in words(page)

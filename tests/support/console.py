@@ -20,6 +20,12 @@ _OFFLINE = [
     "--disable-gpu",
     "--disable-software-rasterizer",
 ]
+# Chromium would load its address bar as two web pages for each window, which costs more than most tests.
+# The option replaces Playwright's own, so the second line repeats what matters of that.
+_UNUSED = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
+    "DialMediaRouteProvider,MediaRouter,OptimizationHints,Translate,HttpsUpgrades,PaintHolding,RenderDocument"
+)
 
 
 @contextlib.contextmanager
@@ -27,7 +33,9 @@ def chromium():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+        yield playwright.chromium.launch(
+            executable_path=program, args=[*_OFFLINE, f"--disable-features={_UNUSED}"]
+        )
 
 
 def violations(page):

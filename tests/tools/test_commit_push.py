@@ -163,7 +163,10 @@ def test_no_added_line_is_sent_behind_a_mask(repo, agent):
     lines = token("private key").splitlines()
     repo.commit("main", {"key.pem": "\n".join(lines) + "\n"})
     patch = f"--- a/key.pem\n+++ b/key.pem\n@@ -3,0 +4 @@\n+{lines[5][::-1]}\n"
-    assert agent.error(422, "commit_push", branch="fix", message="Hide", patch=patch)["code"] == "unsafe_text"
+    assert (
+        agent.error(422, "commit_push", branch="fix", message="Hide", patch=patch)["message"]
+        == "key.pem holds a secret."
+    )
 
 
 @pytest.mark.parametrize("moment", ["before the approval", "during the write"])
