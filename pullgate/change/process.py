@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from pullgate.errors import PullgateError
 
@@ -13,16 +14,20 @@ class GitError(PullgateError):
 
 
 def run_git(directory: Path, environment: Mapping[str, str], *arguments: str, stdin: bytes = b"") -> bytes:
-    try:
-        result = subprocess.run(
-            ["git", "-C", directory, *arguments], input=stdin, capture_output=True, env=environment
-        )
-    except FileNotFoundError:
-        raise GitError("git is not on PATH.", "Install git 2.31 or later.") from None
-    if result.returncode:
-        said = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-        raise GitError(f"git {arguments[0]} failed: {said[:1000] or f'exit code {result.returncode}'}")
-    return result.stdout
+    command = ["git", "-C", str(directory), *arguments]
+    # Through a pipe, a large diff would wake us for every few kilobytes.
+    with TemporaryFile() as output:
+        try:
+            result = subprocess.run(
+                command, input=stdin, stdout=output, stderr=subprocess.PIPE, env=environment
+            )
+        except FileNotFoundError:
+            raise GitError("git is not on PATH.", "Install git 2.31 or later.") from None
+        if result.returncode:
+            said = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise GitError(f"git {arguments[0]} failed: {said[:1000] or f'exit code {result.returncode}'}")
+        output.seek(0)
+        return output.read()
 
 
 def with_config(environment: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:

@@ -55,7 +55,9 @@ class Scratch:
         """The files that differ between two trees or commits, with their contents."""
         entries, patch = _split_raw(self.git("diff-tree", "-r", "-M", "-z", "--raw", "-p", old, new))
         pairs = list(zip(parse_diff(patch), entries, strict=True))
-        wanted = [entry for file, entry in pairs[:MAX_FILES] if _has_content(file)]
+        wanted = [
+            entry for file, entry in pairs[:MAX_FILES] if _has_content(file) and not _is_all_shown(file)
+        ]
         blobs = self.read(blob for entry in wanted for blob in (entry.old, entry.new) if blob)
         return (
             *(_filled(file, entry, blobs) for file, entry in pairs[:MAX_FILES]),
@@ -129,9 +131,17 @@ def _has_content(file: FileChange) -> bool:
     return not file.link and not (file.binary and is_binary_name(file.path))
 
 
+def _is_all_shown(file: FileChange) -> bool:
+    return file.status == "added" and len(file.hunks) == 1
+
+
 def _filled(file: FileChange, entry: Entry, blobs: dict[str, bytes]) -> FileChange:
     if not _has_content(file):
         return file
+    if _is_all_shown(file):
+        *lines, last = file.hunks[0].lines
+        ending = [] if last.startswith(b"\\") else [last, b""]
+        return replace(file, new=b"\n".join(lines + ending).replace(b"\n+", b"\n")[1:])
     if entry.new and entry.new not in blobs:
         return replace(file, unread=TOO_LARGE)
     return replace(file, old=blobs.get(entry.old or ""), new=blobs.get(entry.new or ""))

@@ -124,3 +124,9 @@ def test_globs_work_as_in_gitignore_and_cannot_hang():
     assert [matches(path) for path in paths] == [True, True, False, True, False, False]
     with pytest.raises(GlobError):
         matcher(("[z-a]",))
+
+
+@pytest.mark.parametrize("content", [b"a", b"\n", b"+a\n\n++\n", b"a\r\n\\ b", b"\\ a\n", b"a\n\r"])
+def test_an_added_file_comes_back_byte_for_byte(content):
+    (file,) = compare_files({}, {"notes": content})
+    assert file.new == content

@@ -66,7 +66,7 @@ def test_a_model_finding_is_known_by_its_line():
 
 def test_nothing_filters_or_suppresses_the_ledger():
     config = Config(review=ReviewConfig(ignore=("b.txt",)), rules={"L1": RuleConfig("off")})
-    extra = [outside("gate"), outside("ledger", path="b.txt"), outside("ledger", path=None, line=None)]
+    extra = [outside("gate"), outside("gate", path="b.txt"), outside("gate", path=None, line=None)]
     files = {"a.txt": "old\nnew # pullgate: ignore[L1]\n", "b.txt": "b\n"}
     report = review(files, OLD, extra=extra, config=config, only=["secrets"])
     assert (report.verdict, len({finding.fingerprint for finding in report.findings})) == ("needs-changes", 3)

@@ -1,5 +1,6 @@
 """The process that parses. It may crash, hang or fill its memory: that costs one file's syntax rules."""
 
+import gc
 import os
 import resource
 import signal
@@ -18,6 +19,8 @@ from pullgate.rules.syntax.job import MAX_CPU_SECONDS, MAX_MEMORY_BYTES, Outcome
 
 def main() -> None:
     _limit_resources()
+    # Checks make many short-lived objects and few cycles.
+    gc.set_threshold(20_000)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     requests: SimpleQueue[Request] = SimpleQueue()

@@ -109,15 +109,14 @@ def _looks_mistaken(name: bytes, source: Source) -> bool:
 
 def _suspects(source: Source) -> set[bytes]:
     """Lower-case names on edited lines, and any name that has lost its import or declaration."""
-    words = set(_WORD.findall(source.edited)) - _KNOWN
+    declared = _top_level_words(source.old.text) - _top_level_words(source.text) if source.old else set()
     # TypeScript's globals come from declaration files that we don't see, and its compiler checks the rest.
-    suspects = {word for word in words if word[:1].islower()} if source.language == "javascript" else set()
-    if source.old:
-        declared = _top_level_words(source.old.text) - _top_level_words(source.text)
-        suspects |= words & declared
-        if not _MODULE.search(source.old.text):
-            # What it used as a plain script came from outside, and may still.
-            suspects -= set(_WORD.findall(source.old.text))
+    is_plain = source.language == "javascript"
+    words = set(_WORD.findall(source.edited)) - _KNOWN if is_plain or declared else set()
+    suspects = {word for word in words if word in declared or (is_plain and word[:1].islower())}
+    if suspects and source.old and not _MODULE.search(source.old.text):
+        # What it used as a plain script came from outside, and may still.
+        suspects -= set(_WORD.findall(source.old.text))
     return suspects
 
 
