@@ -1,0 +1,58 @@
+"""A short form of `bench.chaos`, and proof that its oracle notices a missing safeguard."""
+
+import signal
+from dataclasses import replace
+
+from bench.chaos import Plan, run
+from tests.support.pulls import CONFLICT
+from tests.support.stack import wait_for
+
+SHORT = Plan(
+    events=90,
+    writes=21,
+    installations=4,
+    seconds=8,
+    first=("bad_weather", "pause_worker_mid_comment"),
+    spread=("kill_worker", "kill_service", "kill_redis", "expire_tokens", "suspend_installation"),
+    poll_interval=4,
+    retry_base=0.1,
+    writes_per_minute=300,
+)
+TINY = replace(SHORT, installations=1, seconds=2, services=1, first=(), spread=())
+
+
+def test_nothing_is_lost_doubled_or_unapproved(tmp_path):
+    oracle = run(SHORT, 1, tmp_path, patience=110)
+    assert {kind: found for kind, found in oracle.faults.items() if found} == {}
+    assert oracle.counts["writes done"] > SHORT.writes / 2
+    assert oracle.counts["comments"]
+
+
+def test_a_paused_workers_late_comment_is_removed_without_another_event(start_cluster, own_github):
+    repo = own_github.create_repository("acme/shop")
+    cluster = start_cluster(workers=2)
+    gate = own_github.faults.gate("POST */reviews")
+    pull = repo.open_pull("feature", {"notes.txt": CONFLICT})
+    gate.wait()
+    job = f"review:{repo.id}:{pull.number}"
+    paused = cluster.holders()[job].popen
+    paused.send_signal(signal.SIGSTOP)
+    wait_for(lambda: not cluster.unfinished())
+    (first,) = pull.review_comments
+    gate.release()
+    wait_for(lambda: len(pull.review_comments) == 2)
+    paused.send_signal(signal.SIGCONT)
+    wait_for(lambda: pull.review_comments == [first])
+    assert (pull.status().state, len(pull.comments)) == ("failure", 1)
+
+
+def test_the_run_fails_without_deduplication(tmp_path):
+    plan = replace(TINY, events=12, writes=0, workers=1, first=("lose_a_reply",), without="deduplication")
+    assert any("comments on" in about for about in run(plan, 1, tmp_path).faults["doubled"])
+
+
+def test_the_run_fails_without_the_claim(tmp_path):
+    plan = replace(TINY, events=0, writes=1, workers=2, first=("kill_worker_mid_write",), without="claim")
+    (about,) = run(plan, 1, tmp_path).faults["doubled"]
+    assert "issue_open" in about
+    assert "2 effects" in about

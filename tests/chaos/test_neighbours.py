@@ -1,0 +1,71 @@
+"""One installation's or one job's trouble stays its own."""
+
+from pullgate.store.review_jobs import Place, ReviewTarget, review_job
+from tests.support.agents import KeyHolder, in_store
+from tests.support.pulls import CONFLICT
+from tests.support.stack import wait_for
+
+KILLER = """
+import os
+from pullgate.github.client import GitHub
+request = GitHub.request
+async def deadly(self, method, path, *more, **options):
+    if "/acme/killer/compare/" in path:
+        os.kill(os.getpid(), 9)
+    return await request(self, method, path, *more, **options)
+GitHub.request = deadly
+"""
+
+
+def test_5000_reviews_whose_replies_hang_hold_up_no_other_installation(start_cluster, own_github):
+    slow, other = own_github.create_repository("slow/shop"), own_github.create_repository("other/shop")
+    cluster = start_cluster(request_timeout=600)
+    hanging = own_github.faults.gate("GRAPHQL", times=None, installation=slow.installation)
+    place = Place(slow.full_name, slow.id, slow.installation.id)
+    backlog = [review_job(ReviewTarget(place, number)) for number in range(1, 5001)]
+    in_store(cluster, lambda runtime: runtime.queue.enqueue(*backlog))
+    wait_for(lambda: hanging.hits >= 12)
+    pulls = [other.open_pull(f"branch-{n}", {"notes.txt": CONFLICT}) for n in range(5)]
+    wait_for(lambda: all(pull.status() and pull.status().state == "failure" for pull in pulls))
+    assert len(cluster.unfinished()) >= 5000
+
+
+def test_workers_together_stay_under_the_secondary_limit_and_keep_room_for_an_approved_write(
+    start_cluster, own_github
+):
+    own_github.limits.enforce_secondary, own_github.limits.write_windows = True, {60: 20}
+    repo = own_github.create_repository("acme/shop")
+    cluster = start_cluster(workers=2, writes_per_minute=20)
+    agent, person = KeyHolder(cluster, repo), KeyHolder(cluster, role="admin")
+    request = agent.result("issue_open", title="Prices are wrong")
+    for number in range(12):
+        repo.open_pull(f"branch-{number}", {f"notes-{number}.txt": CONFLICT})
+        if number == 6:
+            person.approve(request)
+    cluster.settle()
+    assert cluster.unfinished()
+    assert len(own_github.requests.writes) >= 20
+    assert {write.status for write in own_github.requests.writes} <= {200, 201}
+
+
+def test_a_job_that_kills_its_worker_is_set_aside_without_its_neighbours(start_cluster, own_github):
+    killer, shop = own_github.create_repository("acme/killer"), own_github.create_repository("acme/shop")
+    cluster = start_cluster(workers=0, patch=KILLER)
+    own_github.faults.delay("GET /repos/acme/shop/compare/*", 0.3, times=None)
+    deadly = killer.open_pull("feature", {"notes.txt": "fine\n"})
+    neighbours = [shop.open_pull(f"branch-{n}", {f"notes-{n}.txt": "fine\n"}) for n in range(5)]
+    own_github.webhooks.wait()
+
+    for _ in range(8):
+        worker = cluster.spawn("worker").popen
+        wait_for(lambda worker=worker: worker.poll() is not None or not cluster.unfinished())
+        if worker.poll() is None:
+            break
+        # As if the dead worker's leases and locks had run out.
+        cluster.store.zadd("pullgate:queue:running", dict.fromkeys(cluster.holders(), 0))
+        for lock in cluster.store.keys("pullgate:publishing:*"):
+            cluster.store.delete(lock)
+
+    assert cluster.store.hkeys("pullgate:queue:aside") == [f"review:{killer.id}:{deadly.number}"]
+    assert (deadly.status().state, "worker died" in deadly.status().description) == ("error", True)
+    assert [pull.status().state for pull in neighbours] == ["success"] * 5
