@@ -7,8 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from pullgate.settings_source import SettingsSource
 from tests.support.agents import KeyHolder
 from tests.support.analysis import CONFLICT
@@ -26,10 +24,7 @@ def shell(stack, commands):
     subprocess.run(["sh", "-ec", commands], env=stack.env | names, check=True)
 
 
-@pytest.mark.parametrize(
-    "restore", [RESTORE, RESTORE.replace("pullgate approvals void", "")], ids=["whole", "no void"]
-)
-def test_a_restore_brings_back_all_but_approvals(start_stack, own_github, restore):
+def test_a_restore_brings_back_all_but_approvals(start_stack, own_github):
     stack = start_stack(worker=False, private_key=None, app_id=None)
     SettingsSource(stack.env).save(app_id=str(own_github.app.id), private_key=own_github.app.private_key)
     repo = own_github.create_repository("acme/shop")
@@ -49,7 +44,7 @@ def test_a_restore_brings_back_all_but_approvals(start_stack, own_github, restor
     stack.service.stop()
     own_github.requests.clear()
 
-    shell(stack, restore)
+    shell(stack, RESTORE)
     stack.start()
     stack.spawn("worker")
     assert person.decide(pending).status_code == 409

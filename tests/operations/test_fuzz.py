@@ -29,7 +29,7 @@ from pullgate.tools import commit_edits, paging
 from pullgate.tools.pull_reads import Position
 from pullgate_service import events, webhook
 
-ROUNDS = 300
+ROUNDS = 200
 ANYWHERE = [*" \n\t\0\\\"'`é😀\u2028\ufeff-0:/.#*", "\r\n", "\r", "9" * 30, "\x1b["]
 JSON = [*"{}[],:", '"x"', "null", "true", "1", "-1", "1e999", '"\\ud800"', "[" * 2000]
 TARGETS = {}

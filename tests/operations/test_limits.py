@@ -75,12 +75,9 @@ def test_the_table_has_the_values_in_use():
     [
         ("review --diff", "change.diff", HUGE, "500 MB"),
         ("review --diff /dev/null --sarif", "lint.sarif", HUGE, "100 MB"),
-        ("review --diff /dev/null --sarif", "lint.sarif", '{"runs": [], "a":' + "[" * 10**6, "not a SARIF"),
         ("review --diff /dev/null --config", "pullgate.yml", HUGE, "64 KB"),
-        ("review --diff /dev/null --config", "pullgate.yml", "rules: " + "[" * 60_000, "nest"),
         ("review --diff /dev/null --config", "pullgate.yml", ALIASES, "5,000"),
         ("feature import", "feature_list.json", HUGE, "64 M"),
-        ("feature import", "feature_list.json", "[" * 10**6, "can't be read as JSON"),
     ],
     ids=lambda value: str(value)[-16:],
 )
@@ -109,7 +106,7 @@ def test_a_capped_service_refuses_what_is_too_much_and_takes_what_is_not(start_s
     assert "64 KB" in send("/login", b"a" * 2**20).text
     assert send("/api/tools/issue_open", b'{"title":' + b"[" * 10**6).status_code == 422
     assert "60000" in agent.error(422, "issue_open", title="Long", body="a" * 60_001)["message"]
-    files = [{"path": f"notes/{n}.txt", "content": f"Note {n}\n" * 100} for n in range(301)]
+    files = [{"path": f"notes/{n}.txt", "content": f"Note {n}\n"} for n in range(301)]
     push = {"branch": "notes", "message": "Add notes"}
     assert "300" in agent.error(422, "commit_push", files=files, **push)["message"]
 

@@ -2,6 +2,8 @@
 
 import itertools
 
+from pullgate.github.connector import Connector
+from pullgate.settings import Settings
 from pullgate.settings_source import SettingsSource
 from tests.support.console import Visitor
 from tests.support.stack import wait_for
@@ -50,11 +52,12 @@ def test_the_secret_and_the_key_are_rotated_in_the_console(start_stack, own_gith
     wait_for(lambda: "The earlier settings stay in effect" in stack.log)
 
 
-def test_a_key_file_is_replaced_without_a_restart(start_stack, own_github, tmp_path):
+async def test_a_key_file_is_replaced_without_a_restart(own_github, tmp_path):
     app, file = own_github.app, tmp_path / "app.pem"
     file.write_text(app.private_key)
-    still_reviews = reviewer(start_stack(private_key=None, private_key_file=file))
-    still_reviews()
-    file.write_text(app.generate_key())
-    del app.keys[0]
-    still_reviews()
+    settings = Settings(app_id=str(app.id), private_key_file=str(file), github_api_url=own_github.api_url)
+    async with Connector(settings) as connector:
+        await connector.as_app().get("/app")
+        file.write_text(app.generate_key())
+        del app.keys[0]
+        assert (await connector.as_app().get("/app"))["id"] == app.id
