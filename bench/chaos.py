@@ -20,7 +20,6 @@ from pullgate_sandbox import Sandbox
 from tests.support.stack import wait_for
 
 RESUME_TARGET = 15
-_BACKLOG = 100
 WITHOUT = {
     "deduplication": """
 from pullgate.review import markers
@@ -45,6 +44,8 @@ class Plan:
     """Faults that begin with the work."""
     spread: tuple[str, ...] = ()
     """Faults that follow one another, in the seed's order."""
+    backlog: int = 100
+    """The timeline waits while this many jobs do."""
     services: int = 2
     workers: int = 3
     poll_interval: float = 60
@@ -137,7 +138,7 @@ def _work(plan, seed, cluster, people, agents, asks, faults):
         due = time.monotonic()
         for number, (_, step) in enumerate(sorted(timeline, key=lambda each: each[0])):
             if number % 10 == 0:
-                wait_for(lambda: cluster.backlog() < _BACKLOG, 300)
+                wait_for(lambda: cluster.backlog() < plan.backlog, 300)
             step()
             due = max(due + plan.seconds / len(timeline), time.monotonic() - 1)
             time.sleep(max(due - time.monotonic(), 0))

@@ -98,6 +98,10 @@ class Cluster(Stack):
         owners = self.ask("HGETALL", "pullgate:queue:owners")
         return {job: by_pid[owner.split(":")[-3]] for job, owner in owners.items()}
 
+    def started_workers(self):
+        pids = {int(name.split(":")[-2]) for name in self.ask("ZRANGE", "pullgate:queue:workers", 0, -1)}
+        return {worker for worker in self.workers if worker.popen.pid in pids}
+
     def backlog(self):
         """Jobs that wait for a slot; none while Redis doesn't answer."""
         try:

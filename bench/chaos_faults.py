@@ -8,6 +8,7 @@ import time
 
 import redis
 
+from bench.chaos_load import BAD
 from tests.support.stack import wait_for
 
 PAST_THE_LEASE = 12
@@ -53,8 +54,10 @@ class Faults:
         self._github.faults.rate_limit("POST */issues/*/comments", "too_quickly")
         self._github.faults.rate_limit("GRAPHQL PullState", "graphql_rate_limit")
 
-    def lose_a_reply(self):
-        self._github.faults.store_then_fail("POST */reviews")
+    def push_past_a_finding(self):
+        pull = self._repos[0].open_pull("twice", {"twice.py": f"{BAD}input())\n"})
+        wait_for(lambda: pull.review_comments)
+        pull.push({"more.txt": "text\n"})
 
     def expire_tokens(self):
         self._github.expire_tokens()
@@ -128,9 +131,9 @@ class Faults:
         return f"review:{self._github.repository(f'{owner}/{name}').id}:{number}"
 
     def _strike(self, worker):
-        """No worker has two faults at once, and one has none."""
+        """No worker has two faults at once, and one has none. Starting up counts as a fault."""
         with self._choosing:
-            spared = set(self._cluster.workers) - self._stricken
+            spared = self._cluster.started_workers() - self._stricken
             if worker not in spared or len(spared) == 1:
                 return False
             self._stricken.add(worker)

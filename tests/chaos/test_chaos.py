@@ -14,11 +14,12 @@ SHORT = Plan(
     seconds=8,
     first=("bad_weather", "pause_worker_mid_comment"),
     spread=("kill_worker", "kill_service", "kill_redis", "expire_tokens", "suspend_installation"),
-    poll_interval=4,
+    backlog=5,
+    poll_interval=10,
     retry_base=0.1,
     writes_per_minute=300,
 )
-TINY = replace(SHORT, installations=1, seconds=2, services=1, first=(), spread=())
+TINY = replace(SHORT, events=0, writes=0, installations=1, seconds=2, services=1, first=(), spread=())
 
 
 def test_nothing_is_lost_doubled_or_unapproved(tmp_path):
@@ -47,12 +48,12 @@ def test_a_paused_workers_late_comment_is_removed_without_another_event(start_cl
 
 
 def test_the_run_fails_without_deduplication(tmp_path):
-    plan = replace(TINY, events=12, writes=0, workers=1, first=("lose_a_reply",), without="deduplication")
-    assert any("comments on" in about for about in run(plan, 1, tmp_path).faults["doubled"])
+    plan = replace(TINY, workers=1, first=("push_past_a_finding",), without="deduplication")
+    assert "2 comments on twice.py" in " ".join(run(plan, 1, tmp_path).faults["doubled"])
 
 
 def test_the_run_fails_without_the_claim(tmp_path):
-    plan = replace(TINY, events=0, writes=1, workers=2, first=("kill_worker_mid_write",), without="claim")
+    plan = replace(TINY, writes=1, workers=2, first=("kill_worker_mid_write",), without="claim")
     (about,) = run(plan, 1, tmp_path).faults["doubled"]
     assert "issue_open" in about
     assert "2 effects" in about
