@@ -47,14 +47,14 @@ async def poll_forever(runtime: Runtime, repos: Sequence[Repo], interval: float,
 
 
 async def poll_once(runtime: Runtime, repos: Sequence[Repo], stop: asyncio.Event) -> None:
-    reviews = Reviews(runtime.redis)
+    sweeps = Sweeps(runtime.redis)
     async with _working(runtime, stop) as worker:
         # The later rounds take note of our own writes, so that the next run finds nothing new.
         for _ in range(_MAX_ROUNDS):
-            since, reviewed = time.time(), await reviews.totals()
+            since, news = time.time(), await sweeps.last_news()
             started = await start_sweeps(runtime, repos, hurry=True)
             problems = await _Jobs(runtime, started.job_ids, since).finish(worker)
-            if problems or reviewed == await reviews.totals():
+            if problems or news == await sweeps.last_news():
                 break
     if problems := [*map(str, started.refusals), *problems]:
         raise PullgateError(" ".join(problems))

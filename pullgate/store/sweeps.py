@@ -72,6 +72,12 @@ class Sweeps:
 
     async def remember(self, place: Place, memory: RepoMemory) -> None:
         await self._save(f"repo:{place.repo_id}", memory, KEPT_SECONDS)
+        if memory.pulls:
+            await self._save("news", time.time(), _ROUND_SECONDS)
+
+    async def last_news(self) -> float | None:
+        """When a sweep last found a change in a repository with open pull requests."""
+        return await self._load("news", float)
 
     async def pages(self, name: str) -> dict[str, Page]:
         return await self._load(f"pages:{name}", dict[str, Page]) or {}

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from tests.support.discipline import Features
 from tests.support.model import ScriptedModel, claim, repair
 from tests.support.pulls import ids_of, summary_of, token_line
-from tests.support.stack import wait_for
+from tests.support.stack import environment, wait_for
 
 BAD = token_line("other")
 CLEAN = {"app.txt": "x = 1\n"}
@@ -161,6 +163,14 @@ def test_every_kind_of_error_gives_outputs(runner, open_pull, env, inputs, cause
 def test_json_on_stdout_holds_no_workflow_command(runner, open_pull):
     job = runner.on_pull(open_pull({"##[add-mask]x.txt": BAD})).call("--format", "json")
     assert (job.code, json.loads(job.stdout), "##[" in job.stdout) == (1, job.report, False)
+
+
+def test_the_log_of_a_bug_holds_no_workflow_command():
+    code = "ci._configure_logs(); cause_of(ValueError('\\n::add-mask::x ##[add-mask]y'))"
+    imports = "from pullgate_cli.commands import ci; from pullgate_cli.action.attempts import cause_of"
+    command = [sys.executable, "-c", f"{imports}; {code}"]
+    log = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stderr
+    assert "add-mask]y" in log and "##[" not in log and "\n::" not in log
 
 
 def test_report_writes_files_with_a_linters_results_and_posts_nothing(runner, open_pull):

@@ -34,6 +34,16 @@ def repository(github, name="acme/shop", files=None):
     return repo
 
 
+@pytest.fixture
+def claiming(github, tmp_path):
+    """A pull request whose ledger waits for the check `tests`."""
+    feature = Features(tmp_path)
+    feature("add", "cart", "A cart", "--check", "tests")
+    repo = repository(github, files=feature.files())
+    feature.finish("cart")
+    return repo.open_pull("claim", feature.files())
+
+
 def old_pulls(github, repo, count):
     github.clock.skew = -MONTH
     pulls = [repo.open_pull(f"old-{n}", {f"old{n}.txt": BAD}) for n in range(count)]
@@ -111,13 +121,9 @@ def test_once_names_what_it_could_not_do_and_does_the_rest(github, poller):
     assert f"GitHub's limits: acme/shop#{left.number}." in ran.stderr
 
 
-def test_once_beside_a_service_waits_for_its_own_repositories_alone(github, poller, start_stack, tmp_path):
-    feature = Features(tmp_path)
-    feature("add", "cart", "A cart", "--check", "tests")
-    repo = repository(github, files=feature.files())
-    feature.finish("cart")
-    old = old_pulls(github, repo, 2)
-    claiming, fresh = repo.open_pull("claim", feature.files()), repo.open_pull("fresh", {"app.txt": BAD})
+def test_once_beside_a_service_waits_for_its_own_repositories_alone(github, poller, start_stack, claiming):
+    repo = claiming.repository
+    old, fresh = old_pulls(github, repo, 2), repo.open_pull("fresh", {"app.txt": BAD})
     stack = start_stack()
     elsewhere = ReviewTarget(Place("acme/blog", 10**9, repo.installation.id), 1)
     in_store(stack, lambda runtime: runtime.queue.enqueue(replace(review_job(elsewhere), delay=3600)))
@@ -290,12 +296,8 @@ def test_a_token_is_not_let_loose_on_all_that_it_reaches(github, poller):
     assert (ran.returncode, "Name them" in ran.stderr, len(github.requests)) == (2, True, 0)
 
 
-def test_once_leaves_a_ledgers_wait_to_the_next_run(github, poller, tmp_path):
-    feature = Features(tmp_path)
-    feature("add", "cart", "A cart", "--check", "tests")
-    repo = repository(github, files=feature.files())
-    feature.finish("cart")
-    pull = repo.open_pull("feature", feature.files())
+def test_a_ledgers_wait_that_once_leaves_is_taken_up_by_the_next_run(poller, claiming):
+    pull, repo = claiming, claiming.repository
     assert (poller.once().returncode, pull.status().state) == (0, "pending")
     repo.checks.add_run(pull.head_sha, "tests", "failure")
     poller.start()
