@@ -33,9 +33,13 @@ class Facts:
     @cached_property
     def decision_logs(self) -> list[str]:
         """Single files, then folders of records, which end in a slash."""
-        notes = self.tree.named(f".+{_NOTE}")
-        folders = dict.fromkeys(note.rpartition("/")[0] for note in notes if "node_modules/" not in note)
-        records = [f"{each}/" for each in folders if re.fullmatch(_DECISIONS, each.rpartition("/")[2], re.I)]
+        is_named_so = re.compile(_DECISIONS, re.IGNORECASE).fullmatch
+        folders = {folder for folder in self.tree.folders if is_named_so(folder.rpartition("/")[2])}
+        notes = self.tree.named(f".+{_NOTE}") if folders else []
+        with_notes = dict.fromkeys(note.rpartition("/")[0] for note in notes)
+        records = [
+            f"{folder}/" for folder in with_notes if folder in folders and "node_modules/" not in folder
+        ]
         return self.tree.near_top(rf"{_NOTE_FOLDERS}{_DECISIONS}{_NOTE}") + records
 
     @cached_property
