@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -150,14 +151,22 @@ def _name(source: Source, match: Match) -> Match | None:
     is_called = source.text.startswith(b"(", match.end)
     if (name in ("file", "buffer") and is_called) or (name == "tags" and source.path.endswith("conf.py")):
         return None
-    # Python 2's way to name an exception reads as a list of types since 3.14.
-    if re.search(rb"\bexcept [\w.(), ]+, ?%s:" % re.escape(name.encode()), source.text):
+    if name.encode() in _old_style_exceptions(source) or _defines_names_unseen(source):
         return None
     if f"del {name}".encode() in source.text[match.end :]:
         return None
-    if re.search(rb"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update)", source.text):
-        return None
     return replace(match, anywhere=True)
+
+
+@lru_cache(maxsize=1)
+def _old_style_exceptions(source: Source) -> frozenset[bytes]:
+    """Python 2's way to name an exception reads as a list of types since 3.14."""
+    return frozenset(re.findall(rb"\bexcept [\w.(), ]+, ?(\w+):", source.text))
+
+
+@lru_cache(maxsize=1)
+def _defines_names_unseen(source: Source) -> bool:
+    return re.search(rb"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update)", source.text) is not None
 
 
 def _duplicate(source: Source, match: Match) -> Match | None:

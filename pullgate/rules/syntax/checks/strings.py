@@ -49,7 +49,7 @@ _STATEMENT = re.compile(
 # A table or column name can't be a parameter, so only a value's place counts, unless a request fills it.
 _VALUE = re.compile(
     r"(?:[=<>]|\blike|\bin\s*\()\s*['\"]?%?\0(?![.\w\x02])|'%?\0%?'"
-    r"|(?<![\0\x02]\) )\bvalues\s*\([^)]{0,200}\0(?!\x02)|\0\x01",
+    r"|(?<![\0\x02]\) )(?<!\(0\) )\bvalues\s*\([^)]{0,200}\0(?!\x02)|\0\x01",
     re.IGNORECASE,
 )
 _TAG = re.compile(r"</[a-z]\w*>|<(?:h\d|p|b|a|div|span|li|br|img|html|body|script|input|td)[ />]")
@@ -65,7 +65,10 @@ def hole_for(expression: str) -> str:
         return INPUT
     return (
         FRAGMENT
-        if re.search(r"(?i)placeholder|sql|clause|\b(?:bind|add\w*(?:var|param|arg))\w*\(", start)
+        if re.search(
+            r"(?i)placeholder|(?<!re)(?<!book)marks\b|sql|clause|\b(?:bind|add\w*(?:var|param|arg))\w*\(",
+            start,
+        )
         else HOLE
     )
 
