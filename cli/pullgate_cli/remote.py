@@ -1,7 +1,6 @@
 """Reviews a pull request from the terminal, without writing to GitHub."""
 
 import asyncio
-import subprocess
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
 from pullgate.settings import Settings
 from pullgate.settings_source import load_settings
+from pullgate_cli.local_branch import origin_of
 
 
 def review_pull_request(
@@ -37,20 +37,14 @@ def review_pull_request(
 
 def locate(pr: str, directory: Path, settings: Settings) -> tuple[Repo, int]:
     repo, number = parse_pull(pr, settings.web_url)
-    repo = (
-        repo or origin_of(directory) or (Repo.parse(settings.default_repo) if settings.default_repo else None)
-    )
+    if repo is None and (fallback := origin_of(directory) or settings.default_repo):
+        repo = Repo.parse(fallback)
     if repo is None:
         raise PullgateError(
             f"There is no telling which repository #{number} is in.",
             f"Write owner/repo#{number}, or run this in a clone.",
         )
     return repo, number
-
-
-def origin_of(directory: Path) -> Repo | None:
-    command = ["git", "-C", str(directory), "remote", "get-url", "origin"]
-    return Repo.of_remote(subprocess.run(command, capture_output=True, text=True).stdout)
 
 
 async def _judge(settings: Settings, repo: Repo, number: int, brief: Brief) -> Judgement:

@@ -26,7 +26,10 @@ def client_options(settings: Settings, origin: str) -> dict[str, Any]:
         raise ServiceError("unauthorized", "PULLGATE_KEY is not a key.", "Copy it again.")
     return {
         "base_url": settings.url,
-        "headers": {"authorization": f"Bearer {settings.key}", "pullgate-repo": origin},
+        "headers": {
+            "authorization": f"Bearer {settings.key}",
+            "pullgate-repo": origin or settings.default_repo,
+        },
         "timeout": httpx.Timeout(_LONGEST_WAIT + 30, connect=10),
         # A proxy can't reach this machine's loopback, and would see the key.
         "trust_env": not is_loopback(urlsplit(settings.url).hostname or ""),

@@ -22,7 +22,7 @@ _TREE = "040000"
 async def change_between(
     github: GitHub, repo: Repo, reader: FileReader, base: str, head: str, base_tip: str
 ) -> Change:
-    old, new = await _differing(github, repo, base, head, "")
+    old, new = await differing_entries(github, repo, base, head, "")
     kept = sorted(new)[:MAX_FILES]
     # What was removed may be the other half of a rename, so it has an allowance of its own.
     removed = sorted(old.keys() - new.keys())[:MAX_FILES]
@@ -70,7 +70,7 @@ def _unchanged_or_unread(path: str, old: _Entries, new: _Entries, after: dict[st
     )
 
 
-async def _differing(
+async def differing_entries(
     github: GitHub, repo: Repo, old_tree: str | None, new_tree: str | None, prefix: str
 ) -> tuple[_Entries, _Entries]:
     """The files that aren't the same in both trees."""
@@ -88,7 +88,7 @@ async def _differing(
         subtrees = [
             side.pop(folder)[1] if side.get(folder, ("",))[0] == _TREE else None for side in (old, new)
         ]
-        inner_old, inner_new = await _differing(github, repo, subtrees[0], subtrees[1], f"{folder}/")
+        inner_old, inner_new = await differing_entries(github, repo, subtrees[0], subtrees[1], f"{folder}/")
         old |= inner_old
         new |= inner_new
     return old, new

@@ -10,7 +10,7 @@ from pullgate.discipline.audit.survey import AuditReport, Survey
 from pullgate.discipline.audit.tree import beside
 from pullgate.github.contents import FileReader
 from pullgate.github.ledger_check import read_ledgers
-from pullgate.github.trees import _differing
+from pullgate.github.trees import differing_entries
 from pullgate.tools import discipline_reads as reads
 from pullgate.tools.call import Call, Site
 from pullgate.tools.declaration import Branch, Cursor, External, Limit, RepoArguments, Tool
@@ -50,7 +50,7 @@ async def _commit(call: Call, arguments: CommitArguments) -> tuple[Site, str]:
 
 async def _audit(call: Call, arguments: CommitArguments) -> CommitAudit:
     site, commit = await _commit(call, arguments)
-    _, paths = await _differing(site.github, site.repo, None, commit, "")
+    _, paths = await differing_entries(site.github, site.repo, None, commit, "")
     reader = FileReader(site.github, site.repo)
     survey = await asyncio.to_thread(Survey, paths)
     while wanted := survey.wanted():
