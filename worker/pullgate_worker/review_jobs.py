@@ -30,10 +30,6 @@ _LAG_SECONDS = 30
 _LONGEST_CHECK_PAUSE = 300
 
 
-class AwaitingChecks(Later):
-    """All is published that can be, until a check that the ledger names has finished."""
-
-
 async def _open(attempt: Attempt, place: Place) -> GitHub:
     return attempt.guard(await attempt.runtime.github.for_repo(Repo.parse(place.repo), place.installation))
 
@@ -79,7 +75,7 @@ async def _come_back_if_needed(memory: ReviewMemory, outcome: Outcome) -> None:
     ):
         raise Later(max(1, waited), "GitHub doesn't show the event's head yet")
     if outcome.gate and outcome.gate.state == "pending":
-        raise AwaitingChecks(min(max(15, waited / 2), _LONGEST_CHECK_PAUSE))
+        raise Later(min(max(15, waited / 2), _LONGEST_CHECK_PAUSE), "a named check hasn't finished")
 
 
 async def _report_failure(attempt: Attempt, target: ReviewTarget, cause: str) -> None:
