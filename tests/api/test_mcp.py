@@ -115,3 +115,10 @@ async def test_hints_failures_and_prompts(transport, mode, stack, repo, person, 
 def test_mcp_needs_a_key(stack):
     response = stack.http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+
+
+def test_a_page_of_another_origin_is_turned_away(stack):
+    replies = [
+        stack.http.post("/mcp", headers={"origin": origin}) for origin in ("https://a.example", stack.url)
+    ]
+    assert [reply.status_code for reply in replies] == [403, 401]

@@ -33,7 +33,7 @@ def make_sessions(runtime: Runtime) -> StreamableHTTPSessionManager:
     async def situation(_: str) -> Situation:
         return Situation(runtime.settings.auto_commit)
 
-    # No Host or Origin list: a page that rebinds DNS has no key, and every request needs one.
+    # No Host list, which a proxy would trip: mcp_route.py checks the origin and the key.
     return StreamableHTTPSessionManager(
         build_server(REMOTE.values(), call, situation),
         stateless=True,

@@ -7,6 +7,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from pullgate.approvals.policy import NotAllowed
 from pullgate.runtime import Runtime
 from pullgate.tools.replies import failure
 from pullgate_service.api.exchange import key_of, response_for
@@ -19,8 +20,12 @@ class McpRoute:
         self._running: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
         try:
-            scope["pullgate.key"] = await key_of(self._runtime, Request(scope))
+            # The protocol requires this of servers. Only browsers send an origin.
+            if request.headers.get("origin") not in (None, self._runtime.public_url):
+                raise NotAllowed("A page of another origin may not call this server.")
+            scope["pullgate.key"] = await key_of(self._runtime, request)
         except Exception as error:
             await response_for(failure(error))(scope, receive, send)
             return
