@@ -189,9 +189,7 @@ def main():
     if "backlog" in args.parts:
         with fresh() as (github, folder), Stack(github, folder, worker=False) as stack:
             rates, grown = drain(stack, args.backlog, 1, 0)
-            print(
-                f"backlog of {args.backlog:,}, reviews/s by fifths: {' '.join(f'{rate:.0f}' for rate in rates)}"
-            )
+            print(f"backlog of {args.backlog:,}, reviews/s: {' '.join(f'{rate:.0f}' for rate in rates)}")
             print(f"Redis keeps {grown:.0f} bytes more for a reviewed pull request than a queued one")
             one, two = (statistics.median(drain(stack, 240 * count, count, 0.2)[0]) for count in (1, 2))
             print(f"GitHub at 200 ms: one worker {one:.1f}/s, two {two:.1f}/s, {two / one:.2f} times")
