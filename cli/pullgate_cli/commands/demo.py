@@ -62,7 +62,7 @@ def _settings(github: Sandbox, data_dir: Path, url: str) -> SettingsSource:
     settings = {
         "app_id": str(app.id),
         "private_key": app.private_key,
-        "webhook_secret": app.webhook_secret,
+        "webhook_secret": app.webhook_secret or "",
         "client_id": app.client_id,
         "client_secret": app.client_secret,
         "github_api_url": github.api_url,
