@@ -1,4 +1,7 @@
-"""Whether memory levels off under steady reviews and approved writes. Linux only."""
+"""Whether memory levels off under steady reviews and approved writes. Linux only, and about three minutes.
+
+It takes some 800 writes to fill each process's cache of GitHub's replies.
+"""
 
 import argparse
 import tempfile
@@ -96,12 +99,12 @@ def soak(cluster, repos, rounds, events, writes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=8)
-    parser.add_argument("--events", type=int, default=200, help="in each round")
-    parser.add_argument("--writes", type=int, default=20, help="in each round")
+    parser.add_argument("--events", type=int, default=50, help="in each round")
+    parser.add_argument("--writes", type=int, default=220, help="in each round")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder, "github")) as github:
-        repos = [github.create_repository(f"org-{n}/shop", SETTINGS) for n in range(3)]
-        with Cluster(github, folder, services=1, workers=1, poll_interval=15) as cluster:
+        repos = [github.create_repository(f"org-{n}/shop", SETTINGS) for n in range(8)]
+        with Cluster(github, folder, services=1, workers=1, poll_interval=60, key_rate=10**6) as cluster:
             samples = list(soak(cluster, repos, args.rounds, args.events, args.writes))
             unbounded = unbounded_keys(cluster.store)
     print(f"{args.rounds} rounds of {args.events} events and {args.writes} approved writes")
