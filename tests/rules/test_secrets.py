@@ -255,3 +255,14 @@ def test_what_is_meant_to_be_seen_does_not_block():
     assert severities(secrets_in("t/unit/keys.py", KEY)) == ["info"]
     job = f"services:\n  db:\n    env:\n      DB_PASSWORD: {fill('<a6>7!<a3>')}"
     assert severities(secrets_in(".github/workflows/ci.yml", job)) == ["info"]
+
+
+@pytest.mark.parametrize(
+    "name", ["claude-3-5-sonnet-20241022", "claude-3-5-haiku-20241022", "gpt-4o-mini-2024-07-18"]
+)
+def test_a_models_name_is_no_secret(name):
+    text = f'const limits = {{\n  "{name}": 1,\n  "{name}": 2,\n}};\n'
+    assert mask(text) == text
+    assert [finding.excerpt for finding in review({"a.js": text}, only=["duplicate-key"]).findings] == [
+        f'"{name}": 2,'
+    ]

@@ -12,6 +12,7 @@ _PLACEHOLDER = (
 )
 _WORD = rb"[A-Z][a-z]{2,}|[a-z]{3,}|(?<![A-Za-z])[A-Z]{3,}(?![A-Za-z])"
 _UNSPEAKABLE = rb"[^aeiouy]{5}|^[^aeiouy]+$|^[a-f]+$|q[^ul]|j[^aeious]|[aeiouy]{4}|[^aeiouy]{2}[jqxz]"
+_VERSIONED_NAME = rb"[a-z]{2,}\d?(?:[-./](?:[a-z]+|[a-z]?\d{1,2}[a-z]?|20\d\d(?:[01]\d[0-3]\d)?))+"
 _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 # The start of a value says enough, and bounds the work on a hostile one.
 _SAMPLE = 128
@@ -43,7 +44,16 @@ def is_patterned(value: bytes) -> bool:
 
 def is_random(value: bytes) -> bool:
     """Too long and irregular for a person to have thought it up."""
-    return len(value) >= 16 and entropy(value) >= 3 and not is_wordy(value, 0.6) and not is_patterned(value)
+    is_irregular = len(value) >= 16 and entropy(value) >= 3 and not is_patterned(value)
+    return is_irregular and not is_wordy(value, 0.6) and not _is_versioned_name(value)
+
+
+def _is_versioned_name(value: bytes) -> bool:
+    """Words, small numbers and perhaps a date, as in `claude-3-5-sonnet-20241022`."""
+    if len(value) > _SAMPLE or not re.fullmatch(_VERSIONED_NAME, value):
+        return False
+    words = re.findall(rb"[a-z]{4,}", value)
+    return bool(words) and is_wordy(b"-".join(words))
 
 
 def is_guessable(value: bytes) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import Protocol, cast
 
+from msgspec.structs import replace
+
 from pullgate.rules.rule import Hit
 from pullgate.rules.syntax.job import CRASHED, TOO_DEEP, Job, Outcome
 from pullgate.rules.syntax.judgement import judge
@@ -14,6 +16,18 @@ from pullgate.rules.syntax.suppression import silencing_line
 _MODULES = {"typescript": "javascript", "tsx": "javascript"} | {
     name: f"{name}_file" for name in ("json", "yaml", "toml")
 }
+# How often a file hears the same of a habit. Each injection into code, a command or a query is its own hole.
+_MAX_COMMENTS = {"swallowed-error": 1} | dict.fromkeys(
+    (
+        "html-injection",
+        "weak-crypto",
+        "tls-verification-off",
+        "no-effect",
+        "mutable-default",
+        "duplicate-key",
+    ),
+    3,
+)
 
 
 class Checks(Protocol):
@@ -65,7 +79,7 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
             # One comment says all there is to say about a name, however often it is used.
             place = 0 if match.rule == "undefined-name" else line
             found.setdefault((place, match.rule, match.message), _hit(source, match, line))
-    return Outcome(_in_order(hits.values()), _in_order(silenced.values()))
+    return Outcome(tuple(_without_nagging(_in_order(hits.values()))), _in_order(silenced.values()))
 
 
 def _old_matches(checks: Checks, source: Source) -> tuple[list[Match], bool]:
@@ -91,6 +105,14 @@ def _hit(source: Source, match: Match, line: int) -> Hit:
     return Hit(
         match.rule, line, message=match.message, severity=match.severity, suggestion="" if alone else None
     )
+
+
+def _without_nagging(hits: Iterable[Hit]) -> Iterator[Hit]:
+    said: Counter[tuple[str, str | None]] = Counter()
+    for hit in hits:
+        said[hit.rule, hit.message] += hit.severity != "info"
+        is_repeat = hit.rule in _MAX_COMMENTS and said[hit.rule, hit.message] > _MAX_COMMENTS[hit.rule]
+        yield replace(hit, severity="info") if is_repeat else hit
 
 
 def _in_order(hits: Iterable[Hit]) -> tuple[Hit, ...]:

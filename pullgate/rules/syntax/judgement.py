@@ -13,16 +13,24 @@ _NEEDS_AN_ATTACKER = _INJECTIONS | {"tls-verification-off", "weak-crypto", "unve
 # Tests do these on purpose, to see what happens.
 _TESTED_ON_PURPOSE = {"self-comparison", "missing-interpolation", "swallowed-error", "mutable-default"}
 _CHOSEN_BY_USER = re.compile(
-    rb"(?i)\b(?:if|els?if|case|unless|when)\b[^\n]*(?:insecure|skip|verif(?!ied)|invalid|ignore|self.?signed)"
+    rb"(?i)\b(?:if|els?if|case|unless|when)\b[^\n]*"
+    rb"(?:insecure|skip|bypass|verif(?!ied)|invalid|ignore|self.?signed)"
 )
 # What the lines just above say when the problem most likely does no harm.
 _HARMLESS_AFTER = {
     "tls-verification-off": re.compile(rb"localhost|127\.0\.0\.1"),
     "swallowed-error": re.compile(
         rb"(?i)close|kill|destroy|unlink|remove|cancel|abort|disconnect|shutdown|dispose|clean|terminate|stop"
-        rb"|__del__|JSON\.parse|Storage|[ \t]import |require\("
+        rb"|unobserve|unsubscribe|unregister|release|rollback|rmtree|rmdir|rmSync|revoke|\.quit\(|\.focus\("
+        rb"|__del__|(?:JSON|Time|Date|URI)\.parse|urlparse|\bIntl\.|Storage|[ \t]import |require\("
     ),
+    "html-injection": re.compile(rb'"(?:safe\w*|noescape)": +func'),
 }
+_BEST_EFFORT = re.compile(
+    rb'(?i)(?:#|//|\* |""")[^\n]*(?:best.effort|optional|\bignore\b(?![:\[])|fall.?back|safely|guess'
+    rb"|if (?:available|possible|supported)|no[nt].(?:fatal|critical)|(?:may|might) (?:fail|not))"
+)
+_FALLBACK = re.compile(rb"\s*return\b")
 _BUILD_TOOLING = re.compile(
     r"(?i)(?:^|/)(?:(?:rake|gulp|grunt|nox|fab)file|setup\.py|\.github|ci|build|release|xtask)(?:[/.]|$)|\.(?:rake|gemspec)$"
 )
@@ -36,8 +44,9 @@ _MINIFIED_LINE_BYTES = 1000
 _MAX_STRAY_PRINTS = 2
 _LONG_FILE_LINES = 300
 _COMMAND_PATH = re.compile(
-    r"(?i)(?:^|[/._-])(?:cli|cmd|commands?|console|repl|shell|terminal|tasks?|setup|install|migrations?|seeds?"
+    r"(?i)(?:^|[/._-])(?:cli|cmd|commands?|console|repl|shell|terminal|tasks?|setup|install|migrat(?:e|ions?)|seeds?"
     r"|log(?:s|ger|ging)?|debug|print(?:er)?|report(?:ers?)?|output|notebooks?)(?:[/._-]|$)|(?:^|/)_*main_*\.\w+$"
+    r"|(?:logger|logging|(?-i:Logs?|Reporter|Printer))\.\w+$"
 )
 _COMMAND_TEXT = re.compile(
     rb"\A#!|__name__ == .__main__|\bpackage main\b|\b(?:fn|void|def|function) main\(|\bargv\b|\bARGV\b"
@@ -46,11 +55,22 @@ _COMMAND_TEXT = re.compile(
 _MEANT_TO_PRINT = re.compile(
     rb"(?i)\b(?:def|func|fn|function|void|if|unless)\b[^\n]{0,80}?(?:(?<!blue)(?<!finger)print|show|display|\blog(?![io])|debug|dump"
     rb"|report|verbose|usage|help|trace|warn|quiet|silent|example|(?<![a-z])main(?![a-z]))|\.listen\("
+    rb"|(?:(?<![a-z])(?:log|debug|trace|print|report)|(?-i:Log|Debug|Trace|Print|Report))(?:ger|er|(?-i:[A-Z_])\w*)?"
+    rb"(?:\([^()\n]*\)(?:: \w+)? \{| ?[=:] ?(?:async )?(?:function\b|(?:\([^()\n]*\)|\w+) =>))"
     rb"|\b(?:catch|except|rescue)\b[^\n]*\n[^\n]*\Z|err != nil \{\s*\Z"
 )
 _DEBUG_WORDS = re.compile(rb"(?i)[\"'`](?:(?:got |in )?here\d*!*[\"'`]|xxx|asdf|wtf|\[?debug\b)")
 _SENTENCE = re.compile(
     rb"[\"'`](?:\\n)?[^\w\"'`]{0,8}(?:warning:|(?:info|warn\w*|error)\]|[A-Z][\w:]*)(?: [^\s\"'`]+){2}"
+)
+# Forwarded arguments, colours, a `[Tag]` or `Name: Status` in front, or six words of text.
+_DRESSED_UP = re.compile(
+    rb"[(,] ?(?:\.\.\.|\*)\w+\)|\w\.\.\.\)|\\(?:x1[bB]|033|u001[bB]|e)\[|\bchalk\."
+    rb"|\A[^\"'`]*([\"'`])(?:%c|\[[\w${][^\]\n]*\]|\w+: [A-Z][a-z]+ \w|(?:(?:(?!\1)\S)++ ++){5}(?!\1)\S)"
+)
+_EXPLAINED = re.compile(
+    rb"(?i)[; \t]*(?://|#) ?(?!debug|te?mp|[^\n]*(?:todo|fixme|xxx|remove|delete|noqa|lint|pullgate|rubocop))"
+    rb"(?:\S+ ){3}\S"
 )
 
 
@@ -87,9 +107,17 @@ def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) ->
         # A project's own tooling gets its input from the project's own developers.
         or (rule in _INJECTIONS and source.language != "shell" and _is_tooling(source.path))
         or (rule == "swallowed-error" and (kinds or _is_tooling(source.path)))
+        or (rule == "swallowed-error" and _is_best_effort(source, match))
         or (rule in _HARMLESS_AFTER and _HARMLESS_AFTER[rule].search(source.above(match.start, 4)))
     )
     return replace(match, severity="info") if is_minor else match
+
+
+def _is_best_effort(source: Source, handler: Match) -> bool:
+    """Whether a comment says so, or the block tries to return a value and a default follows."""
+    above = source.above(handler.start, 10)
+    has_default = b"return " in above.rpartition(b"try")[2] and _FALLBACK.match(source.text, handler.end)
+    return bool(has_default or _BEST_EFFORT.search(above))
 
 
 def _is_chosen_by_user(source: Source, match: Match) -> bool:
@@ -120,11 +148,17 @@ def _stray_prints(source: Source, prints: list[Match], printed_before: bool) -> 
     for match in prints:
         text = source.text[match.start : match.end]
         is_dump = match.prints == "dump" or _DEBUG_WORDS.search(text)
-        strayed = match.prints != "report" and (is_dump or (is_quiet and not _SENTENCE.search(text)))
-        if strayed and not _MEANT_TO_PRINT.search(source.above(match.start, 5)):
+        is_stray = is_dump or (is_quiet and not _SENTENCE.search(text) and not _DRESSED_UP.search(text))
+        if match.prints != "report" and is_stray and not _is_meant(source, match):
             is_output = not is_dump and _may_be_the_purpose(source, match)
             message = "This print looks left over from debugging."
             yield replace(match, message=message, severity="info" if is_output else None)
+
+
+def _is_meant(source: Source, match: Match) -> bool:
+    return bool(
+        _MEANT_TO_PRINT.search(source.above(match.start, 5)) or _EXPLAINED.match(source.text, match.end)
+    )
 
 
 def _may_be_the_purpose(source: Source, match: Match) -> bool:

@@ -24,6 +24,29 @@ STEP = (
         ("src/bin/shop.rs", 'fn load() {\n    println!("{:#?}", order);\n}\n', ["warning"]),
         ("shop/add.py", "def add(item, known=[]):\n    return item in known\n", ["info"]),
         ("src/a.js", "try { socket.close(); } catch (error) {}\n", ["info"]),
+        ("src/a.js", "try { watcher.unobserve(box); } catch (error) {}\n", ["info"]),
+        ("src/a.js", "// Best effort.\ntry { save(); } catch (error) {}\n", ["info"]),
+        ("src/a.js", "function f() {\n  try { return load(); } catch (e) {}\n  return 0;\n}\n", ["info"]),
+        ("src/a.js", "try { save(); } catch (error) {}\n" * 3, ["warning", "info", "info"]),
+        ("src/a.js", "box.innerHTML = userInput;\n" * 4, ["warning"] * 3 + ["info"]),
+        ("src/a.js", "eval(code);\n" * 5, ["warning"] * 5),
+        ("src/a.js", 'box.innerHTML = "<b>" + name + "</b>";\n', ["warning"]),
+        ("src/a.js", "box.innerHTML = `<b>${icon} ${account}</b>`;\n", ["warning"]),
+        ("src/a.js", "box.innerHTML = `<b>${userHtml}</b>`;\n", ["warning"]),
+        ("src/a.js", 'box.innerHTML = `<b class="${kind}">${icon} ${formatDate(day)}</b>`;\n', ["info"]),
+        ("src/a.js", 'res.send(`<b class="${req.query.kind}">a</b>`);\n', ["warning"]),
+        ("src/a.js", "$.get(url, (data) => { box.innerHTML = data; });\n", ["info"]),
+        ("src/a.js", "$.get(url, (data) => { box.innerHTML = data.name; });\n", ["warning"]),
+        ("src/a.js", "box.innerHTML = data;\n", ["warning"]),
+        ("src/a.js", "db.query(`SELECT a FROM b WHERE c = ${color}`);\n", ["warning"]),
+        (
+            "src/a.js",
+            "function login(a) {\n  console.log(a); // TODO remove this later\n  go();\n}\n",
+            ["warning"],
+        ),
+        ("src/a.js", 'function save(a) {\n  console.log("[debug]", a);\n  go();\n}\n', ["warning"]),
+        ("src/a.jsx", "function f() {\n  return g(<b>Q & A</b>;\n}\n", ["warning"]),
+        ("a.go", 'package a\nfunc f() {\n  g(new("[")\n}\n', ["warning"]),
         ("public/bundle.js", "eval(code);" + "a();" * 300, []),
         ("env.sh", 'eval "value=\\${$1}"\n', ["info"]),
         ("config.json", "{,}\n", ["error"]),
@@ -44,3 +67,19 @@ def test_a_finding_weighs_by_where_it_stands(review, path, text, severities):
 
 def test_a_print_in_a_file_that_already_prints_is_no_leftover(found):
     assert found("shop/total.py", PRINT + PRINT.replace("items", "rows"), PRINT) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "added", "severity"),
+    [
+        ("a.js", "go();\n", "const total = ;\n", "warning"),
+        ("a.js", "go();\n", "const order = {\n  id: 1\n  paid: true,\n};\n", "warning"),
+        ("a.js", "go();\n", 'const name = "shop;\n', "warning"),
+        ("a.rb", "go\n", "def load(name)\n  if name\n    save\nend\n", "warning"),
+        ("a.java", "class A {}\n", "class B { int size = 1 }\n", "warning"),
+        ("a.js", "go();\n", "const total = items |> sum;\n", "info"),
+    ],
+)
+def test_a_parse_error_is_a_comment_only_when_it_is_a_known_slip(review, path, old, added, severity):
+    hits = review({path: old + added}, {path: old})[path].hits
+    assert [(hit.rule, hit.severity) for hit in hits] == [("broken-syntax", severity)]

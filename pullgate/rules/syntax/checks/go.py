@@ -24,12 +24,16 @@ checker = shared.new_checker()
 checker.on_call("Where Or Having Joins Order")(shared.sql_condition)
 checker.on_call("Equal EqualFold DeepEqual")(shared.equal_arguments)
 _GRAMMAR = Language(tree_sitter_go.language())
+# Go 1.26's `new(value)` is unknown to the grammar, but reads as a call under any other name.
+_NEW_VALUE = re.compile(rb"\bnew\((?!(?:[*\[]|(?:map|chan|func)\b)[^(){\n]*\)|(?:struct|interface)\b)")
 _VERB = re.compile(r"%[-+# 0]*[\d*]*(?:\.[\d*]*)?[a-zA-Z%]")
 _FORMATS_LIKE_FMT = re.compile(r"fmt|errors|t|b|(?:.*\.)?(?:[kg]?log|logrus|\w*[lL]ogger)")
 
 
 def check(source: Source) -> Iterator[Match]:
     root = parse(_GRAMMAR, source.text)
+    if root.has_error and _NEW_VALUE.search(source.text):
+        root = parse(_GRAMMAR, _NEW_VALUE.sub(b"New(", source.text))
     yield from checker.run(source, root)
     yield from shared.self_comparisons(source, root)
     yield from syntax_errors(source, root, "Go", trusted=True)
@@ -44,7 +48,8 @@ def _shell(source: Source, call: Call) -> Match | None:
 def _html(source: Source, call: Call) -> Match | None:
     if call.receiver != "template" or not call.arguments:
         return None
-    return shared.if_not_constant("html-injection", source, call.node, call.arguments[0])
+    template = template_of(call.arguments[0], source)
+    return shared.unescaped(call.node, template) if strings.HOLE in template else None
 
 
 @checker.on_call("Fprintf Fprint Fprintln Write WriteString")

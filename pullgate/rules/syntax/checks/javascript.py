@@ -31,6 +31,10 @@ _TYPES = ("undefined", "object", "boolean", "number", "bigint", "string", "symbo
 _RUNNER = r"(?:describe|it|test|context|suite|specify)(?:\.\w+)*"
 _GLOBAL_OBJECTS = ("", "window", "globalThis", "global", "self")
 _KEY = re.compile(rb"[{,\n][ \t]*+[\"']?+([\w$./@-][\w$./@ -]*+)(?:[\"']?:|(?=,\n)|\([\w, ]*+\) \{)")
+_ON_REPLY = re.compile(rb"\bsuccess\b|\.done\(|\$\.(?:get|post)\(|\.text\(\)|\.readyState|\.onload\b")
+_TEXT_FIELD = re.compile(
+    r"(?i)\.(?!responseText)\w*(?:name|title|text|message|error|comment|description|bio)$"
+)
 _TEMPLATED = re.compile(rb"@flow|@noflow|<%|\{%|\A---\n")
 
 
@@ -52,10 +56,15 @@ def check(source: Source) -> Iterator[Match]:
     yield from shared.duplicate_keys(source, root, _KEY, ("object",), _key_name)
     if not root.has_error:
         yield from undefined_names(source, root)
-    elif source.language != "javascript":
+        return
+    # The grammars refuse a bare `&` in JSX, and `|` is valid wherever `&` is.
+    text = source.text.replace(b"&", b"|")
+    if source.language != "typescript" and text != source.text:
+        root = parse(_grammar(source.language), text)
+    if source.language != "javascript":
         yield from syntax_errors(source, root, "TypeScript", trusted=False)
     # Flow's annotations in a .js file read as TypeScript's.
-    elif not _TEMPLATED.search(source.text) and parse(_grammar("tsx"), source.text).has_error:
+    elif root.has_error and not _TEMPLATED.search(text) and parse(_grammar("tsx"), text).has_error:
         yield from syntax_errors(source, root, "JavaScript", trusted=True)
 
 
@@ -115,11 +124,21 @@ def _html_property(source: Source, name: Node) -> Match | None:
     template = template_of(value, source)
     if strings.HOLE not in template:
         return None
-    # A value that calls itself HTML was probably made to be inserted.
-    is_markup = not strings.is_assembled(template) and re.search(
-        r"(?i)html|svg|css|icon|render", text_of(value)
+    is_markup = not strings.is_assembled(template) and _is_ready_made(source, value)
+    severity = "info" if is_markup else strings.page_severity(template)
+    return Match("html-injection", name.start_byte, value.end_byte, severity=severity)
+
+
+def _is_ready_made(source: Source, value: Node) -> bool:
+    """Whether a value calls itself HTML, or is a fragment that the page's server rendered."""
+    text = text_of(value)
+    is_reply = re.fullmatch(r"(?:data|resp(?:onse)?|result)(?:\.\w+)?|\w+\.responseText", text)
+    return bool(
+        re.search(r"(?i)html|svg|css|icon|render", text)
+        or (
+            is_reply and not _TEXT_FIELD.search(text) and _ON_REPLY.search(source.above(value.start_byte, 15))
+        )
     )
-    return Match("html-injection", name.start_byte, value.end_byte, severity="info" if is_markup else None)
 
 
 @checker.on_call("insertAdjacentHTML write writeln send end html append prepend")
@@ -131,7 +150,7 @@ def _html_call(source: Source, call: Call) -> Match | None:
     # Express sends any string as HTML.
     echoes = call.name == "send" and strings.INPUT in template and strings.is_assembled(template)
     injectable = strings.HOLE in template if is_dom else echoes or strings.is_injectable_page(template)
-    return at("html-injection", call.node) if injectable else None
+    return shared.unescaped(call.node, template) if injectable else None
 
 
 @checker.on_call("unserialize")
@@ -207,6 +226,10 @@ def _uninterpolated(source: Source, quote: Node) -> Match | None:
         or name is None
         or re.search(rb"\.(?:replace|replaceAll|includes|split)\([\"']\$\{", source.text)
     ):
+        return None
+    # Alone between JSX tags, it shows the reader the syntax.
+    braces = parent_of_type(string, "jsx_expression")
+    if braces and parent_of_type(braces, "jsx_element") and literal(string) == name[0]:
         return None
     above = source.text[max(0, string.start_byte - 1500) : string.start_byte]
     in_scope = name[1] == "this" or re.search(

@@ -115,10 +115,12 @@ def _html(source: Source, match: Match) -> Match | None:
     if match.code == "S701":
         return match if b"False" in source.text[match.start : match.end] and b"html" in source.text else None
     found = call_at(source, match.start, match.end)
-    assembled = (
-        found and found[0].args and strings.is_assembled(template_of(found[0].args[0], source, found[1]))
+    if b"request." in source.text[match.start : match.end]:
+        return match
+    template = template_of(found[0].args[0], source, found[1]) if found and found[0].args else ""
+    return (
+        replace(match, severity=strings.page_severity(template)) if strings.is_assembled(template) else None
     )
-    return match if assembled or b"request." in source.text[match.start : match.end] else None
 
 
 def _sql(source: Source, match: Match) -> Match | None:

@@ -76,8 +76,9 @@ def _template_source(source: Source, start: int, end: int) -> Match | None:
 
 @_on(r"(?:HttpResponse|HTMLResponse|make_response)\(")
 def _response(source: Source, start: int, end: int) -> Match | None:
-    is_pasted = strings.is_injectable_page(_first_argument(source, start, end))
-    return Match("html-injection", start, end) if is_pasted else None
+    template = _first_argument(source, start, end)
+    match = Match("html-injection", start, end, severity=strings.page_severity(template))
+    return match if strings.is_injectable_page(template) else None
 
 
 @_on(r"""return f?["']<""")

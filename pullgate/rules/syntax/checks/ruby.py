@@ -26,6 +26,8 @@ checker = shared.new_checker()
 checker.on_call("where not having joins order group find_by update_all delete_by")(shared.sql_condition)
 _GRAMMAR = Language(tree_sitter_ruby.language())
 _BODIES = ("program", "body_statement", "block_body", "then", "else", "begin")
+# The grammar loses its way in a heredoc that opens inside an interpolation.
+_NESTED_HEREDOC = re.compile(rb"#\{[^{}]*<<[~-]?[\"']?[A-Z]")
 _KEY = re.compile(rb"[{,(\n][ \t]*+:?[\"']?([\w./-]+)[\"']?(?:: | *=>)")
 
 
@@ -34,7 +36,7 @@ def check(source: Source) -> Iterator[Match]:
     yield from checker.run(source, root)
     yield from shared.self_comparisons(source, root)
     yield from shared.duplicate_keys(source, root, _KEY, ("hash", "argument_list"), _key_name)
-    if b"<%" not in source.text:
+    if root.has_error and b"<%" not in source.text and not _NESTED_HEREDOC.search(source.text):
         yield from syntax_errors(source, root, "Ruby", trusted=True)
 
 
@@ -82,7 +84,7 @@ def _html(source: Source, call: Call) -> Match | None:
     value = field(call.node, "receiver") if call.name == "html_safe" else next(iter(call.arguments), None)
     template = template_of(value, source)
     injectable = strings.is_assembled(template) and "<" in template
-    return at("html-injection", call.node) if injectable or strings.INPUT in template else None
+    return shared.unescaped(call.node, template) if injectable or strings.INPUT in template else None
 
 
 @checker.on_call("load restore unsafe_load unsafe_load_file")

@@ -1,7 +1,8 @@
 """Judges strings in any language: those built at run time, and the names of algorithms.
 
 A template is the string's text with HOLE wherever a value goes that is neither constant nor escaped.
-A mark after the hole tells more: INPUT comes from a request, and FRAGMENT calls itself a piece of SQL.
+A mark after the hole tells more: INPUT comes from a request, FRAGMENT calls itself a piece of SQL, and
+MARKUP reads like a page's own making, such as an icon, a width or a rendered part.
 """
 
 import re
@@ -12,6 +13,7 @@ from pullgate.rules.syntax.source import Source
 HOLE = "\0"
 INPUT = HOLE + "\1"
 FRAGMENT = HOLE + "\2"
+MARKUP = HOLE + "\3"
 SAFE = "0"
 WEAK_HASH = "MD5 and SHA-1 are too weak to protect a secret or prove an origin."
 WEAK_CIPHER = "This cipher or mode is broken."
@@ -35,7 +37,19 @@ _ESCAPED = (
     r"(?i:(?<!un)(?:escap|quote|saniti[sz]|safe)|purif|encoded|(?:url|html|uri|64)\w*\.?encode|encode(?:uri|for|html)"
     r"|\besc\w*\(|shellwords|shlex\.|shelljoin)|[\"']\?[, ]*[\"']"
 )
-_HARMLESS = re.compile(f"{_CONSTANT}|{_NUMBER}|{_ESCAPED}")
+_JQUERY_ESCAPED = r"^(?:\$|jQuery)\([^()]*\)\.text\(.*\)\.html\(\)$"
+_TRANSLATE = r"^(?:[\w$]+\.)?(?:\$?t|__?|gettext|translate)\(\s*[\"'][^\"']*[\"']"
+_HARMLESS = re.compile(rf"{_CONSTANT}|{_NUMBER}|{_ESCAPED}|{_JQUERY_ESCAPED}|{_TRANSLATE}\s*\)$")
+_OWN_MARKUP = re.compile(
+    rf"{_TRANSLATE}|^[ijxy]$|\bi18n\b|(?:\b|_)icon|Icon|\.to(?:Locale\w*|ISO)String\("
+    r"|(?:^|[._]|(?<=[a-z])(?=[A-Z]))(?i:html|markup|svg|css|class(?:es|_?name)?|style|colou?r|width|height"
+    r"|index|idx|count|total|percent|offset|pos_?[xy])$"
+    r"|^(?:[\w$]+\.)?[#_]?(?:(?:render|assemble)\w*|url_for|reverse|route\.Path"
+    r"|(?:fmt|format)_?(?i:date|time|num|price|currency|size|bytes|duration)\w*)\("
+)
+_FROM_OUTSIDE = re.compile(r"(?i)user|input|untrusted|\braw|comment|location\.")
+# Helpers fill these in from their callers' literals.
+_PRESENTATION = re.compile(r"""(?:\s(?:class|style)|<use href)=\\?(?:"[^"<>]*|'[^'<>]*)""")
 _FROM_REQUEST = re.compile(
     r"\breq(?:uest)?\.(?:query|params|body|args|form|values|json|data|GET|POST|headers|cookies|get_json)"
     r"|\bparams\[|\.getParameter\(|\.URL\.(?:Query|Path)|FormValue\(|\bc\.(?:Query|Param|PostForm)\("
@@ -63,24 +77,23 @@ def hole_for(expression: str) -> str:
         return SAFE
     if _FROM_REQUEST.search(start):
         return INPUT
-    return (
-        FRAGMENT
-        if re.search(
-            r"(?i)placeholder|(?<!re)(?<!book)marks\b|sql|clause|\b(?:bind|add\w*(?:var|param|arg))\w*\(",
-            start,
-        )
-        else HOLE
-    )
+    if re.search(
+        r"(?i)placeholder|(?<!re)(?<!book)marks\b|sql|clause|\b(?:bind|add\w*(?:var|param|arg))\w*\(", start
+    ):
+        return FRAGMENT
+    return MARKUP if _OWN_MARKUP.search(start) and not _FROM_OUTSIDE.search(start) else HOLE
 
 
 def hole_in(template: str) -> str:
     """What stands for a whole template where it is pasted into another."""
-    return next((hole for hole in (INPUT, FRAGMENT, HOLE) if hole in template), SAFE)
+    others = template.replace(MARKUP, "")
+    mildest = MARKUP if MARKUP in template else SAFE
+    return next((hole for hole in (INPUT, FRAGMENT, HOLE) if hole in others), mildest)
 
 
 def is_assembled(template: str) -> bool:
     """Whether a value is pasted into fixed text, rather than passed on whole."""
-    return HOLE in template and bool(template.strip(INPUT + FRAGMENT))
+    return HOLE in template and bool(template.strip(INPUT + FRAGMENT + MARKUP))
 
 
 def pastes_sql_value(template: str) -> bool:
@@ -94,6 +107,12 @@ def is_injectable_sql(template: str) -> bool:
 def is_injectable_page(template: str) -> bool:
     """For a response's body, which may as well be JSON or plain text."""
     return HOLE in template and _TAG.search(template) is not None
+
+
+def page_severity(template: str) -> Severity | None:
+    """`info` where nothing suggests that a value pasted into HTML comes from outside."""
+    is_own = INPUT not in template and hole_in(_PRESENTATION.sub("", template)) in (MARKUP, SAFE)
+    return "info" if is_own else None
 
 
 def is_weak_hash(name: str) -> bool:

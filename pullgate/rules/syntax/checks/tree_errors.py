@@ -17,21 +17,49 @@ _TOO_NEW = re.compile(
     rb"|\b(?:with|assert) \{|\bnew\("
     rb"|import (?:module|defer) |\b_\b.*->|import\("
 )
+_PROSE = re.compile(
+    r"""(?s)"(?:\\.|[^"\\\n])*+"?|(?<![\w&<])'(?:\\.|[^'\\\n])*+'?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)"""
+)
+# An operator without its operand, a doubled comma, and no comma before the next key.
+_SLIP = re.compile(r"[=+*/.] ?[;)]|= = |, ?,|[\w\]}]\s+\w+: ")
+_OPENED_BLOCKS = ("def", "class", "module", "do", "begin", "case", "if", "unless", "while")
 _SAME_AS = {"${": "{", "#{": "{", "$(": "(", "<(": "(", ">(": "("}
 
 
 def syntax_errors(source: Source, root: Node, name: str, *, trusted: bool) -> Iterator[Match]:
-    """Where the grammar is not `trusted` to know the whole language, an unpaired bracket must bear it out."""
+    """An unpaired bracket bears an error out. So does a known slip, where the grammar is `trusted`."""
     if not root.has_error:
         return
     fault, tokens = survey(root)
-    unpaired = next((pair for pair in _BRACKETS.items() if tokens[pair[0]] != tokens[pair[1]]), None)
+    # A parser that has lost its way also takes the brackets in strings for tokens.
+    code = _PROSE.sub("", source.text.decode())
+    unpaired = next(
+        (
+            (opening, closing)
+            for opening, closing in _BRACKETS.items()
+            if tokens[opening] != tokens[closing] and code.count(opening) != code.count(closing)
+        ),
+        None,
+    )
     if unpaired:
         yield unpaired_error(fault, name, *unpaired)
     elif not _TOO_NEW.search(source.line(source.line_at(fault.start_byte))):
-        severity: Severity = "warning" if trusted and source.old else "info"
+        is_sure = trusted and source.old and _is_a_known_slip(source, fault, tokens)
+        severity: Severity = "warning" if is_sure else "info"
         message = f"This does not parse as {name}."
         yield Match("broken-syntax", *fault.byte_range, message, severity, key="", anywhere=True)
+
+
+def _is_a_known_slip(source: Source, fault: Node, tokens: Counter[str]) -> bool:
+    """Whether the error looks like one that people make, rather than like syntax that the grammar lacks."""
+    if fault.is_missing or tokens['"'] % 2 or tokens["'"] % 2:
+        return True
+    if source.language == "ruby" and tokens["end"] != sum(tokens[word] for word in _OPENED_BLOCKS):
+        return True
+    line = source.line_at(fault.start_byte)
+    last = source.line_at(len(source.text))
+    around = b"\n".join(map(source.line, range(max(1, line - 1), min(last, line + 1) + 1)))
+    return _SLIP.search(_PROSE.sub("0", around.decode())) is not None
 
 
 def unpaired_error(fault: Node, name: str, opening: str, closing: str) -> Match:

@@ -81,6 +81,10 @@ def if_assembled(rule: str, source: Source, node: Node, value: Node | None) -> M
     return at(rule, node) if strings.is_assembled(template_of(value, source)) else None
 
 
+def unescaped(node: Node, template: str) -> Match:
+    return at("html-injection", node, severity=strings.page_severity(template))
+
+
 def command_line(source: Source, node: Node, value: Node) -> Match | None:
     """For a call that takes a command line or a list of words, which a variable alone doesn't tell apart."""
     template = template_of(value, source)

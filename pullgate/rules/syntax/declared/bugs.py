@@ -49,6 +49,9 @@ RULES = (
             shell('case "$heads" in', "?*' '?*) ;;", "esac"),
             Sample("old.json", '{"a": 1, "b": 2\n', before='{"a": 1\n'),
             python("type Pair[T] = tuple[T, T]"),
+            go("order := &Order{", 'Rule: new("title=["),', "Tags: new([]string),", "Size: new(1 + 2),", "}"),
+            javascript('const link = <a href="?a=1&b=2">Privacy & Data</a>;'),
+            ruby("<<~MD", "  #{", "    describe('text', <<~MD)", '      "a": "b",', "    MD", "  }", "MD"),
         ),
     ),
     Rule(
@@ -148,6 +151,7 @@ RULES = (
             python("def greet(name):", '    return "Hello {name}".format(name=name)'),
             python("def greet(name):", '    text = "Hello {name}"', "    return text.format(name=name)"),
             javascript('const folder = "${workspaceFolder}/src";'),
+            javascript('const Help = (name) => <code>{"${name}"}</code>;'),
         ),
     ),
     Rule(

@@ -145,6 +145,9 @@ RULES = (
             javascript('box.innerHTML = "";', "box.textContent = name;"),
             javascript("box.innerHTML = `<b>${escapeHtml(name)}</b>`;"),
             ruby('"<br>".html_safe'),
+            javascript('const note = <p dangerouslySetInnerHTML={{ __html: t("orders.note") }} />;'),
+            javascript('$("#orders").append("<li>" + $("<i>").text(name).html() + "</li>");'),
+            python("from markupsafe import Markup", 'bold = Markup("<b>{}</b>").format(input())'),
         ),
     ),
     Rule(
