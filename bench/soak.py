@@ -1,7 +1,4 @@
-"""Whether memory levels off under steady reviews and approved writes. Linux only, and about three minutes.
-
-It takes some 800 writes to fill each process's cache of GitHub's replies.
-"""
+"""Whether memory levels off under steady reviews and approved writes. Linux only; takes minutes."""
 
 import argparse
 import tempfile
