@@ -36,6 +36,7 @@ def tour(github, repo, pull):
             ~/rules/branches/release
             ~/compare/main...feature ~/commits/{sha} ~/commits/{sha}/pulls ~/contents/app.py ~/contents/docs
             ~/git/blobs/{blob} ~/git/trees/{tree}?recursive=1 ~/git/commits/{sha} ~/git/ref/heads/main
+            ~/git/matching-refs/heads/ma
             ~/commits/{sha}/status ~/commits/{sha}/statuses ~/commits/{sha}/check-runs ~/check-runs/{job.id}
             ~/check-runs/{job.id}/annotations ~/actions/jobs/{job.id} ~/actions/jobs/{job.id}/logs
             ~/pulls ~/pulls/1 ~/pulls/1/files ~/pulls/1/commits ~/pulls/1/reviews
