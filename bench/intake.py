@@ -11,6 +11,7 @@ import socket
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import redis
@@ -73,7 +74,10 @@ def listening(command, port, **options):
 
 
 def load(folder, port, seconds, store, stored):
+    # The side before may have left requests on their way, and a log for Redis to rewrite.
+    time.sleep(0.2)
     store.flushall()
+    wait_for(lambda: not store.info("persistence")["aof_rewrite_in_progress"])
     command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "-s", folder / "load.lua", f"http://127.0.0.1:{port}"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     answered, took, p99, refused = map(float, output.splitlines()[-1].split())
@@ -90,7 +94,7 @@ def main():
         folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
         github = running.enter_context(Sandbox(folder / "github"))
         prepare(github, folder)
-        redis_port, peer_port = free_port(), free_port()
+        redis_port = free_port()
         options = [
             "--bind",
             "127.0.0.1",
@@ -109,29 +113,31 @@ def main():
             Stack(github, folder, worker=False, redis_url=f"redis://127.0.0.1:{redis_port}")
         )
         env = stack.env | {"NODE_PATH": str(ROOT / ".tools/probot/node_modules"), "NODE_ENV": "production"}
-        running.enter_context(
-            listening(["node", ROOT / "bench/intake_peer.cjs", peer_port], peer_port, env=env)
-        )
-        sides = {
-            "pullgate": (stack.port, lambda: store.zcard("pullgate:queue:ready")),
-            "probot": (peer_port, lambda: store.llen("bull:reviews:wait")),
-        }
+        sides = {"pullgate": (stack.port, lambda: store.zcard("pullgate:queue:ready"))}
+        for mode in ("stock", "tuned"):
+            port = free_port()
+            running.enter_context(
+                listening(["node", ROOT / "bench/intake_peer.cjs", mode, port], port, env=env)
+            )
+            sides[mode] = (port, lambda: store.llen("bull:reviews:wait"))
         for port, stored in sides.values():
             load(folder, port, 2, store, stored)
         for durability, target in TARGETS.items():
             store.config_set("appendfsync", durability)
             rounds = [
-                [load(folder, port, args.seconds, store, stored) for port, stored in sides.values()]
+                {
+                    name: load(folder, port, args.seconds, store, stored)
+                    for name, (port, stored) in sides.items()
+                }
                 for _ in range(args.rounds)
             ]
-            (ours, our_p99), (theirs, their_p99) = (
-                [statistics.median(figures) for figures in zip(*side, strict=True)]
-                for side in zip(*rounds, strict=True)
-            )
-            print(
-                f"appendfsync {durability}: {ours:,.0f} against {theirs:,.0f} requests/s,"
-                f" {ours / theirs:.2f} times (target {target}); p99 {our_p99:.1f} against {their_p99:.1f} ms"
-            )
+            print(f"appendfsync {durability} (target {target} times, and a lower p99)")
+            for name in sides:
+                rate, p99 = (statistics.median(each[name][figure] for each in rounds) for figure in (0, 1))
+                ratio = statistics.median(each["pullgate"][0] / each[name][0] for each in rounds)
+                print(
+                    f"  {name:9}{rate:7,.0f} requests/s, p99 {p99:5.1f} ms; Pullgate {ratio:.2f} times that"
+                )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pullgate.github.client import JSON, GitHub
 
 Value = TypeVar("Value")
 _PATIENCE = 2.0
+_KEPT_HEADERS = ("etag", "link", "content-type")
 
 
 class Moved(PullgateError):
@@ -43,7 +44,8 @@ class Recent(Generic[Value]):
         self._room += self._entries.pop(key, (None, 0))[1]
 
 
-_replies: Recent[httpx.Response] = Recent(16 << 20)
+_replies: Recent[tuple[dict[str, str], bytes]] = Recent(4 << 20)
+"""Headers and content alone: a whole response keeps its request and its connection's state alive too."""
 
 
 class Reader(GitHub):
@@ -61,14 +63,15 @@ class Reader(GitHub):
             return await super().request(method, path, body, accept=accept, **options)
         key = (self.settings.github_api_url, self.installation, accept, path)
         known = _replies.get(key)
-        etag = known.headers["etag"] if known else None
+        etag = known[0]["etag"] if known else None
         response = await super().request(method, path, accept=accept, etag=etag)
         if not self._follows_moves and response.url != self._url_of(path):
             raise Moved("That has moved to another repository.", "Name the repository that has it now.")
         if known and response.status_code == 304:
-            return known
-        if "etag" in response.headers and len(response.content) < 2 << 20:
-            _replies.put(key, response, len(response.content) + 4000)
+            return httpx.Response(200, headers=known[0], content=known[1], request=response.request)
+        if "etag" in response.headers and len(response.content) < 1 << 20:
+            headers = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
+            _replies.put(key, (headers, response.content), len(response.content) + 1000)
         return response
 
     def _url_of(self, path: str) -> httpx.URL:

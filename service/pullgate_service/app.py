@@ -8,6 +8,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pullgate.runtime import Runtime
 from pullgate_service import api, console
@@ -16,7 +17,7 @@ from pullgate_service.metrics import Metrics
 from pullgate_service.webhook import Webhook
 
 
-def create_app(runtime: Runtime) -> Starlette:
+def create_app(runtime: Runtime) -> ASGIApp:
     async def alive(_: Request) -> Response:
         return JSONResponse({"ok": True})
 
@@ -44,4 +45,10 @@ def create_app(runtime: Runtime) -> Starlette:
     ]
     app = Starlette(routes=routes, lifespan=lifespan)
     app.state.runtime = runtime
-    return app
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        # Deliveries need none of Starlette's layers, which would add a tenth to their cost.
+        is_delivery = scope.get("path") == "/webhook" and scope["method"] == "POST"
+        await (webhook if is_delivery else app)(scope, receive, send)
+
+    return dispatch

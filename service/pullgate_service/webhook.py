@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 from collections import Counter
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 import structlog
@@ -37,17 +37,17 @@ class Webhook:
         headers = dict(scope["headers"])
         delivery = headers.get(b"x-github-delivery", b"")[:64].decode("latin-1")
         event = headers.get(b"x-github-event", b"")[:64].decode("latin-1")
-        reply: dict[str, object]
         try:
             job = await self._accept(headers, event, delivery, receive)
-            status, reply = 202, {"ok": True, "queued": job is not None}
+            # Without a body the answer is one write to the socket instead of two.
+            status, body, about = 202, b"", (b"pullgate-job", quote(job.id, ":").encode() if job else b"none")
             log.info("webhook", delivery=delivery, kind=event, job=job and job.id)
         except _Rejected as rejection:
-            status, reply = rejection.status, {"ok": False, "error": {"message": rejection.message}}
+            status, about = rejection.status, (b"content-type", b"application/json")
+            body = msgspec.json.encode({"ok": False, "error": {"message": rejection.message}})
             log.warning("webhook refused", delivery=delivery, status=status, cause=rejection.message)
         self.answers[status] += 1
-        body = msgspec.json.encode(reply)
-        reply_headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        reply_headers = [about, (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": status, "headers": reply_headers})
         await send({"type": "http.response.body", "body": body})
 

@@ -70,7 +70,7 @@ def test_an_endless_chunked_body_is_cut_off(stack):
 )
 def test_an_event_that_changes_no_verdict_is_accepted_and_dropped(stack, event, body):
     reply = deliver(stack, body, event)
-    assert (reply.status_code, reply.json()["queued"]) == (202, False)
+    assert (reply.status_code, reply.headers["pullgate-job"]) == (202, "none")
 
 
 def test_a_form_body_works_and_the_delivery_can_be_followed_through_the_logs(stack, repo):
