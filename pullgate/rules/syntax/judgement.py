@@ -24,7 +24,8 @@ _HARMLESS_AFTER = {
         rb"|unobserve|unsubscribe|unregister|release|rollback|rmtree|rmdir|rmSync|revoke|\.quit\(|\.focus\("
         rb"|__del__|(?:JSON|Time|Date|URI)\.parse|urlparse|\bIntl\.|Storage|[ \t]import |require\("
     ),
-    "html-injection": re.compile(rb'"(?:safe\w*|noescape)": +func'),
+    "html-injection": re.compile(rb'"(?:safe\w*|noescape)": +func|createElement\(.(?:script|style)\b'),
+    "unsafe-deserialization": re.compile(rb"compare_digest\("),
 }
 _BEST_EFFORT = re.compile(
     rb'(?i)(?:#|//|\* |""")[^\n]*(?:best.effort|optional|\bignore\b(?![:\[])|fall.?back|safely|guess'

@@ -5,6 +5,10 @@ from pullgate.rules.syntax.catalog import RULES
 DEFAULTS = {rule.id: rule.severity for rule in RULES}
 SHELL = "import os\ndef pack(name):\n    os.system('tar cf ' + name)\n"
 PRINT = "def total(items):\n    print(items)\n    return 1\n"
+SIGNED_PICKLE = (
+    "import hmac, pickle\ndef read(body, given, wanted):\n"
+    "    if hmac.compare_digest(given, wanted):\n        return pickle.loads(body)\n"
+)
 STEP = (
     "on: [issues, workflow_dispatch]\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: echo "
 )
@@ -47,6 +51,16 @@ STEP = (
         ("src/a.js", 'function save(a) {\n  console.log("[debug]", a);\n  go();\n}\n', ["warning"]),
         ("src/a.jsx", "function f() {\n  return g(<b>Q & A</b>;\n}\n", ["warning"]),
         ("a.go", 'package a\nfunc f() {\n  g(new("[")\n}\n', ["warning"]),
+        ("src/a.js", 'reply = await response.text();\nbox.insertAdjacentHTML("afterend", text);\n', ["info"]),
+        ("src/a.js", 'box.insertAdjacentHTML("afterend", text);\n', ["warning"]),
+        ("src/a.js", 'const tag = document.createElement("style");\ntag.innerHTML = theme;\n', ["info"]),
+        ("src/a.js", 'import "autosize";\nautosize(document.body);\n', []),
+        ("src/a.js", 'import "autosize";\nsize(document.body);\n', ["warning"]),
+        ("shop/a.py", "import os\ndef end(pid):\n    os.system('kill ' + str(pid))\n", []),
+        ("shop/a.py", "def ask(make, text):\n    return make(template='Say {text}')\n", []),
+        ("shop/a.py", SIGNED_PICKLE, ["info"]),
+        ("lib/a.rb", 'path = Rails.root.join("db", "a.db")\nsystem("sqlite3 #{path}")\n', []),
+        ("lib/a.rb", 'path = Rails.root.join("db", name)\nsystem("sqlite3 #{path}")\n', ["warning"]),
         ("public/bundle.js", "eval(code);" + "a();" * 300, []),
         ("env.sh", 'eval "value=\\${$1}"\n', ["info"]),
         ("config.json", "{,}\n", ["error"]),

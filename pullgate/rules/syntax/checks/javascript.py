@@ -31,7 +31,7 @@ _TYPES = ("undefined", "object", "boolean", "number", "bigint", "string", "symbo
 _RUNNER = r"(?:describe|it|test|context|suite|specify)(?:\.\w+)*"
 _GLOBAL_OBJECTS = ("", "window", "globalThis", "global", "self")
 _KEY = re.compile(rb"[{,\n][ \t]*+[\"']?+([\w$./@-][\w$./@ -]*+)(?:[\"']?:|(?=,\n)|\([\w, ]*+\) \{)")
-_ON_REPLY = re.compile(rb"\bsuccess\b|\.done\(|\$\.(?:get|post)\(|\.text\(\)|\.readyState|\.onload\b")
+_ON_REPLY = re.compile(rb"\bsuccess\b|\.done\(|\$\.(?:get|post)\(|\bres\w*\.text\(\)|\.readyState|\.onload\b")
 _TEXT_FIELD = re.compile(
     r"(?i)\.(?!responseText)\w*(?:name|title|text|message|error|comment|description|bio)$"
 )
@@ -132,11 +132,11 @@ def _html_property(source: Source, name: Node) -> Match | None:
 def _is_ready_made(source: Source, value: Node) -> bool:
     """Whether a value calls itself HTML, or is a fragment that the page's server rendered."""
     text = text_of(value)
-    is_reply = re.fullmatch(r"(?:data|resp(?:onse)?|result)(?:\.\w+)?|\w+\.responseText", text)
+    is_reply = re.fullmatch(r"(?:data|text|resp(?:onse)?|result)(?:\.\w+)?|\w+\.responseText", text)
     return bool(
         re.search(r"(?i)html|svg|css|icon|render", text)
         or (
-            is_reply and not _TEXT_FIELD.search(text) and _ON_REPLY.search(source.above(value.start_byte, 15))
+            is_reply and not _TEXT_FIELD.search(text) and _ON_REPLY.search(source.above(value.start_byte, 25))
         )
     )
 
@@ -150,6 +150,8 @@ def _html_call(source: Source, call: Call) -> Match | None:
     # Express sends any string as HTML.
     echoes = call.name == "send" and strings.INPUT in template and strings.is_assembled(template)
     injectable = strings.HOLE in template if is_dom else echoes or strings.is_injectable_page(template)
+    if injectable and not strings.is_assembled(template) and _is_ready_made(source, call.arguments[-1]):
+        return at("html-injection", call.node, severity="info")
     return shared.unescaped(call.node, template) if injectable else None
 
 

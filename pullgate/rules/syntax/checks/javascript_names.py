@@ -44,6 +44,7 @@ _KNOWN = frozenset(
 # Up to here, a search for each name is quicker than one pass over every word.
 _FEW_NAMES = 40
 _MODULE = re.compile(rb"(?m)^(?:import|export)\b|\brequire\([\"']|\bexports\b")
+_BARE_IMPORT = re.compile(rb"(?m)^import [\"']([\w-]+)[\"']")
 _OPEN_SCOPE = re.compile(rb"\bwith ?\(|/\* *(?:globals?|eslint-env) ")
 # Comments and strings go by unread, so that few words are left to ask the tree about.
 _WORD = re.compile(
@@ -114,6 +115,9 @@ def _suspects(source: Source) -> set[bytes]:
     is_plain = source.language == "javascript"
     words = set(_WORD.findall(source.edited)) - _KNOWN if is_plain or declared else set()
     suspects = {word for word in words if word in declared or (is_plain and word[:1].islower())}
+    # A package that is imported for its side effects may define the global that it is named after.
+    effects = b" ".join(_BARE_IMPORT.findall(source.text)) if suspects else b""
+    suspects = {word for word in suspects if not re.search(rb"(?<![^\W_])%s\b" % re.escape(word), effects)}
     if suspects and source.old and not _MODULE.search(source.old.text):
         # What it used as a plain script came from outside, and may still.
         suspects -= set(_WORD.findall(source.old.text))

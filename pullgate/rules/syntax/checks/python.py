@@ -185,7 +185,8 @@ def _no_effect(source: Source, match: Match) -> Match | None:
 def _uninterpolated(source: Source, match: Match) -> Match | None:
     text, after = source.text[match.start : match.end], source.text[match.end : match.end + 400]
     is_other_syntax = re.search(rb"\$\{|\\\w\w+\{", text)
-    return None if is_other_syntax or _FILLED_IN_LATER.search(after) else match
+    is_template = source.text.endswith((b"template=", b"Template(", b"from_template("), 0, match.start)
+    return None if is_other_syntax or is_template or _FILLED_IN_LATER.search(after) else match
 
 
 def _mutable_default(source: Source, match: Match) -> Match | None:

@@ -29,9 +29,11 @@ SQL_CUE = (
 
 _CONSTANT = (
     r"^_*[A-Z][A-Z\d_]+$|\.(?!GET$|POST$)[A-Z][A-Z\d_]+$|^__\w+__$|^sys\.executable$|^process\.execPath$"
+    r"|^Rails\.root(?:\.join\((?:[\"'][\w/.-]*[\"'](?:, )?)+\))?$"
 )
 _NUMBER = (
     r"^(?:int|float|len|Number|parseInt|parseFloat)\(|\.(?:to_i|to_f|length|size|pid)$|^strconv\.|\.toFixed\("
+    r"|^(?:str\()?pid\)?$"
 )
 _ESCAPED = (
     r"(?i:(?<!un)(?:escap|quote|saniti[sz]|safe)|purif|encoded|(?:url|html|uri|64)\w*\.?encode|encode(?:uri|for|html)"
@@ -42,6 +44,7 @@ _TRANSLATE = r"^(?:[\w$]+\.)?(?:\$?t|__?|gettext|translate)\(\s*[\"'][^\"']*[\"'
 _HARMLESS = re.compile(rf"{_CONSTANT}|{_NUMBER}|{_ESCAPED}|{_JQUERY_ESCAPED}|{_TRANSLATE}\s*\)$")
 _OWN_MARKUP = re.compile(
     rf"{_TRANSLATE}|^[ijxy]$|\bi18n\b|(?:\b|_)icon|Icon|\.to(?:Locale\w*|ISO)String\("
+    r"|\.strftime\("
     r"|(?:^|[._]|(?<=[a-z])(?=[A-Z]))(?i:html|markup|svg|css|class(?:es|_?name)?|style|colou?r|width|height"
     r"|index|idx|count|total|percent|offset|pos_?[xy])$"
     r"|^(?:[\w$]+\.)?[#_]?(?:(?:render|assemble)\w*|url_for|reverse|route\.Path"
