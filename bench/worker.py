@@ -130,27 +130,28 @@ def cpu_per_review(stack, worker):
 
 
 def drain(stack, count, workers, latency):
-    """Reviews a second in each fifth of a backlog."""
+    """Reviews a second in each fifth of a backlog, and the bytes and CPU seconds of each review."""
     github = stack.github
     repo = github.create_repository(f"acme/backlog-{next(_branches)}")
     stack.redis.delete("pullgate:queue:workers")
+    memory = stack.redis.info()["used_memory"]
     pulls = [unsent(repo, {"notes.txt": f"Note {number}\n"}) for number in range(count)]
     for pull in pulls:
         announce(stack, pull)
     github.requests.clear()
     github.faults.latency = latency
-    memory = stack.redis.info()["used_memory"]
     started = [stack.spawn("worker") for _ in range(workers)]
     wait_for(lambda: time.sleep(0.5) or not stack.redis.zcard("pullgate:queue:ready"), 900)
     stack.settle()
     github.faults.latency = 0
+    cpu = sum(cpu_seconds(worker.popen.pid) for worker in started) / count
     for worker in started:
         worker.stop()
     assert all(pull.status().state == "success" for pull in pulls)
     ends = sorted(request.ended for request in github.requests.writes if "success" in str(request.body))
     marks = [ends[(count - 1) * fifth // 5] for fifth in range(6)]
     grown = (stack.redis.info()["used_memory"] - memory) / count
-    return [count / 5 / (end - start) for start, end in itertools.pairwise(marks)], grown
+    return [count / 5 / (end - start) for start, end in itertools.pairwise(marks)], grown, cpu
 
 
 def idle(github, folder):
@@ -188,9 +189,9 @@ def main():
             cpu_per_review(stack, worker)
     if "backlog" in args.parts:
         with fresh() as (github, folder), Stack(github, folder, worker=False) as stack:
-            rates, grown = drain(stack, args.backlog, 1, 0)
+            rates, grown, cpu = drain(stack, args.backlog, 1, 0)
             print(f"backlog of {args.backlog:,}, reviews/s: {' '.join(f'{rate:.0f}' for rate in rates)}")
-            print(f"Redis keeps {grown:.0f} bytes more for a reviewed pull request than a queued one")
+            print(f"each took {cpu * 1000:.1f} ms of the worker's CPU, and left {grown:.0f} bytes in Redis")
             one, two = (statistics.median(drain(stack, 240 * count, count, 0.2)[0]) for count in (1, 2))
             print(f"GitHub at 200 ms: one worker {one:.1f}/s, two {two:.1f}/s, {two / one:.2f} times")
     if "idle" in args.parts:

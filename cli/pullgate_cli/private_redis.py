@@ -84,6 +84,8 @@ async def _run_server(program: str, settings: Settings) -> int:
         "appendonly": "yes",
         "appendfsync": "always",
         "maxmemory-policy": "noeviction",
+        # Housekeeping ten times a second would be much of what an idle service costs.
+        "hz": "2",
     }
     with (settings.data_path / "redis.lock").open("w") as lock:
         while True:
