@@ -22,7 +22,7 @@ from pullgate.review.base_config import BaseConfig, base_config, skipped_by_path
 from pullgate.review.config import Config
 from pullgate.review.config_change import breakage, repairs
 from pullgate.review.config_file import CONFIG_PATHS
-from pullgate.review.judgement import Judgement
+from pullgate.review.judgement import FAILED, Judgement
 from pullgate.review.pull import CommitState, ConfigFiles, Pull
 from pullgate.rules.finding import Finding
 
@@ -71,7 +71,7 @@ async def _review(github: GitHub, pull: Pull, brief: Brief, base: BaseConfig, bl
     if brief.filtered and (reason := skipped_unread(pull, filters)):
         return replace(blank, skipped=reason)
     if brief.failure:
-        return replace(blank, problem=f"Review failed; comment /pullgate review to retry. {brief.failure}")
+        return replace(blank, problem=FAILED + brief.failure)
     snapshot = await read_snapshot(
         github, repo, pull.base_tip, pull.head.sha, pull.number, unwanted=unwanted(base.config)
     )

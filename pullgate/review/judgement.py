@@ -13,6 +13,7 @@ from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import mask
 
 MAX_DESCRIPTION = 140
+FAILED = "Review failed; comment /pullgate review to retry. "
 WAITING = "Waiting for "
 WAITED = "Gave up after an hour on "
 NOTHING_READ = Report("error", (), ())

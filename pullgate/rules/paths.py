@@ -92,10 +92,6 @@ def is_docs(path: str) -> bool:
     return "docs" in kinds(path)
 
 
-def is_example(path: str) -> bool:
-    return "example" in kinds(path)
-
-
 def is_handwritten(path: str) -> bool:
     """Neither vendored, generated nor a lock file."""
     return kinds(path).isdisjoint(("vendored", "generated", "lock"))

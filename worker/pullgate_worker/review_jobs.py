@@ -16,7 +16,7 @@ from pullgate.github.pull_state import all_open_pulls, read_commit
 from pullgate.github.reconcile import Outcome, Publishing, reconcile
 from pullgate.model.consult import consultant
 from pullgate.review.config import GateConfig
-from pullgate.review.judgement import describe
+from pullgate.review.judgement import FAILED, describe
 from pullgate.review.pull import CommitState, Gate
 from pullgate.store.opinions import Opinions
 from pullgate.store.publishing_lock import publishing_lock
@@ -111,7 +111,7 @@ async def _report_blind(memory: ReviewMemory, cause: str) -> None:
     if head := target.group.head_sha if target.group else target.head or (trace.head if trace else ""):
         config = trace.gate if trace else GateConfig()
         blocks = config.blocking and not memory.github.settings.observe_only
-        description = describe(f"Review failed; comment /pullgate review to retry. {cause}")
+        description = describe(FAILED + cause)
         gate = CommitGate(memory.github, memory.repo, CommitState(head, (), ()), config, "")
         await gate.set(Gate(state="error" if blocks else "success", description=description))
 
