@@ -3,13 +3,14 @@
 import hashlib
 import os
 import stat
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, cast
 
 from arq.connections import ArqRedis
 from redis.asyncio import BlockingConnectionPool
 from redis.asyncio.connection import AbstractConnection
+from redis.connection import HiredisRespSerializer
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from pullgate.errors import PullgateError
@@ -25,19 +26,33 @@ return format
 """
 
 Redis = ArqRedis
+_pack: Callable[..., list[bytes]] = HiredisRespSerializer().pack
 
 
 class StoreError(PullgateError):
     code = "store_unavailable"
 
 
-class _ClosingCleanly(AbstractConnection):
-    """uvloop answers a write to a closed socket with a RuntimeError, which nobody takes for an outage."""
+class _WritingAtOnce(AbstractConnection):
+    """Sends a command without yielding to the event loop, so that Redis works while the caller does.
 
-    async def _send_packed_command(self, command: Iterable[bytes]) -> None:
+    redis-py first probes the socket and then starts a task to time the write. The loop has already seen a
+    closed socket, and the wait for the reply has its own time limit.
+    """
+
+    def pack_command(self, *args: Any) -> list[bytes]:
+        return _pack(*args)
+
+    async def can_read_destructive(self) -> bool:
+        return not self._reader or not self._writer or self._reader.at_eof() or self._writer.is_closing()
+
+    async def send_packed_command(self, command: Any, check_health: bool = True) -> None:
+        await self.connect()  # type: ignore[no-untyped-call]
+        # uvloop answers a write to a closed socket with a RuntimeError, which nobody takes for an outage.
         if self._writer is None or self._writer.is_closing():
+            await self.disconnect(nowait=True)
             raise RedisConnectionError("Redis closed the connection.")
-        await super()._send_packed_command(command)
+        self._writer.writelines(command)
 
 
 def connect(settings: Settings) -> Redis:
@@ -59,7 +74,7 @@ def connect(settings: Settings) -> Redis:
         raise StoreError(
             "PULLGATE_REDIS_URL is not a Redis URL.", "It starts with redis://, rediss:// or unix://."
         ) from None
-    pool.connection_class = type("Connection", (_ClosingCleanly, pool.connection_class), {})
+    pool.connection_class = type("Connection", (_WritingAtOnce, pool.connection_class), {})
     return ArqRedis(pool)
 
 

@@ -91,6 +91,7 @@ class _Batches:
         self._queue = queue
         self._waiting: list[tuple[Job, asyncio.Future[str | None]]] = []
         self._sender: asyncio.Task[None] | None = None
+        self._last_size = 0
 
     def store(self, job: Job) -> asyncio.Future[str | None]:
         """Resolves to None once the job is stored, or to the reason why it wasn't."""
@@ -102,7 +103,10 @@ class _Batches:
 
     async def _send(self) -> None:
         while self._waiting:
-            batch, self._waiting = self._waiting, []
+            # Half of those in hand, so that Redis stores one half while the other is answered and read.
+            size = (len(self._waiting) + self._last_size + 1) // 2
+            batch, self._waiting = self._waiting[:size], self._waiting[size:]
+            self._last_size = len(batch)
             failure = None
             try:
                 await self._queue.enqueue(*(job for job, _ in batch))
