@@ -48,6 +48,7 @@ class Repository:
         self.layout = layout
         self.empty_tree = hashlib.new(layout.object_format, b"tree 0\0", usedforsecurity=False).hexdigest()
         self._scratch = scratch
+        self._answers: dict[str, str] = {}
         self._environment = os.environ | {
             "GIT_DIR": str(layout.git_directory),
             "GIT_NO_REPLACE_OBJECTS": "1",
@@ -113,10 +114,13 @@ class Repository:
         return output.decode(errors="replace")
 
     def _first_of(self, revisions: Sequence[str]) -> str | None:
-        # On standard input, a revision can't pass for an option.
-        request = "".join(f"{revision}^{{commit}}\n" for revision in revisions)
-        found = self._git("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(request))
-        return next((line for line in found.splitlines() if line.isalnum()), None)
+        """HEAD is asked for with the first revisions, and so names one commit for the whole review."""
+        if new := [name for name in (*revisions, "HEAD") if name not in self._answers and "\n" not in name]:
+            # On standard input, a revision can't pass for an option.
+            request = "".join(f"{name}^{{commit}}\n" for name in new)
+            found = self._git("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(request))
+            self._answers.update(zip(new, found.split("\n"), strict=False))
+        return next(filter(str.isalnum, (self._answers.get(name, "") for name in revisions)), None)
 
     def merge_base(self, base: str, head: str) -> str:
         if base == head or self.empty_tree in (base, head):

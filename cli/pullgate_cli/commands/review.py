@@ -3,15 +3,14 @@
 import argparse
 import gc
 import sys
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 
 from pullgate.errors import PullgateError
 from pullgate.review.config import Config
 from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
 from pullgate.rules.syntax import pool
+from pullgate.rules.syntax.languages import language_of
 from pullgate_cli.local_change import checkout_root, config_for, gate_findings, read_change
 from pullgate_cli.output import add_format, print_json
 from pullgate_cli.report_text import report_text, verdict_line
@@ -46,38 +45,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.base and (args.pr or args.diff):
         raise PullgateError("--base can't go with a pull request or --diff.", "Each has a base of its own.")
-    config, extra = chosen_config(args), _linter_findings(args)
     if args.pr:
         from pullgate_cli.remote import review_pull_request
 
         report, config = review_pull_request(
-            args.pr, args.directory, config=config, only=args.only, extra=extra
+            args.pr, args.directory, config=chosen_config(args), only=args.only, extra=_linter_findings(args)
         )
     else:
-        report, config = _review_local(args, config, extra)
+        report, config = _review_local(args)
     _print(report, config, args)
     return _EXIT_CODES[report.verdict]
 
 
-def _review_local(
-    args: argparse.Namespace, config: Config | None, extra: list[Finding]
-) -> tuple[Report, Config]:
-    # Most of a small review is start-up, so the parser's process, git and the rules all start together.
+def _review_local(args: argparse.Namespace) -> tuple[Report, Config]:
+    # Most of a small review is start-up. The parser's process starts while git runs, and loads the
+    # change's languages while this one loads the settings and the rules.
     gc.disable()
     if not args.only:
         pool.warm_up()
-    loading = Thread(target=import_module, args=["pullgate.review.analysis"])
-    loading.start()
     local = read_change(args)
-    loading.join()
+    change = local.change
+    if not args.only:
+        pool.warm_up(filter(None, {language_of(file.path, file.new or b"") for file in change.files}))
+    config, extra = chosen_config(args) or config_for(local), _linter_findings(args)
     from pullgate.review.analysis import analyze
 
     # What has been imported stays, so collecting it, now or at exit, would only cost time.
     gc.freeze()
     gc.enable()
-    change, config = local.change, config or config_for(local)
     if not args.only:
-        extra = [*extra, *gate_findings(local, config)]
+        extra += gate_findings(local, config)
     if config.review.engine == "model" and not args.only:
         from pullgate.model.consult import analyze_with_model
         from pullgate.settings_source import load_settings

@@ -42,7 +42,8 @@ def _serve(requests: SimpleQueue[Request]) -> None:
             # The signal's default action ends the process, also in the middle of a parser's C code.
             signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)
             for outcome in review_files(language, list(jobs), request.enabled):
-                send(sys.stdout.buffer, outcome)
+                if not request.rehearsal:
+                    send(sys.stdout.buffer, outcome)
                 signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)
 
 

@@ -36,6 +36,8 @@ class Request(Struct, frozen=True, array_like=True):
 
     jobs: list[Job]
     enabled: frozenset[str]
+    rehearsal: bool = False
+    """Unanswered: it only makes the child load what these languages need."""
 
 
 class Outcome(Struct, frozen=True):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -16,7 +16,16 @@ from typing import IO
 import msgspec
 
 from pullgate.errors import PullgateError
-from pullgate.rules.syntax.job import CRASHED, MAX_MEMORY_BYTES, TOO_SLOW, Outcome, Request, receive, send
+from pullgate.rules.syntax.job import (
+    CRASHED,
+    MAX_MEMORY_BYTES,
+    TOO_SLOW,
+    Job,
+    Outcome,
+    Request,
+    receive,
+    send,
+)
 
 # The child limits its own CPU time. This is for one that is stopped or blocked.
 _SILENCE_SECONDS = 60
@@ -65,9 +74,7 @@ class Child:
                 f"Run `{' '.join(_COMMAND)}` to see why, or reinstall Pullgate.",
             )
         self._ready = True
-        assert process.stdin
-        with suppress(BrokenPipeError):
-            send(process.stdin, request)
+        _send(process, request)
         for job in request.jobs:
             self.grown |= len(job.new) > _RETIRE_AFTER_BYTES
             yield self._next_reply(process)
@@ -115,12 +122,14 @@ _slots = threading.Semaphore(min(4, os.cpu_count() or 1))
 _borrowed: set[Child] = set()
 
 
-def warm_up() -> None:
-    """Starts the first child without waiting for it."""
+def warm_up(languages: Iterable[str] = ()) -> None:
+    """Starts the first child, and has it load these languages, without waiting for either."""
     with _lock:
         if not _idle and not _borrowed:
             _idle.append(Child())
             _idle[0].launch()
+        if _idle and (jobs := [Job("empty", language, b"\n", None, None) for language in languages]):
+            _send(_idle[-1].launch(), Request(jobs, frozenset(), rehearsal=True))
 
 
 @contextmanager
@@ -165,6 +174,12 @@ def _environment() -> dict[str, str]:
         "PYTHONUTF8": "1",
         "PYTHONPATH": os.pathsep.join(map(str, roots)),
     }
+
+
+def _send(process: subprocess.Popen[bytes], request: Request) -> None:
+    assert process.stdin
+    with suppress(BrokenPipeError):
+        send(process.stdin, request)
 
 
 def _relay(stream: IO[bytes], replies: SimpleQueue[Outcome | None]) -> None:

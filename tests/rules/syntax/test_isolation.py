@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pullgate.rules.syntax import job, pool
+from tests.support.stack import wait_for
 
 EVAL = "eval(code);\n"
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
@@ -158,3 +159,12 @@ def test_ruff_is_reused_replaced_when_it_dies_and_ends_with_the_child(found):
 def test_no_comment_hides_a_problem_inside_ruff(review, text):
     outcome = review({"a.py": text})["a.py"]
     assert [hit.rule for hit in outcome.hits + outcome.silenced] == ["undefined-name"]
+
+
+def test_a_rehearsal_starts_the_engines_and_leaves_no_answer_behind(found):
+    pool.stop_idle()
+    pool.warm_up(["python", "javascript", "workflow", "json"])
+    (child,) = parsers_of(os.getpid())
+    wait_for(lambda: parsers_of(child, "ruff"))
+    assert found("a.js", EVAL) == [("eval-usage", 1)]
+    assert parsers_of(os.getpid()) == [child]
