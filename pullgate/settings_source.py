@@ -5,7 +5,6 @@ import ipaddress
 import json
 import os
 import re
-import tempfile
 import typing
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from pullgate.durable import replace_synced
 from pullgate.errors import PullgateError
 from pullgate.settings import Settings
 
@@ -29,6 +29,10 @@ class SettingsError(PullgateError):
     code = "bad_settings"
 
 
+class NewerSettings(SettingsError):
+    pass
+
+
 class Setting(msgspec.Struct, frozen=True):
     """One setting as an operator may see it."""
 
@@ -36,10 +40,6 @@ class Setting(msgspec.Struct, frozen=True):
     value: str
     origin: str
     description: str
-
-
-class NewerSettings(SettingsError):
-    pass
 
 
 class _Stamped(msgspec.Struct):
@@ -65,7 +65,7 @@ class SettingsSource:
     def current(self) -> Settings:
         try:
             status = self.path.stat()
-            stamp = (status.st_ino, status.st_mtime_ns)
+            stamp = (status.st_ino, status.st_ctime_ns)
         except FileNotFoundError:
             stamp = None
         if self._settings is None or stamp != self._stamp:
@@ -87,11 +87,8 @@ class SettingsSource:
         saved = {name: value for name, value in (self._saved() | values).items() if value}
         _convert(self._merged(saved))
         make_data_dir(self.path.parent)
-        with tempfile.NamedTemporaryFile(dir=self.path.parent, delete=False) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(_Saved(SAVED_FORMAT, saved))))
-            file.flush()
-            os.fsync(file.fileno())
-        Path(file.name).replace(self.path)
+        content = msgspec.json.format(msgspec.json.encode(_Saved(SAVED_FORMAT, saved)))
+        replace_synced(self.path, self.path.with_suffix(f".{os.urandom(6).hex()}"), content, 0o600)
 
     def explain(self) -> list[Setting]:
         settings, given = self.current(), self._merged(self._saved())
@@ -100,7 +97,7 @@ class SettingsSource:
             meta = typing.get_args(field.type)[1]
             value = self.path.parent if name == "data_dir" else getattr(settings, name)
             origin = "environment" if name in self._from_environment else "saved"
-            shown = "********" if value and meta.extra["secret"] else spell(value)
+            shown = "********" if value and meta.extra["secret"] else _spell(value)
             rows.append(
                 Setting(variable(name), shown, origin if name in given else "default", meta.description)
             )
@@ -127,6 +124,8 @@ class SettingsSource:
             saved = msgspec.convert(content, _Saved).settings
         except FileNotFoundError:
             return {}
+        except OSError as error:
+            raise SettingsError(f"{self.path} can't be read: {error.strerror}.") from None
         except (ValueError, RecursionError) as error:
             raise SettingsError(f"{self.path} is damaged: {error}.", "Mend it, or restore it.") from None
         return {name: str(value).strip() for name, value in saved.items() if value is not None}
@@ -140,13 +139,13 @@ def variable(name: str) -> str:
     return PREFIX + name.upper()
 
 
-def spell(value: object) -> str:
+def _spell(value: object) -> str:
     """A value as it would be typed."""
     if isinstance(value, tuple):
         return ",".join(value)
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def make_data_dir(path: Path) -> None:

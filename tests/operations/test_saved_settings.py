@@ -32,3 +32,18 @@ def test_numbers_switches_and_an_editors_encoding_are_understood(tmp_path, encod
 def test_a_value_that_would_fail_later_is_refused_by_name(tmp_path, name, value):
     with pytest.raises(SettingsError, match=f"PULLGATE_{name.upper()}"):
         load(tmp_path, **{name: value})
+
+
+def test_a_file_that_turns_unreadable_leaves_the_earlier_settings_in_effect(tmp_path, caplog):
+    source = SettingsSource({"PULLGATE_DATA_DIR": str(tmp_path)})
+    source.save(app_id="12")
+    assert (source.current().app_id, source.path.stat().st_mode & 0o777) == ("12", 0o600)
+    source.path.unlink()
+    source.path.mkdir()
+    assert source.current().app_id == "12"
+    assert "settings.json can't be read" in caplog.text
+
+
+def test_a_long_time_is_shown_as_it_was_typed(tmp_path):
+    source = SettingsSource({"PULLGATE_DATA_DIR": str(tmp_path), "PULLGATE_APPROVAL_TTL": "31557601"})
+    assert {row.name: row.value for row in source.explain()}["PULLGATE_APPROVAL_TTL"] == "31557601"

@@ -19,6 +19,7 @@ from pullgate.discipline.ledger.events import (
 from pullgate.discipline.ledger.fold import fold, fold_with_conflicts
 from pullgate.discipline.ledger.merging import resolve_conflicts, united
 from pullgate.discipline.ledger.projection import agreement, render
+from pullgate.durable import replace_synced, sync_folder, write_synced
 
 MAX_LEDGER_BYTES = 64 * 1024 * 1024
 _FOLDER = ".harness/features"
@@ -132,8 +133,8 @@ def _create(root: Path) -> None:
     for name, content in GIT_SETTINGS.items():
         if not os.path.lexists(root / name):
             _replace(root, name, content)
-    _sync_folder(folder.parent)
-    _sync_folder(root)
+    sync_folder(folder.parent)
+    sync_folder(root)
 
 
 def _write_log(root: Path, stored: bytes | None, log: bytes, lines: list[bytes]) -> None:
@@ -146,7 +147,7 @@ def _write_log(root: Path, stored: bytes | None, log: bytes, lines: list[bytes])
         # A kill must not leave half of a change that has several events.
         _replace(root, LOG_PATH, log + added)
     elif added:
-        _write_synced(inside(root, LOG_PATH), "ab", added)
+        write_synced(inside(root, LOG_PATH), "ab", added)
 
 
 def _keep_copy(root: Path, stem: str, content: bytes) -> str:
@@ -159,24 +160,4 @@ def _keep_copy(root: Path, stem: str, content: bytes) -> str:
 
 
 def _replace(root: Path, name: str, content: bytes) -> None:
-    target = inside(root, name)
-    temporary = inside(root, _FOLDER) / "writing.tmp"
-    temporary.unlink(missing_ok=True)
-    _write_synced(temporary, "xb", content)
-    temporary.replace(target)
-    _sync_folder(target.parent)
-
-
-def _write_synced(path: Path, mode: str, content: bytes) -> None:
-    with path.open(mode) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    replace_synced(inside(root, name), inside(root, _FOLDER) / "writing.tmp", content)
