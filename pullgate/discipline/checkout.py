@@ -29,9 +29,5 @@ def has_uncommitted_changes(root: Path) -> bool:
     return bool(_git(root, "status", "--porcelain", "--", ".", ":!.harness/features", f":!{PROJECTION_PATH}"))
 
 
-def unignored_files(root: Path) -> list[str]:
-    """The files that `git add --all` would leave in the index."""
-    listing = _git(root, "ls-files", "-z", "-t", "--cached", "--others", "--deleted", "--exclude-standard")
-    entries = listing.split("\0")[:-1]
-    deleted = {entry[2:] for entry in entries if entry[0] == "R"}
-    return [path for entry in entries if (path := entry[2:]) not in deleted]
+def listed_files(root: Path, options: str) -> list[str]:
+    return _git(root, "ls-files", "-z", *options.split()).split("\0")[:-1]

@@ -9,12 +9,13 @@ from msgspec import Struct
 from pullgate.discipline.audit.facts import Facts
 from pullgate.discipline.audit.local import survey_folder
 from pullgate.discipline.audit.proof import Proof, Prover
-from pullgate.discipline.audit.steps import CHECK_SCRIPTS, Step, setup_steps
+from pullgate.discipline.audit.steps import CHECK_SCRIPTS, Step, invocation, setup_steps
 from pullgate.discipline.folder import FolderError, inside
 from pullgate.discipline.ledger import storage
 from pullgate.discipline.ledger.dashboard import PROJECTION_PROBLEMS
 from pullgate.discipline.ledger.events import LEDGER_PATHS, LOG_PATH, PROJECTION_PATH
 from pullgate.discipline.life_cycle import for_the_terminal
+from pullgate.durable import write_synced
 
 _HANDOFF_PATH = ".harness/HANDOFF.md"
 _HANDOFF = """\
@@ -90,12 +91,13 @@ def _plan(facts: Facts) -> tuple[dict[str, str], list[str], list[str]]:
     check = (found["check"] or [f"{'script' if 'script' in tree.folders else 'scripts'}/check"])[0]
     handoff = (found["handoff"] or [_HANDOFF_PATH])[0]
     decisions = (found["decisions"] or [_DECISIONS_PATH])[0]
+    steps = _full_check(facts)
     # A check script that only lints is not the whole check.
-    testing = [step.command for step in _full_check(facts) if step.source != check]
-    runs = [check if "/" in check else f"./{check}", *(testing if found["check"] else [])]
+    testing = [step.command for step in steps if step.source != check]
+    runs = [invocation(check), *(testing if found["check"] else [])]
     wanted = {
         "agents": ("AGENTS.md", _agents_file(facts, runs, handoff, decisions)),
-        "check": (check, _check_script(_full_check(facts))),
+        "check": (check, _check_script(steps)),
         "handoff": (handoff, _HANDOFF),
         "decisions": (decisions, _DECISIONS),
     }
@@ -139,6 +141,4 @@ def _code(text: str) -> str:
 
 def _create(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    mode = 0o777 if text.startswith("#!") else 0o666
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(os.fsencode(text))
+    write_synced(path, "xb", os.fsencode(text), 0o777 if text.startswith("#!") else 0o666)

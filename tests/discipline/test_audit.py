@@ -96,6 +96,11 @@ def test_each_check_has_a_sample_that_fails_it(check):
     assert (check.id in report.failed_critical) == check.critical
 
 
+def test_the_size_of_instructions_is_counted_in_bytes():
+    assert result("instructions-concise", {"AGENTS.md": "語" * 10_000}).passed
+    assert not result("instructions-concise", {"AGENTS.md": "語" * 11_000}).passed
+
+
 PYTHON_APP = '[project]\ndependencies = ["flask"]\n'
 POM = "<dependency><version>${v}</version></dependency><properties><v>%s</v></properties>"
 CSPROJ = '<OutputType>Exe</OutputType><PackageReference Include="A" />'

@@ -94,9 +94,13 @@ def agent_instructions(facts: Facts) -> Outcome:
 @_check("instructions", f"Keep each under {_MAX_LINES} lines and 32 KiB, and link to the detail.")
 def instructions_concise(facts: Facts) -> Outcome:
     texts = {path: facts.tree.text(path) for path in facts.instruction_files}
-    long = [path for path, text in texts.items() if text.count("\n") > _MAX_LINES or len(text) > _MAX_BYTES]
     if not texts:
         return _NO_INSTRUCTIONS
+    long = [
+        path
+        for path, text in texts.items()
+        if text.count("\n") > _MAX_LINES or len(text.encode()) > _MAX_BYTES
+    ]
     return not long, f"Too long: {_listed(long)}" if long else _listed(texts)
 
 

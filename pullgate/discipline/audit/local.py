@@ -1,11 +1,12 @@
 """Surveys a folder on this machine."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pullgate.discipline.audit.survey import Survey
 from pullgate.discipline.audit.tree import MAX_TEXT_BYTES
-from pullgate.discipline.checkout import unignored_files
+from pullgate.discipline.checkout import listed_files
 from pullgate.discipline.folder import FolderError, inside
 from pullgate.discipline.ledger.events import LEDGER_PATHS
 from pullgate.discipline.ledger.storage import MAX_LEDGER_BYTES
@@ -15,12 +16,22 @@ _INSTALLED = frozenset((".git", ".hg", "node_modules", ".venv", "venv", ".tox", 
 
 def survey_folder(root: Path) -> Survey:
     """In a git repository, only what a commit would hold counts."""
-    survey = Survey(unignored_files(root) or _walk(root))
+    survey = Survey(_unignored(root) or _walk(root))
     while wanted := survey.wanted():
         survey.supply(
             wanted, {path: content for path in wanted if (content := _read(root, path)) is not None}
         )
     return survey
+
+
+def _unignored(root: Path) -> list[str]:
+    """The files that `git add --all` would leave in the index."""
+    # One listing reads every folder and the other looks at every file, so they run side by side.
+    with ThreadPoolExecutor() as pool:
+        gone = pool.submit(listed_files, root, "--deleted")
+        known = listed_files(root, "--cached --others --exclude-standard")
+    deleted = set(gone.result())
+    return [path for path in known if path not in deleted]
 
 
 def _walk(root: Path) -> list[str]:

@@ -33,16 +33,13 @@ _LAUNCHER_VALUES = word_set(
 def commands(script: str, *, only_decisive: bool = False) -> Iterator[Command]:
     """Each simple command, less its launchers. `only_decisive` leaves out those followed by `|| true`."""
     script = _EXPRESSION.sub(lambda match: f"${match[1] or 'EXPRESSION'}", script.replace("\\\n", " "))
-    tokens = [token for token in _TOKEN.findall(_REDIRECTION.sub("", script)) if token[0] != "#"] + [
-        "\n",
-        "\n",
-    ]
+    tokens = [token for token in _TOKEN.findall(_REDIRECTION.sub("", script) + "\n\n") if token[0] != "#"]
     words: list[str] = []
-    for index, token in enumerate(tokens[:-1]):
+    for token, following in pairwise(tokens):
         if token not in _SEPARATORS:
             words.append(token.replace('"', "").replace("'", ""))
             continue
-        forgiven = only_decisive and token == "||" and tokens[index + 1] in ("true", ":")
+        forgiven = only_decisive and token == "||" and following in ("true", ":")
         if not forgiven and (command := _without_launchers(words[:200])):
             if command[0] == "-c":
                 yield from commands(" ".join(command[1:]), only_decisive=only_decisive)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from pullgate.discipline.audit.projects import Project
 from pullgate.discipline.audit.proof import Proof, Prover
 from pullgate.discipline.audit.tasks import Tasks
-from pullgate.discipline.audit.tree import Tree, ancestors, is_own
+from pullgate.discipline.audit.tree import Tree, ancestors, is_own, shallow_first
 
 CHECK_SCRIPTS = (
     r"(?:(?:scripts?|bin|tools|hack|\.?ci)/)?(?:check|verify|validate|(?:run[_-]?)?tests?|ci)(?:\.sh)?"
@@ -54,8 +54,8 @@ class Step(Struct, frozen=True):
 
 
 def find_tests(tree: Tree, projects: list[Project]) -> list[str]:
-    folders = sorted(f"{path}/" for path in tree.folders if path.rpartition("/")[2].lower() in _TEST_FOLDERS)
-    if found := sorted(folders, key=len) or tree.named(_TEST_FILES):
+    folders = (f"{path}/" for path in tree.folders if path.rpartition("/")[2].lower() in _TEST_FOLDERS)
+    if found := shallow_first(folders) or tree.named(_TEST_FILES):
         return found
     # Rust keeps unit tests beside the code.
     sources = tree.named(r".+\.rs")[:50] if any(project.ecosystem == "rust" for project in projects) else []
@@ -65,7 +65,7 @@ def find_tests(tree: Tree, projects: list[Project]) -> list[str]:
 def setup_steps(tree: Tree, projects: list[Project]) -> list[Step]:
     # Not install.sh, which as a rule installs the released product.
     if scripts := tree.near_top(r"(?:scripts?|bin)/(?:(?:setup|bootstrap)(?:\.sh)?|install)|init\.sh"):
-        return [Step(_invocation(scripts[0]), scripts[0])]
+        return [Step(invocation(scripts[0]), scripts[0])]
     commands = (
         (project, _install(tree, project)) for project in _independent(_with_solutions(tree, projects))
     )
@@ -76,7 +76,7 @@ def setup_steps(tree: Tree, projects: list[Project]) -> list[Step]:
 
 def check_steps(tree: Tree, projects: list[Project], tasks: Tasks, prover: Prover) -> list[Step]:
     """The repository's own entry points; then, unless one of them tests, what each ecosystem implies."""
-    steps = [Step(_invocation(path), path) for path in tree.near_top(CHECK_SCRIPTS)]
+    steps = [Step(invocation(path), path) for path in tree.near_top(CHECK_SCRIPTS)]
     for name in _TASK_NAMES:
         for runner in ("make", "just", "task"):
             steps += [Step(f"{runner} {name}", t.path) for t in tasks.find(runner, name) if "/" not in t.path]
@@ -115,10 +115,9 @@ def _usual_test(tree: Tree, project: Project) -> str:
     match project.ecosystem:
         case "python":
             prefix = _PYTHON_TOOLS.get(posixpath.basename(project.lock or ""), ("", ""))[1]
-            if has("pytest.ini", "conftest.py", "tests/conftest.py") or "pytest" in tree.text(
-                project.manifest
-            ):
-                return f"{prefix or 'python -m '}pytest"
+            pytest, manifest = f"{prefix or 'python -m '}pytest", tree.text(project.manifest)
+            if has("pytest.ini", "conftest.py", "tests/conftest.py") or "pytest" in manifest:
+                return pytest
             if has("manage.py"):
                 return f"{prefix}python manage.py test"
             if has("tox.ini", "noxfile.py"):
@@ -127,7 +126,7 @@ def _usual_test(tree: Tree, project: Project) -> str:
             tested = any(
                 path.startswith(folder) and folder.startswith(_python_home(tree, path)) for path in tests
             )
-            return f"{prefix or 'python -m '}pytest" if tested else ""
+            return pytest if tested else ""
         case "maven":
             return "./mvnw verify" if has("mvnw") else "mvn verify"
         case "gradle":
@@ -139,7 +138,7 @@ def _usual_test(tree: Tree, project: Project) -> str:
         case "rust":
             return "cargo test" + " --workspace" * ("[workspace]" in tree.text(project.manifest))
         case "dotnet":
-            return f"dotnet test {_file_name(project)}"
+            return f"dotnet test {_argument(posixpath.basename(project.manifest))}"
     return "go test ./..." * (project.ecosystem == "go")
 
 
@@ -158,9 +157,8 @@ def _with_solutions(tree: Tree, projects: list[Project]) -> list[Project]:
     return others + [Project("dotnet", path, None, None) for path in stand_ins if others != projects]
 
 
-def _file_name(project: Project) -> str:
-    name = posixpath.basename(project.manifest)
-    return shlex.quote(f"./{name}" if name[0] == "-" else name)
+def _argument(path: str) -> str:
+    return shlex.quote(f"./{path}" if path[0] == "-" else path)
 
 
 def _install(tree: Tree, project: Project) -> str:
@@ -171,7 +169,7 @@ def _install(tree: Tree, project: Project) -> str:
             _NODE_INSTALL.get(lock) or f"{declared if declared in ('pnpm', 'yarn', 'bun') else 'npm'} install"
         )
     if project.ecosystem == "dotnet":
-        return f"dotnet restore {_file_name(project)}"
+        return f"dotnet restore {_argument(posixpath.basename(project.manifest))}"
     if project.ecosystem != "python":
         return _INSTALL.get(project.ecosystem, "")
     if lock in _PYTHON_TOOLS:
@@ -201,13 +199,9 @@ def _covered(project: Project, others: list[Project]) -> bool:
     )
 
 
-def _invocation(script: str) -> str:
+def invocation(script: str) -> str:
     return script if "/" in script else f"./{script}"
 
 
 def _within(folder: str, command: str) -> str:
-    return (
-        f"(cd {shlex.quote(f'./{folder}' if folder[0] == '-' else folder)} && {command})"
-        if folder
-        else command
-    )
+    return f"(cd {_argument(folder)} && {command})" if folder else command

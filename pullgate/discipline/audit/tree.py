@@ -38,36 +38,30 @@ def shallow_first(paths: Iterable[str]) -> list[str]:
 
 class Tree:
     def __init__(self, paths: Iterable[str]) -> None:
-        self.paths = frozenset(paths)
+        self.paths = dict.fromkeys(paths).keys()
         self.contents: dict[str, bytes | None] = {}
         """None for a file that could not be read."""
         self.missed: set[str] = set()
         """Files that were asked for before their content had been fetched."""
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        folders = set()
+        self.folders: set[str] = set()
+        # Most names occur once, and a list for each would keep the garbage collector busy.
+        self._first: dict[str, str] = {}
+        self._namesakes: dict[str, list[str]] = defaultdict(list)
         for path in self.paths:
             folder, _, name = path.rpartition("/")
-            self._by_name[name].append(path)
-            folders.add(folder)
-        self._leaf_folders = folders
-        self._names = "\n".join(name for name in self._by_name if "\n" not in name)
+            if self._first.setdefault(name, path) is not path:
+                self._namesakes[name].append(path)
+            while folder and folder not in self.folders:
+                self.folders.add(folder)
+                folder = folder.rpartition("/")[0]
+        self._names = "\n".join(["", *(name for name in self._first if "\n" not in name), ""])
         self._found: dict[str, list[str]] = {}
         self._texts: dict[str, str] = {}
 
     @cached_property
-    def folders(self) -> set[str]:
-        found: set[str] = set()
-        for folder in self._leaf_folders:
-            while folder and folder not in found:
-                found.add(folder)
-                folder = folder.rpartition("/")[0]
-        return found
-
-    @cached_property
     def top(self) -> list[str]:
         """Files at most two folders deep, and all of `.github` and `.gitlab`: where set-up lives."""
-        near = (path for path in self.paths if path.count("/") < 3 or path.startswith(".git"))
-        return list(near)
+        return [path for path in self.paths if path.count("/") < 3 or path.startswith(".git")]
 
     def near_top(self, pattern: str) -> list[str]:
         """Those of `top` whose whole path matches, in any letter case."""
@@ -77,18 +71,21 @@ class Tree:
 
     def named(self, pattern: str) -> list[str]:
         """Files at any depth whose name matches. One scan of all names keeps a huge tree quick."""
-        key = f"^(?:{pattern})$"
+        key = f"\n({pattern})(?=\n)"
         if key not in self._found:
-            names = re.findall(key, self._names, re.MULTILINE)
-            self._found[key] = shallow_first(path for name in names for path in self._by_name[name])
+            names = re.findall(key, self._names)
+            self._found[key] = shallow_first(path for name in names for path in self._called(name))
         return self._found[key]
 
     def ending_in(self, tail: str) -> list[str]:
         """The file at `tail`, or else those that some folder holds under that path."""
         if tail in self.paths:
             return [tail]
-        same_name = self._by_name.get(posixpath.basename(tail), ())
+        same_name = self._called(posixpath.basename(tail))
         return shallow_first(path for path in same_name if path.endswith(f"/{tail}"))
+
+    def _called(self, name: str) -> list[str]:
+        return [self._first[name], *self._namesakes.get(name, ())] if name in self._first else []
 
     def has_folder_ending_in(self, tail: str) -> bool:
         return f"/{tail}\0" in self._folder_list
