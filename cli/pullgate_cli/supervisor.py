@@ -22,28 +22,26 @@ async def run_child(
 ) -> int:
     """Run a command to its end; cancelling this asks it to stop, and waits."""
     child_end, our_end = os.pipe()
-    # In a session of its own, Ctrl-C reaches only us, and we stop the children in order.
-    child = await asyncio.create_subprocess_exec(
-        *("/bin/sh", "-c", _WITH_LIFELINE, "sh", *command),
-        stdin=child_end,
-        stdout=subprocess.DEVNULL,
-        env=env,
-        pass_fds=keep,
-        start_new_session=True,
-    )
-    os.close(child_end)
-    try:
-        return await child.wait()
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            child.terminate()
+    with os.fdopen(child_end, "rb") as stdin, os.fdopen(our_end, "wb", buffering=0) as lifeline:
+        # In a session of its own, Ctrl-C reaches only us, and we stop the children in order.
+        child = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", _WITH_LIFELINE, "sh", *command),
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            env=env,
+            pass_fds=keep,
+            start_new_session=True,
+        )
         try:
-            await asyncio.wait_for(child.wait(), _STOP_SECONDS)
-        except TimeoutError:
-            child.kill()
-        with contextlib.suppress(BrokenPipeError):
-            os.write(our_end, b"\n")
-        os.close(our_end)
+            return await child.wait()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                child.terminate()
+            try:
+                await asyncio.wait_for(child.wait(), _STOP_SECONDS)
+            except TimeoutError:
+                child.kill()
+            lifeline.write(b"\n")
 
 
 @contextlib.asynccontextmanager
@@ -52,9 +50,12 @@ async def supervised(name: str, run: Callable[[], Awaitable[int]]) -> AsyncItera
         pause = 0.1
         while True:
             started = time.monotonic()
-            exit_code = await run()
+            try:
+                log.error(f"{name} stopped; starting it again", exit_code=await run())
+            except OSError as error:
+                # A machine that is out of memory or processes may have some again in a moment.
+                log.error(f"{name} could not be started; trying again", cause=str(error))
             pause = 0.1 if time.monotonic() - started > 5 else min(pause * 2, 5)
-            log.error(f"{name} stopped; starting it again", exit_code=exit_code)
             await asyncio.sleep(pause)
 
     task = asyncio.create_task(keep_running())
