@@ -5,7 +5,7 @@ import asyncio
 
 from pullgate.github.names import Repo
 from pullgate.settings_source import SettingsSource
-from pullgate_cli.diagnosis.checks import diagnose
+from pullgate_cli.doctor.checks import examine
 from pullgate_cli.output import add_format, print_json
 from pullgate_cli.terminal import printable
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    results = asyncio.run(diagnose(SettingsSource(), Repo.parse(args.repo) if args.repo else None))
+    results = asyncio.run(examine(SettingsSource(), Repo.parse(args.repo) if args.repo else None))
     healthy = all(result.state != "failed" for result in results)
     if args.format == "json":
         print_json({"ok": healthy, "checks": results})

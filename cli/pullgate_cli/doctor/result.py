@@ -15,7 +15,7 @@ class Result(Struct, frozen=True):
     fix: str = ""
 
 
-async def collect(check: str, results: AsyncIterator[Result]) -> list[Result]:
+async def collect(check: str, results: AsyncIterator[Result], usual_fix: str) -> list[Result]:
     """An error ends this group of checks only."""
     found = []
     try:
@@ -23,6 +23,5 @@ async def collect(check: str, results: AsyncIterator[Result]) -> list[Result]:
             found.append(result)
     except PullgateError as error:
         hint = "" if "pullgate doctor" in error.hint else error.hint
-        fix = hint or "Check PULLGATE_GITHUB_API_URL, the network, and that the key belongs to this App id."
-        found.append(Result(check, "failed", error.message, fix))
+        found.append(Result(check, "failed", error.message, hint or usual_fix))
     return found

@@ -8,7 +8,7 @@ from pullgate.github.errors import Forbidden, NotFound
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_branch_config
 from pullgate.review.base_config import base_config
-from pullgate_cli.diagnosis.result import Result
+from pullgate_cli.doctor.result import Result
 
 
 async def check_repository(connector: Connector, repo: Repo) -> AsyncIterator[Result]:

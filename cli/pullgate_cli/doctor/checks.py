@@ -1,5 +1,6 @@
 """Checks this machine, its store and the App."""
 
+import asyncio
 import shutil
 import time
 from collections.abc import AsyncIterator
@@ -13,29 +14,36 @@ from pullgate.github.credentials import load_private_key
 from pullgate.github.errors import NotFound
 from pullgate.github.names import Repo
 from pullgate.settings_source import SettingsSource
-from pullgate_cli.diagnosis.repository import check_repository
-from pullgate_cli.diagnosis.result import Result, collect
+from pullgate_cli.doctor.repository import check_repository
+from pullgate_cli.doctor.result import Result, collect
 from pullgate_cli.private_redis import open_runtime
 from pullgate_service.manifest import load_manifest, missing_permissions
 
 _MAX_SKEW = 120
+_REDIS_FIX = "Check PULLGATE_REDIS_URL, and what its user is allowed to do."
+_GITHUB_FIX = (
+    "Check PULLGATE_GITHUB_API_URL, the network (HTTPS_PROXY; SSL_CERT_FILE for a private CA), "
+    "and that the key belongs to this App id."
+)
 # An App that may write checks gets these without asking.
 _IMPLIED_EVENTS = {"check_run", "check_suite"}
 
 
-async def diagnose(source: SettingsSource, repo: Repo | None) -> list[Result]:
+async def examine(source: SettingsSource, repo: Repo | None) -> list[Result]:
     results = [
         Result("settings", "failed", f"{name} is not a setting.", f"Rename it to {meant}.")
         for name, meant in source.misspelt().items()
     ]
     if not shutil.which("git"):
         results.append(Result("git", "failed", "git is not on PATH.", "Install git 2.31 or later."))
-    results += await collect("redis", _check_store(source))
     async with Connector(source.current()) as connector:
-        results += await collect("credentials", _check_github(connector))
+        groups = [
+            collect("redis", _check_store(source), _REDIS_FIX),
+            collect("credentials", _check_github(connector), _GITHUB_FIX),
+        ]
         if repo:
-            results += await collect("repository", check_repository(connector, repo))
-    return results
+            groups.append(collect("repository", check_repository(connector, repo), _GITHUB_FIX))
+        return results + [result for group in await asyncio.gather(*groups) for result in group]
 
 
 async def _check_store(source: SettingsSource) -> AsyncIterator[Result]:
