@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 LONGEST_WAIT = 120
 """`--once` sits out a minute's limit on writes, but not an hour's."""
-_LOOK_SECONDS = 0.1
+_FIRST_LOOK, _SLOWEST_LOOK = 0.01, 0.25
 _MAX_ROUNDS = 3
 _MAX_NAMED = 10
 
@@ -77,6 +77,7 @@ class _Jobs:
 
     async def finish(self, worker: asyncio.Task[None]) -> list[str]:
         """Wait for all that can be done soon, and say what failed or is left."""
+        pause = _FIRST_LOOK
         while True:
             waits = await self._waits()
             if all(waits.values()):
@@ -87,7 +88,8 @@ class _Jobs:
                     return self._problems(left)
             if worker.done():
                 return [f"Stopped before all was published. Left: {self._named(list(waits))}."]
-            await asyncio.wait([worker], timeout=_LOOK_SECONDS if 0 in waits.values() else 0.5)
+            await asyncio.wait([worker], timeout=pause)
+            pause = min(pause * 1.2, _SLOWEST_LOOK)
 
     async def _waits(self) -> dict[str, float]:
         due, store = await self.runtime.queue.due_in(), Sweeps(self.runtime.redis)
@@ -123,9 +125,8 @@ class _Jobs:
 
     def _named(self, jobs: list[str]) -> str:
         names = ["a sweep" if job in self.sweeps else self._subject(job) for job in sorted(jobs)]
-        return ", ".join(names[:_MAX_NAMED]) + f" and {len(names) - _MAX_NAMED} more" * (
-            len(names) > _MAX_NAMED
-        )
+        more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+        return ", ".join(names[:_MAX_NAMED]) + more
 
     def _subject(self, job: str) -> str:
         _, repo_id, subject = job.split(":")

@@ -16,6 +16,7 @@ from pullgate.review.config import Config
 from pullgate.review.judgement import Judgement
 from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
+from pullgate.rules.syntax import pool
 from pullgate.settings import Settings
 from pullgate.settings_source import load_settings
 from pullgate_cli.local_branch import origin_of
@@ -26,6 +27,8 @@ def review_pull_request(
 ) -> tuple[Report, Config]:
     settings = load_settings()
     repo, number = locate(pr, directory, settings)
+    if not only:
+        pool.warm_up()  # The parser's process loads while GitHub answers.
     adjust = (lambda _: BaseConfig(config, "--config")) if config else None
     judgement = asyncio.run(
         _judge(settings, repo, number, Brief(adjust=adjust, only=only, extra=extra, filtered=False))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from pullgate.github.client import GitHub
@@ -81,5 +80,7 @@ def _commented(pull: Pull) -> Iterator[Finding]:
 
 
 def _plain(markdown: str) -> str:
+    from markdown_it import MarkdownIt  # Few runs have a linter's comment to read.
+
     tokens = MarkdownIt("commonmark").parseInline(markdown)[0].children or ()
     return "".join(f"`{each.content}`" if each.type == "code_inline" else each.content for each in tokens)

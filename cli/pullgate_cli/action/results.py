@@ -48,6 +48,12 @@ def failed(cause: str) -> Result:
     )
 
 
+def skipped(reason: str) -> Result:
+    report = report_json(Report("success", (), (), notes=(reason,)), 0) | {"verdict": "skipped"}
+    markdown = f"### Pullgate: skipped\n\n{reason}"
+    return Result(verdict="skipped", exit_code=0, headline=reason, report=report, markdown=markdown)
+
+
 class Defused(io.TextIOBase):
     """The runner obeys `::` at the start of a line, and `##[` anywhere in one, on stderr too."""
 

@@ -15,15 +15,14 @@ from pullgate.github.judging import Brief
 from pullgate.github.pull_state import read_commit, read_pull
 from pullgate.model.consult import consultant
 from pullgate.review.escaping import counted
-from pullgate.review.report import Report
+from pullgate.rules.syntax import pool
 from pullgate.settings_source import load_settings
 from pullgate_cli.action.attempts import cause_of, persist
 from pullgate_cli.action.event import NothingToDo, Subject, find_subject
 from pullgate_cli.action.inputs import Inputs, read_inputs
-from pullgate_cli.action.results import EXIT_CODES, Result, failed, flag
+from pullgate_cli.action.results import EXIT_CODES, Result, failed, flag, skipped
 from pullgate_cli.action.review_task import ReviewTask
 from pullgate_cli.action.unfinished import Unfinished
-from pullgate_cli.review_options import report_json
 from pullgate_cli.supervisor import stop_on_signal
 
 CUT_OFF = "The run was cancelled or killed."
@@ -41,7 +40,7 @@ async def run_task(args: argparse.Namespace) -> Result:
         except asyncio.CancelledError:
             result = failed(CUT_OFF)
         except NothingToDo as reason:
-            result = _nothing(str(reason))
+            result = skipped(str(reason))
         except Exception as error:
             result = failed(cause_of(error))
         stopping.cancel()
@@ -60,6 +59,8 @@ async def tidy_up(note: Path | None) -> None:
 async def _run(connector: Connector, args: argparse.Namespace, unfinished: Unfinished) -> Result:
     settings, inputs = connector.settings, read_inputs(args)
     subject = find_subject(args.pr.strip(), settings, commands_only=inputs.task == "review")
+    if inputs.task != "fix-ci":
+        pool.warm_up()  # The parser's process loads while GitHub answers.
     github = await connector.for_repo(subject.repo)
     if not subject.number and not subject.group:
         if not (numbers := (await read_commit(github, subject.repo, subject.head)).open_pulls):
@@ -99,9 +100,3 @@ async def _fix_ci(
         check_url=url,
         patch=diagnosis.patch.diff if diagnosis.patch else "",
     )
-
-
-def _nothing(reason: str) -> Result:
-    report = report_json(Report("success", (), (), notes=(reason,)), 0) | {"verdict": "skipped"}
-    markdown = f"### Pullgate: skipped\n\n{reason}"
-    return Result(verdict="skipped", exit_code=0, headline=reason, report=report, markdown=markdown)

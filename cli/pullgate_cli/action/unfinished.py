@@ -33,13 +33,10 @@ class Unfinished:
 
     def owe(self, debt: Debt) -> None:
         """Earlier commits are no longer the head, so they are owed only an end to their `pending`."""
-        earlier = [
-            msgspec.structs.replace(each, answered=True) for each in self._debts if each.sha != debt.sha
-        ]
-        self._keep([*earlier, debt])
+        self._keep([*self._others(debt.sha), debt])
 
     def paid(self, sha: str) -> None:
-        self._keep([msgspec.structs.replace(each, answered=True) for each in self._debts if each.sha != sha])
+        self._keep(self._others(sha))
 
     async def settle(self, connector: Connector, cause: str) -> None:
         for debt in reversed(self._debts):
@@ -47,6 +44,9 @@ class Unfinished:
             with contextlib.suppress(Refused):
                 await _settle(connector, debt, cause)
         self._keep([])
+
+    def _others(self, sha: str) -> list[Debt]:
+        return [msgspec.structs.replace(each, answered=True) for each in self._debts if each.sha != sha]
 
     def _keep(self, debts: list[Debt]) -> None:
         self._debts = debts

@@ -48,11 +48,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _with_progress(commits: list[LoggedCommit], *, printing: bool) -> Iterable[LoggedCommit]:
-    if not sys.stderr.isatty() or (printing and sys.stdout.isatty()):
-        yield from commits
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+    is_watched = sys.stderr.isatty() and not (printing and sys.stdout.isatty())
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(commits, description="Reviewing commits")
+    def show(text: str) -> None:
+        if is_watched:
+            print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+
+    for done, commit in enumerate(commits):
+        show(f"Reviewing commits: {done} of {len(commits)}")
+        yield commit
+    show("")
