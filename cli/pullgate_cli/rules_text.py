@@ -29,6 +29,7 @@ GATE_FINDINGS = {
     "ledger-own-check": "A feature that becomes `passing` names Pullgate's own check as its proof.",
     "ledger-verification-changed": "A feature's command or check changes, or a file that its command uses.",
     "ledger-workflow-changed": "A feature with a check becomes `passing` while a CI definition changes.",
+    "linter-results-missing": "A linter failed the commit, and this run of the Action lacks its results.",
 }
 GATE_NOTE = "The gate reports this itself: no setting or ignore comment silences it."
 
