@@ -110,7 +110,7 @@ def _plan(facts: Facts) -> tuple[dict[str, str], list[str], list[str]]:
 def _full_check(facts: Facts) -> list[Step]:
     """The linters, then each file's checks up to the first that is sure to run tests."""
     steps = [step for step in facts.check_steps if step.proof == Proof.LINT]
-    prover, tested = Prover(facts.tasks, trusts_names=False), set()
+    prover, tested = Prover(facts.tree, facts.tasks, trusts_names=False), set()
     for step in facts.check_steps:
         if step.proof == Proof.TESTS and step.source not in tested:
             steps.append(step)

@@ -101,6 +101,33 @@ def test_the_size_of_instructions_is_counted_in_bytes():
     assert not result("instructions-concise", {"AGENTS.md": "語" * 11_000}).passed
 
 
+@pytest.mark.parametrize(
+    ("step", "runs_tests"),
+    [
+        ("docker compose -f ci.yml run --rm app sh -c 'bundle exec rspec'", True),
+        ("docker run --rm -e A=1 --network=host image bash -c 'cd app;pytest tests/'", True),
+        ("docker exec -T web make verify", True),
+        ("docker run --name pytest image", False),
+        ("docker run -d --rm image pytest", False),
+        ("docker run image pytest || true", False),
+        ("docker build -t app pytest", False),
+        ("$PYTHON -m pytest", True),
+        ("$BASH -xe ./scripts/unit.sh", True),
+        ("make tests/${{ matrix.part }}", True),
+        ("$ECHO pytest", False),
+    ],
+)
+def test_a_check_is_followed_into_containers_and_through_variables(step, runs_tests):
+    files = SOUND | {WORKFLOW: workflow(step), "scripts/unit.sh": "go test ./..."}
+    assert result("ci-runs-check", files).passed == runs_tests
+
+
+def test_a_snapshot_of_a_sibling_module_is_no_loose_dependency():
+    needs = "<dependency><artifactId>core</artifactId><version>2-SNAPSHOT</version></dependency>"
+    assert result("lock-file", {"app/pom.xml": needs, "core/pom.xml": "<project/>"}).passed
+    assert not result("lock-file", {"app/pom.xml": needs}).passed
+
+
 PYTHON_APP = '[project]\ndependencies = ["flask"]\n'
 POM = "<dependency><version>${v}</version></dependency><properties><v>%s</v></properties>"
 CSPROJ = '<OutputType>Exe</OutputType><PackageReference Include="A" />'

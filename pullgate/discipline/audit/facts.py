@@ -26,7 +26,7 @@ class Facts:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.tasks = Tasks(tree)
-        self.prover = Prover(self.tasks)
+        self.prover = Prover(tree, self.tasks)
         self.projects: list[Project] = find_projects(tree)
         self.handoff_notes = tree.near_top(_HANDOFF)
 

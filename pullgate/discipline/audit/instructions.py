@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
@@ -61,13 +60,12 @@ def instruction_files(tree: Tree) -> list[str]:
 
 
 def mentions(tree: Tree, document: str) -> tuple[Mention, ...]:
-    return _parse(document, tree.text(document)[:_MAX_CHARACTERS])
+    return tree.parsed(_parse, document, tree.text(document))
 
 
-@lru_cache(maxsize=2 * _MAX_DOCUMENTS)
 def _parse(document: str, text: str) -> tuple[Mention, ...]:
     found = []
-    for token in MarkdownIt("commonmark").parse(text):
+    for token in MarkdownIt("commonmark").parse(text[:_MAX_CHARACTERS]):
         if token.type == "code_block" or (token.type == "fence" and token.info.strip().lower() in _SHELLS):
             found.append(Mention(document, "block", token.content))
         elif token.children:

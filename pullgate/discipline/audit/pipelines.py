@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from yaml.nodes import MappingNode, Node, SequenceNode
 
-from pullgate.discipline.audit.outline import entries, outline, scalar, scalars
+from pullgate.discipline.audit.outline import entries, scalar, scalars
 from pullgate.discipline.audit.shell import word_set
 from pullgate.discipline.audit.tasks import MAX_FILES_OF_A_KIND
 from pullgate.discipline.audit.tree import Tree, beside
@@ -44,14 +44,14 @@ def definitions(tree: Tree) -> list[str]:
 
 
 def is_unreadable(tree: Tree, definition: str) -> bool:
-    return definition.endswith(("yml", "yaml")) and not entries(outline(tree.text(definition)))
+    return definition.endswith(("yml", "yaml")) and not entries(tree.yaml(definition))
 
 
 def scripts(tree: Tree, definition: str) -> Iterator[str]:
     if "jenkinsfile" in definition.lower():
         yield from (script for _, script in _JENKINS_STEP.findall(tree.text(definition)))
         return
-    top = outline(tree.text(definition))
+    top = tree.yaml(definition)
     if definition.startswith(".github/") and _ON_A_CHANGE.isdisjoint(scalars(entries(top).get("on"))):
         return
     pending, seen, included = [top], set(), {definition}
@@ -67,7 +67,7 @@ def scripts(tree: Tree, definition: str) -> Iterator[str]:
             yield from _own_scripts(keys)
             for path in set(_includes(tree, definition, keys)) - included:
                 included.add(path)
-                pending.append(outline(tree.text(path)))
+                pending.append(tree.yaml(path))
 
 
 def _is_switched_off(keys: dict[str, Node]) -> bool:

@@ -161,7 +161,7 @@ def _is_manifest(tree: Tree, path: str) -> bool:
 
 def _lock(tree: Tree, ecosystem: Ecosystem, manifest: str) -> str | None:
     if ecosystem == "maven":
-        return None if _maven_floats(tree.text(manifest)) else manifest
+        return None if _maven_floats(tree, tree.text(manifest)) else manifest
     for depth, folder in enumerate(ancestors(manifest)):
         for name in _KINDS[ecosystem].locks.split():
             if folder + name in tree.paths and (depth == 0 or _shares_lock(tree, ecosystem, folder, name)):
@@ -187,7 +187,7 @@ def _shares_lock(tree: Tree, ecosystem: Ecosystem, folder: str, lock: str) -> bo
     return lock in ("gradle/verification-metadata.xml", "paket.lock")
 
 
-def _maven_floats(pom: str) -> bool:
+def _maven_floats(tree: Tree, pom: str) -> bool:
     pom = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", pom)
     properties = dict(re.findall(r"<([\w.-]+)>([^<]*)</", pom))
     # A range in a plugin's settings, such as the enforcer's for Java, is no dependency.
@@ -195,9 +195,11 @@ def _maven_floats(pom: str) -> bool:
     declaration = r"(?s)<(?:dependency|plugin)>(.*?)(?:</(?:dependency|plugin)>|\Z)"
     own_versions = set(re.findall(r"<version>([^<]*)<", re.sub(declaration, "", pom)))
     for dependency in re.findall(declaration, pom):
+        artifacts = re.findall(r"<artifactId>([^<]*)<", dependency)[:1]
+        is_module = any(tree.ending_in(f"{name.strip()}/pom.xml") for name in artifacts)
         for stated in re.findall(r"<version>([^<]*)<", dependency):
             version = properties.get(stated.strip()[2:-1], stated).strip()
-            snapshot = version.endswith("-SNAPSHOT") and version not in own_versions
+            snapshot = version.endswith("-SNAPSHOT") and version not in own_versions and not is_module
             if snapshot or "," in version or version in ("LATEST", "RELEASE"):
                 return True
     return False

@@ -3,8 +3,16 @@
 import re
 from enum import IntEnum
 
-from pullgate.discipline.audit.shell import Command, commands, operands, program, word_set
+from pullgate.discipline.audit.shell import (
+    Command,
+    decisive_commands,
+    in_container,
+    operands,
+    program,
+    word_set,
+)
 from pullgate.discipline.audit.tasks import Task, Tasks, calls
+from pullgate.discipline.audit.tree import Tree
 
 _MAX_DEPTH = 8
 
@@ -46,13 +54,14 @@ _SKIPS_TESTS = re.compile(
 
 
 class Prover:
-    def __init__(self, tasks: Tasks, *, trusts_names: bool = True) -> None:
+    def __init__(self, tree: Tree, tasks: Tasks, *, trusts_names: bool = True) -> None:
+        self._tree = tree
         self._tasks = tasks
         self._trusts_names = trusts_names
         self._known: dict[str, Proof] = {}
 
     def of_script(self, script: str, depth: int = 0) -> Proof:
-        found = commands(script, only_decisive=True)
+        found = self._tree.parsed(decisive_commands, script)
         return max((self._of_command(command, depth) for command in found), default=Proof.NOTHING)
 
     def of_task(self, task: Task, depth: int = 0) -> Proof:
@@ -71,13 +80,15 @@ class Prover:
             return Proof.UNKNOWN
         if (proof := _of_program(command)) != Proof.UNKNOWN:
             return proof
+        if depth < _MAX_DEPTH and (inner := in_container(command)):
+            return max(self.of_script(" ".join(inner), depth + 1), Proof.UNKNOWN)
         proofs = []
         for runner, name in calls(command):
             if tasks := self._tasks.find(runner, name):
                 proofs += [self.of_task(task, depth) for task in tasks]
             elif not self._tasks.may_exist(runner, name, command):
                 proofs.append(Proof.NOTHING)
-            elif runner != "file" and re.match(r"tests?[:_-]\$", name):
+            elif runner != "file" and re.match(r"tests?[:_/-]\$", name):
                 proofs.append(Proof.TESTS)  # One for each entry of a matrix.
             else:
                 proofs.append(_of_program((name,)) if runner == "package" else Proof.UNKNOWN)
@@ -89,7 +100,7 @@ def _of_program(command: Command) -> Proof:
     goals = {word.rpartition(":")[2] for word in operands(command)}
     if name in _TEST_PROGRAMS or goals & _GOALS.get(name, set()) or (name == "rake" and not goals):
         return Proof.TESTS
-    if (name == "node" and "--test" in command) or (name.startswith("$") and command[1:2] == ("test",)):
+    if (name == "node" and "--test" in command) or (command[0].startswith("$") and command[1:2] == ("test",)):
         return Proof.TESTS
     if name in _LINTERS or (name, *command[1:2]) in (("go", "vet"), ("cargo", "clippy"), ("cargo", "check")):
         return Proof.LINT

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 Command = tuple[str, ...]
 
@@ -28,10 +28,19 @@ _PYTHON = re.compile(r"python[\d.]*|py")
 _LAUNCHER_VALUES = word_set(
     "--group --only-group --extra --with --python --project --package --directory --from -p -W -X -o"
 )
+_CONTAINER_TOOLS = word_set("docker docker-compose podman podman-compose")
+_CONTAINER_SWITCHES = word_set(
+    "--rm -i -t -it -ti -T --interactive --tty --no-TTY --init --privileged --no-deps --build --service-ports"
+)
+
+
+def decisive_commands(script: str) -> list[Command]:
+    """Those whose failure counts: not one that is followed by `|| true`."""
+    return list(dict.fromkeys(commands(script, only_decisive=True)))
 
 
 def commands(script: str, *, only_decisive: bool = False) -> Iterator[Command]:
-    """Each simple command, less its launchers. `only_decisive` leaves out those followed by `|| true`."""
+    """Each simple command, less its launchers."""
     script = _EXPRESSION.sub(lambda match: f"${match[1] or 'EXPRESSION'}", script.replace("\\\n", " "))
     tokens = [token for token in _TOKEN.findall(_REDIRECTION.sub("", script) + "\n\n") if token[0] != "#"]
     words: list[str] = []
@@ -49,7 +58,21 @@ def commands(script: str, *, only_decisive: bool = False) -> Iterator[Command]:
 
 
 def program(command: Command) -> str:
-    return posixpath.basename(command[0])
+    """A variable such as `$(PYTHON)` is taken for the program that it is named after."""
+    name = posixpath.basename(command[0])
+    return name.strip("${}").lower() if name.startswith("$") else name
+
+
+def in_container(command: Command) -> Command:
+    """What `docker run`, `docker compose exec` and the like start, and wait for."""
+    if program(command) not in _CONTAINER_TOOLS:
+        return ()
+    words = list(dropwhile(lambda word: word not in ("run", "exec"), command))[1:]
+    while words and words[0].startswith("-"):
+        if words[0] in ("-d", "--detach"):
+            return ()
+        words = words[1 if words[0] in _CONTAINER_SWITCHES or "=" in words[0] else 2 :]
+    return tuple(words[1:])
 
 
 def operands(command: Command, takes_value: frozenset[str] = frozenset()) -> list[str]:
@@ -64,7 +87,7 @@ def operands(command: Command, takes_value: frozenset[str] = frozenset()) -> lis
 def _without_launchers(words: list[str]) -> Command:
     while words:
         first = words[0] = _VARIABLE_PREFIX.sub("", words[0].lstrip("@"), count=1)
-        name = posixpath.basename(first)
+        name = program((first,))
         if not first or first in _LEAD_INS or _ASSIGNMENT.match(first):
             words = words[1:]
         elif name in ("bash", "sh", "zsh") and words[1:2] in (["-n"], ["-c"]):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from pullgate.discipline.audit.outline import entries, outline, scalar, scalars
+from pullgate.discipline.audit.outline import entries, scalar, scalars
 from pullgate.discipline.audit.shell import Command, operands, program, word_set
 from pullgate.discipline.audit.tree import Tree, is_own, table
 
@@ -110,7 +110,7 @@ class Tasks:
 
     def _taskfile_tasks(self) -> Iterator[Task]:
         for path in self._own(r"[Tt]askfile\.ya?ml"):
-            for name, node in entries(entries(outline(self._tree.text(path))).get("tasks")).items():
+            for name, node in entries(entries(self._tree.yaml(path)).get("tasks")).items():
                 parts = entries(node)
                 lines = [*scalars(parts.get("cmds") if parts else node), scalar(parts.get("cmd"))]
                 lines += [f"task {needed}" for needed in scalars(parts.get("deps"))]
@@ -122,7 +122,7 @@ def calls(command: Command) -> list[tuple[str, str]]:
     name, arguments = program(command), operands(command, _TAKES_VALUE)
     if name in _PACKAGE_MANAGERS:
         return [("package", script) for script in _package_script(name, command)]
-    if name in ("make", "gmake", "$MAKE"):
+    if name in ("make", "gmake"):
         targets = [word for word in arguments if not word.isdigit()]
         return [("make", target) for target in targets or ["(default)"]]
     if name in ("just", "task"):

@@ -4,11 +4,17 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
+
+from yaml.nodes import Node
+
+from pullgate.discipline.audit.outline import outline
 
 MAX_TEXT_BYTES = 512 * 1024
+
+Parsed = TypeVar("Parsed")
 
 # Manifests and instructions in these folders are samples or someone else's, not the project's own.
 _ASIDE = re.compile(
@@ -56,7 +62,7 @@ class Tree:
                 folder = folder.rpartition("/")[0]
         self._names = "\n".join(["", *(name for name in self._first if "\n" not in name), ""])
         self._found: dict[str, list[str]] = {}
-        self._texts: dict[str, str] = {}
+        self._parsed: dict[tuple[object, ...], Any] = {}
 
     @cached_property
     def top(self) -> list[str]:
@@ -100,15 +106,31 @@ class Tree:
         return self.contents.get(path)
 
     def text(self, path: str) -> str:
-        if path not in self._texts and (content := self.content(path)):
-            self._texts[path] = content[:MAX_TEXT_BYTES].decode("utf-8-sig", "replace").replace("\r\n", "\n")
-        return self._texts.get(path, "")
+        return self.parsed(_decoded, self.content(path) or b"")
 
     def json(self, path: str) -> dict[str, Any]:
-        try:
-            return table(json.loads(self.text(path)))
-        except (ValueError, RecursionError):
-            return {}
+        return self.parsed(_json_object, self.text(path))
+
+    def yaml(self, path: str) -> Node | None:
+        return self.parsed(outline, self.text(path))
+
+    def parsed(self, parse: Callable[..., Parsed], *texts: str | bytes) -> Parsed:
+        """The checks run again after each batch of files, but nothing is parsed twice."""
+        if (key := (parse, *texts)) not in self._parsed:
+            self._parsed[key] = parse(*texts)
+        result: Parsed = self._parsed[key]
+        return result
+
+
+def _decoded(content: bytes) -> str:
+    return content[:MAX_TEXT_BYTES].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        return table(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def table(value: Any) -> dict[str, Any]:
