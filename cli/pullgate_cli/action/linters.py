@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pullgate.github.client import GitHub
 from pullgate.github.gate import CommitGate
 from pullgate.github.names import Repo
-from pullgate.github.reconcile import Outcome
+from pullgate.github.publishing import Outcome
 from pullgate.review.config import GateConfig
 from pullgate.review.judgement import describe, tally
 from pullgate.review.markers import posted_findings

@@ -13,8 +13,9 @@ from pullgate.github.client import GitHub
 from pullgate.github.errors import Forbidden, NotFound
 from pullgate.github.judging import Brief, judge
 from pullgate.github.merge_group import reconcile_group
+from pullgate.github.publishing import Listener, Outcome, Publishing
 from pullgate.github.pull_state import read_branch_config, read_pull
-from pullgate.github.reconcile import Listener, Outcome, Publishing, reconcile
+from pullgate.github.reconcile import reconcile
 from pullgate.review.commands import Command, commands_in
 from pullgate.review.config import Config
 from pullgate.review.judgement import Judgement, gate_for
