@@ -128,6 +128,11 @@ def test_a_snapshot_of_a_sibling_module_is_no_loose_dependency():
     assert not result("lock-file", {"app/pom.xml": needs}).passed
 
 
+def test_rules_in_plain_text_may_give_the_check_on_a_line_of_its_own():
+    files = SOUND | {"AGENTS.md": None, ".cursorrules": "# All of the tests\nmake verify\n"}
+    assert result("instructions-name-check", files).passed
+
+
 PYTHON_APP = '[project]\ndependencies = ["flask"]\n'
 POM = "<dependency><version>${v}</version></dependency><properties><v>%s</v></properties>"
 CSPROJ = '<OutputType>Exe</OutputType><PackageReference Include="A" />'

@@ -128,7 +128,8 @@ def instructions_name_check(facts: Facts) -> Outcome:
     def names_it(path: str) -> bool:
         code = [mention.text for mention in instructions.mentions(facts.tree, path)]
         prose = re.findall(r"(?i)(?:\brun|:) +([\w./ -]{1,80})", facts.tree.text(path))
-        texts = (*code, *(text.rstrip(". ") for text in prose))
+        bare_lines = re.findall(r"(?m)^[a-z.][\w./: -]{0,80}(?<![.:])$", facts.tree.text(path))
+        texts = (*code, *bare_lines, *(text.rstrip(". ") for text in prose))
         return any(facts.prover.of_script(text) >= facts.proof_wanted for text in texts)
 
     naming = next(filter(names_it, facts.guides), None)
