@@ -17,6 +17,7 @@ from pullgate.runtime import Runtime
 from pullgate.store.review_jobs import review_job
 from pullgate.store.reviews import Reviews
 from pullgate.store.sweeps import Sweeps
+from pullgate.wording import listed
 from pullgate_worker.main import KINDS
 from pullgate_worker.runner import Runner
 from pullgate_worker.sweep_jobs import TICK, start_sweeps
@@ -125,8 +126,7 @@ class _Jobs:
 
     def _named(self, jobs: list[str]) -> str:
         names = ["a sweep" if job in self.sweeps else self._subject(job) for job in sorted(jobs)]
-        more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-        return ", ".join(names[:_MAX_NAMED]) + more
+        return listed(names, _MAX_NAMED)
 
     def _subject(self, job: str) -> str:
         _, repo_id, subject = job.split(":")

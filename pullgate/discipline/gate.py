@@ -18,6 +18,7 @@ from pullgate.discipline.ledger.events import (
 from pullgate.discipline.ledger.fold import Feature, Ledger, fold
 from pullgate.discipline.ledger.projection import agreement
 from pullgate.rules.finding import Finding, Severity
+from pullgate.wording import listed
 
 __all__ = ["LEDGER_PATHS", "CheckState", "GateResult", "check_ledger", "touches_ledger"]
 
@@ -148,11 +149,10 @@ def _changed_means(feature: Feature, changed: set[str], workflows: list[str]) ->
         ("ledger-verification-changed", sorted(named & changed), "which its command uses"),
         ("ledger-workflow-changed", workflows, "which may define its CI check"),
     ):
-        if paths:
-            listed = ", ".join(paths[:3]) + (" and more" if len(paths) > 3 else "")
+        if changes := listed(paths, 3):
             yield _finding(
                 rule,
-                f"This pull request makes {feature.id!r} passing and also changes {listed}, {role}.",
+                f"This pull request makes {feature.id!r} passing and also changes {changes}, {role}.",
                 severity="warning",
                 line=feature.line,
                 identity=f"{feature.id} {role}",

@@ -12,6 +12,7 @@ from pullgate.discipline.audit.proof import Proof
 from pullgate.discipline.ledger.dashboard import dashboard
 from pullgate.discipline.ledger.events import LOG_PATH, PROJECTION_PATH, LedgerError
 from pullgate.discipline.ledger.importing import read_list
+from pullgate.wording import listed
 
 Area = Literal["instructions", "state", "scope", "environment", "verification"]
 Outcome = tuple[bool | None, str]
@@ -73,8 +74,7 @@ def _check(
 
 
 def _listed(items: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(items))
-    return ", ".join(item[:200] for item in unique[:8]) + f" and {len(unique) - 8} more" * (len(unique) > 8)
+    return listed([item[:200] for item in dict.fromkeys(items)], 8)
 
 
 def _credit(paths: Iterable[str], otherwise: str) -> Outcome:
