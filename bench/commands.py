@@ -44,7 +44,7 @@ def main():
             repo.open_pull(f"files-{count}", files)
         stack.settle()
         key = stack.run("keys", "create", "bench", "--repo", "*", "--role", "admin").stdout.strip()
-        env = stack.env | {"PULLGATE_KEY": key}
+        env = stack.env | {"PULLGATE_KEY": key, "RUNNER_TEMP": folder}
         env |= {"GITHUB_TOKEN": github.actions_token(repo), "GITHUB_REPOSITORY": repo.full_name}
         lines = [
             "config",

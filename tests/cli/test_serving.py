@@ -122,6 +122,13 @@ def test_the_doctor_names_each_failure_and_its_fix(start_stack, own_github):
     assert "behind" in failures()["clock"]
 
 
+def test_the_doctor_sends_a_failure_of_redis_to_redis(start_stack):
+    stack = start_stack(worker=False)
+    stack.redis.set("pullgate:queue:aside-order", "another program's")
+    check = json.loads(stack.run("doctor", "--format", "json").stdout)["checks"][1]
+    assert (check["check"], check["state"], "PULLGATE_REDIS_URL" in check["fix"]) == ("redis", "failed", True)
+
+
 def test_the_demo_shows_verdicts_and_an_inbox_and_cleans_up(tmp_path):
     (scratch := tmp_path / "tmp").mkdir()
     env = environment(redis_url="unix:///not/the/demos") | {"TMPDIR": str(scratch)}
