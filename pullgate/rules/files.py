@@ -64,7 +64,8 @@ def sensitive_file(file: FileChange) -> Iterator[Hit]:
     if file.previous_path and _is_sensitive(file.previous_path):
         return
     content = file.new or b"\n".join(line.text for line in file.added_lines())
-    if b"-----BEGIN " not in content or b"PRIVATE KEY" in content:
+    # A certificate is public, and a private key is reported as a secret.
+    if b"-----BEGIN " not in content:
         yield Hit(SENSITIVE_FILE.id, None)
 
 

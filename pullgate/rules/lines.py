@@ -61,6 +61,7 @@ _MARKER = r"(?m)^(?:<{7} [^\n]+|>{7} [^\n]+|<{7}|>{7})$"
 # The edit format that coding agents are prompted with borrows git's markers.
 _EDIT_BLOCK = (b"SEARCH", b"REPLACE", b"ORIGINAL", b"UPDATED")
 _QUOTES = {"md": b"```", "mdx": b"```", "py": b'"""', "java": b'"""', "go": b"`", "js": b"`", "ts": b"`"}
+_MINIFIED_LINE = 1000
 _BIDI = r"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]"
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _TODO = r"(?m)(?:#|//|/\*|<!--|--|;|^[ \t]*\*)[ \t*/!@]*(TODO|FIXME|XXX|HACK)\b"
@@ -100,6 +101,9 @@ def bidi_controls(text: FileText) -> Iterator[Hit]:
 
 
 def _bidi_severity(line: str, path: str) -> Severity | None:
+    # Nobody reads a minified line, so nobody is misled by it.
+    if len(line) > _MINIFIED_LINE and paths.suffix(path) in ("js", "mjs", "css", "map"):
+        return "info"
     overrides = "\u202d" in line or "\u202e" in line
     unclosed = sum(map(line.count, "\u202a\u202b\u202d\u202e")) > line.count("\u202c") or sum(
         map(line.count, "\u2066\u2067\u2068")

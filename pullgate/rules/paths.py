@@ -59,6 +59,10 @@ _NAMES: dict[Kind, re.Pattern[str]] = {
 _TEST_CLASS = re.compile(r"[a-z0-9](Tests?|Spec|IT|TestCase)\.(java|kt|scala|groovy|cs|swift|php)$")
 # In `src/main/java/com/example`, the folders are a package's name.
 _PACKAGE_ROOTS = _words("java kotlin scala groovy")
+_TOOLING = (
+    r"(?i)(?:^|/)(?:(?:rake|gulp|grunt|nox|fab)file|setup\.py|\.github|ci|build|release|xtask|capistrano"
+    r"|migrat(?:e|ions?))(?:[/.]|$)|\.(?:rake|gemspec)$"
+)
 _CODE_SUFFIXES = _words(
     "py pyi js jsx mjs cjs ts tsx mts cts go java kt scala rb rs c cc cpp cxx h hpp cs swift php ex exs dart "
     "vue svelte"
@@ -100,6 +104,11 @@ def is_handwritten(path: str) -> bool:
 def is_product(path: str) -> bool:
     """What ships or runs for real, as opposed to what tests, shows or measures it."""
     return kinds(path) <= {"script"}
+
+
+def is_tooling(path: str) -> bool:
+    """What builds, releases or maintains a project, and gets its input from the project's own developers."""
+    return "script" in kinds(path) or re.search(_TOOLING, path) is not None
 
 
 def is_code(path: str) -> bool:

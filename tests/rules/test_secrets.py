@@ -104,6 +104,9 @@ def test_a_private_key_is_masked_line_for_line_however_it_is_wrapped(text):
         '"js-token": "^4.0.0-beta1"',
         'secret: "#ff00aa"',
         'bypass = "route66"',
+        'post "/login/reset_password" => "login#reset_password"',
+        '<input data-password="required">',
+        "https://{token}:x-access-token@git.acme.io/shop.git",
         "token = tokenizer.next_token_2",
         f"integrity sha512-{fill('<b86>')}==",
         f'checksum = "{fill("<h64>")}"',
@@ -171,6 +174,14 @@ def test_severity_follows_the_certainty_and_the_kind_of_file(value, in_product, 
     assert severities(secrets_in("config/app.txt", value)) == in_product
     assert severities(secrets_in("docs/setup.md", value)) == in_docs
     assert severities(secrets_in("tests/data.txt", value)) == in_tests
+
+
+def test_a_password_in_an_api_description_draws_no_comment():
+    assert severities(secrets_in("api/openapi.json", '"password": "hunter2"')) == ["info"]
+
+
+def test_a_key_file_is_reported_once():
+    assert found(secrets_in("config/signing.key", KEY)) == [("hardcoded-secret", "config/signing.key", 1)]
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,11 @@ def test_an_invisible_character_is_spelt_out_in_the_excerpt():
     assert (finding.rule, finding.excerpt) == ("bidi-control", "x = 1; /* <U+202E> */")
 
 
+def test_an_invisible_character_in_a_minified_line_draws_no_comment():
+    text = "a();" * 300 + '"\u202e";\n'
+    assert severities(review({"static/main.js": text}, only=["bidi-control"])) == ["info"]
+
+
 def test_limits_can_be_set_and_count_characters():
     config = Config(rules={"long-line": RuleConfig(max_length=10), "large-change": RuleConfig(max_lines=1)})
     report = review({"a.c": "// ééééééé\r\n// 45678901\r\n"}, config=config)

@@ -53,9 +53,10 @@ _HOLDS_NO_SECRET = (
     r"(?:^|_)(?:public|publishable|pub|site|page|next|continuation|sync|csrf|xsrf|cancel|idempotency|hashed"
     r"|encrypted|example|sample|dummy|fake|mock|test|invalid|wrong|bad|search|docsearch|algolia)(?:_|$)"
 )
-# A template, an address, a hash or something encrypted.
+# A template, an address, a Rails action, a fixed word of a protocol, a hash or something encrypted.
 _NO_LITERAL = (
     rb"\$\{|\{\{|#\{|://|^\$[(A-Z_][A-Z0-9_]*$|^%\w+%$|^\$(?:2[aby]|argon2\w*|[156]|apr1)\$"
+    rb"|^[a-z_/]+#[a-z_]+$|^(?:x-access-token|x-oauth-basic|required)$"
     rb"|^(?:pbkdf2|sha\d+)[_:$-]|^ENC[(\[]|^arn:|^0x[0-9a-fA-F]{40}$|\[.*(?:a-z|A-Z|0-9)"
 )
 # A variable, a call, a path, a colour or a version. A long random value may look like one by chance.

@@ -1,5 +1,6 @@
 """The rules about secrets, and how much a secret weighs in each kind of file."""
 
+import re
 from collections.abc import Iterator
 
 from pullgate.rules import paths
@@ -80,7 +81,7 @@ def secret_hits(text: FileText) -> Iterator[tuple[Secret, Hit]]:
     """Each secret on a changed line that is worth reporting in this kind of file."""
     for secret in text.secrets:
         rule, severity = _weigh(secret, text.path)
-        if severity and secret.grade == "weak" and _starts_test_services(text):
+        if severity and secret.grade == "weak" and (_starts_test_services(text) or _describes_an_api(text)):
             severity = "info"
         if severity and (line := text.first_changed(secret)):
             message = None if secret.label == "credential" else f"{_named(secret)} is committed here."
@@ -90,6 +91,11 @@ def secret_hits(text: FileText) -> Iterator[tuple[Secret, Hit]]:
 def _starts_test_services(text: FileText) -> bool:
     """A CI job's own database lives for minutes, and its password protects nothing."""
     return text.path.startswith((".github/workflows/", ".gitlab-ci.")) and b"services:" in text.data
+
+
+def _describes_an_api(text: FileText) -> bool:
+    """Its passwords are examples of a request."""
+    return re.search(r"(?i)openapi|swagger|postman_collection|\.(?:bru|http)$", text.path) is not None
 
 
 def needs_revoking(secret: Secret, hit: Hit) -> bool:

@@ -1,5 +1,6 @@
 """Runs a language's checks on both versions of a file, and keeps what the change brought in."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib import import_module
@@ -9,24 +10,16 @@ from msgspec.structs import replace
 
 from pullgate.rules.rule import Hit
 from pullgate.rules.syntax.job import CRASHED, TOO_DEEP, Job, Outcome
-from pullgate.rules.syntax.judgement import judge
 from pullgate.rules.syntax.source import Match, Source, UnparsedError
 from pullgate.rules.syntax.suppression import silencing_line
 
 _MODULES = {"typescript": "javascript", "tsx": "javascript"} | {
     name: f"{name}_file" for name in ("json", "yaml", "toml")
 }
-# How often a file hears the same of a habit. Each injection into code, a command or a query is its own hole.
-_MAX_COMMENTS = {"swallowed-error": 1} | dict.fromkeys(
-    (
-        "html-injection",
-        "weak-crypto",
-        "tls-verification-off",
-        "no-effect",
-        "mutable-default",
-        "duplicate-key",
-    ),
-    3,
+# How often a file hears of one rule. Each injection into code, a command or a query is its own hole.
+_MAX_COMMENTS = 3
+_OWN_LIMITS = {"swallowed-error": 1} | dict.fromkeys(
+    ("eval-usage", "shell-injection", "sql-injection", "workflow-injection"), math.inf
 )
 
 
@@ -59,6 +52,9 @@ def _review(checks: Checks, source: Source, added: frozenset[int] | None, enable
     matches = [match for match in checks.check(source) if match.rule in enabled]
     if not any(match.anywhere or _first_added_line(source, match, added) for match in matches):
         return Outcome()
+    # Most changes have no finding, and never load this.
+    from pullgate.rules.syntax.judgement import judge
+
     old_matches, is_comparable = _old_matches(checks, source)
     before = Counter(map(source.old.identity, old_matches) if source.old else ())
     placed = [
@@ -108,10 +104,10 @@ def _hit(source: Source, match: Match, line: int) -> Hit:
 
 
 def _without_nagging(hits: Iterable[Hit]) -> Iterator[Hit]:
-    said: Counter[tuple[str, str | None]] = Counter()
+    said: Counter[str] = Counter()
     for hit in hits:
-        said[hit.rule, hit.message] += hit.severity != "info"
-        is_repeat = hit.rule in _MAX_COMMENTS and said[hit.rule, hit.message] > _MAX_COMMENTS[hit.rule]
+        said[hit.rule] += hit.severity != "info"
+        is_repeat = said[hit.rule] > _OWN_LIMITS.get(hit.rule, _MAX_COMMENTS)
         yield replace(hit, severity="info") if is_repeat else hit
 
 

@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from pullgate.rules.finding import Severity
 
+NEVER_THROWN = "This exception is created but never raised."
+
 
 class UnparsedError(Exception):
     """The file is past a limit. Its text is the reason that the report gives."""

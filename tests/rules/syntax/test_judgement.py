@@ -14,6 +14,10 @@ STEP = (
 )
 
 
+def guarded(work, handler="except Exception:"):
+    return f"def load(shop):\n    size = 0\n    try:\n        {work}\n    {handler}\n        pass\n"
+
+
 @pytest.mark.parametrize(
     ("path", "text", "severities"),
     [
@@ -51,11 +55,43 @@ STEP = (
         ("src/a.js", 'function save(a) {\n  console.log("[debug]", a);\n  go();\n}\n', ["warning"]),
         ("src/a.jsx", "function f() {\n  return g(<b>Q & A</b>;\n}\n", ["warning"]),
         ("a.go", 'package a\nfunc f() {\n  g(new("[")\n}\n', ["warning"]),
-        ("src/a.js", 'reply = await response.text();\nbox.insertAdjacentHTML("afterend", text);\n', ["info"]),
+        ("src/a.js", 'text = await response.text();\nbox.insertAdjacentHTML("afterend", text);\n', ["info"]),
         ("src/a.js", 'box.insertAdjacentHTML("afterend", text);\n', ["warning"]),
         ("src/a.js", 'const tag = document.createElement("style");\ntag.innerHTML = theme;\n', ["info"]),
         ("src/a.js", 'import "autosize";\nautosize(document.body);\n', []),
-        ("src/a.js", 'import "autosize";\nsize(document.body);\n', ["warning"]),
+        ("src/a.js", 'import "autosize";\nsize(document.body);\n', ["info"]),
+        ("src/a.js", 'import "autosize";\nsize(1);\n', ["warning"]),
+        ("shop/a.py", 'def load(order: "Order"):\n    return order\n', ["info"]),
+        ("shop/a.py", "def load(order: Order):\n    return order\n", ["warning"]),
+        ("src/a.js", "module.exports = () => sails.helpers.load();\n", ["info"]),
+        ("src/a.js", 'module.exports = () => path.join("a");\n', ["warning"]),
+        ("src/a.js", "module.exports = (order) => ordr.id;\n", ["warning"]),
+        ("shop/a.py", 'import logging\nlog = logging.getLogger()\nlog.info("no {}", 1)\n', ["warning"]),
+        ("shop/a.py", 'from shop import logging\nlog = logging.getLogger()\nlog.info("no {}", 1)\n', []),
+        ("shop/a.py", "ALL = [one, two, three, four]\n", ["warning"] * 3 + ["info"]),
+        ("shop/a.py", 'def ask(keep, name):\n    keep("subject", "Hello {name}")\n', ["info"]),
+        ("shop/a.py", 'def ask(name):\n    text = "Hello {name}"\n    return text\n', ["warning"]),
+        ("shop/a.py", guarded("shop.fill()", "except:"), ["warning"]),
+        ("shop/a.py", guarded("size = shop.size()", "except:"), ["info"]),
+        ("shop/a.py", guarded("shop.file.close()", "except:"), ["info"]),
+        ("shop/a.py", guarded("shop.db.commit()"), ["warning"]),
+        ("shop/a.py", guarded("shop.cache.write(size)"), ["info"]),
+        ("shop/a.py", guarded("name = shop.owner()"), ["info"]),
+        ("src/a.js", "try {\n  await sendInvoice(order);\n} catch (error) {}\n", ["warning"]),
+        ("src/a.js", "try {\n  player.play();\n} catch (error) {}\n", ["info"]),
+        ("src/a.js", "load().fail(function (reply) {\n  console.log(reply);\n  go();\n});\n", ["info"]),
+        ("static/js/libs/slider.js", "eval(code);\n", ["info"]),
+        ("js/slider.js", "/*! Slider v1.2.3 | MIT License */\neval(code);\n", ["info"]),
+        ("shop/migrations/0002_pack.py", SHELL, ["info"]),
+        (
+            "src/a.js",
+            "if (unsafeTls) {\n" + "  go();\n" * 9 + "  go({ rejectUnauthorized: false });\n}\n",
+            [],
+        ),
+        ("lib/a.rb", "Digest::SHA1.hexdigest(user.page_token)\n", ["info"]),
+        ("lib/a.rb", "token = Digest::SHA1.hexdigest(Time.now.to_s)\n", ["warning"]),
+        ("a.go", 'package a\nimport log "clog"\nfunc f() { log.Fatal("no %v", err) }\n', []),
+        ("A.java", "class A { int f() { return switch (a) { default -> a.equals(b); }; } }\n", []),
         ("shop/a.py", "import os\ndef end(pid):\n    os.system('kill ' + str(pid))\n", []),
         ("shop/a.py", "def ask(make, text):\n    return make(template='Say {text}')\n", []),
         ("shop/a.py", SIGNED_PICKLE, ["info"]),

@@ -33,3 +33,11 @@ def test_a_rule_agrees_with_its_samples_however_they_are_saved(rule, saved_as):
         if outcome.degraded or len(outcome.hits) != (sample in rule.matches)
     ]
     assert wrong == []
+
+
+@pytest.mark.parametrize(
+    "rule", [rule for rule in RULES if rule.group == "security"], ids=lambda rule: rule.id
+)
+def test_a_textbook_hole_draws_a_comment(rule):
+    found = zip(rule.matches, outcomes(rule, rule.matches, str.encode), strict=True)
+    assert [sample.text for sample, outcome in found if outcome.hits[0].severity == "info"] == []

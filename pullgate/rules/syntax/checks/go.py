@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tree_sitter_go
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import crypto, injection
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
@@ -27,6 +27,7 @@ _GRAMMAR = Language(tree_sitter_go.language())
 # Go 1.26's `new(value)` is unknown to the grammar, but reads as a call under any other name.
 _NEW_VALUE = re.compile(rb"\bnew\((?!(?:[*\[]|(?:map|chan|func)\b)[^(){\n]*\)|(?:struct|interface)\b)")
 _VERB = re.compile(r"%[-+# 0]*[\d*]*(?:\.[\d*]*)?[a-zA-Z%]")
+_OTHER_LOG = rb'(?m)^(?:import)?\s+(?:log "(?!.*logrus)|"[^"]+/log(?:/v\d+)?")'
 _FORMATS_LIKE_FMT = re.compile(r"fmt|errors|t|b|(?:.*\.)?(?:[kg]?log|logrus|\w*[lL]ogger)")
 
 
@@ -49,7 +50,10 @@ def _html(source: Source, call: Call) -> Match | None:
     if call.receiver != "template" or not call.arguments:
         return None
     template = template_of(call.arguments[0], source)
-    return shared.unescaped(call.node, template) if strings.HOLE in template else None
+    severity = injection.as_page(template)
+    # Converting a whole value is how a program says that it holds HTML.
+    is_vouched = not injection.is_assembled(template) and not injection.is_from_outside(template)
+    return shared.weighed("html-injection", call.node, severity and "info" if is_vouched else severity)
 
 
 @checker.on_call("Fprintf Fprint Fprintln Write WriteString")
@@ -57,14 +61,14 @@ def _response(source: Source, call: Call) -> Match | None:
     if not call.arguments or b"http.ResponseWriter" not in source.text:
         return None
     values = call.arguments if call.name == "Write" else call.arguments[1:]
-    template = "".join(template_of(value, source) for value in values)
-    echoes = strings.INPUT in template and strings.is_injectable_page(template)
+    template = [part for value in values for part in template_of(value, source)]
+    echoes = injection.is_from_outside(template) and injection.has_tags(template)
     return at("html-injection", call.node) if echoes else None
 
 
 @checker.on_pattern(r"MinVersion\s*[:=]\s*tls\.Version(?:SSL30|TLS1[01])")
 def _protocol(source: Source, name: Node) -> Match | None:
-    return at("weak-crypto", name, strings.OLD_PROTOCOL) if "identifier" in name.type else None
+    return at("weak-crypto", name, crypto.OLD_PROTOCOL) if "identifier" in name.type else None
 
 
 @checker.on_pattern(r"InsecureSkipVerify\s*[:=]\s*true\b")
@@ -76,7 +80,7 @@ def _tls(source: Source, name: Node) -> Match | None:
 
 @checker.on_call("InsecureIgnoreHostKey")
 def _host_key(source: Source, call: Call) -> Match | None:
-    return at("tls-verification-off", call.node, strings.ANY_HOST_KEY)
+    return at("tls-verification-off", call.node, crypto.ANY_HOST_KEY)
 
 
 @checker.on_word("md5 sha1 des rc4 rsa")
@@ -107,6 +111,9 @@ def _unformatted(source: Source, package: Node) -> Match | None:
     name = field(parent_of_type(package, "selector_expression"), "field")
     call = name and call_of(name)
     if not call or (len(call.arguments) < 2 and call.name != "New"):
+        return None
+    # Other packages of that name do take a format.
+    if call.receiver == "log" and re.search(_OTHER_LOG, source.text):
         return None
     return at("format-mismatch", call.node, f"`{call.name}` does not fill in a format.")
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import tree_sitter_java
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules import paths
+from pullgate.rules.syntax.checks import crypto, injection
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
@@ -34,14 +35,15 @@ def check(source: Source) -> Iterator[Match]:
     root = parse(_GRAMMAR, source.text)
     yield from checker.run(source, root)
     yield from shared.self_comparisons(source, root)
-    yield from syntax_errors(source, root, "Java", trusted=True)
+    if not (root.has_error and re.search(rb"(?m)^(?:package \$|#(?:if|set|foreach)\b)", source.text)):
+        yield from syntax_errors(source, root, "Java", trusted=True)
 
 
 @checker.on_call("eval parseExpression")
 def _eval(source: Source, call: Call) -> Match | None:
     if not call.arguments or not re.search(rb"ScriptEngine|SpelExpressionParser", source.text):
         return None
-    return shared.if_not_constant("eval-usage", source, call.node, call.arguments[0])
+    return shared.run_as_code("eval-usage", source, call.node, call.arguments[0])
 
 
 @checker.on_call("exec ProcessBuilder command")
@@ -57,12 +59,11 @@ def _shell(source: Source, call: Call) -> Match | None:
     return shared.command_line(source, call.node, command)
 
 
-@checker.on_call("readObject")
+@checker.on_call("ObjectInputStream XMLDecoder")
 def _deserialize(source: Source, call: Call) -> Match | None:
-    # A class's own `readObject` only continues what its caller began.
-    opens_stream = re.search(rb"new (?:java\.io\.)?(?:ObjectInputStream|XMLDecoder)\(", source.text)
-    guarded = re.search(rb"ObjectInputFilter|resolveClass", source.text)
-    return at("unsafe-deserialization", call.node) if opens_stream and not guarded else None
+    if not call.arguments or re.search(rb"ObjectInputFilter|resolveClass", source.text):
+        return None
+    return shared.run_as_code("unsafe-deserialization", source, call.node, call.arguments[0])
 
 
 @checker.on_call("enableDefaultTyping deserialize")
@@ -112,7 +113,7 @@ def _crypto(source: Source, call: Call) -> Match | None:
         return None
     name = literal(call.arguments[0]) or ""
     if name in ("SSLv3", "TLSv1", "TLSv1.1"):
-        return at("weak-crypto", call.node, strings.OLD_PROTOCOL)
+        return at("weak-crypto", call.node, crypto.OLD_PROTOCOL)
     # Without a mode, AES runs as ECB.
     return shared.weak_algorithm(source, call.node, "AES/ECB" if name == "AES" else name)
 
@@ -158,7 +159,11 @@ def _string_identity(source: Source, token: Node) -> Match | None:
 
 @checker.on_call("equals")
 def _unused_comparison(source: Source, call: Call) -> Match | None:
-    return at("no-effect", call.node) if parent_of_type(call.node, "expression_statement") else None
+    return (
+        at("no-effect", call.node)
+        if shared.is_dropped(call.node) and not paths.is_test(source.path)
+        else None
+    )
 
 
 @checker.on_pattern(r"catch ?\([^)]{1,200}\)\s*\{\s*\}")
@@ -178,5 +183,5 @@ def _output(source: Source, call: Call) -> Match | None:
         return None
     template = template_of(call.arguments[0], source)
     is_response = call.receiver.endswith("getWriter()")
-    signs = (is_response, strings.INPUT in template, strings.is_injectable_page(template))
-    return at("html-injection", call.node) if sum(signs) > 1 else None
+    signs = (is_response, injection.is_from_outside(template), injection.has_tags(template))
+    return shared.unescaped(call.node, template) if sum(signs) > 1 else None

@@ -6,7 +6,8 @@ from functools import cache
 
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.finding import Severity
+from pullgate.rules.syntax.checks import injection
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.javascript_names import undefined_names
 from pullgate.rules.syntax.checks.tree import (
@@ -31,10 +32,6 @@ _TYPES = ("undefined", "object", "boolean", "number", "bigint", "string", "symbo
 _RUNNER = r"(?:describe|it|test|context|suite|specify)(?:\.\w+)*"
 _GLOBAL_OBJECTS = ("", "window", "globalThis", "global", "self")
 _KEY = re.compile(rb"[{,\n][ \t]*+[\"']?+([\w$./@-][\w$./@ -]*+)(?:[\"']?:|(?=,\n)|\([\w, ]*+\) \{)")
-_ON_REPLY = re.compile(rb"\bsuccess\b|\.done\(|\$\.(?:get|post)\(|\bres\w*\.text\(\)|\.readyState|\.onload\b")
-_TEXT_FIELD = re.compile(
-    r"(?i)\.(?!responseText)\w*(?:name|title|text|message|error|comment|description|bio)$"
-)
 _TEMPLATED = re.compile(rb"@flow|@noflow|<%|\{%|\A---\n")
 
 
@@ -87,20 +84,21 @@ def _value_given_to(name: Node) -> Node | None:
 def _eval(source: Source, call: Call) -> Match | None:
     if call.receiver not in _GLOBAL_OBJECTS or not call.arguments:
         return None
-    return shared.if_not_constant("eval-usage", source, call.node, call.arguments[-1])
+    return shared.run_as_code("eval-usage", source, call.node, call.arguments[-1])
 
 
 @checker.on_call("runInNewContext runInThisContext runInContext Script")
 def _vm(source: Source, call: Call) -> Match | None:
     is_vm = call.receiver == "vm" and call.arguments
-    return shared.if_not_constant("eval-usage", source, call.node, call.arguments[0]) if is_vm else None
+    return shared.run_as_code("eval-usage", source, call.node, call.arguments[0]) if is_vm else None
 
 
 @checker.on_call("setTimeout setInterval")
 def _timer_with_code(source: Source, call: Call) -> Match | None:
     if call.receiver not in _GLOBAL_OBJECTS or not call.arguments:
         return None
-    return shared.if_assembled("eval-usage", source, call.node, call.arguments[0])
+    is_text = call.arguments[0].type in ("template_string", "binary_expression")
+    return shared.run_as_code("eval-usage", source, call.node, call.arguments[0]) if is_text else None
 
 
 @checker.on_call("exec execSync execAsync execPromise asyncExec spawn spawnSync execFile execFileSync")
@@ -112,8 +110,8 @@ def _shell(source: Source, call: Call) -> Match | None:
     words = [command, *parts_of(rest[0])] if rest and rest[0].type == "array" else [command]
     if re.match("spawn|execFile", call.name) and not re.search(r"\bshell: *true", text_of(call.node)):
         return shared.shell_with_input(source, call.node, words)
-    has_input = any(strings.HOLE in template_of(word, source) for word in words)
-    return at("shell-injection", call.node) if has_input else None
+    template = [part for word in words for part in template_of(word, source)]
+    return shared.weighed("shell-injection", call.node, injection.as_code(template))
 
 
 @checker.on_word("innerHTML outerHTML __html")
@@ -121,24 +119,8 @@ def _html_property(source: Source, name: Node) -> Match | None:
     value = _value_given_to(name)
     if value is None or re.search(r"(?i)JSON\.stringify|\.(?:inner|outer)HTML$", text_of(value)):
         return None
-    template = template_of(value, source)
-    if strings.HOLE not in template:
-        return None
-    is_markup = not strings.is_assembled(template) and _is_ready_made(source, value)
-    severity = "info" if is_markup else strings.page_severity(template)
-    return Match("html-injection", name.start_byte, value.end_byte, severity=severity)
-
-
-def _is_ready_made(source: Source, value: Node) -> bool:
-    """Whether a value calls itself HTML, or is a fragment that the page's server rendered."""
-    text = text_of(value)
-    is_reply = re.fullmatch(r"(?:data|text|resp(?:onse)?|result)(?:\.\w+)?|\w+\.responseText", text)
-    return bool(
-        re.search(r"(?i)html|svg|css|icon|render", text)
-        or (
-            is_reply and not _TEXT_FIELD.search(text) and _ON_REPLY.search(source.above(value.start_byte, 25))
-        )
-    )
+    severity = injection.as_page(template_of(value, source))
+    return severity and Match("html-injection", name.start_byte, value.end_byte, severity=severity)
 
 
 @checker.on_call("insertAdjacentHTML write writeln send end html append prepend")
@@ -147,12 +129,18 @@ def _html_call(source: Source, call: Call) -> Match | None:
     if not call.arguments or not (is_dom or re.match(r"\$|jQuery\(|res(?:ponse)?\b", call.receiver)):
         return None
     template = template_of(call.arguments[-1], source)
-    # Express sends any string as HTML.
-    echoes = call.name == "send" and strings.INPUT in template and strings.is_assembled(template)
-    injectable = strings.HOLE in template if is_dom else echoes or strings.is_injectable_page(template)
-    if injectable and not strings.is_assembled(template) and _is_ready_made(source, call.arguments[-1]):
-        return at("html-injection", call.node, severity="info")
-    return shared.unescaped(call.node, template) if injectable else None
+    if is_dom or injection.has_tags(template):
+        return shared.unescaped(call.node, template)
+    if call.name not in ("send", "html") or not injection.is_from_outside(template):
+        return None
+    # Express sends any string as HTML, but an object as JSON, and an error's text is seldom shown as a page.
+    is_text = injection.is_assembled(template) and call.arguments[-1].type not in (
+        "object",
+        "array",
+        "identifier",
+    )
+    severity: Severity = "info" if ".status(" in call.receiver else "warning"
+    return shared.weighed("html-injection", call.node, severity) if is_text or call.name == "html" else None
 
 
 @checker.on_call("unserialize")
@@ -269,7 +257,7 @@ def _debugger(source: Source, keyword: Node) -> Match | None:
 def _console(source: Source, call: Call) -> Match | None:
     if call.receiver != "console":
         return None
-    return shared.printed(call.node, "report" if call.name in ("info", "table") else "message")
+    return shared.printed(call.node, "report" if call.name in ("info", "table", "debug") else "message")
 
 
 @checker.on_word("only")

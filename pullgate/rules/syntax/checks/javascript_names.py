@@ -43,7 +43,12 @@ _KNOWN = frozenset(
 )
 # Up to here, a search for each name is quicker than one pass over every word.
 _FEW_NAMES = 40
-_MODULE = re.compile(rb"(?m)^(?:import|export)\b|\brequire\([\"']|\bexports\b")
+_MODULE = re.compile(rb"(?m)^(?:import|export)\b|\brequire\([\"']|\bmodule\.exports\b|^exports\.")
+_AMONG_GLOBALS = (
+    rb"\b(?:window|document|Meteor)\.|\$\(|\bdefine\(|\bimportScripts\(|\bdefine(?:Nuxt\w+|EventHandler|Store|\.amd)\b"
+    rb"|\btypeof (?:module|exports|require)\b|(?m:^[A-Za-z]\w* = )"
+)
+_NODE_MODULES = (b"fs", b"path", b"os", b"http", b"https", b"zlib")
 _BARE_IMPORT = re.compile(rb"(?m)^import [\"']([\w-]+)[\"']")
 _OPEN_SCOPE = re.compile(rb"\bwith ?\(|/\* *(?:globals?|eslint-env) ")
 # Comments and strings go by unread, so that few words are left to ask the tree about.
@@ -94,18 +99,38 @@ def undefined_names(source: Source, root: Node) -> Iterator[Match]:
     for name, offsets in _occurrences(_suspects(source), source.text).items():
         if use := _first_unbound_use(name, offsets, source.text, root):
             message = f"Undefined name `{name.decode()}`."
-            # Test runners and their setup files hand out globals.
-            unsure = paths.is_test(source.path) and not _looks_mistaken(name, source)
+            unsure = _may_be_global(source, name, offsets) and not _looks_mistaken(name, source)
             yield Match("undefined-name", *use.byte_range, message, "info" if unsure else None, anywhere=True)
 
 
+def _may_be_global(source: Source, name: bytes, offsets: list[int]) -> bool:
+    """Frameworks hand out objects, and test runners and a page's other scripts functions too."""
+    following = {source.text[offset + len(name) : offset + len(name) + 1] for offset in offsets}
+    is_page_function = b"(" in following and re.search(_AMONG_GLOBALS, source.text)
+    return bool(b"." in following or is_page_function or paths.is_test(source.path))
+
+
 def _looks_mistaken(name: bytes, source: Source) -> bool:
-    """Whether the name was there before the change, or is used once and is one letter off another."""
-    if source.old and re.search(rb"\b%s\b" % re.escape(name), source.old.text):
+    """Whether the name was there before the change, is one of Node's modules, or is a slip for another."""
+    if name in _NODE_MODULES or (source.old and re.search(rb"\b%s\b" % re.escape(name), source.old.text)):
         return True
     words = Counter(_WORD.findall(source.text))
-    alike = (word for word in words if word != name and abs(len(word) - len(name)) <= 1)
-    return words[name] == 1 and any(len(set(word) ^ set(name)) <= 1 for word in alike)
+    if words[name] != 1:
+        # With a namesake in another function, it was most likely copied from there.
+        declared = rb"\b(?:const|let|var) %(name)s =|\(%(name)s\) =>" % {b"name": re.escape(name)}
+        return re.search(declared, source.text) is not None
+    return any(_is_a_slip(name, word) for word in words if word != name)
+
+
+def _is_a_slip(name: bytes, word: bytes) -> bool:
+    """Letters swapped, or one left out or doubled."""
+    short, long = sorted((name, word), key=len)
+    without_one = (long[:at] + long[at + 1 :] for at in range(len(long)))
+    return (
+        len(short) > 2
+        and len(long) - len(short) <= 1
+        and (sorted(name) == sorted(word) or short in without_one)
+    )
 
 
 def _suspects(source: Source) -> set[bytes]:

@@ -4,13 +4,16 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from msgspec.structs import replace
 
-from pullgate.rules.syntax.checks import python_extras, strings
+from pullgate.rules import paths
+from pullgate.rules.syntax import layout
+from pullgate.rules.syntax.checks import crypto, injection, python_extras
 from pullgate.rules.syntax.checks.python_values import call_at, expression_of, template_of
 from pullgate.rules.syntax.checks.ruff_server import RuffServer
-from pullgate.rules.syntax.source import Match, Source
+from pullgate.rules.syntax.source import NEVER_THROWN, Match, Source
 
 _SELECTION = {
     "eval-usage": "S102 S307",
@@ -39,7 +42,7 @@ _NO_EFFECT = {
     "F631": "An assertion of a tuple is always true.",
     "F634": "A tuple as a condition is always true.",
     "PLW0129": "An assertion of a string literal always has the same result.",
-    "PLW0133": strings.NEVER_THROWN,
+    "PLW0133": NEVER_THROWN,
     "PLW0177": "Nothing equals NaN, so this comparison always has the same result.",
 }
 # Names that Python 2, gettext, IPython, Sphinx and some platforms provide.
@@ -47,7 +50,12 @@ _PROVIDED = re.compile(
     r"_|__\w+__|unicode|basestring|long|xrange|unichr|raw_input|execfile|reload|cmp"
     r"|WindowsError|get_ipython|get_config|display|reveal_type|dbutils|spark|snakemake"
 )
-_FILLED_IN_LATER = re.compile(rb"\.(?:format|format_map|replace)\(|\A(?: not)? in |\A,\s*(?:\{|\w+=)")
+_FILLED_IN_LATER = re.compile(
+    rb"\.(?:format|format_map|replace)\(|\A(?: not)? in |\A(?:\s*\"[^\"\n]*\")*,\s*(?:\{|\w+=)"
+)
+_SAYS_OR_KEEPS = (
+    rb"(?i)\b(?:raise|return|assert|print|echo)\b|log|warn|error|exception|\A\s*[\w.]+ \+?= (?:\n|\Z)"
+)
 _EXPECTS_FAILURE = re.compile(rb"raises|Raises|warns|deprecated_call|\btry:")
 _RUFF = RuffServer(_RULE_OF)
 
@@ -102,47 +110,45 @@ def _with_input(source: Source, match: Match) -> Match | None:
     values = call.args or [keyword.value for keyword in call.keywords if keyword.arg != "shell"]
     if not values:
         return None
-    template = template_of(values[0], source, start)
+    severity = injection.as_code(template_of(values[0], source, start))
     runs_own_file = match.rule == "eval-usage" and re.search(
         r"^(?!.*(?:stdin|req|resp|url|sock|upload)).*\.read(?:_text)?\(\)", ast.unparse(values[0])
     )
-    if strings.HOLE not in template or runs_own_file:
-        return None
-    return replace(match, start=start, end=end)
+    return None if runs_own_file else severity and replace(match, start=start, end=end, severity=severity)
 
 
 def _html(source: Source, match: Match) -> Match | None:
     if match.code == "S701":
         return match if b"False" in source.text[match.start : match.end] and b"html" in source.text else None
     found = call_at(source, match.start, match.end)
-    if b"request." in source.text[match.start : match.end]:
-        return match
-    template = template_of(found[0].args[0], source, found[1]) if found and found[0].args else ""
-    return (
-        replace(match, severity=strings.page_severity(template)) if strings.is_assembled(template) else None
-    )
+    template = template_of(found[0].args[0], source, found[1]) if found and found[0].args else []
+    # Marking a whole value is how a program says that it holds HTML.
+    is_pasted = injection.is_assembled(template) or injection.is_from_outside(template)
+    return replace(match, severity=injection.as_page(template)) if is_pasted else None
 
 
 def _sql(source: Source, match: Match) -> Match | None:
     value = expression_of(source.excerpt(match.start, match.end))
-    return (
-        match if value is None or strings.is_injectable_sql(template_of(value, source, match.start)) else None
-    )
+    severity = injection.as_statement(template_of(value, source, match.start)) if value else "info"
+    return severity and replace(match, severity=severity)
 
 
 def _deserialization(source: Source, match: Match) -> Match | None:
     found = call_at(source, match.start, match.end)
-    if found and re.search(r"\bdumps\(|(?:Safe|Base)\w*Loader", ast.unparse(found[0])):
+    if not found or re.search(r"\bdumps\(|(?:Safe|Base)\w*Loader", ast.unparse(found[0])):
         return None
-    return match if found and (found[1] == match.start or match.code == "S506") else None
+    # Wherever the text is from, the safe loader costs nothing.
+    if match.code == "S506":
+        return match
+    return _with_input(source, match) if found[1] == match.start else None
 
 
 def _crypto(source: Source, match: Match) -> Match | None:
     if match.code not in ("S303", "S324"):
         return match
     is_called = b"(" in source.text[match.start : match.end + 1] or match.code == "S324"
-    severity = strings.hash_severity(source, match.start) if is_called else None
-    return severity and replace(match, message=strings.WEAK_HASH, severity=severity)
+    severity = crypto.hash_severity(source, match.start) if is_called else None
+    return severity and replace(match, message=crypto.WEAK_HASH, severity=severity)
 
 
 def _name(source: Source, match: Match) -> Match | None:
@@ -157,7 +163,17 @@ def _name(source: Source, match: Match) -> Match | None:
         return None
     if f"del {name}".encode() in source.text[match.end :]:
         return None
-    return replace(match, anywhere=True)
+    return replace(match, anywhere=True, severity="info" if _is_never_evaluated(source, match) else None)
+
+
+def _is_never_evaluated(source: Source, name: Match) -> bool:
+    """Whether the name is in an annotation that is quoted or postponed, which only a type checker reads."""
+    before = source.above(name.start, 0)
+    if not re.search(rb"(?:[\w*]: |-> )(?:[\w.]+\[|[\w.\]]+(?:,| \|) |[\"'\[])*\Z", before):
+        return False
+    is_quoted = before.count(b'"') % 2 or before.count(b"'") % 2
+    is_postponed = b"import annotations" in source.text and not source.text.startswith((b"(", b"."), name.end)
+    return bool(is_quoted or is_postponed)
 
 
 @lru_cache(maxsize=1)
@@ -183,10 +199,28 @@ def _no_effect(source: Source, match: Match) -> Match | None:
 
 
 def _uninterpolated(source: Source, match: Match) -> Match | None:
-    text, after = source.text[match.start : match.end], source.text[match.end : match.end + 400]
+    text, after = source.text[match.start : match.end], source.text[match.end : match.end + 800]
     is_other_syntax = re.search(rb"\$\{|\\\w\w+\{", text)
     is_template = source.text.endswith((b"template=", b"Template(", b"from_template("), 0, match.start)
-    return None if is_other_syntax or is_template or _FILLED_IN_LATER.search(after) else match
+    if is_other_syntax or is_template or _FILLED_IN_LATER.search(after):
+        return None
+    # Handed to anything else, it may be a template that is filled in there.
+    statement = b"\n".join(line.text for line in islice(layout.openers(source, match.start), 2))
+    is_message = re.search(_SAYS_OR_KEEPS, statement) or re.search(rb"\bf[\"']", source.above(match.start, 1))
+    return match if is_message else replace(match, severity="info")
+
+
+def _format(source: Source, match: Match) -> Match | None:
+    if match.code == "PLE1205" and _logs_with_braces(source):
+        return None
+    is_harmless = match.code in ("F522", "F523") and paths.is_test(source.path)
+    return replace(match, severity="info") if is_harmless else match
+
+
+def _logs_with_braces(source: Source) -> bool:
+    """Whether braces are a habit in the file's log calls, or its logger is not the standard one."""
+    calls = re.findall(rb"\.(?:debug|info|warning|error|exception)\(\s*[\"'][^\n]*\{[^{}]*\}", source.text)
+    return len(calls) > bool(re.search(rb"(?m)^\s*import logging\b", source.text))
 
 
 def _mutable_default(source: Source, match: Match) -> Match | None:
@@ -212,8 +246,7 @@ def _swallowed(source: Source, match: Match) -> Match | None:
     line_end = source.text.find(b"\n", match.end)
     explained = b"#" in source.text[match.start : line_end if line_end > 0 else None]
     # Going on to the next item is more often meant than not.
-    maybe_explained = b"# " in source.above(match.start, 4) or match.code == "S112"
-    return None if explained else replace(match, key="", severity="info" if maybe_explained else None)
+    return None if explained else replace(match, key="", severity="info" if match.code == "S112" else None)
 
 
 def _debug(source: Source, match: Match) -> Match | None:
@@ -222,8 +255,10 @@ def _debug(source: Source, match: Match) -> Match | None:
         return None
     call, start, end = found
     if match.code == "T100":
-        return replace(match, start=start, end=end)
-    is_report = any(keyword.arg != "flush" for keyword in call.keywords)
+        # A program that offers a debugger gives it a frame, or does something with its result.
+        is_offered = call.args or re.search(rb"\w $", source.above(start, 0))
+        return None if is_offered else replace(match, start=start, end=end)
+    is_report = not call.args or any(keyword.arg != "flush" for keyword in call.keywords)
     return replace(match, start=start, end=end, prints="report" if is_report else "message")
 
 
@@ -237,6 +272,7 @@ _NARROWERS = {
     "undefined-name": _name,
     "duplicate-key": _duplicate,
     "missing-interpolation": _uninterpolated,
+    "format-mismatch": _format,
     "mutable-default": _mutable_default,
     "no-effect": _no_effect,
     "self-comparison": _self_comparison,

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from pullgate.rules.patterns import compiled
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import crypto, injection
 from pullgate.rules.syntax.checks.comparisons import with_equal_sides
+from pullgate.rules.syntax.checks.origins import Template
 from pullgate.rules.syntax.checks.python_values import call_at, expression_of, string_at, template_of
 from pullgate.rules.syntax.source import Match, Source
 
@@ -38,31 +39,31 @@ def _on(cue: str) -> Callable[[Check], Check]:
     return lambda check: _CHECKS.setdefault(cue, check)
 
 
-def _first_argument(source: Source, start: int, end: int) -> str:
+def _first_argument(source: Source, start: int, end: int) -> Template:
     found = call_at(source, start, end)
-    return template_of(found[0].args[0], source, start) if found and found[0].args else ""
+    return template_of(found[0].args[0], source, start) if found and found[0].args else []
 
 
 @_on(r"create_subprocess_shell\(")
 def _async_shell(source: Source, start: int, end: int) -> Match | None:
-    has_input = strings.HOLE in _first_argument(source, start, end)
-    return Match("shell-injection", start, end, code="S602") if has_input else None
+    severity = injection.as_code(_first_argument(source, start, end))
+    return severity and Match("shell-injection", start, end, severity=severity, code="S602")
 
 
-@_on(rf"""\[\s*["']{strings.SHELL}["'],\s*["'](?:{strings.SCRIPT_FLAG})["'],""")
+@_on(rf"""\[\s*["']{injection.SHELL}["'],\s*["'](?:{injection.SCRIPT_FLAG})["'],""")
 def _shell_in_a_list(source: Source, start: int, end: int) -> Match | None:
     match call_at(source, start, end):
         case (ast.Call(args=[ast.List(elts=[_, _, script, *_]), *_]), first, last):
-            if strings.HOLE in template_of(script, source, first):
-                return Match("shell-injection", first, last, code="S602")
+            if severity := injection.as_code(template_of(script, source, first)):
+                return Match("shell-injection", first, last, severity=severity, code="S602")
     return None
 
 
 @_on(r"""f?["'] ?(?:WHERE|AND|ORDER BY) """)
 def _sql_condition(source: Source, start: int, end: int) -> Match | None:
     found = string_at(source, start)
-    if found and strings.is_injectable_sql(template_of(found[0], source, start)):
-        return Match("sql-injection", start, found[1], code="S608")
+    if found and (severity := injection.as_statement(template_of(found[0], source, start))):
+        return Match("sql-injection", start, found[1], severity=severity, code="S608")
     return None
 
 
@@ -70,22 +71,22 @@ def _sql_condition(source: Source, start: int, end: int) -> Match | None:
 def _template_source(source: Source, start: int, end: int) -> Match | None:
     template = _first_argument(source, start, end)
     message = "A value is pasted into a template's source, where it can run code on the server."
-    is_pasted = strings.is_assembled(template) or strings.INPUT in template
-    return Match("html-injection", start, end, message) if is_pasted else None
+    is_pasted = injection.is_assembled(template) or injection.is_from_outside(template)
+    return Match("html-injection", start, end, message, injection.as_code(template)) if is_pasted else None
 
 
 @_on(r"(?:HttpResponse|HTMLResponse|make_response)\(")
 def _response(source: Source, start: int, end: int) -> Match | None:
     template = _first_argument(source, start, end)
-    match = Match("html-injection", start, end, severity=strings.page_severity(template))
-    return match if strings.is_injectable_page(template) else None
+    severity = injection.as_page(template) if injection.has_tags(template) else None
+    return severity and Match("html-injection", start, end, severity=severity)
 
 
 @_on(r"""return f?["']<""")
 def _returned_page(source: Source, start: int, end: int) -> Match | None:
     found = string_at(source, start + len("return "))
-    template = template_of(found[0], source, start) if found else ""
-    echoes = strings.INPUT in template and strings.is_injectable_page(template)
+    template = template_of(found[0], source, start) if found else []
+    echoes = injection.is_from_outside(template) and injection.has_tags(template)
     return Match("html-injection", start, end) if echoes else None
 
 
@@ -113,14 +114,14 @@ def _no_certificate(source: Source, start: int, end: int) -> Match | None:
 
 @_on(r"set_missing_host_key_policy\((?:\w+\.)*AutoAddPolicy")
 def _any_host_key(source: Source, start: int, end: int) -> Match | None:
-    return Match("tls-verification-off", start, end, strings.ANY_HOST_KEY, code="S507")
+    return Match("tls-verification-off", start, end, crypto.ANY_HOST_KEY, code="S507")
 
 
 @_on(r"AES\.MODE_ECB[,)]|SSLContext\((?:protocol=)?ssl\.PROTOCOL_(?:SSLv[23]|TLSv1|TLSv1_1)\)")
 def _weak_setting(source: Source, start: int, end: int) -> Match | None:
     if source.text.startswith(b"AES", start):
-        return Match("weak-crypto", start, end, strings.WEAK_CIPHER, code="S305")
-    return Match("weak-crypto", start, end, strings.OLD_PROTOCOL, code="S502")
+        return Match("weak-crypto", start, end, crypto.WEAK_CIPHER, code="S305")
+    return Match("weak-crypto", start, end, crypto.OLD_PROTOCOL, code="S502")
 
 
 @_on(r"except(?: (?:Base)?Exception(?: as \w+)?)?:\s+\.\.\.\n")

@@ -4,13 +4,13 @@ import ast
 import re
 from contextlib import suppress
 
-from pullgate.rules.syntax.checks.strings import HOLE, SAFE, hole_for, hole_in
+from pullgate.rules.syntax.checks.origins import OWN, Template, Tracer, filled
 from pullgate.rules.syntax.source import Source
 
 _REACH = 4000
 _CALLEE = re.compile(rb"[\w.]+\s*\(")
-_PERCENT_FIELD = re.compile(r"%(?:\(\w+\))?[sr]")
-_BRACE_FIELD = re.compile(r"\{[^{}]*\}")
+_PERCENT_FIELD = r"(%(?:\(\w+\))?[-+#\d.]*[a-z])"
+_BRACE_FIELD = r"(\{[^{}]*\})"
 
 
 def expression_of(text: str) -> ast.expr | None:
@@ -43,43 +43,60 @@ def string_at(source: Source, start: int) -> tuple[ast.expr, int] | None:
     return None
 
 
-def template_of(value: ast.expr, source: Source, offset: int, lookups: int = 2) -> str:
-    def of(part: ast.expr) -> str:
-        return template_of(part, source, offset, lookups)
-
-    def filled(text: ast.expr, field: re.Pattern[str], parts: list[ast.expr]) -> str:
-        return field.sub(hole_in("".join(map(of, parts))), of(text))
-
-    match value:
-        case ast.Constant():
-            return str(value.value).replace(HOLE, "")
-        case ast.JoinedStr(values=parts) | ast.List(elts=parts) | ast.Tuple(elts=parts):
-            return "".join(map(of, parts))
-        case ast.FormattedValue(value=inner):
-            return of(inner)
-        case ast.BinOp(left=left, op=ast.Add(), right=right):
-            return of(left) + of(right)
-        case ast.BinOp(left=left, op=ast.Mod(), right=right):
-            return filled(left, _PERCENT_FIELD, [right])
-        case ast.IfExp(body=first, orelse=second):
-            return of(first) + of(second)
-        case ast.Call(func=ast.Attribute(value=text, attr="format")):
-            return filled(text, _BRACE_FIELD, value.args + [keyword.value for keyword in value.keywords])
-        case ast.Call(func=ast.Attribute(attr="join")) if re.search(r"'(?:\?|%s)'", ast.unparse(value)):
-            return SAFE
-        case ast.Name(id=name) if lookups and HOLE in hole_for(name):
-            if assigned := _assigned(name, source, offset):
-                return template_of(assigned[0], source, assigned[1], lookups - 1)
-    return hole_for(ast.unparse(value))
+def template_of(value: ast.expr, source: Source, offset: int) -> Template:
+    return _PythonTracer(source).template(value, offset)
 
 
-def _assigned(name: str, source: Source, offset: int) -> tuple[ast.expr, int] | None:
-    """The value of a name that its function assigns once before `offset`, on one line."""
-    floor = max(0, offset - _REACH)
-    floor = max(floor, source.text.rfind(b"def ", floor, offset))
-    pattern = re.compile(rb"(?m)^[ \t]*%s *(\+?)= *(.+)" % re.escape(name.encode()))
-    found = list(pattern.finditer(source.text, floor, offset))
-    if len(found) != 1 or found[0][1]:
-        return None
-    value = expression_of(found[0][2].decode(errors="replace"))
-    return (value, found[0].start()) if value else None
+class _PythonTracer(Tracer):
+    def read(self, start: int, end: int) -> Template:
+        text = self.source.excerpt(start, end)
+        value = expression_of(text)
+        return self.template(value, start) if value else self.trace(text, start)
+
+    def template(self, value: ast.expr, offset: int) -> Template:
+        def of(*parts: ast.expr) -> Template:
+            return [piece for part in parts for piece in self.template(part, offset)]
+
+        match value:
+            case ast.Constant():
+                return [str(value.value)]
+            case (
+                ast.JoinedStr(values=parts)
+                | ast.Dict(values=parts)
+                | ast.List(elts=parts)
+                | ast.Tuple(elts=parts)
+            ):
+                return of(*parts)
+            case ast.FormattedValue(value=inner) | ast.GeneratorExp(elt=inner) | ast.ListComp(elt=inner):
+                return of(inner)
+            case ast.BinOp(left=first, op=ast.Add(), right=second) | ast.IfExp(body=first, orelse=second):
+                return of(first, second)
+            case ast.BinOp(left=text, op=ast.Mod(), right=right):
+                given = right.elts if isinstance(right, ast.Tuple) else [right]
+                return self._formatted(of(text), _PERCENT_FIELD, given, {}, offset)
+            case ast.Call(func=ast.Attribute(value=text, attr="format"), args=given, keywords=keywords):
+                named = {keyword.arg: keyword.value for keyword in keywords}
+                return self._formatted(of(text), _BRACE_FIELD, given, named, offset)
+            case ast.Call(func=ast.Attribute(value=ast.Constant(), attr="join"), args=[items]):
+                return [OWN] if re.search(r"'(?:\?|%s)'", ast.unparse(items)) else of(items)
+        return self.trace(ast.unparse(value), offset)
+
+    def _formatted(
+        self,
+        text: Template,
+        field: str,
+        given: list[ast.expr],
+        named: dict[str | None, ast.expr],
+        offset: int,
+    ) -> Template:
+        by_name = named | {str(index): value for index, value in enumerate(given)}
+        in_order = iter(given)
+
+        def filler(place: str) -> Template:
+            name = re.split(r"\W", place[1:])[0] if place[0] == "{" else ""
+            # A mapping fills every field that it isn't named for.
+            value = by_name.get(name) or next(in_order, None) or next(reversed(by_name.values()), None)
+            is_number = place[0] == "%" and place[-1] not in "sr"
+            return [OWN] if is_number or value is None else self.template(value, offset)
+
+        return filled(text, field, filler)

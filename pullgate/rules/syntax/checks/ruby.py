@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tree_sitter_ruby
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import injection
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
@@ -56,11 +56,9 @@ def _eval(source: Source, call: Call) -> Match | None:
         return None
     if call.name != "eval":
         # With a string literal, these define methods; passed a value whole, they run it.
-        return (
-            None if code.type == "string" else shared.if_not_constant("eval-usage", source, call.node, code)
-        )
+        return None if code.type == "string" else shared.run_as_code("eval-usage", source, call.node, code)
     is_kernel = call.receiver in ("", "Kernel", "binding")
-    return shared.if_not_constant("eval-usage", source, call.node, code) if is_kernel else None
+    return shared.run_as_code("eval-usage", source, call.node, code) if is_kernel else None
 
 
 @checker.on_call("system exec spawn popen popen2 popen2e popen3 capture2 capture2e capture3")
@@ -76,15 +74,15 @@ def _shell(source: Source, call: Call) -> Match | None:
 @checker.on_pattern(r"(?:`|%x.)[^`\n]*#\{")
 def _backticks(source: Source, opening: Node) -> Match | None:
     command = parent_of_type(opening, "subshell")
-    return shared.if_not_constant("shell-injection", source, command, command) if command else None
+    return shared.run_as_code("shell-injection", source, command, command) if command else None
 
 
 @checker.on_call("html_safe raw")
 def _html(source: Source, call: Call) -> Match | None:
     value = field(call.node, "receiver") if call.name == "html_safe" else next(iter(call.arguments), None)
     template = template_of(value, source)
-    injectable = strings.is_assembled(template) and "<" in template
-    return shared.unescaped(call.node, template) if injectable or strings.INPUT in template else None
+    is_page = injection.has_tags(template) or injection.is_from_outside(template)
+    return shared.unescaped(call.node, template) if is_page else None
 
 
 @checker.on_call("load restore unsafe_load unsafe_load_file")
@@ -92,7 +90,11 @@ def _deserialize(source: Source, call: Call) -> Match | None:
     # `YAML.load` is safe since Psych 4.
     unsafe = call.receiver.lstrip(":") == "Marshal" or call.name.startswith("unsafe")
     is_copy = "Marshal.dump" in text_of(call.node)
-    return at("unsafe-deserialization", call.node) if unsafe and not is_copy else None
+    if not unsafe or is_copy or not call.arguments:
+        return None
+    if call.name.endswith("file"):
+        return at("unsafe-deserialization", call.node, severity="info")
+    return shared.run_as_code("unsafe-deserialization", source, call.node, call.arguments[0])
 
 
 @checker.on_word("VERIFY_NONE")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tree_sitter_rust
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import injection
 from pullgate.rules.syntax.checks import tree_shared as shared
 from pullgate.rules.syntax.checks.tree import (
     Call,
@@ -72,8 +72,8 @@ def _key_size(source: Source, call: Call) -> Match | None:
 
 @checker.on_call("Html RawHtml")
 def _html(source: Source, call: Call) -> Match | None:
-    injectable = call.arguments and strings.is_injectable_page(template_of(call.arguments[0], source))
-    return at("html-injection", call.node) if injectable else None
+    template = template_of(call.arguments[0], source) if call.arguments else []
+    return shared.unescaped(call.node, template) if injection.has_tags(template) else None
 
 
 @checker.on_call("expect context Err")

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node
 
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import injection
+from pullgate.rules.syntax.checks.origins import Origin, Value, filled
 from pullgate.rules.syntax.checks.tree import (
     Checker,
     ancestors,
@@ -80,6 +81,10 @@ def _holds_input(source: Source, text: str) -> bool:
     return _INPUT.search(text) is not None
 
 
+def _value(source: Source, expansion: str) -> Value:
+    return Value(expansion, Origin.CALLER if _holds_input(source, expansion) else Origin.UNKNOWN)
+
+
 @checker.on_word("eval")
 def _eval(source: Source, word: Node) -> Match | None:
     if not (found := _command(word)):
@@ -95,6 +100,9 @@ def _eval(source: Source, word: Node) -> Match | None:
     takes_input = from_outside or (
         _holds_input(source, re.sub(r"'.*?'|\$\(.*\)", "", code)) and not only_names
     )
+    # A function's arguments are the script's own.
+    if any(parent.type == "function_definition" for parent in ancestors(word)):
+        takes_input = False
     return at("eval-usage", found[0], severity=None if takes_input else "info")
 
 
@@ -124,9 +132,9 @@ def _query(source: Source, word: Node) -> Match | None:
     found = _command(word)
     for argument in found[1] if found else ():
         text = text_of(argument)
-        template = re.sub(r"\$\{?\w+\}?", strings.HOLE, text[1:])
-        if argument.type == "string" and strings.is_injectable_sql(template) and _holds_input(source, text):
-            return at("sql-injection", argument)
+        template = filled([text[1:]], r"(\$\{?\w+\}?)", lambda name: [_value(source, name)])
+        if argument.type == "string" and (severity := injection.as_statement(template)):
+            return at("sql-injection", argument, severity=severity)
     return None
 
 

@@ -13,7 +13,13 @@ from pullgate.rules.finding import Severity
 from pullgate.rules.patterns import compiled
 from pullgate.rules.syntax.source import Match, Source
 
-_MEMBERS = ("member_expression", "selector_expression", "field_expression", "scoped_identifier")
+_MEMBERS = (
+    "member_expression",
+    "selector_expression",
+    "field_expression",
+    "scoped_identifier",
+    "scoped_type_identifier",
+)
 _CALLS = ("call_expression", "new_expression", "method_invocation", "object_creation_expression", "call")
 _PROSE = ("string_fragment", "string_content", "heredoc_content", "jsx_text", "regex_pattern")
 

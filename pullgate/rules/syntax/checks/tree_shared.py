@@ -7,8 +7,9 @@ from typing import Literal
 from tree_sitter import Node
 
 from pullgate.rules.finding import Severity
-from pullgate.rules.syntax.checks import strings
+from pullgate.rules.syntax.checks import crypto, injection
 from pullgate.rules.syntax.checks.comparisons import with_equal_sides
+from pullgate.rules.syntax.checks.origins import Template
 from pullgate.rules.syntax.checks.tree import (
     Call,
     Checker,
@@ -20,7 +21,7 @@ from pullgate.rules.syntax.checks.tree import (
     text_of,
 )
 from pullgate.rules.syntax.checks.tree_values import literal, template_of, whole_string
-from pullgate.rules.syntax.source import Match, Source
+from pullgate.rules.syntax.source import NEVER_THROWN, Match, Source
 
 COMPARISON_STATEMENT = r"""(?m)^[ \t]*[\w$][\w.$\[\]'"]* ?[=!]="""
 _OPERATORS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=")
@@ -29,7 +30,7 @@ _SHORT_KEYS = ("512", "768", "1024")
 
 def new_checker() -> Checker:
     checker = Checker()
-    checker.on_pattern(strings.SQL_CUE)(_sql)
+    checker.on_pattern(injection.SQL_CUE)(_sql)
     return checker
 
 
@@ -38,14 +39,14 @@ def _sql(source: Source, token: Node) -> Match | None:
     # The tag of sql`...` binds the values itself.
     if whole is None or (whole.type == "template_string" and parent_of_type(whole, "call_expression")):
         return None
-    return at("sql-injection", whole) if strings.is_injectable_sql(template_of(whole, source)) else None
+    return weighed("sql-injection", whole, injection.as_statement(template_of(whole, source)))
 
 
 def sql_condition(source: Source, call: Call) -> Match | None:
     """For a query builder's method that takes a piece of SQL."""
-    template = template_of(call.arguments[0], source) if call.arguments else ""
-    pasted = strings.is_assembled(template) and strings.pastes_sql_value(template)
-    return at("sql-injection", call.arguments[0]) if pasted else None
+    template = template_of(call.arguments[0], source) if call.arguments else []
+    is_text = injection.is_assembled(template) and call.arguments[0].type not in ("array", "object", "hash")
+    return weighed("sql-injection", call.arguments[0], injection.as_condition(template)) if is_text else None
 
 
 def equal_arguments(source: Source, call: Call) -> Match | None:
@@ -56,8 +57,13 @@ def equal_arguments(source: Source, call: Call) -> Match | None:
 
 def never_thrown(source: Source, keyword: Node) -> Match | None:
     created = keyword.parent
-    is_dropped = created and parent_of_type(created, "expression_statement")
-    return at("no-effect", created, strings.NEVER_THROWN) if created and is_dropped else None
+    return at("no-effect", created, NEVER_THROWN) if created and is_dropped(created) else None
+
+
+def is_dropped(value: Node) -> bool:
+    """Whether it is a statement, and not the result of a `case ... ->`."""
+    statement = parent_of_type(value, "expression_statement")
+    return statement is not None and not parent_of_type(statement, "switch_rule")
 
 
 def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
@@ -73,40 +79,41 @@ def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
             yield at("self-comparison", comparison)
 
 
-def if_not_constant(rule: str, source: Source, node: Node, value: Node | None) -> Match | None:
-    return at(rule, node) if strings.HOLE in template_of(value, source) else None
+def weighed(rule: str, node: Node, severity: Severity | None) -> Match | None:
+    return severity and at(rule, node, severity=severity)
 
 
-def if_assembled(rule: str, source: Source, node: Node, value: Node | None) -> Match | None:
-    return at(rule, node) if strings.is_assembled(template_of(value, source)) else None
+def run_as_code(rule: str, source: Source, node: Node, value: Node | None) -> Match | None:
+    return weighed(rule, node, injection.as_code(template_of(value, source)))
 
 
-def unescaped(node: Node, template: str) -> Match:
-    return at("html-injection", node, severity=strings.page_severity(template))
+def unescaped(node: Node, template: Template) -> Match | None:
+    return weighed("html-injection", node, injection.as_page(template))
 
 
 def command_line(source: Source, node: Node, value: Node) -> Match | None:
     """For a call that takes a command line or a list of words, which a variable alone doesn't tell apart."""
-    template = template_of(value, source)
-    if strings.HOLE not in template or re.search("array|splat", value.type):
-        return None
-    is_sure = strings.is_assembled(template) or strings.INPUT in template
-    return at("shell-injection", node, severity=None if is_sure else "info")
+    template = [] if re.search("array|splat", value.type) else template_of(value, source)
+    severity = injection.as_code(template)
+    is_line = injection.is_assembled(template) or injection.is_from_outside(template)
+    return weighed("shell-injection", node, severity if is_line else severity and "info")
 
 
 def shell_with_input(source: Source, node: Node, words: list[Node]) -> Match | None:
     """For a command given word by word, which is safe unless it is `sh -c SCRIPT`."""
     for program, flag, script in zip(words, words[1:], words[2:], strict=False):
-        if re.fullmatch(f"{strings.SHELL} (?:{strings.SCRIPT_FLAG})", f"{literal(program)} {literal(flag)}"):
-            return if_not_constant("shell-injection", source, node, script)
+        if re.fullmatch(
+            f"{injection.SHELL} (?:{injection.SCRIPT_FLAG})", f"{literal(program)} {literal(flag)}"
+        ):
+            return run_as_code("shell-injection", source, node, script)
     return None
 
 
 def weak_algorithm(source: Source, node: Node, name: str) -> Match | None:
-    if strings.is_weak_cipher(name):
-        return at("weak-crypto", node, strings.WEAK_CIPHER)
-    severity = strings.hash_severity(source, node.start_byte) if strings.is_weak_hash(name) else None
-    return severity and at("weak-crypto", node, strings.WEAK_HASH, severity)
+    if crypto.is_weak_cipher(name):
+        return at("weak-crypto", node, crypto.WEAK_CIPHER)
+    severity = crypto.hash_severity(source, node.start_byte) if crypto.is_weak_hash(name) else None
+    return severity and at("weak-crypto", node, crypto.WEAK_HASH, severity)
 
 
 def short_key(node: Node, bits: Node | None) -> Match | None:

@@ -1,10 +1,10 @@
-"""Turns an expression of any tree-sitter language into a template (see `strings`)."""
+"""Turns an expression of any tree-sitter language into a template (see `origins`)."""
 
 import re
 
 from tree_sitter import Node
 
-from pullgate.rules.syntax.checks.strings import HOLE, SAFE, hole_for, hole_in
+from pullgate.rules.syntax.checks.origins import OWN, Template, Tracer, filled
 from pullgate.rules.syntax.checks.tree import ancestors, field, parent_of_type, parts_of, text_of
 from pullgate.rules.syntax.source import Source
 
@@ -18,13 +18,9 @@ _WRAPPERS = (
     *("reference_expression", "expression_list", "chained_string"),
 )
 _CONSTANTS = re.compile(r"number|integer|float|int_literal|true|false|null|nil|symbol|char|regex|constant")
-_BINDINGS = (
-    *("variable_declarator", "assignment_expression", "assignment", "short_var_declaration"),
-    *("assignment_statement", "var_spec", "const_spec", "let_declaration"),
-)
 _FORMATTERS = ("fmt.Sprintf", "String.format", "util.format", "format", "sprintf")
-_FIELD = re.compile(r"%[-+#\d.]*[a-z]|\{\w*\}")
-_REACH = 4000
+_FIELD = r"(%[-+#\d.]*[a-z]|\{\w*\})"
+_COLLECTIONS = ("array", "object", "hash")
 
 
 def literal(node: Node | None) -> str | None:
@@ -34,41 +30,65 @@ def literal(node: Node | None) -> str | None:
     return "".join(map(text_of, parts_of(node)))
 
 
-def template_of(node: Node | None, source: Source, lookups: int = 2) -> str:
-    if node is None:
-        return SAFE
-    if node.type in STRINGS:
-        return "".join(
-            template_of(part, source, lookups) if part.type in _WRAPPERS else text_of(part)
-            for part in parts_of(node)
+def template_of(node: Node | None, source: Source) -> Template:
+    return _TreeTracer(source, node).template(node) if node else []
+
+
+class _TreeTracer(Tracer):
+    def __init__(self, source: Source, start: Node) -> None:
+        super().__init__(source)
+        self._start = start
+
+    def read(self, start: int, end: int) -> Template:
+        around = (
+            node for node in ancestors(self._start) if node.start_byte <= start and end <= node.end_byte
         )
-    if parts := _joined_parts(node):
-        return "".join(template_of(part, source, lookups) for part in parts)
-    if _CONSTANTS.search(node.type):
-        return SAFE
-    if arguments := _format_arguments(node):
-        text, *values = (template_of(argument, source, lookups) for argument in arguments)
-        fillers = map(hole_in, values)
-        return _FIELD.sub(lambda found: _filled(found[0], next(fillers, None)), text)
-    if converted := _converted(node):
-        return template_of(converted, source, lookups)
-    hole = hole_for(text_of(node))
-    if HOLE in hole and node.type == "identifier" and lookups and (value := assigned_value(node, source)):
-        return template_of(value, source, lookups - 1)
-    return hole
+        holder = next(around, None)
+        node = holder.named_descendant_for_byte_range(start, end) if holder else None
+        is_exact = node is not None and node.start_byte == start
+        return (
+            self.template(node) if node and is_exact else self.trace(self.source.excerpt(start, end), start)
+        )
 
+    def template(self, node: Node) -> Template:
+        if node.type in STRINGS:
+            pieces = (
+                self.template(part) if part.type in _WRAPPERS else [text_of(part)] for part in parts_of(node)
+            )
+            return [part for piece in pieces for part in piece]
+        if (parts := _joined_parts(node)) or node.type in _COLLECTIONS:
+            return [piece for part in parts for piece in self.template(part)]
+        if _CONSTANTS.search(node.type):
+            return [OWN]
+        if arguments := _format_arguments(node):
+            return self._formatted(*arguments)
+        if converted := _converted(node):
+            return self.template(converted)
+        return self.trace(text_of(node), node.start_byte)
 
-def _filled(field_text: str, filler: str | None) -> str:
-    is_number = field_text[0] == "%" and field_text[-1] not in "sv"
-    return SAFE if is_number else filler or hole_for(field_text.strip("{}"))
+    def _formatted(self, text: Node, *arguments: Node) -> Template:
+        values = iter(arguments)
+
+        def filler(place: str) -> Template:
+            if (name := place.strip("{}")).isidentifier():
+                return self.trace(name, text.start_byte)
+            value = next(values, None)
+            is_number = place[0] == "%" and place[-1] not in "sv"
+            return [OWN] if is_number or value is None else self.template(value)
+
+        return filled(self.template(text), _FIELD, filler)
 
 
 def _converted(node: Node) -> Node | None:
-    """The string in Go's `[]byte(text)` or Rust's `"text".to_string()`."""
+    """The string in Go's `[]byte(text)`, Rust's `"text".to_string()` or `items.map(() => text).join()`."""
     if node.type == "type_conversion_expression":
         return field(node, "operand")
     method = field(node, "function")
-    return field(method, "value") if text_of(field(method, "field")) in ("to_string", "to_owned") else None
+    name = text_of(field(method, "field", "property"))
+    if name == "map":
+        body = field(next(iter(parts_of(field(node, "arguments"))), None), "body")
+        return body if body and body.type in (*STRINGS, *_SUMS) else None
+    return field(method, "value", "object") if name in ("to_string", "to_owned", "join") else None
 
 
 def whole_string(node: Node) -> Node | None:
@@ -90,24 +110,6 @@ def whole_string(node: Node) -> Node | None:
     return whole
 
 
-def assigned_value(name: Node, source: Source) -> Node | None:
-    """What the nearest assignment above gives the name, if it is sure to have run."""
-    pattern = re.compile(rb"(?<![\w.$])%s\b(?: *: *[\w&]+)? *[:+]?=(?![=>~])" % re.escape(name.text or b""))
-    found = list(pattern.finditer(source.text, max(0, name.start_byte - _REACH), name.start_byte))
-    if not found:
-        return None
-    offset = found[-1].start()
-    shared = next((parent for parent in ancestors(name) if parent.start_byte <= offset), None)
-    target = shared.descendant_for_byte_range(offset, offset + 1) if shared else None
-    if target is None or found[-1][0].endswith(b"+="):
-        return None
-    above = list(ancestors(target, 4))
-    binding = next((parent for parent in above[:2] if parent.type in _BINDINGS), None)
-    if binding is None or shared not in above or binding.end_byte > name.start_byte:
-        return None
-    return field(binding, "value", "right")
-
-
 def _is_sum(node: Node) -> bool:
     return node.type in _SUMS and text_of(field(node, "operator")) == "+"
 
@@ -117,8 +119,8 @@ def _appends(node: Node) -> bool:
 
 
 def _joined_parts(node: Node) -> list[Node]:
-    if node.type in _WRAPPERS:
-        return parts_of(node)
+    if node.type in (*_WRAPPERS, *_COLLECTIONS):
+        return [field(part, "value") or part if part.type == "pair" else part for part in parts_of(node)]
     if node.type in ("ternary_expression", "conditional"):
         return parts_of(node)[1:]
     if _appends(node):

@@ -105,5 +105,5 @@ def _trigger(source: Source, start: int, end: int) -> Match:
     if _CHECKS_OUT_HEAD.search(source.text):
         message = "This trigger gives the run secrets, and the workflow checks out the pull request's code."
         return Match("dangerous-trigger", start, end, message, key="head", anywhere=True, code=code)
-    runs_code = b"pull_request_target" in source.text and b"actions/checkout" in source.text
-    return Match("dangerous-trigger", start, end, severity=None if runs_code else "info", code=code)
+    # Without a `ref`, a checkout under this trigger is of the base branch.
+    return Match("dangerous-trigger", start, end, severity="info", code=code)

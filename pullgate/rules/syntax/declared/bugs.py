@@ -238,7 +238,7 @@ RULES = (
         remedy="Catch only what you expect, log it, or say in a comment why it is safe to ignore.",
         matches=(
             python(
-                "def close(order):",
+                "def pay(order):",
                 "    try:",
                 "        order.save()",
                 "    except Exception:",
