@@ -33,7 +33,7 @@ def tour(github, repo, pull):
         "person": f"/user /user/repos /user/installations /user/installations/{installation}/repositories",
         "bot": f"""~ /installation/repositories /users/bob /rate_limit /search/issues?q=is:issue
             ~/collaborators/bob/permission ~/branches/release ~/branches/release/protection
-            ~/rules/branches/release
+            ~/rules/branches/release ~/activity?ref=main
             ~/compare/main...feature ~/commits/{sha} ~/commits/{sha}/pulls ~/contents/app.py ~/contents/docs
             ~/git/blobs/{blob} ~/git/trees/{tree}?recursive=1 ~/git/commits/{sha} ~/git/ref/heads/main
             ~/git/matching-refs/heads/ma

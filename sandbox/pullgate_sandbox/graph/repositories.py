@@ -16,6 +16,7 @@ from pullgate_sandbox.model.repository import Repository
 ACCOUNTS = ("User", "Organization", "Bot")
 DISCUSSION = ("Issue", "PullRequest", "IssueComment", "PullRequestReview", "PullRequestReviewComment")
 NUMBERED = (*ACCOUNTS, "App", "Repository", "CheckRun", "CheckSuite", *DISCUSSION)
+LATEST = {"field": "UPDATED_AT", "direction": "DESC"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,9 @@ def _pulls(
     order_by: Json | None = None,
 ) -> list[PullRequest]:
     viewer.require(repository, "pull_requests:read")
+    # Every review asks this, so it must not take longer as a backlog grows.
+    if among is None and states == ["OPEN"] and order_by == LATEST and not (base_ref_name or head_ref_name):
+        return list(reversed(repository.open_pulls))
     pulls = [
         pull
         for pull in (repository.pulls if among is None else among)

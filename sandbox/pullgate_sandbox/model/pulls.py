@@ -92,6 +92,12 @@ class PullRequest(Issue):
         self.repository.index_commits(self)
         super().announce(action, user, **extra)
 
+    def touch(self) -> None:
+        super().touch()
+        self.repository.open_pulls.pop(self, None)
+        if self.state == "open":
+            self.repository.open_pulls[self] = None
+
     def event_fields(self) -> dict[str, Any]:
         return events.pull_request(self)
 

@@ -25,6 +25,16 @@ BAD_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|
 
 
 @dataclass(eq=False, repr=False)
+class Push(Node):
+    prefix = "RA"
+
+    branch: str
+    before: str | None
+    after: str
+    user: User
+
+
+@dataclass(eq=False, repr=False)
 class Repository(Node):
     prefix = "R"
     first_id = 700_000_000
@@ -48,6 +58,9 @@ class Repository(Node):
     protections: list[Protection] = field(default_factory=list)
     merge_queue: list[MergeGroup] = field(default_factory=list)
     pulls_by_head: dict[str, list[PullRequest]] = field(default_factory=dict)
+    open_pulls: dict[PullRequest, None] = field(default_factory=dict)
+    """The least recently updated first."""
+    pushes: list[Push] = field(default_factory=list)
     checks: Checks = field(init=False)
     _pulls_by_commit: dict[str, dict[PullRequest, None]] = field(default_factory=dict)
 
@@ -169,6 +182,7 @@ class Repository(Node):
             return
         self.branches[branch] = after
         self.touch()
+        self.pushes.append(Push(self.world, branch, before, after, self.world.user(user)))
         self.world.webhooks.pushed(self, branch, before, after, user)
         for pull in self.open_pulls_from(branch):
             pull.synchronize(after, user)
@@ -177,10 +191,7 @@ class Repository(Node):
     def delete_branch(self, branch: str, *, user: str = AUTHOR) -> None:
         if branch not in self.branches:
             raise Refusal(422, "Reference does not exist")
-        for pull in self.pulls:
-            if pull.state == "open" and pull.base == branch:
-                pull.close(user=user)
-        for pull in self.open_pulls_from(branch):
+        for pull in [pull for pull in self.open_pulls if pull.base == branch] + self.open_pulls_from(branch):
             pull.close(user=user)
         self.world.webhooks.pushed(self, branch, self.branches.pop(branch), None, user)
 

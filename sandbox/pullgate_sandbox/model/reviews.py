@@ -120,10 +120,6 @@ class Thread(Node):
     def resolve(self, *, user: str) -> None:
         self.resolved_by = self.world.user(user)
 
-    @locked
-    def unresolve(self) -> None:
-        self.resolved_by = None
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ReviewComment(Comment):

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 from pullgate_sandbox.errors import Json, found
+from pullgate_sandbox.model.clock import iso
 from pullgate_sandbox.model.merging import Protection
+from pullgate_sandbox.model.repository import Push
+from pullgate_sandbox.rest import listing
 from pullgate_sandbox.server.routing import Call, Reply, route
 from pullgate_sandbox.shapes import accounts, commits
+from pullgate_sandbox.shapes.events import NO_COMMIT
 
 QUEUE_PARAMETERS = {
     "check_response_timeout_minutes": 60,
@@ -34,6 +38,27 @@ def get_repository(call: Call) -> Json:
     if call.token.is_person:
         shape["permissions"] = accounts.rights(repository, call.token.actor)
     return shape
+
+
+@route("GET", "~/activity", "contents:read")
+def list_pushes(call: Call) -> Reply:
+    repository, branch = call.repository, call.query.get("ref", "").removeprefix("refs/heads/")
+
+    def shape(push: Push) -> Json:
+        forced = push.before and repository.git.merge_base(push.before, push.after) != push.before
+        return {
+            "id": push.id,
+            "node_id": push.node_id,
+            "ref": f"refs/heads/{push.branch}",
+            "before": push.before or NO_COMMIT,
+            "after": push.after,
+            "timestamp": iso(push.created_at),
+            "activity_type": "force_push" if forced else "push" if push.before else "branch_creation",
+            "actor": accounts.user(push.user),
+        }
+
+    pushes = [push for push in repository.pushes if branch in ("", push.branch)]
+    return call.page(listing.ordered(call, pushes, "desc"), shape)
 
 
 @route("GET", "~/collaborators/{username}/permission", "metadata:read")

@@ -63,8 +63,9 @@ class Gateway:
         faults = self.faults.striking(request)
         latency, reply = self.faults.latency / 2, None
         for after_effect in (False, True):
+            # The sandbox's own work is part of the latency, as GitHub's is.
             if latency:
-                await asyncio.sleep(latency)
+                await asyncio.sleep(request.started + latency * (1 + after_effect) - time.monotonic())
             for fault in faults:
                 if fault.when.get("after_effect", False) == after_effect:
                     reply = await fault.act() or reply
