@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from functools import cache
 from typing import Any, Protocol
 
 import httpx
@@ -23,8 +24,9 @@ from pullgate.settings import Settings
 API_VERSION = "2022-11-28"
 JSON = "application/vnd.github+json"
 RAW = "application/vnd.github.raw+json"
+_HEADERS = {"x-github-api-version": API_VERSION, "accept-encoding": "gzip"}
 _MAX_REDIRECTS = 3
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 BeforeWrite = Callable[[bool], Awaitable[None]]
 """Called ahead of each write with whether it is urgent; it may wait, or raise to stop the write."""
@@ -120,21 +122,21 @@ class GitHub:
         tolerate: Collection[str] = (),
     ) -> httpx.Response:
         """The reply is a success, a 304, or a redirect to another host, which gets no token from here."""
-        url = self.settings.github_api_url + path if path.startswith("/") else path
-        if not self._is_github(httpx.URL(url)):
+        url = httpx.URL(self.settings.github_api_url + path if path.startswith("/") else path)
+        if not self._is_github(url):
             raise Refused("A link led away from the configured GitHub host, and was not followed.")
         attempt, renewed = 0, False
         while True:
             attempt += 1
             token = await self.credential.token() if self.credential else None
-            headers = sansio.create_headers("pullgate", accept=accept, jwt=token)
+            headers = sansio.create_headers("pullgate", accept=accept, jwt=token) | _HEADERS
             if etag:
                 headers["if-none-match"] = etag
             if is_write and self.before_write:
                 await self.before_write(urgent)
             try:
                 response = await self._send(method, url, headers, body, is_write)
-                if url == self.settings.graphql_url:
+                if path == self.settings.graphql_url:
                     response.extensions["graphql"] = _graphql_reply(response, tolerate, is_write)
                 return response
             except (Unauthorized, Forbidden):
@@ -149,13 +151,11 @@ class GitHub:
                 await asyncio.sleep(wait)
 
     async def _send(
-        self, method: str, url: str, headers: dict[str, str], body: Any, is_write: bool
+        self, method: str, target: httpx.URL, headers: dict[str, str], body: Any, is_write: bool
     ) -> httpx.Response:
-        headers["x-github-api-version"] = API_VERSION
         content = None if body is None else msgspec.json.encode(body)
         if content:
             headers["content-type"] = "application/json"
-        target = httpx.URL(url)
         for _ in range(_MAX_REDIRECTS):
             response = await self._exchange(
                 httpx.Request(method, target, headers=headers, content=content), is_write
@@ -173,9 +173,8 @@ class GitHub:
 
     async def _exchange(self, request: httpx.Request, is_write: bool) -> httpx.Response:
         self.requests += 1
-        request.headers["accept-encoding"] = "gzip"
         timeout = self.settings.request_timeout
-        request.extensions["timeout"] = httpx.Timeout(timeout, pool=None).as_dict()
+        request.extensions["timeout"] = httpx.Timeout(timeout).as_dict()
         try:
             response = await self._http.send(request)
         except httpx.RequestError as error:
@@ -192,8 +191,14 @@ class GitHub:
         return response
 
     def _is_github(self, url: httpx.URL) -> bool:
-        api = self.settings.github_api_url
-        return str(url).startswith(api + "/") or url == self.settings.graphql_url
+        api, graphql = map(_normalised, (self.settings.github_api_url + "/", self.settings.graphql_url))
+        return str(url).startswith(api) or str(url) == graphql
+
+
+@cache
+def _normalised(url: str) -> str:
+    """As httpx writes it: the host in lower case, and no default port."""
+    return str(httpx.URL(url))
 
 
 def _decode(response: httpx.Response, *, is_write: bool = False) -> Any:

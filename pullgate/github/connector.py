@@ -19,13 +19,14 @@ _MAX_CACHED_TOKENS = 20_000
 
 
 def make_http_client() -> httpx.AsyncClient:
-    """httpx itself reads the proxy variables, SSL_CERT_FILE and SSL_CERT_DIR."""
+    # Imported here, since many commands load this module and send nothing.
+    from pullgate.github.transport import Transport
+
+    # httpx itself reads SSL_CERT_FILE and SSL_CERT_DIR.
     bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
-    verify = (
-        ssl.create_default_context(cafile=bundle) if bundle and "SSL_CERT_FILE" not in os.environ else True
-    )
-    # GitHub allows 100 requests at once.
-    return httpx.AsyncClient(verify=verify, limits=httpx.Limits(max_connections=64), timeout=30)
+    own = bundle and "SSL_CERT_FILE" not in os.environ
+    trust = ssl.create_default_context(cafile=bundle) if own else httpx.create_ssl_context()
+    return httpx.AsyncClient(transport=Transport(trust), timeout=30)
 
 
 class Connector:

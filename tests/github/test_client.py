@@ -42,16 +42,17 @@ async def test_a_clock_that_is_off_still_authenticates_with_one_token_for_all(gi
     assert ({reply["name"] for reply in replies}, len(github.requests.mints)) == ({"shop"}, 1)
 
 
+@pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])
 @pytest.mark.parametrize("fault", ["fail", "disconnect", "delay"])
-async def test_a_read_is_retried_and_a_write_is_not(github, fault):
+async def test_a_read_is_retried_and_a_write_is_not(github, fault, method):
     arguments = [2] if fault == "delay" else []
-    async with connect(github, request_timeout=1) as connector:
+    async with connect(github, request_timeout=0.5) as connector:
         client = await connector.for_repo(SHOP)
         getattr(github.faults, fault)("GET */branches/*", *arguments)
         path = await status_path(client)
-        struck = getattr(github.faults, fault)("POST */statuses/*", *arguments, times=None)
+        struck = getattr(github.faults, fault)(f"{method} */statuses/*", *arguments, times=None)
         with pytest.raises(OutcomeUnknown):
-            await client.write("POST", path, STATUS)
+            await client.write(method, path, STATUS)
     assert struck.hits == 1
 
 
@@ -111,20 +112,11 @@ async def test_the_github_cli_is_asked_for_the_configured_host(github, tmp_path,
         assert (await (await connector.for_repo(SHOP)).get("/user"))["login"] == "alice"
 
 
-async def test_the_proxy_variables_are_obeyed(github, monkeypatch):
-    seen = []
-
-    async def proxy(reader, writer):
-        seen.append(await reader.readline())
-        writer.close()
-
-    async with await asyncio.start_server(proxy, "127.0.0.1", 0) as server:
-        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
-        monkeypatch.setenv("no_proxy", "")
-        async with connect(github, max_retries=0) as connector:
-            with pytest.raises(Unavailable):
-                await connector.app()
-    assert seen == [f"GET {github.api_url}/app HTTP/1.1\r\n".encode()]
+@pytest.mark.parametrize("api", ["http://LOCALHOST:{}/api/v3", "http://127.0.0.1:0{}/api/v3"])
+async def test_the_api_url_may_be_spelt_in_any_valid_way(github, api):
+    async with connect(github, github_api_url=api.format(github.web_url.rpartition(":")[2])) as connector:
+        client = await connector.for_repo(SHOP)
+        assert (await client.graphql("{ viewer { login } }", {}))["viewer"]["login"] == "pullgate[bot]"
 
 
 @pytest.mark.parametrize(
