@@ -1,9 +1,4 @@
-"""A commit's checks, and why the failing ones failed. Every text here has its secrets masked.
-
-The tool `gh_checks` calls `read_checks(github, repo, pull.head.sha)` and, for `logs`, passes the result
-to `read_failures(github, runtime.http, repo, checks)`. Both give Structs, ready for `msgspec.to_builtins`.
-A narrowed token needs `PERMISSIONS`. Nothing here writes.
-"""
+"""A commit's checks, and why the failing ones failed. Every text here has its secrets masked."""
 
 import asyncio
 from collections.abc import Iterable
@@ -16,7 +11,7 @@ from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
 from pullgate.github.errors import Forbidden, NotFound, Refused, Unavailable
 from pullgate.github.names import Repo
-from pullgate.review.ci_failure import Annotation, Check, Failure, cleaned, log_excerpt
+from pullgate.review.ci_failure import Annotation, Check, CheckState, Failure, cleaned, log_excerpt
 
 PERMISSIONS = dict.fromkeys(("actions", "checks", "contents", "pull_requests", "statuses"), "read")
 MAX_FAILURES = 10
@@ -25,6 +20,7 @@ MAX_DOWNLOAD_BYTES = 64 * 1024 * 1024
 _KEPT_BYTES = 8 * 1024 * 1024
 _ACTIONS = "github-actions"
 _PASSING = ("success", "neutral", "skipped")
+_STATUS_STATES: dict[str, CheckState] = {"success": "success", "failure": "failure", "error": "failure"}
 _QUERY = """query Checks($owner: String!, $name: String!, $sha: GitObjectID!, $after: String) {
   repository(owner: $owner, name: $name) { object(oid: $sha) { ... on Commit { statusCheckRollup {
     contexts(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes {
@@ -88,11 +84,7 @@ def _check(node: Any) -> Check:
         return Check(
             name=cleaned(node["context"], 200),
             kind="status",
-            state="success"
-            if word == "success"
-            else "failure"
-            if word in ("failure", "error")
-            else "pending",
+            state=_STATUS_STATES.get(word, "pending"),
             conclusion=word,
             summary=cleaned(node["description"] or "", 200),
             url=cleaned(node["targetUrl"] or "", 1000, scrub=False),

@@ -12,9 +12,9 @@ from pullgate.github.errors import Refused
 from pullgate.github.names import Repo
 from pullgate.review.commands import Command
 from pullgate.review.markdown import render_review
-from pullgate.review.markers import doubles
+from pullgate.review.markers import doubles, receipt
 from pullgate.review.plan import CommentPlan, Restatement
-from pullgate.review.pull import Pull
+from pullgate.review.pull import Comment, Pull
 
 log = structlog.get_logger()
 
@@ -24,19 +24,44 @@ _RESTATED_AT_ONCE = 10
 async def publish_comments(github: GitHub, plan: CommentPlan) -> str:
     """Returns the summary's URL, if there is one. After any failure, plan again from a fresh state."""
     repo = Repo.parse(plan.repo)
-    if plan.inline:
-        await _post_review(github, repo, plan)
+    inline = [{"path": each.path, "line": each.line, "body": each.body} for each in plan.inline]
+    await post_review(github, repo, plan.number, plan.head, render_review(len(inline)), inline)
     for start in range(0, len(plan.restatements), _RESTATED_AT_ONCE):
         await _restate(github, plan.restatements[start : start + _RESTATED_AT_ONCE])
-    if not plan.posted_summary:
-        if not plan.summary:
-            return ""
-        path = repo.path("/issues/{number}/comments", number=plan.number)
-        return str((await github.write("POST", path, {"body": plan.summary}))["html_url"])
     if plan.summary:
-        path = repo.path("/issues/comments/{id}", id=plan.posted_summary.id)
-        await github.write("PATCH", path, {"body": plan.summary})
-    return plan.posted_summary.url
+        return await keep_comment(github, repo, plan.number, plan.posted_summary, plan.summary)
+    return plan.current_summary_url
+
+
+async def post_review(
+    github: GitHub, repo: Repo, number: int, head: str, text: str, comments: Sequence[dict[str, Any]]
+) -> None:
+    """Inline comments on the new side of the diff, if there are any."""
+    if not comments:
+        return
+    review = {
+        "commit_id": head,
+        "event": "COMMENT",
+        "body": f"{text}\n\n{receipt(comment['body'] for comment in comments)}",
+        "comments": [comment | {"side": "RIGHT"} for comment in comments],
+    }
+    try:
+        await github.write("POST", repo.path("/pulls/{number}/reviews", number=number), review)
+    except Refused as error:
+        # One comment that GitHub can't place rejects them all. The conversation's comment says it all anyway.
+        if error.status != 422:
+            raise
+        log.warning("GitHub refused the inline comments", cause=str(error))
+
+
+async def keep_comment(github: GitHub, repo: Repo, number: int, posted: Comment | None, body: str) -> str:
+    """Posts a comment in the conversation, or edits the one that is there. Returns its URL."""
+    if posted is None:
+        path = repo.path("/issues/{number}/comments", number=number)
+        return str((await github.write("POST", path, {"body": body}))["html_url"])
+    if not posted.says(body):
+        await github.write("PATCH", repo.path("/issues/comments/{id}", id=posted.id), {"body": body})
+    return posted.url
 
 
 async def remove_doubles(github: GitHub, pull: Pull) -> Pull:
@@ -56,25 +81,6 @@ async def acknowledge(github: GitHub, repo: Repo, command: Command, *, obeyed: b
     # The comment may be gone or its conversation locked, which is no reason to doubt the verdict.
     with contextlib.suppress(Refused):
         await github.write("POST", path, {"content": "+1" if obeyed else "confused"}, urgent=True)
-
-
-async def _post_review(github: GitHub, repo: Repo, plan: CommentPlan) -> None:
-    review = {
-        "commit_id": plan.head,
-        "event": "COMMENT",
-        "body": render_review(len(plan.inline)),
-        "comments": [
-            {"path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.body}
-            for comment in plan.inline
-        ],
-    }
-    try:
-        await github.write("POST", repo.path("/pulls/{number}/reviews", number=plan.number), review)
-    except Refused as error:
-        # One comment that GitHub can't place rejects them all. The summary lists every finding anyway.
-        if error.status != 422:
-            raise
-        log.warning("GitHub refused the inline comments", cause=str(error))
 
 
 async def _restate(github: GitHub, restatements: Sequence[Restatement]) -> None:

@@ -57,8 +57,13 @@ class FileReader:
         return {place: stored for batch in found for place, stored in batch.items()}
 
     async def read_by_id(self, oids: Mapping[At, str]) -> dict[At, Stored]:
-        """For files that GraphQL can't name or deliver."""
-        return dict(zip(oids, await together(map(self._fetch, oids.values())), strict=True))
+        """For files that GraphQL can't name, and whose size is therefore not known beforehand."""
+
+        async def fetch(oid: str) -> Stored:
+            stored = await self._fetch(oid)
+            return self._left_unread(oid, len(stored.content)) or stored
+
+        return dict(zip(oids, await together(map(fetch, oids.values())), strict=True))
 
     async def _read_batch(self, places: Sequence[At]) -> dict[At, Stored]:
         try:
@@ -70,8 +75,10 @@ class FileReader:
             half = len(places) // 2
             return await self._read_batch(places[:half]) | await self._read_batch(places[half:])
         found = {place: self._delivered(place[1], entry) for place, entry in entries.items()}
-        missing = {place: entries[place]["oid"] for place, stored in found.items() if stored is None}
-        return {place: stored for place, stored in found.items() if stored} | await self.read_by_id(missing)
+        missing = [place for place, stored in found.items() if stored is None]
+        fetched = await together(self._fetch(entries[place]["oid"]) for place in missing)
+        delivered = {place: stored for place, stored in found.items() if stored}
+        return delivered | dict(zip(missing, fetched, strict=True))
 
     async def _entries(self, places: Sequence[At]) -> dict[At, Any]:
         variables: dict[str, Any] = {"owner": self._repo.owner, "name": self._repo.name}
@@ -96,20 +103,25 @@ class FileReader:
             return Stored(f"Subproject commit {entry['oid']}\n".encode(), link=True)
         if not (blob := entry["object"]):
             return None
-        stand_in = b"\0" + entry["oid"].encode()
         text = blob["text"]
         # GitHub leaves `isBinary` null for a blob that it cuts short.
         if is_binary_name(path) and (blob["isBinary"] or text is None or "\0" in text[:8000]):
-            return Stored(stand_in)
-        if blob["byteSize"] > MAX_FILE_BYTES:
-            return Stored(stand_in, unread=TOO_LARGE)
-        if blob["byteSize"] > self._room:
-            return Stored(stand_in, unread=f"the changed files hold more than {MAX_TOTAL_BYTES >> 20} MB")
-        self._room -= blob["byteSize"]
+            return _stand_in(entry["oid"])
+        if unread := self._left_unread(entry["oid"], blob["byteSize"]):
+            return unread
         # GraphQL cuts long text and recodes what isn't UTF-8; the object id shows whether it did.
         content = (text or "").encode()
         if hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == entry["oid"]:
             return Stored(content, link=entry["mode"] == _SYMLINK)
+        return None
+
+    def _left_unread(self, oid: str, size: int) -> Stored | None:
+        """Takes room for a file, unless it is past a limit."""
+        if size > MAX_FILE_BYTES:
+            return _stand_in(oid, TOO_LARGE)
+        if size > self._room:
+            return _stand_in(oid, f"the changed files hold more than {MAX_TOTAL_BYTES >> 20} MB")
+        self._room -= size
         return None
 
     async def _fetch(self, oid: str) -> Stored:
@@ -120,7 +132,7 @@ class FileReader:
         except Forbidden:
             raise
         except Refused as error:
-            return Stored(b"\0" + oid.encode(), unread=f"GitHub answered {error.status} for its content")
+            return _stand_in(oid, f"GitHub answered {error.status} for its content")
         return Stored(response.content)
 
 
@@ -132,6 +144,10 @@ async def read_files(github: GitHub, repo: Repo, commit: str, paths: Iterable[st
 
 def contents_at(commit: str, paths: Iterable[str], stored: Mapping[At, Stored]) -> dict[str, bytes]:
     return {path: file.content for path in paths if (file := stored.get((commit, path))) and not file.unread}
+
+
+def _stand_in(oid: str, unread: str | None = None) -> Stored:
+    return Stored(b"\0" + oid.encode(), unread=unread)
 
 
 @cache

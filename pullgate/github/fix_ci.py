@@ -1,22 +1,4 @@
-"""fix-ci: why a pull request's checks fail and, with a model, a patch. It never pushes.
-
-The Action (`pullgate ci --task fix-ci`):
-
-    pull = await read_pull(github, repo, number)
-    diagnosis = await diagnose(github, connector.http, pull, brief=brief, any_repository=True)
-    # Reports: diagnosis.verdict, .markdown and .as_json(). The patch file: diagnosis.patch.diff, as bytes.
-    url = await publish_diagnosis(github, diagnosis, brief=brief)  # Refused with a read-only token
-
-Both reports quote logs, so they go to files and the step summary, never raw to the runner's stdout.
-
-The tool `ci_run`, once approved:
-
-    diagnosis = await diagnose(github, runtime.http, pull, cache=Opinions(runtime.redis))
-    if arguments := await push_arguments(github, diagnosis):
-        ...  # submit them as a `commit_push`, which waits for its own approval
-
-Reading takes `ci_logs.PERMISSIONS`; publishing also takes pull_requests=write.
-"""
+"""fix-ci: why a pull request's checks fail and, with a model, a patch. It never pushes."""
 
 from contextlib import suppress
 from typing import Any
@@ -26,21 +8,24 @@ from msgspec.structs import replace
 
 from pullgate.github.ci_logs import read_checks, read_failures
 from pullgate.github.client import GitHub
+from pullgate.github.comments import keep_comment, post_review
 from pullgate.github.contents import FileReader, Stored
-from pullgate.github.errors import Refused
 from pullgate.github.judging import Brief
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_pull
 from pullgate.github.snapshot import read_snapshot
 from pullgate.model.endpoint import Cache, Endpoint, ModelError, NoModel
 from pullgate.model.repair import MAX_SOURCE_BYTES, places_to_look, propose_patch
-from pullgate.review import fix_ci
 from pullgate.review.config import Config
-from pullgate.review.fix_ci import Diagnosis
-from pullgate.review.fix_patch import Patch
+from pullgate.review.fix_ci import (
+    DIAGNOSIS,
+    Diagnosis,
+    posted_diagnosis,
+    render_suggestion,
+    render_suggestions_review,
+    unposted_suggestions,
+)
 from pullgate.review.pull import Pull
-
-__all__ = ["Diagnosis", "diagnose", "publish_diagnosis", "push_arguments"]
 
 _PLAIN = Brief()
 
@@ -96,17 +81,18 @@ async def publish_diagnosis(
     mode = brief.governing(github, pull.config_files).config.review.publish
     if pull.head.sha != diagnosis.head or not (mode == "auto" or (approved and mode == "approval")):
         return ""
-    if diagnosis.patch:
-        await _suggest(github, repo, pull, diagnosis.patch)
-    body = f"{fix_ci.DIAGNOSIS}\n{diagnosis.markdown}"
-    if posted := fix_ci.posted_diagnosis(pull):
-        if posted.body.replace("\r\n", "\n") != body:
-            await github.write("PATCH", repo.path("/issues/comments/{id}", id=posted.id), {"body": body})
-        return posted.url
-    if not diagnosis.failures:
+    if patch := diagnosis.patch:
+        suggestions = [
+            {"path": each.path, "line": each.line, "body": render_suggestion(each, patch)}
+            | ({"start_line": each.start_line, "start_side": "RIGHT"} if each.start_line < each.line else {})
+            for each in unposted_suggestions(patch, pull)
+        ]
+        text = render_suggestions_review(len(suggestions))
+        await post_review(github, repo, pull.number, pull.head.sha, text, suggestions)
+    posted = posted_diagnosis(pull)
+    if not (posted or diagnosis.failures):
         return ""
-    path = repo.path("/issues/{number}/comments", number=pull.number)
-    return str((await github.write("POST", path, {"body": body}))["html_url"])
+    return await keep_comment(github, repo, pull.number, posted, f"{DIAGNOSIS}\n{diagnosis.markdown}")
 
 
 async def push_arguments(github: GitHub, diagnosis: Diagnosis) -> dict[str, Any] | None:
@@ -147,21 +133,3 @@ def _is_editable(file: Stored) -> bool:
             not file.link and 0 < len(file.content) <= MAX_SOURCE_BYTES and "\0" not in file.content.decode()
         )
     return False
-
-
-async def _suggest(github: GitHub, repo: Repo, pull: Pull, patch: Patch) -> None:
-    comments = [
-        {"path": each.path, "line": each.line, "side": "RIGHT", "body": fix_ci.render_suggestion(each, patch)}
-        | ({"start_line": each.start_line, "start_side": "RIGHT"} if each.start_line < each.line else {})
-        for each in fix_ci.unposted_suggestions(patch, pull)
-    ]
-    if not comments:
-        return
-    body = fix_ci.render_suggestions_review(len(comments))
-    review = {"commit_id": pull.head.sha, "event": "COMMENT", "body": body, "comments": comments}
-    try:
-        await github.write("POST", repo.path("/pulls/{number}/reviews", number=pull.number), review)
-    except Refused as error:
-        # GitHub couldn't place one of them. The comment shows the whole patch anyway.
-        if error.status != 422:
-            raise

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pullgate.github.client import GitHub
 from pullgate.github.gate import CommitGate
 from pullgate.github.judging import Brief, examine, judge, unwanted
+from pullgate.github.merge_queue import queue_entries
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_branch_config, read_commit, read_pull
 from pullgate.github.snapshot import read_snapshot
@@ -19,11 +20,6 @@ from pullgate.review.markdown import render_judgement
 from pullgate.review.pull import Gate, MergeGroup
 from pullgate.review.verdict import verdict_of
 from pullgate.rules.finding import Finding
-
-_QUEUE = """query MergeQueue($owner: String!, $name: String!, $branch: String!) {
-  repository(owner: $owner, name: $name) { mergeQueue(branch: $branch) {
-    entries(first: 100) { nodes { headCommit { oid } pullRequest { number } } } } }
-}"""
 
 
 async def reconcile_group(
@@ -75,14 +71,8 @@ def _without_model(brief: Brief) -> Brief:
 
 
 async def _numbers(github: GitHub, repo: Repo, group: MergeGroup, commits: tuple[str, ...]) -> list[int]:
-    variables = {"owner": repo.owner, "name": repo.name, "branch": group.base_ref.removeprefix("refs/heads/")}
-    data = await github.graphql(_QUEUE, variables, tolerate=("FORBIDDEN", "NOT_FOUND"))
-    entries = (((data["repository"] or {}).get("mergeQueue") or {}).get("entries") or {}).get("nodes") or ()
-    numbers = {
-        entry["pullRequest"]["number"]
-        for entry in entries
-        if entry and (entry["headCommit"] or {}).get("oid") in commits
-    }
+    entries = await queue_entries(github, repo, group.base_ref.removeprefix("refs/heads/"))
+    numbers = {entries[sha].number for sha in commits if sha in entries}
     if last := re.search(r"/pr-(\d+)-[0-9a-f]+$", group.head_ref):
         numbers.add(int(last[1]))
     return sorted(numbers)
@@ -104,6 +94,8 @@ def _excuse(group: Judgement, members: list[Judgement]) -> Judgement:
     if members and len(waved_through) == len(members):
         override = next((member.override for member in members if member.override), None)
         return replace(group, override=override, skipped="" if override else members[0].skipped)
+    if group.problem:
+        return group
     excused: Counter[tuple[str | None, str]] = Counter()
     for member in members:
         excused.update(_key(each.finding) for each in member.dismissed)
@@ -119,8 +111,6 @@ def _excuse(group: Judgement, members: list[Judgement]) -> Judgement:
         file.path for member in waved_through for file in member.report.files if file.coverage == "unread"
     }
     files = [file for file in group.report.files if file.path not in unread]
-    if group.problem:
-        return group
     verdict = verdict_of(findings, files, group.config.gate)
     return replace(group, report=replace(group.report, findings=tuple(findings), verdict=verdict))
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pullgate.github.access import WRITERS, permission_of
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
+from pullgate.github.errors import Refused
 from pullgate.github.gate import CommitGate
 from pullgate.github.names import Repo
 from pullgate.review.commands import Command, addressed, commands_in
@@ -61,7 +62,7 @@ async def read_orders(github: GitHub, pull: Pull, gate: CommitGate) -> Orders:
         and access[command.comment.author] in (settings.approver_permission, "admin")
         for command in commands
     )
-    return Orders(commands, await _override(commands, pull, gate), _stop(commands, gate), post)
+    return Orders(commands, await _override(github, commands, pull, gate), _stop(commands, gate), post)
 
 
 def with_orders(judgement: Judgement, orders: Orders, pull: Pull) -> Judgement:
@@ -106,7 +107,9 @@ def _stop(commands: tuple[Command, ...], gate: CommitGate) -> Decision | None:
     return _decision(last) if holds else None
 
 
-async def _override(commands: tuple[Command, ...], pull: Pull, gate: CommitGate) -> Decision | None:
+async def _override(
+    github: GitHub, commands: tuple[Command, ...], pull: Pull, gate: CommitGate
+) -> Decision | None:
     overrides = [command for command in commands if command.verb == "override" and command.is_complete]
     history = await gate.history() if overrides else []
     blocked_at = min((each.at for each in history if each.state in ("failure", "error")), default=None)
@@ -116,13 +119,32 @@ async def _override(commands: tuple[Command, ...], pull: Pull, gate: CommitGate)
         if blocked_at is None or blocked_at > comment.created_at:
             continue
         # GitHub's times are whole seconds, so an answered override must also have been spent on this head.
-        if comment.url in applied or not (comment.acknowledged or _came_back(commands, pull, gate)):
+        if comment.url in applied or not (
+            comment.acknowledged
+            or _summary_is_of_another_head(commands, pull, gate)
+            or await _pushed_since(github, pull, comment.created_at, blocked_at)
+        ):
             return _decision(command)
     return None
 
 
-def _came_back(commands: tuple[Command, ...], pull: Pull, gate: CommitGate) -> bool:
-    """Whether the head has its verdict from an earlier time, while people were reading of another commit."""
+async def _pushed_since(github: GitHub, pull: Pull, commented_at: str, blocked_at: str) -> bool:
+    """Whether a head that had failed before was pushed after the comment, by GitHub's own clock."""
+    if not pull.head_repo:
+        return False
+    path = Repo.parse(pull.head_repo).path("/activity?per_page=1{&ref}", ref=f"refs/heads/{pull.head_ref}")
+    try:
+        latest = await github.get(path)
+    except Refused:
+        return False
+    # A list that ends in another commit has yet to show the push, or is ahead of the pull request.
+    return any(
+        push["after"] != pull.head.sha or blocked_at < push["timestamp"] >= commented_at for push in latest
+    )
+
+
+def _summary_is_of_another_head(commands: tuple[Command, ...], pull: Pull, gate: CommitGate) -> bool:
+    """Then people were reading of that one. It is all there is to go by for a private fork."""
     summary, link = posted_summary(pull), gate.shown.url if gate.shown else ""
     # Only a status that links to a summary shows that the summary was being kept up to date.
     kept_up = "#issuecomment-" in link and all(link != command.comment.url for command in commands)

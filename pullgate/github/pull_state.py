@@ -24,6 +24,7 @@ _LISTS = {
     "comments": f"{_MORE} nodes {{ {_COMMENT} }}",
     "reviewThreads": f"""{_MORE}
         nodes {{ id isResolved path line comments(first: 100) {{ nodes {{ {_COMMENT} }} }} }}""",
+    "reviews": f"{_MORE} nodes {{ body author {{ __typename login }} }}",
 }
 _COMMIT = f"""fragment State on Commit {{
   oid
@@ -49,7 +50,7 @@ _PULL_QUERY = f"""query PullState(
   {_OWNER}
   repository(owner: $owner, name: $name) {{ databaseId nameWithOwner ...Open pullRequest(number: $number) {{
     url title state isDraft author {{ __typename login }} labels(first: 100) {{ nodes {{ name }} }}
-    isCrossRepository headRepositoryOwner {{ login }}
+    isCrossRepository headRepositoryOwner {{ login }} headRepository {{ nameWithOwner }} headRefName
     headRefOid baseRefName baseRefOid baseRef {{ ...Config }}
     commits(last: 1) {{ totalCount nodes {{ commit {{ ...State }} }} }}
     {" ".join(f"{name}(first: 100) {{ {fields} }}" for name, fields in _LISTS.items())}
@@ -88,7 +89,7 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
         head = await _commit_state(github, repo, last, repository["pullRequests"])
     else:
         head = await read_commit(github, repo, pull["headRefOid"])
-    comments, threads = [await _all(github, repo, number, name, pull[name]) for name in _LISTS]
+    comments, threads, reviews = [await _all(github, repo, number, name, pull[name]) for name in _LISTS]
     is_open, author = pull["state"] == "OPEN", login_of(pull["author"])
     return Pull(
         repo=str(repo),
@@ -103,6 +104,8 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
         and (pull["headRepositoryOwner"] or {}).get("login") != author,
         labels=tuple(label["name"] for label in _nodes(pull["labels"])),
         head=head,
+        head_repo=(pull["headRepository"] or {}).get("nameWithOwner", ""),
+        head_ref=pull["headRefName"],
         commit_count=pull["commits"]["totalCount"],
         base_ref=pull["baseRefName"],
         # The tip of a merged pull request's base holds the change itself.
@@ -110,6 +113,7 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
         config_files=_config_files(pull["baseRef"], data),
         comments=tuple(_comment(node, viewer) for node in comments),
         threads=tuple(_thread(node, viewer) for node in threads if _nodes(node["comments"])),
+        review_texts=tuple(node["body"] for node in reviews if login_of(node["author"]) == viewer),
         viewer=viewer,
     )
 

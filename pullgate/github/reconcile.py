@@ -17,15 +17,13 @@ from pullgate.github.gate import CommitGate, abandon
 from pullgate.github.judging import Brief, judge
 from pullgate.github.names import Repo
 from pullgate.github.orders import Orders, read_orders
-from pullgate.github.publishing import Decided, Listener, Outcome, Publishing, publish
+from pullgate.github.publishing import Decided, Outcome, Publishing, publish
 from pullgate.github.pull_state import all_open_pulls, read_pull
 from pullgate.review.base_config import skipped_unread
 from pullgate.review.commands import addressed
 from pullgate.review.judgement import WAITED, WAITING, Judgement, gate_for
 from pullgate.review.plan import plan_comments
 from pullgate.review.pull import Gate, Pull, Settled
-
-__all__ = ["Listener", "Outcome", "Publishing", "reconcile"]
 
 PENDING_AFTER = 2.0
 CHECK_WAIT = 3600

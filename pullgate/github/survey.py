@@ -9,16 +9,13 @@ from msgspec import Struct
 
 from pullgate.github.client import GitHub
 from pullgate.github.feeds import PAGE_SIZE, Feeds
+from pullgate.github.merge_queue import queue_entries
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import run_state
 from pullgate.review import markers
 from pullgate.review.pull import MergeGroup
 
 _QUEUE_REFS = "refs/heads/gh-readonly-queue/"
-_QUEUE = """query QueueEntries($owner: String!, $name: String!, $branch: String!) {
-  repository(owner: $owner, name: $name) { mergeQueue(branch: $branch) {
-    entries(first: 100) { nodes { headCommit { oid } baseCommit { oid } } } } }
-}"""
 
 
 class _Account(Struct):
@@ -195,10 +192,5 @@ async def queue_refs(feeds: Feeds, repo: Repo) -> list[Ref]:
 async def merge_group_at(github: GitHub, repo: Repo, ref: Ref) -> MergeGroup | None:
     """The queue itself must confirm it: a branch of such a name could claim a base that hides its change."""
     branch = ref.ref.removeprefix(_QUEUE_REFS).rpartition("/")[0]
-    variables = {"owner": repo.owner, "name": repo.name, "branch": branch}
-    data = await github.graphql(_QUEUE, variables, tolerate=("FORBIDDEN", "NOT_FOUND"))
-    queue = (data["repository"] or {}).get("mergeQueue") or {}
-    for entry in (queue.get("entries") or {}).get("nodes") or ():
-        if entry and entry["baseCommit"] and (entry["headCommit"] or {}).get("oid") == ref.object.sha:
-            return MergeGroup(ref.object.sha, ref.ref, entry["baseCommit"]["oid"], f"refs/heads/{branch}")
-    return None
+    entry = (await queue_entries(github, repo, branch)).get(ref.object.sha)
+    return MergeGroup(ref.object.sha, ref.ref, entry.base, f"refs/heads/{branch}") if entry else None

@@ -30,11 +30,13 @@ _TELLING = re.compile(
     r"|\.\w{1,5}:\d+(?::\d+)?:(?: |$)(?!\w*[Ww]arning)"
 )
 
+CheckState = Literal["failure", "pending", "success"]
+
 
 class Check(Struct, frozen=True, kw_only=True):
     name: str
     kind: Literal["status", "check-run"]
-    state: Literal["failure", "pending", "success"]
+    state: CheckState
     conclusion: str
     """GitHub's own word, such as `timed_out` or `queued`."""
     summary: str = ""

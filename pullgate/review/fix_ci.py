@@ -57,20 +57,18 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
 
 def posted_diagnosis(pull: Pull) -> Comment | None:
-    return next((each for each in pull.comments if each.mine and each.body.startswith(DIAGNOSIS)), None)
+    return markers.posted_summary(pull, DIAGNOSIS)
 
 
 def unposted_suggestions(patch: Patch, pull: Pull) -> list[Suggestion]:
     """Lines get one suggestion, however the model words or cuts its fix the next time."""
     ours = [t for t in pull.threads if t.comments[0].mine and t.comments[0].body.startswith(_SUGGESTION)]
+    posted = markers.ever_posted(pull)
     return [
         each
         for each in patch.suggestions
-        if not any(
-            thread.comments[0].body.startswith(_SUGGESTION + each.key)
-            or (thread.path == each.path and each.start_line <= (thread.line or 0) <= each.line)
-            for thread in ours
-        )
+        if each.key not in posted
+        and not any(t.path == each.path and each.start_line <= (t.line or 0) <= each.line for t in ours)
     ]
 
 

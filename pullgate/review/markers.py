@@ -1,10 +1,11 @@
-"""The hidden first line by which Pullgate knows its own comments again.
+"""The hidden lines by which Pullgate knows its own comments again.
 
 A marker counts only at the very start of a comment by our own identity, so neither a quote nor text
 from a diff can carry one. Markers are stored data: every release must keep reading these forms.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Literal, cast
 
 from msgspec import Struct
@@ -21,6 +22,8 @@ _FINDING = re.compile(
     rf"{PREFIX}finding v1 ([0-9a-f]{{16}}) ([0-9a-f]{{16}}) (open|fixed|dismissed)( model)? -->\r?\n?"
     r"(?:✅ \*\*(?:Fixed|Dismissed)\*\*.*\r?\n\r?\n)?"
 )
+_KEYS = re.compile(rf"{PREFIX}\w+ v1 ([0-9a-f]{{16}}(?: [0-9a-f]{{16}})?)")
+_RECEIPT = f"{PREFIX}posted v1 "
 
 
 class Posted(Struct, frozen=True):
@@ -53,6 +56,17 @@ def posted_findings(pull: Pull) -> list[Posted]:
     return found
 
 
+def receipt(comments: Iterable[str]) -> str:
+    """The last line of a review, which outlasts its comments: the keys in their markers."""
+    return f"{_RECEIPT}{', '.join(match[1] for match in map(_KEYS.match, comments) if match)} -->"
+
+
+def ever_posted(pull: Pull) -> set[str]:
+    """The keys of all our inline comments, also of those that somebody has deleted."""
+    receipts = (text.partition(_RECEIPT)[2] for text in pull.review_texts if text.startswith(REVIEW))
+    return {keys for each in receipts if each for keys in each.partition(" -->")[0].split(", ")}
+
+
 def doubles(pull: Pull) -> tuple[list[Comment], list[Comment]]:
     """Inline comments and summaries that repeat an earlier one, and that nobody has answered or edited."""
     first: dict[tuple[str, str], Posted] = {}
@@ -67,5 +81,5 @@ def doubles(pull: Pull) -> tuple[list[Comment], list[Comment]]:
     return inline, [each for each in summaries[1:] if each.editor in (None, each.author)]
 
 
-def posted_summary(pull: Pull) -> Comment | None:
-    return next((each for each in pull.comments if each.mine and each.body.startswith(SUMMARY)), None)
+def posted_summary(pull: Pull, marker: str = SUMMARY) -> Comment | None:
+    return next((each for each in pull.comments if each.mine and each.body.startswith(marker)), None)

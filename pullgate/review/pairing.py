@@ -1,7 +1,7 @@
 """Decides which posted comment belongs to which finding."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from pullgate.review.markers import Posted
 from pullgate.rules.finding import Finding
@@ -33,6 +33,21 @@ def pair(findings: Sequence[Finding], posted: Sequence[Posted]) -> dict[str, Pos
             if finding.fingerprint not in pairs and (candidates := free.get(key_of_finding(finding))):
                 pairs[finding.fingerprint] = candidates.pop()
     return pairs
+
+
+def deleted(
+    unpaired: Sequence[Finding], known_as: Mapping[str, str], posted: Sequence[Posted], ever_posted: set[str]
+) -> set[str]:
+    """The fingerprints of the findings whose comment somebody has deleted."""
+    gone = ever_posted - {f"{each.fingerprint} {each.content_key}" for each in posted}
+    spare = Counter(keys.partition(" ")[2] for keys in gone)
+    found = set()
+    # One that has moved to another file gets what the others leave.
+    for each in sorted(unpaired, key=lambda it: f"{known_as[it.fingerprint]} {it.content_key}" not in gone):
+        if spare[each.content_key]:
+            spare[each.content_key] -= 1
+            found.add(each.fingerprint)
+    return found
 
 
 def identities(findings: Sequence[Finding], pairs: dict[str, Posted]) -> dict[str, str]:

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from pullgate.review import markdown
 from pullgate.review.judgement import Judgement
-from pullgate.review.markers import FindingState, Posted, posted_findings, posted_summary
-from pullgate.review.pairing import identities, pair
+from pullgate.review.markers import FindingState, Posted, ever_posted, posted_findings, posted_summary
+from pullgate.review.pairing import deleted, identities, pair
 from pullgate.review.pull import Comment, Pull
 
 MAX_INLINE = 50
@@ -59,18 +59,20 @@ def plan_comments(judgement: Judgement, pull: Pull) -> CommentPlan:
     shown = report.findings[: judgement.config.review.max_findings or None]
     # Chosen without regard to what is posted, so that a repeat doesn't go on to the next fifty.
     worthy = [each for each in shown if each.severity != "info" and each.fingerprint in judgement.anchored]
+    unpaired = [each for each in present if each.fingerprint not in pairs]
+    commented = pairs.keys() | deleted(unpaired, known_as, posted, ever_posted(pull))
     inline = tuple(
         InlineComment(
             finding.path, finding.line, markdown.render_finding(finding, known_as[finding.fingerprint])
         )
         for finding in worthy[:MAX_INLINE]
-        if finding.fingerprint not in pairs and finding.path and finding.line
+        if finding.fingerprint not in commented and finding.path and finding.line
     )
     existing = posted_summary(pull)
     summary = (
         markdown.render_summary(judgement, known_as) if existing or _calls_for_summary(judgement) else None
     )
-    if existing and summary == existing.body.replace("\r\n", "\n"):
+    if existing and existing.says(summary):
         summary = None
     # What a review of an older head no longer finds may well be there again.
     restatements = tuple(_restatements(judgement, posted, pairs)) if judgement.head == pull.head.sha else ()

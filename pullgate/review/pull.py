@@ -21,6 +21,9 @@ class Comment(Struct, frozen=True, kw_only=True):
     acknowledged: bool = False
     """We have reacted to it."""
 
+    def says(self, text: str | None) -> bool:
+        return self.body.replace("\r\n", "\n") == text
+
 
 class Thread(Struct, frozen=True):
     node_id: str
@@ -74,12 +77,17 @@ class Pull(Struct, frozen=True, kw_only=True):
     """Its branch is in a fork that isn't the author's, so somebody else decides what it holds."""
     labels: tuple[str, ...]
     head: CommitState
+    head_repo: str
+    """Empty where the branch is in a fork that is deleted, or hidden from us."""
+    head_ref: str
     commit_count: int
     base_ref: str
     base_tip: str
     config_files: ConfigFiles
     comments: tuple[Comment, ...]
     threads: tuple[Thread, ...]
+    review_texts: tuple[str, ...]
+    """Of our own reviews."""
     viewer: str
     """Our own login."""
 

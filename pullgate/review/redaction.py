@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from pullgate.review.escaping import shorten
 from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import MASK, holds_mask, mask
 from pullgate.rules.secrets.randomness import is_random
@@ -54,7 +55,7 @@ def redacted(finding: Finding, text: FileText | None) -> Finding:
     return replace(
         finding,
         message=clean(finding.message),
-        excerpt=excerpt if len(excerpt) <= EXCERPT_LENGTH else excerpt[: EXCERPT_LENGTH - 1] + "…",
+        excerpt=shorten(excerpt, EXCERPT_LENGTH),
         # A masked suggestion would write the mask into the file.
         suggestion=None if suggestion and holds_mask(clean(suggestion)) else suggestion,
     )

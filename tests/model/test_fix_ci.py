@@ -160,6 +160,9 @@ async def test_a_patch_is_suggested_once_and_never_pushed(github, failing, model
     model.repair = repair(("cart.py", "a - b", "b + a"), explanation="Other words.")
     await job.run()
     assert (len(job.pull.review_comments), len(job.pull.comments)) == (1, 1)
+    suggestion.delete(user="alice")
+    await job.run()
+    assert job.pull.review_comments == []
 
     job.pull.push({"cart.py": CART.replace("-", "+")})
     assert await publish_diagnosis(job.client, diagnosis) == ""

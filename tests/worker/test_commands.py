@@ -217,5 +217,32 @@ def test_an_override_does_not_pass_to_an_older_head_that_is_pushed_back_at_once(
     repo.set_branch("feature", bad)
     stack.settle()
     assert (failing.status().state, reactions(comment)) == ("failure", ["confused"])
+    repo.pushes[-1].created_at -= 2
     say(stack, failing, "/pullgate override this one too")
     assert failing.status().state == "success"
+
+
+@pytest.mark.parametrize("forced", [True, False], ids=["force-pushed", "fast-forwarded"])
+def test_an_override_does_not_pass_to_an_older_head_where_no_summary_is_kept(stack, make_repo, forced):
+    repo = make_repo({".github/pullgate.yml": "review: {publish: status-only}"})
+    pull = reviewed(stack, repo, {"notes.txt": CONFLICT})
+    sample = pull.head_sha
+    bad = (pull.force_push if forced else pull.push)({"app.py": token_line()})
+    stack.settle()
+    pull.status().created_at -= 5
+    repo.set_branch("feature", sample)
+    stack.settle()
+    with stack.github.webhooks.dropped():
+        comment = pull.comment("/pullgate override only a sample", user="bob")
+    repo.set_branch("feature", bad)
+    stack.settle()
+    assert (pull.status().state, reactions(comment)) == ("failure", ["confused"])
+    repo.pushes[-1].created_at -= 2
+    say(stack, pull, "/pullgate override this one too")
+    assert pull.status().state == "success"
+
+
+def test_an_override_works_where_the_pushes_cannot_be_listed(stack, failing):
+    refused = stack.github.faults.fail("GET */activity", 404, times=None)
+    say(stack, failing, "/pullgate override fine")
+    assert (failing.status().state, bool(refused.hits)) == ("success", True)

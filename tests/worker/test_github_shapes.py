@@ -2,6 +2,7 @@
 
 import pytest
 
+from pullgate.change.model import MAX_FILE_BYTES, TOO_LARGE
 from pullgate_sandbox.graph.schema import schema
 from pullgate_sandbox.model.repository import Repository
 from pullgate_sandbox.server.routing import Reply
@@ -140,6 +141,12 @@ def test_a_name_that_is_not_utf_8_is_read_and_costs_no_other_comment(stack, repo
     pull = reviewed(stack, repo, {"cafe.txt": token_line(), "app.py": EVAL} | twin)
     assert pull.status().state == "failure"
     assert [each.path for each in pull.review_comments] == ["app.py"]
+
+
+def test_a_name_that_is_not_utf_8_lifts_no_size_limit(stack, repo, listed_as):
+    listed_as({"cafe.txt": "caf\ufffd.txt"})
+    pull = reviewed(stack, repo, {"cafe.txt": b"x" * (MAX_FILE_BYTES + 1)})
+    assert (pull.status().state, TOO_LARGE in pull.status().description) == ("error", True)
 
 
 def test_a_file_listed_as_both_added_and_removed_is_read(stack, make_repo, listed_as):

@@ -48,6 +48,19 @@ def test_a_repeated_event_writes_nothing(stack, repo, emptied):
     assert len(stack.github.requests.counted) == (3 if emptied else 1)
 
 
+def test_a_deleted_comment_stays_deleted_and_its_finding_still_counts(stack, repo):
+    pull = reviewed(stack, repo, {"b.py": token_line()})
+    pull.review_comments[0].delete(user="bob")
+    summary_of(pull).delete(user="bob")
+    pull.push({"b.py": None, "c.py": "\n" + token_line()})
+    stack.settle()
+    assert (pull.status().state, pull.review_comments) == ("failure", [])
+    assert "c.py:2" in summary_of(pull).body
+    pull.push({"a.py": token_line(), "b.py": token_line(), "c.py": None})
+    stack.settle()
+    assert [each.path for each in pull.review_comments] == ["a.py"]
+
+
 def test_lines_inserted_above_and_a_force_push_draw_no_new_comment(stack, repo):
     pull = reviewed(stack, repo, {"app.py": EVAL})
     pull.force_push({"app.py": "a = 1\nb = 2\nc = 3\n" + EVAL})

@@ -12,8 +12,9 @@ from pullgate.github.gate import CommitGate
 from pullgate.github.judging import Brief
 from pullgate.github.merge_group import reconcile_group
 from pullgate.github.names import Repo
+from pullgate.github.publishing import Outcome, Publishing
 from pullgate.github.pull_state import all_open_pulls, read_commit
-from pullgate.github.reconcile import Outcome, Publishing, reconcile
+from pullgate.github.reconcile import reconcile
 from pullgate.model.consult import consultant
 from pullgate.review.config import GateConfig
 from pullgate.review.judgement import FAILED, describe
