@@ -11,8 +11,6 @@ from pullgate.github.client import GitHub
 from pullgate.runtime import Runtime
 from pullgate.store.queue import WRITE_SECONDS, Job
 
-__all__ = ["Attempt", "JobKind", "Later", "LeaseLost"]
-
 SHORT_WAIT = 2.0
 """A longer wait gives the job's slot back."""
 

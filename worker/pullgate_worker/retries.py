@@ -8,10 +8,10 @@ import msgspec
 import structlog
 from redis.exceptions import RedisError
 
-from pullgate.errors import PullgateError
+from pullgate.errors import Later, PullgateError
 from pullgate.github.errors import NotInstalled, OutcomeUnknown, RateLimited, Unauthorized, Unavailable
 from pullgate.rules.secrets import mask
-from pullgate_worker.attempt import Attempt, JobKind, Later, LeaseLost
+from pullgate_worker.attempt import Attempt, JobKind, LeaseLost
 
 log = structlog.get_logger()
 

@@ -25,7 +25,7 @@ from pullgate_worker.retries import Next, run_attempt
 
 log = structlog.get_logger()
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.5, 2
 _ANNOUNCE_SECONDS = 10
 _GRACE_SECONDS = 8
 _UNLIMITED = 10**9
@@ -63,6 +63,7 @@ class Runner(Worker):
         self._serials = itertools.count()
         self._claims: dict[str, _Claim] = {}
         self._wake = asyncio.Event()
+        self._last_news = time.monotonic()
         self._stopping = False
 
     async def work(self, stop: asyncio.Event) -> None:
@@ -85,8 +86,10 @@ class Runner(Worker):
             owner = f"{self._name}:{next(self._serials)}"
             for job_id, crashes in (await self._runtime.queue.claim(owner, free, self.tasks)).items():
                 self._start(job_id, _Claim(owner, crashes))
+        # A new job wakes us. Polling finds delayed ones and lapsed leases, which are rare in quiet times.
+        quiet_for = time.monotonic() - self._last_news
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_POLL_SECONDS):
+            async with asyncio.timeout(min(max(_POLL_SECONDS, quiet_for / 4), _IDLE_POLL_SECONDS)):
                 await self._wake.wait()
 
     def _start(self, job_id: str, claim: _Claim) -> None:
@@ -134,6 +137,7 @@ class Runner(Worker):
             await channel.subscribe(WAKE_CHANNEL)
             while True:
                 if await channel.get_message(timeout=60):
+                    self._last_news = time.monotonic()
                     self._wake.set()
 
     def _function(self, kind: JobKind[Any]) -> Function:
