@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pullgate.approvals.model import BOT, Outcome, fingerprint
+from pullgate.approvals.model import BOT, UNSETTLED, Outcome, fingerprint
 from pullgate.approvals.submission import Asking, submit
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_pull
@@ -12,9 +12,9 @@ from pullgate.runtime import Runtime
 from pullgate.store import approvals
 from pullgate.store.approval_index import KEPT_SECONDS
 from pullgate.store.review_jobs import Place
-from pullgate.tools.call import visibility_of
 from pullgate.tools.reader import Reader
 from pullgate.tools.review_post import REVIEW_POST, propose
+from pullgate.tools.site import Site
 
 _REPLACED = Outcome("A newer review has replaced it.")
 
@@ -35,7 +35,7 @@ async def request_publishing(runtime: Runtime, place: Place, judgement: Judgemen
     if pull and pull.head.sha != judgement.head:
         return
     plan = plan_comments(judgement, pull) if pull else None
-    if earlier and earlier.state in ("pending", "approved", "unknown"):
+    if earlier and earlier.state in UNSETTLED:
         asked = (await approvals.get_frozen(runtime, earlier.id)).target["plan"]
         if plan and earlier.arguments["job_id"] == findings and asked["head"] == plan.head:
             return
@@ -49,7 +49,7 @@ async def request_publishing(runtime: Runtime, place: Place, judgement: Judgemen
         action=REVIEW_POST.write.action,
         risk=0,
         place=replace(place, repo=judgement.repo),
-        visibility=visibility_of(await github.get(repo.path())),
+        visibility=Site(github, await github.get(repo.path())).visibility,
         arguments={"job_id": findings, "mode": "inline", "reason": "review.publish is set to approval."},
         repeat=repeat,
         replacing=replacing,

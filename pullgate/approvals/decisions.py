@@ -2,13 +2,14 @@
 
 from msgspec import Struct
 
-from pullgate.approvals.inbox import Filter, get_approval
+from pullgate.approvals.inbox import get_approval
 from pullgate.approvals.model import Approval, Conflict, NoSuchRequest, Outcome, Permission, Request, State
 from pullgate.approvals.policy import NotAllowed, may_see
 from pullgate.approvals.restore import void_if_restored
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
 from pullgate.store import approval_index, approvals, audit, keys, sessions
+from pullgate.store.approval_index import Filter
 from pullgate.store.keys import BadKey, Key
 
 MAX_REASON = 2000

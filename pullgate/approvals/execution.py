@@ -3,18 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from pullgate.approvals.model import Approval, Frozen
 from pullgate.approvals.policy import NotAllowed, check_actions, check_scope
 from pullgate.errors import PullgateError
 from pullgate.github.client import GitHub
 from pullgate.github.errors import OutcomeUnknown, RateLimited, Refused, Unavailable
-from pullgate.github.names import Repo
 from pullgate.runtime import Runtime
 from pullgate.store import approval_steps, keys
 from pullgate.store.approval_steps import Effect
 from pullgate.store.keys import Key
+from pullgate.tools.site import Site
 
 _LOOKS = 3
 _SHORTEST_VALIDITY = 3600
@@ -44,26 +43,23 @@ class Execution:
         runtime: Runtime,
         approval: Approval,
         frozen: Frozen,
-        repo: Repo,
-        reader: GitHub,
+        site: Site,
         writer: GitHub,
         steps: dict[str, Effect | None],
     ) -> None:
         self.runtime = runtime
         self.approval = approval
-        self.repo = repo
-        self.reader = reader
+        self.site = site
+        self.repo = site.repo
         self.steps = steps
         self._frozen = frozen
         self._writer = writer
         self._take_turn = writer.before_write
 
-    async def get(self, template: str, **variables: Any) -> Any:
-        return await self.reader.get(self.repo.path(template, **variables))
-
     async def login(self) -> str:
         """Our own, as REST spells it."""
-        return str((await self.reader.graphql("query Viewer { viewer { login } }", {}))["viewer"]["login"])
+        found = await self.site.github.graphql("query Viewer { viewer { login } }", {})
+        return str(found["viewer"]["login"])
 
     def has_sent(self, step: str) -> bool:
         """Once a write has left, its own effect would make the target look as if it had moved."""

@@ -17,10 +17,10 @@ from pullgate.github.names import Repo
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
 from pullgate.store import approval_steps, approvals
-from pullgate.tools.call import visibility_of
 from pullgate.tools.catalogue import REMOTE
 from pullgate.tools.declaration import Write
 from pullgate.tools.reader import Reader
+from pullgate.tools.site import Site
 
 _CHECK_SECONDS = 3
 
@@ -93,13 +93,13 @@ async def _set_up(
     assert tool.write
     github = await runtime.github.for_repo(Repo.parse(approval.repo), approval.installation)
     details = await Reader(runtime.http, github, follows_moves=True).get(Repo.parse(approval.repo).path())
-    if details["id"] != approval.repo_id:
+    site = Site(Reader(runtime.http, github), details)
+    if site.place.repo_id != approval.repo_id:
         raise Stale(f"{approval.repo} is now another repository.")
-    if visibility_of(details) != approval.visibility:
+    if site.visibility != approval.visibility:
         raise Stale(f"{approval.repo} is no longer {approval.visibility}.")
-    repo = Repo.parse(details["full_name"])
-    writer = guard(await runtime.github.for_repo(repo, approval.installation, frozen.permissions))
+    writer = guard(await runtime.github.for_repo(site.repo, approval.installation, frozen.permissions))
     steps = await approval_steps.read(runtime, approval.id)
-    execution = Execution(runtime, approval, frozen, repo, Reader(runtime.http, github), writer, steps)
+    execution = Execution(runtime, approval, frozen, site, writer, steps)
     arguments = msgspec.convert(approval.arguments, tool.arguments)
     return tool.write, (execution, arguments, msgspec.convert(frozen.target, tool.write.target))

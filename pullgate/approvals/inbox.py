@@ -1,38 +1,17 @@
-"""Reading the queue: lists, counts, live changes, and waiting for an outcome."""
+"""Reading the queue: a list, one request, and waiting for its outcome."""
 
 import asyncio
 import contextlib
 import time
 
 from pullgate.approvals.model import WAITING, Approval, NoSuchRequest
+from pullgate.approvals.policy import may_see
 from pullgate.approvals.restore import void_if_restored
 from pullgate.runtime import Runtime
 from pullgate.store import approval_index, approvals
-from pullgate.store.approval_feed import Changed, changes
-from pullgate.store.approval_index import (
-    Counts,
-    Decision,
-    Filter,
-    Listing,
-    known_repos,
-    pending_counts,
-    recent_decisions,
-)
-
-__all__ = [
-    "Changed",
-    "Counts",
-    "Decision",
-    "Filter",
-    "Listing",
-    "changes",
-    "get_approval",
-    "known_repos",
-    "list_requests",
-    "pending_counts",
-    "recent_decisions",
-    "wait_for_outcome",
-]
+from pullgate.store.approval_feed import changes
+from pullgate.store.approval_index import Filter, Listing
+from pullgate.store.keys import Key
 
 
 async def list_requests(runtime: Runtime, only: Filter, offset: int = 0, limit: int = 50) -> Listing:
@@ -46,6 +25,16 @@ async def get_approval(runtime: Runtime, approval_id: str) -> Approval:
     if (approval := await approvals.get(runtime, approval_id)) is None:
         raise NoSuchRequest
     return approval
+
+
+async def approval_for(runtime: Runtime, key: Key, approval_id: str, wait: float) -> Approval:
+    await void_if_restored(runtime)
+    request = await approvals.get_request(runtime, approval_id)
+    if request is None or not may_see(key, request):
+        raise NoSuchRequest
+    return await (
+        wait_for_outcome(runtime, approval_id, wait) if wait else get_approval(runtime, approval_id)
+    )
 
 
 async def wait_for_outcome(runtime: Runtime, approval_id: str, seconds: float) -> Approval:

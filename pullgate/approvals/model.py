@@ -20,6 +20,7 @@ TRANSITIONS: dict[State, tuple[State, ...]] = {
     "unknown": ("done", "failed"),
 }
 """Every other state is final."""
+UNSETTLED = tuple(TRANSITIONS)
 WAITING: tuple[State, ...] = ("pending", "approved")
 BOT = "pullgate"
 """Who asks for the reviews that `review.publish: approval` holds back. No key can have this name."""

@@ -15,6 +15,15 @@ class UnsafeText(PullgateError):
     code = "unsafe_text"
 
 
+def refuse_arguments(given: dict[str, object], holding_files: tuple[str, ...]) -> None:
+    """In files, only added lines count as markers or commands, and their tool checks those."""
+    for name, value in given.items():
+        for text in _strings_in(value):
+            refuse_secrets(f"`{name}`", text)
+            if name not in holding_files:
+                refuse_directives(f"`{name}`", text)
+
+
 def refuse_secrets(where: str, text: str) -> None:
     if holds_secret(text):
         raise UnsafeText(f"{where} holds a secret.", "Take it out. If it is real, have it rotated.")
@@ -32,9 +41,9 @@ def refuse_directives(where: str, text: str) -> None:
         raise UnsafeText(f"{where} holds a /pullgate command.", "Only people give those. Take it out.")
 
 
-def strings_in(value: object) -> Iterator[str]:
+def _strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
+            yield from _strings_in(item)

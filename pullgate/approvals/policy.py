@@ -41,12 +41,12 @@ def may_see(key: Key, request: Request) -> bool:
 
 async def is_operator(runtime: Runtime, key: Key) -> bool:
     """An admin key for all that the service reaches. A narrower one could make itself a wider one."""
-    if key.role != "admin" or key.covers_all or not runtime.settings.has_app:
-        return key.role == "admin" and key.covers_all
+    if key.role != "admin":
+        return False
+    if key.covers_all or not runtime.github.uses_app:
+        return key.covers_all
     try:
         owners = runtime.settings.allowed_owners or [(await runtime.github.app())["owner"].get("login", "*")]
     except PullgateError:
         return False
-    return runtime.github.uses_app and all(
-        owner != "*" and key.covers_account(owner.lower()) for owner in owners
-    )
+    return all(owner != "*" and key.covers_account(owner.lower()) for owner in owners)

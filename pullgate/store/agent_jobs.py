@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
 from pullgate.store.approval_feed import Changed, announcement
-from pullgate.store.audit import add_to
+from pullgate.store.batches import add_to, run_batch
 from pullgate.store.connection import command
 from pullgate.store.queue import Job
 from pullgate.store.review_jobs import Place
@@ -94,9 +94,8 @@ async def output(runtime: Runtime, job_id: str) -> bytes:
 async def of_key(runtime: Runtime, key_id: str) -> list[AgentJob]:
     """The newest first."""
     ids = await runtime.redis.zrevrange(f"pullgate:agent-jobs:key:{key_id}", 0, -1)
-    async with runtime.redis.pipeline(transaction=False) as pipe:
-        add_to(pipe, [("HGET", _RECORD + job_id.decode(), "job") for job_id in ids])
-        return [msgspec.json.decode(raw, type=AgentJob) for raw in await pipe.execute() if raw]
+    found = await run_batch(runtime.redis, [("HGET", _RECORD + job_id.decode(), "job") for job_id in ids])
+    return [msgspec.json.decode(raw, type=AgentJob) for raw in found if raw]
 
 
 async def move(

@@ -10,7 +10,7 @@ from msgspec import Struct
 from redis.exceptions import RedisError
 
 from pullgate.runtime import Runtime
-from pullgate.store.audit import Command
+from pullgate.store.batches import Command
 
 _CHANNEL = "pullgate:approvals:changes"
 _BACKLOG = 1000

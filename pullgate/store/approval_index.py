@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from pullgate.approvals.model import TRANSITIONS, WAITING, Request, State
 from pullgate.runtime import Runtime
-from pullgate.store.audit import Command
+from pullgate.store.batches import Command
 from pullgate.store.connection import command
 
 KEPT_SECONDS = 30 * 86400

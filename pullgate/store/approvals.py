@@ -29,7 +29,7 @@ from pullgate.store import approval_index as index
 from pullgate.store import approval_witness as witness
 from pullgate.store import audit
 from pullgate.store.approval_feed import Changed, announcement
-from pullgate.store.audit import Command
+from pullgate.store.batches import Command, add_to
 from pullgate.store.connection import command
 from pullgate.store.queue import Job
 
@@ -173,7 +173,7 @@ async def move(
                 after = replace(after, decided_by=by, decided_at=now, decided_as=access)
             pipe.multi()  # type: ignore[no-untyped-call]
             detail = f"{outcome.message} {outcome.url}".strip() if outcome else ""
-            audit.add_to(pipe, [*index.leaving(before), *_entering(runtime, after, by, detail)])
+            add_to(pipe, [*index.leaving(before), *_entering(runtime, after, by, detail)])
             if state == "approved":
                 await runtime.queue.enqueue_in(pipe, execution_job(after))
             pipe.incr(witness.SERIAL)

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -13,13 +12,12 @@ from pullgate.errors import PullgateError
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
 from pullgate.settings import Settings
+from pullgate.store.batches import Command, run_batch
 
 _STREAM = "pullgate:audit"
 _BATCH = 500
 _MAX_SCAN = 20_000
 _MAX_DETAIL = 2000
-
-Command = tuple[Any, ...]
 
 
 class BadCursor(PullgateError):
@@ -88,14 +86,7 @@ def commands(settings: Settings, event: str, actor: str, *, detail: str = "", **
 
 async def record(runtime: Runtime, event: str, actor: str, **fields: str) -> None:
     """`fields` are those of `Entry`: repo, subject, action, digest and detail."""
-    async with runtime.redis.pipeline() as pipe:
-        add_to(pipe, commands(runtime.settings, event, actor, **fields))
-        await pipe.execute()
-
-
-def add_to(pipeline: Any, batch: list[Command]) -> None:
-    for words in batch:
-        pipeline.execute_command(*words)
+    await run_batch(runtime.redis, commands(runtime.settings, event, actor, **fields))
 
 
 async def read(

@@ -20,6 +20,7 @@ from pullgate.runtime import Runtime
 from pullgate.settings import Action
 from pullgate.settings_source import make_data_dir
 from pullgate.store import audit, key_use
+from pullgate.store.batches import run_batch
 from pullgate.store.connection import command
 
 Role = Literal["agent", "admin"]
@@ -125,12 +126,8 @@ async def create_key(
 async def authenticate(runtime: Runtime, secret: str) -> Key:
     """The key of one call, which counts towards its rate."""
     hashed = hash_secret(secret)
-    async with runtime.redis.pipeline(transaction=False) as pipe:
-        audit.add_to(
-            pipe,
-            [("HGET", _BY_HASH, hashed), ("ZRANGEBYSCORE", key_use.calls_key(hashed), time.time(), "+inf")],
-        )
-        raw, windows = await pipe.execute()
+    reads = [("HGET", _BY_HASH, hashed), ("ZRANGEBYSCORE", key_use.calls_key(hashed), time.time(), "+inf")]
+    raw, windows = await run_batch(runtime.redis, reads, transaction=False)
     if not raw or (key := await _unless_revived(runtime, raw)) is None:
         raise NoKey(
             "The key is missing, wrong or revoked.",
@@ -152,9 +149,7 @@ async def live_key(runtime: Runtime, name: str, key_id: str) -> Key | None:
 
 
 async def list_keys(runtime: Runtime) -> list[Key]:
-    async with runtime.redis.pipeline() as pipe:
-        audit.add_to(pipe, [("HGETALL", _BY_HASH), ("HGETALL", _USED)])
-        stored, used = await pipe.execute()
+    stored, used = await run_batch(runtime.redis, [("HGETALL", _BY_HASH), ("HGETALL", _USED)])
     keys = [
         msgspec.structs.replace(
             key,
@@ -172,10 +167,9 @@ async def delete_key(runtime: Runtime, name: str, by: str) -> bool:
         return False
     if raw := await command(runtime.redis, "HGET", _BY_HASH, hashed):
         _remember_revoked(runtime, msgspec.json.decode(raw, type=Key))
-    async with runtime.redis.pipeline() as pipe:
-        removal = [("HDEL", _BY_HASH, hashed), ("HDEL", _USED, hashed), ("HDEL", _HASHES, name.lower())]
-        audit.add_to(pipe, [*removal, *audit.commands(runtime.settings, "key.revoked", by, subject=name)])
-        await pipe.execute()
+    removal = [("HDEL", _BY_HASH, hashed), ("HDEL", _USED, hashed), ("HDEL", _HASHES, name.lower())]
+    entry = audit.commands(runtime.settings, "key.revoked", by, subject=name)
+    await run_batch(runtime.redis, [*removal, *entry])
     return True
 
 

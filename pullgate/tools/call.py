@@ -3,55 +3,27 @@
 import time
 from typing import Any
 
-from msgspec import Struct
+from cachetools import LRUCache, TTLCache
 
 from pullgate.approvals.policy import OutOfScope, check_scope
-from pullgate.approvals.preview import Visibility
 from pullgate.errors import PullgateError
 from pullgate.github.client import GitHub, Quota
 from pullgate.github.names import Repo, parse_pull
 from pullgate.runtime import Runtime
 from pullgate.store import agent_traces
 from pullgate.store.keys import Key
-from pullgate.store.review_jobs import Place
-from pullgate.tools.reader import Reader, Recent
+from pullgate.tools.reader import Reader
+from pullgate.tools.site import Site
 
 ORIGIN_HEADER = "pullgate-repo"
-_REMEMBERED_SECONDS = 60
 
 
 class BadArguments(PullgateError):
     code = "invalid_arguments"
 
 
-class Site(Struct, frozen=True):
-    """A repository that the key may use, under its present name."""
-
-    repo: Repo
-    github: GitHub
-    details: dict[str, Any]
-    """GitHub's description of the repository."""
-
-    @property
-    def place(self) -> Place:
-        return Place(str(self.repo), self.details["id"], self.github.installation)
-
-    @property
-    def default_branch(self) -> str:
-        return str(self.details["default_branch"])
-
-    async def get(self, template: str, **variables: Any) -> Any:
-        return await self.github.get(self.repo.path(template, **variables))
-
-
-_described: Recent[tuple[float, dict[str, Any]]] = Recent(1000)
-_quotas: Recent[Quota] = Recent(10_000)
-
-
-def visibility_of(details: dict[str, Any]) -> Visibility:
-    if details.get("visibility") == "internal":
-        return "internal"
-    return "private" if details["private"] else "public"
+_described: TTLCache[tuple[str, str], dict[str, Any]] = TTLCache(1000, ttl=60)
+_quotas: LRUCache[str, Quota] = LRUCache(10_000)
 
 
 class Call:
@@ -62,8 +34,7 @@ class Call:
         self.key = key
         self.origin = origin
         self.compact = compact
-        self.fresh = False
-        """Ask GitHub about the repository again, though this key did so a moment ago."""
+        self._fresh = False
         self._readers: list[GitHub] = []
         self._sites: dict[Repo, Site] = {}
 
@@ -71,7 +42,7 @@ class Call:
     def quota(self) -> Quota | None:
         """As GitHub last told this call or, failing that, an earlier one of this key."""
         if quota := next((reader.quota for reader in reversed(self._readers) if reader.quota), None):
-            _quotas.put(self.key.id, quota)
+            _quotas[self.key.id] = quota
         quota = _quotas.get(self.key.id)
         return quota if quota and quota.reset > time.time() else None
 
@@ -101,25 +72,26 @@ class Call:
         return await self._open(found), number
 
     def start_afresh(self) -> None:
-        self.fresh = True
+        """Ask GitHub about each repository again, though this key did so a moment ago."""
+        self._fresh = True
         self._sites.clear()
 
     async def _open(self, repo: Repo) -> Site:
         if repo not in self._sites:
             github = await self.runtime.github.for_repo(repo)
             details = await self._describe(repo, github)
-            self._sites[repo] = Site(Repo.parse(details["full_name"]), self.reader(github), details)
+            self._sites[repo] = Site(self.reader(github), details)
         return self._sites[repo]
 
     async def _describe(self, repo: Repo, github: GitHub) -> dict[str, Any]:
         asked = (self.key.id, str(repo).lower())
-        if not self.fresh and (known := _described.get(asked)) and time.monotonic() < known[0]:
-            return known[1]
-        _described.drop(asked)
+        if not self._fresh and (known := _described.get(asked)):
+            return known
+        _described.pop(asked, None)
         details: dict[str, Any] = await self.reader(github, follows_moves=True).get(repo.path())
         if not self.key.covers(details["full_name"]):
             raise OutOfScope(f"{repo} has been renamed, and its new name is outside this key's repositories.")
         if details["private"]:
             await agent_traces.note_private_reads(self.runtime, self.key.id, [details["full_name"]])
-        _described.put(asked, (time.monotonic() + _REMEMBERED_SECONDS, details))
+        _described[asked] = details
         return details

@@ -15,6 +15,7 @@ from pullgate.tools import (
     pull_reads,
     pull_update,
     repository_reads,
+    request_tools,
     review_post,
     searches,
 )
@@ -32,8 +33,8 @@ TOOLS: tuple[Tool[Any], ...] = (
     job_tools.JOB_LIST,
     job_tools.JOB_OUTPUT,
     job_tools.JOB_KILL,
-    job_tools.APPROVAL_STATUS,
-    job_tools.APPROVAL_CANCEL,
+    request_tools.APPROVAL_STATUS,
+    request_tools.APPROVAL_CANCEL,
     pull_create.PR_CREATE,
     pull_update.PR_UPDATE,
     pull_merge.PR_MERGE,

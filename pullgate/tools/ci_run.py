@@ -11,7 +11,7 @@ from pullgate.approvals.preview import Fact
 from pullgate.approvals.proposal import Proposal
 from pullgate.store import agent_jobs
 from pullgate.store.agent_jobs import AgentJob, Task
-from pullgate.store.review_jobs import Place, ReviewTarget, review_job
+from pullgate.store.review_jobs import ReviewTarget, review_job
 from pullgate.tools.call import Call
 from pullgate.tools.declaration import PullRef, Tool, Write, WriteArguments
 from pullgate.tools.issue_writes import subject_fact
@@ -51,7 +51,7 @@ async def _prepare(call: Call, arguments: RunArguments) -> Proposal[Head]:
 
 
 async def _unmoved(run: Execution, _: RunArguments, head: Head) -> Any:
-    entry = await run.get("/pulls/{number}", number=head.number)
+    entry = await run.site.get("/pulls/{number}", number=head.number)
     if entry["head"]["sha"] != head.sha:
         raise Stale(f"#{head.number} has a new commit since the request was made.")
     return entry
@@ -60,7 +60,7 @@ async def _unmoved(run: Execution, _: RunArguments, head: Head) -> Any:
 async def _run(run: Execution, arguments: RunArguments, head: Head) -> Outcome:
     approval, entry = run.approval, await _unmoved(run, arguments, head)
     await run.authorize()
-    place = Place(str(run.repo), approval.repo_id, approval.installation)
+    place = run.site.place
     # Both are safe to repeat: the job's id is fixed, and a review only makes GitHub match its verdict.
     job = AgentJob(
         id=f"job-{approval.id}",

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,14 +12,13 @@ from pullgate.approvals.policy import NotAllowed
 from pullgate.change import patch
 from pullgate.change.diff import parse_diff
 from pullgate.change.model import FileChange
-from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
 from pullgate.github.contents import read_files
 from pullgate.github.errors import Refused
-from pullgate.github.names import Repo
 from pullgate.review.config_file import CONFIG_PATHS
 from pullgate.tools.call import BadArguments
 from pullgate.tools.declaration import Arguments
+from pullgate.tools.site import Site
 
 MAX_FILES = 300
 MAX_TOUCHED_BYTES = 20 << 20
@@ -57,9 +56,8 @@ class Edit(Struct, frozen=True):
 class Trees:
     """Reads only the folders on the way to the paths asked for, each of them once."""
 
-    def __init__(self, github: GitHub, repo: Repo) -> None:
-        self.github = github
-        self.repo = repo
+    def __init__(self, site: Site) -> None:
+        self.site = site
         self._listings: dict[str, dict[str, Entry]] = {}
 
     async def entries(self, commit: str, paths: Iterable[str]) -> dict[str, Entry | None]:
@@ -78,13 +76,12 @@ class Trees:
         return found
 
     async def _list(self, tree: str) -> None:
-        reply: Any = await self.github.get(self.repo.path("/git/trees/{tree}", tree=tree))
+        reply = await self.site.get("/git/trees/{tree}", tree=tree)
         if reply["truncated"]:
             raise Refused("A folder has more entries than GitHub lists.")
-        entries = {
+        self._listings[tree] = {
             each["path"]: Entry(each["mode"], each["sha"], each.get("size", 0)) for each in reply["tree"]
         }
-        self._listings[tree] = entries
 
 
 def decoded(file: FileArgument) -> bytes | None:
@@ -105,7 +102,7 @@ async def edits_of(trees: Trees, commit: str, files: tuple[FileArgument, ...], d
     paths += [path for change, _ in patches for path in (change.previous_path, change.path) if path]
     _check_paths(paths)
     entries = await trees.entries(commit, paths)
-    old = await _contents(trees, commit, entries)
+    old = await _contents(trees.site, commit, entries)
     results: dict[str, tuple[bytes | None, str | None]] = {
         file.path: (decoded(file), {True: EXECUTABLE, False: PLAIN, None: None}[file.executable])
         for file in files
@@ -145,14 +142,14 @@ def _check_paths(paths: list[str]) -> None:
         raise BadArguments(f"{clash} is named twice, or as both a file and a folder.")
 
 
-async def _contents(trees: Trees, commit: str, entries: dict[str, Entry | None]) -> dict[str, bytes]:
+async def _contents(site: Site, commit: str, entries: dict[str, Entry | None]) -> dict[str, bytes]:
     present = {path: entry for path, entry in entries.items() if entry}
     for path, entry in present.items():
         if entry.mode not in (PLAIN, EXECUTABLE):
             raise BadArguments(f"{path} is a folder, a symlink or a submodule.", "Only files can be changed.")
     if sum(entry.size for entry in present.values()) > MAX_TOUCHED_BYTES:
         raise BadArguments(f"The files to change hold more than {MAX_TOUCHED_BYTES >> 20} MB.")
-    contents = await read_files(trees.github, trees.repo, commit, present)
+    contents = await read_files(site.github, site.repo, commit, present)
     if missing := present.keys() - contents.keys():
         raise Refused(f"GitHub didn't deliver {min(missing)}.")
     return contents

@@ -19,13 +19,13 @@ from pullgate.github.pull_state import read_branch_config
 from pullgate.review.base_config import base_config
 from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
-from pullgate.tools.branches import existing_tip, writable_tip
-from pullgate.tools.call import BadArguments, Call, Site
+from pullgate.tools.branches import existing_tip, resolve, tip_of, writable_tip
+from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.commit_edits import MAX_FILES, Edit, FileArgument, Trees, blob_id, decoded, edits_of
 from pullgate.tools.commit_preview import preview_edits
 from pullgate.tools.declaration import MAX_BODY, Arguments, Body, Branch, Title, Tool, Write, WriteArguments
 from pullgate.tools.pull_create import NewPull, credited, describe_opening, open_pull, open_pulls_from
-from pullgate.tools.repository_reads import resolve, tip_of
+from pullgate.tools.site import Site
 
 TRAILER = "Pullgate-Agent"
 _READ_AGAIN = "Read the files again, redo the change on them, and pass the commit that you read as `parent`."
@@ -74,13 +74,13 @@ async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
     base = arguments.base or (wish.base if wish else None) or site.default_branch
     if wish and wish.base not in (None, base):
         raise BadArguments("`base` and the pull request's `base` differ.")
-    tip = await writable_tip(site.get, branch, site.default_branch)
-    base_sha = (await existing_tip(site.get, base)).sha
+    tip = await writable_tip(site, branch)
+    base_sha = (await existing_tip(site, base)).sha
     read = await resolve(site, arguments.parent.lower()) if arguments.parent else None
     if tip is None and read and read != base_sha and await _is_ahead(site, read, base_sha):
         # The branch would bring along commits that the preview doesn't show.
         raise BadArguments(f"`parent` is not a commit of {base}.", "Name its branch as `base`.")
-    parent, trees = tip.sha if tip else read or base_sha, Trees(site.github, site.repo)
+    parent, trees = tip.sha if tip else read or base_sha, Trees(site)
     if not (edits := await edits_of(trees, parent, arguments.files, arguments.patch)):
         raise Conflict(f"{branch if tip else base} has that content already.")
     # A patch can't undo what the agent hasn't seen, as it must fit. Whole files can.
@@ -97,7 +97,7 @@ async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
     )
     subject = arguments.message.strip().splitlines()[0]
     pull = None
-    existing = await open_pulls_from(site.get, site.repo.owner, branch, base) if wish and tip else []
+    existing = await open_pulls_from(site, branch, base) if wish and tip else []
     if wish and not existing:
         pull = NewPull(wish.title or subject[:256], credited(wish.body, call.key), branch, base, wish.draft)
     message = f"{arguments.message.strip()}\n\n{TRAILER}: {call.key.name}"
@@ -148,7 +148,7 @@ async def _guard_by_traces(call: Call, site: Site, edits: list[Edit], start: str
 
 async def _unmoved(run: Execution, arguments: PushArguments, push: Push) -> None:
     if not run.has_sent("branch"):
-        tip = await writable_tip(run.get, arguments.branch, (await run.get(""))["default_branch"])
+        tip = await writable_tip(run.site, arguments.branch)
         if (tip and tip.sha) != push.tip:
             raise Stale(f"{arguments.branch} has moved since the request was made. Nothing was pushed.")
 
@@ -170,8 +170,8 @@ async def _push(run: Execution, arguments: PushArguments, push: Push) -> Outcome
         return {}
 
     async def find() -> Effect | None:
-        tip = await tip_of(run.get, branch)
-        comparison = tip and await run.get("/compare/{sha}...{tip}", sha=sha, tip=tip.sha)
+        tip = await tip_of(run.site, branch)
+        comparison = tip and await run.site.get("/compare/{sha}...{tip}", sha=sha, tip=tip.sha)
         return {} if comparison and not comparison["behind_by"] else None
 
     try:
@@ -185,18 +185,18 @@ async def _push(run: Execution, arguments: PushArguments, push: Push) -> Outcome
     )
     message = f"Pushed {sha[:7]} to {branch}."
     if push.pull is None:
-        return Outcome(message, url=f"{run.reader.settings.web_url}/{run.repo}/commit/{sha}", sha=sha)
+        return Outcome(message, url=f"{run.runtime.settings.web_url}/{run.repo}/commit/{sha}", sha=sha)
     opened = await open_pull(run, push.pull)
     return Outcome(f"{message} {opened.message}", url=opened.url, number=opened.number, sha=sha)
 
 
 async def _store_commit(run: Execution, github: GitHub, arguments: PushArguments, push: Push) -> Effect:
-    edits = await edits_of(Trees(run.reader, run.repo), push.parent, arguments.files, arguments.patch)
+    edits = await edits_of(Trees(run.site), push.parent, arguments.files, arguments.patch)
     entries = [
         {"path": edit.path, "mode": edit.mode, "type": "blob"} | await _content(run, github, edit.new)
         for edit in edits
     ]
-    base_tree = (await run.get("/git/commits/{sha}", sha=push.parent))["tree"]["sha"]
+    base_tree = (await run.site.get("/git/commits/{sha}", sha=push.parent))["tree"]["sha"]
     tree = await github.write("POST", run.repo.path("/git/trees"), {"base_tree": base_tree, "tree": entries})
     fields = {"message": push.message, "tree": tree["sha"], "parents": [push.parent]}
     commit = await github.write("POST", run.repo.path("/git/commits"), fields)

@@ -21,6 +21,7 @@ PullRef = Annotated[
     Positive | Annotated[str, Meta(max_length=500)], Meta(description="12, owner/repo#12 or its URL")
 ]
 Number = Annotated[Positive, Meta(description="The issue's or pull request's number")]
+Id = Annotated[str, Meta(min_length=1, max_length=100)]
 Cursor = Annotated[str, Meta(max_length=1000, description="From the reply before, to get the next page")]
 Limit = Annotated[int, Meta(ge=1, le=100, description="Items on one page")]
 Wait = Annotated[

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from pullgate.discipline.ledger.dashboard import Dashboard, dashboard, read_ledger
 from pullgate.discipline.ledger.fold import MAX_ID_LENGTH
 from pullgate.discipline.ledger.projection import project_feature
-from pullgate.tools.paging import cursor_for, offset_of
+from pullgate.tools.paging import cursor_page
 
 FeatureId = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH, description="The feature's id")]
 Entry = Annotated[
@@ -43,8 +43,8 @@ def find_feature(files: Mapping[str, bytes], feature_id: str) -> Entry | None:
 
 
 def dashboard_page(files: Mapping[str, bytes], cursor: str, limit: int) -> DashboardPage:
-    board, start = dashboard(files), offset_of(cursor)
+    board = dashboard(files)
     ordered = sorted(board.features, key=lambda feature: _ORDER.index(feature["status"]))
-    page = [feature | {"evidence": feature["evidence"][-1:]} for feature in ordered[start : start + limit]]
-    following = cursor_for(start + limit) if start + limit < len(ordered) else None
+    shown, following = cursor_page(ordered, cursor, limit)
+    page = [feature | {"evidence": feature["evidence"][-1:]} for feature in shown]
     return DashboardPage(**asdict(replace(board, features=page)), cursor=following)

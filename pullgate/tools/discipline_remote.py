@@ -12,9 +12,10 @@ from pullgate.github.contents import FileReader
 from pullgate.github.ledger_check import read_ledgers
 from pullgate.github.trees import differing_entries
 from pullgate.tools import discipline_reads as reads
-from pullgate.tools.call import Call, Site
+from pullgate.tools.branches import resolve
+from pullgate.tools.call import Call
 from pullgate.tools.declaration import Branch, Cursor, External, Limit, RepoArguments, Tool
-from pullgate.tools.repository_reads import resolve
+from pullgate.tools.site import Site
 
 
 class CommitArguments(RepoArguments, frozen=True, kw_only=True):

@@ -4,9 +4,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from pullgate.tools.call import BadArguments, Call, Site
+from pullgate.settings import Settings
+from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Cursor, External, Limit, Positive, RepoArguments, Tool
 from pullgate.tools.paging import Offset, cursor_for, excerpt, items_page, offset_of, position_of
+from pullgate.tools.site import Site
 
 _COMMENTS_AT_ONCE = 100
 
@@ -100,16 +102,16 @@ async def _comments(call: Call, site: Site, arguments: IssueArguments) -> IssueR
     template = "/issues/{number}/comments{?per_page,page}"
     entries, more = await _page(site, template, before + 1, _COMMENTS_AT_ONCE, number=arguments.number)
     comments = [Comment(each["id"], author_of(each), each["created_at"], each["body"]) for each in entries]
-    shown, end = comments_page(call, comments, start, arguments.limit)
+    shown, end = comments_page(call.settings, comments, start, arguments.limit)
     following = before * _COMMENTS_AT_ONCE + start + len(shown)
     return IssueResult(comments=shown, cursor=cursor_for(following) if end or more else None)
 
 
 def comments_page(
-    call: Call, comments: list[Comment], start: int, limit: int = _COMMENTS_AT_ONCE
+    settings: Settings, comments: list[Comment], start: int, limit: int = _COMMENTS_AT_ONCE
 ) -> tuple[list[Comment], int | None]:
-    count = min(limit, call.settings.max_comments)
-    return items_page(comments, start, count, call.settings.max_file_chars, lambda each: len(each.body))
+    count = min(limit, settings.max_comments)
+    return items_page(comments, start, count, settings.max_file_chars, lambda each: len(each.body))
 
 
 async def _page(site: Site, template: str, page: int, size: int, **variables: Any) -> tuple[Any, bool]:

@@ -147,7 +147,7 @@ async def _close(run: Execution, arguments: CloseArguments, subject: Subject) ->
 async def _same_issue(run: Execution, arguments: CommentArguments | CloseArguments, subject: Subject) -> Any:
     number = arguments.number
     try:
-        issue = await run.get("/issues/{number}", number=number)
+        issue = await run.site.get("/issues/{number}", number=number)
     except Moved:
         issue = None
     if issue is None or issue["id"] != subject.id:

@@ -20,8 +20,9 @@ from pullgate.store.opinions import Opinions
 from pullgate.tools import pull_view
 from pullgate.tools.call import Call
 from pullgate.tools.dispatch import call_tool
+from pullgate.tools.issue_reads import comments_page
 from pullgate.tools.job_results import Context, Found, wait_for_end
-from pullgate.tools.paging import items_page, masked, text_page
+from pullgate.tools.paging import masked, text_page
 from pullgate.tools.reader import Reader
 
 _KEPT_CHECKS = 100
@@ -66,9 +67,7 @@ async def _work(runtime: Runtime, job: AgentJob) -> Found:
     comments = await pull_view.read_comments(github, pull)
     checks = await pull_view.read_checks(github, repo, pull.head.sha)
     diff, more_diff = text_page(diff, 0, settings.max_diff_chars)
-    comments, more = items_page(
-        comments, 0, settings.max_comments, settings.max_file_chars, lambda each: len(each.body)
-    )
+    comments, more = comments_page(settings, comments, 0)
     context = Context(metadata, diff, checks[:_KEPT_CHECKS], comments, bool(more_diff or more))
     return msgspec.convert(masked(msgspec.to_builtins(Found(judgement, context))), Found)
 

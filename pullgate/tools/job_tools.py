@@ -1,4 +1,4 @@
-"""review_start, job_list, job_output, job_kill, and the tools that follow a request."""
+"""review_start, job_list, job_output and job_kill."""
 
 import asyncio
 import contextlib
@@ -9,21 +9,17 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from pullgate.approvals import decisions, inbox
-from pullgate.approvals.model import Approval, Conflict, NoSuchRequest
-from pullgate.approvals.policy import may_see
-from pullgate.approvals.restore import void_if_restored
+from pullgate.approvals.model import Conflict
 from pullgate.github.errors import NotFound
-from pullgate.runtime import Runtime
-from pullgate.store import agent_jobs, approvals
+from pullgate.store import agent_jobs
 from pullgate.store.agent_jobs import ACTIVE, MAX_ACTIVE, AgentJob, JobState, Task, TooManyJobs
-from pullgate.store.keys import Key
 from pullgate.tools.call import Call
 from pullgate.tools.declaration import (
     MAX_WAIT,
     Arguments,
     Cursor,
     External,
+    Id,
     PullRef,
     RepoArguments,
     Tool,
@@ -32,8 +28,6 @@ from pullgate.tools.declaration import (
 from pullgate.tools.job_results import Context, Found, wait_for_end
 from pullgate.tools.paging import cursor_for, offset_of
 from pullgate.tools.pull_view import ReportPage, report_page
-
-Id = Annotated[str, Meta(min_length=1, max_length=100)]
 
 
 class StartArguments(RepoArguments, frozen=True):
@@ -51,14 +45,6 @@ class JobArguments(ListArguments, frozen=True):
 class OutputArguments(JobArguments, frozen=True):
     wait: Wait = 0
     cursor: Cursor = ""
-
-
-class RequestArguments(Arguments, frozen=True):
-    id: Id
-
-
-class StatusArguments(RequestArguments, frozen=True):
-    wait: Wait = 0
 
 
 class JobSummary(Struct, frozen=True):
@@ -99,16 +85,6 @@ async def own_job(call: Call, job_id: str, repo: str | None = None) -> AgentJob:
 
 async def found_by(call: Call, job: AgentJob) -> Found:
     return msgspec.json.decode(await agent_jobs.output(call.runtime, job.id) or b"{}", type=Found)
-
-
-async def approval_for(runtime: Runtime, key: Key, approval_id: str, wait: float) -> Approval:
-    await void_if_restored(runtime)
-    request = await approvals.get_request(runtime, approval_id)
-    if request is None or not may_see(key, request):
-        raise NoSuchRequest
-    if wait:
-        return await inbox.wait_for_outcome(runtime, approval_id, min(wait, MAX_WAIT))
-    return await inbox.get_approval(runtime, approval_id)
 
 
 def _summary(job: AgentJob) -> JobSummary:
@@ -171,14 +147,6 @@ async def _kill(call: Call, arguments: JobArguments) -> JobSummary:
     return _summary(job)
 
 
-async def _status(call: Call, arguments: StatusArguments) -> Approval:
-    return await approval_for(call.runtime, call.key, arguments.id, arguments.wait)
-
-
-async def _cancel(call: Call, arguments: RequestArguments) -> Approval:
-    return await decisions.cancel(call.runtime, arguments.id, call.key)
-
-
 REVIEW_START = Tool(
     name="review_start",
     description="Start reviewing a pull request in the background. It writes nothing to GitHub.",
@@ -209,18 +177,5 @@ JOB_KILL = Tool(
     arguments=JobArguments,
     result=JobSummary,
     run=_kill,
-    changes=True,
-)
-APPROVAL_STATUS = Tool(
-    name="approval_status",
-    description="A request's state and outcome, such as a denial's reason. `wait` waits for one.",
-    arguments=StatusArguments,
-    run=_status,
-)
-APPROVAL_CANCEL = Tool(
-    name="approval_cancel",
-    description="Withdraw a pending request.",
-    arguments=RequestArguments,
-    run=_cancel,
     changes=True,
 )

@@ -31,6 +31,11 @@ def offset_of(cursor: str) -> int:
     return position_of(cursor, Offset) if cursor else 0
 
 
+def cursor_page(items: Sequence[Item], cursor: str, count: int) -> tuple[list[Item], str | None]:
+    page, end = items_page(items, offset_of(cursor), count)
+    return page, cursor_for(end) if end else None
+
+
 def text_page(text: str, start: int, size: int) -> tuple[str, int | None]:
     """A page that ends with a line where it can, and where the next starts. Mask the whole text first."""
     end = start + size
@@ -41,7 +46,7 @@ def text_page(text: str, start: int, size: int) -> tuple[str, int | None]:
 
 
 def items_page(
-    items: Sequence[Item], start: int, count: int, room: int, size: Callable[[Item], int]
+    items: Sequence[Item], start: int, count: int, room: int = 0, size: Callable[[Item], int] = lambda _: 0
 ) -> tuple[list[Item], int | None]:
     """Whole items, at least one, until there are `count` or they fill `room`."""
     page: list[Item] = []

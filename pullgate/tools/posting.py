@@ -24,7 +24,7 @@ async def post_text(run: Execution, step: str, path: str, listing: str, fields: 
 
     async def made_since(moment: datetime) -> Effect | None:
         since = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
-        async for entry in run.reader.pages(f"{listing}&per_page=100&since={since}"):
+        async for entry in run.site.github.pages(f"{listing}&per_page=100&since={since}"):
             is_alike = (
                 _words(entry) == wanted and entry["created_at"] >= since and "pull_request" not in entry
             )

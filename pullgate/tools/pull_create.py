@@ -15,11 +15,11 @@ from pullgate.review.escaping import counted
 from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
 from pullgate.store.keys import Key
-from pullgate.tools.branches import existing_tip
-from pullgate.tools.call import BadArguments, Call, Site
+from pullgate.tools.branches import existing_tip, tip_of
+from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Body, Branch, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
-from pullgate.tools.repository_reads import tip_of
+from pullgate.tools.site import Site
 
 PERMISSIONS = {"pull_requests": "write", "contents": "read"}
 _STEP = "pull request"
@@ -66,14 +66,14 @@ def credited_owners(body: str) -> set[str]:
     return {owner.lower() for owner in _CREDIT.findall(body) if owner}
 
 
-async def open_pulls_from(get: Any, owner: str, head: str, base: str | None = None) -> list[Any]:
-    return list(await get("/pulls?state=open{&head,base}", head=f"{owner}:{head}", base=base))
+async def open_pulls_from(site: Site, head: str, base: str | None = None) -> list[Any]:
+    return list(await site.get("/pulls?state=open{&head,base}", head=f"{site.repo.owner}:{head}", base=base))
 
 
 async def describe_opening(site: Site, pull: NewPull, proposal: Proposal[Any]) -> None:
     if pull.head == pull.base:
         raise BadArguments(f"{pull.head} is both the head and the base.")
-    if existing := await open_pulls_from(site.get, site.repo.owner, pull.head, pull.base):
+    if existing := await open_pulls_from(site, pull.head, pull.base):
         raise Conflict(f"#{existing[0]['number']} is open for {pull.head} already.", "pr_update changes it.")
     kind = "Draft pull request" if pull.draft else "Pull request"
     proposal.facts.append(Fact(kind, f"{pull.head} into {pull.base}"))
@@ -88,7 +88,7 @@ async def open_pull(run: Execution, pull: NewPull) -> Outcome:
         return effect(await github.write("POST", run.repo.path("/pulls"), pull))
 
     async def find() -> Effect | None:
-        for entry in await open_pulls_from(run.get, run.repo.owner, pull.head, pull.base):
+        for entry in await open_pulls_from(run.site, pull.head, pull.base):
             if author_of(entry) == await run.login() and entry["title"].strip() == pull.title.strip():
                 return effect(entry)
         return None
@@ -106,7 +106,7 @@ async def _prepare(call: Call, arguments: CreateArguments) -> Proposal[Opening]:
         raise BadArguments("The head must be a branch of the same repository.", "commit_push makes one.")
     base = arguments.base or site.default_branch
     hint = "Push it first; without git credentials, use commit_push or `pullgate push --pr`."
-    tip, base_tip = await together([existing_tip(site.get, head, hint), existing_tip(site.get, base)])
+    tip, base_tip = await together([existing_tip(site, head, hint), existing_tip(site, base)])
     pull = NewPull(arguments.title, credited(arguments.body, call.key), head, base, arguments.draft)
     proposal = Proposal(
         title=f"Open pull request: {pull.title}", target=Opening(pull, tip.sha), permissions=PERMISSIONS
@@ -126,7 +126,7 @@ async def _prepare(call: Call, arguments: CreateArguments) -> Proposal[Opening]:
 
 async def _unmoved(run: Execution, _: CreateArguments, opening: Opening) -> None:
     if not run.has_sent(_STEP):
-        tip = await tip_of(run.get, opening.pull.head)
+        tip = await tip_of(run.site, opening.pull.head)
         if tip is None or tip.sha != opening.head_sha:
             raise Stale(f"{opening.pull.head} has moved since the request was made.")
 

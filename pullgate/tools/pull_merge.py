@@ -11,7 +11,6 @@ from pullgate.approvals.preview import Fact, Text
 from pullgate.approvals.proposal import Proposal
 from pullgate.github.client import GitHub
 from pullgate.github.errors import Refused, Unavailable
-from pullgate.github.names import Repo
 from pullgate.github.pull_state import login_of
 from pullgate.review.base_config import base_config
 from pullgate.review.escaping import counted
@@ -19,15 +18,15 @@ from pullgate.review.pull import Pull
 from pullgate.runtime import Runtime
 from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
-from pullgate.tools.branches import existing_tip, rules_of, writable_tip
-from pullgate.tools.call import Call, Site
+from pullgate.tools.branches import existing_tip, rules_of, tip_of, writable_tip
+from pullgate.tools.call import Call
 from pullgate.tools.declaration import MAX_BODY, PullRef, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
 from pullgate.tools.issue_writes import subject_fact
 from pullgate.tools.pull_create import credited_owners, open_pulls_from
 from pullgate.tools.pull_reads import pull_at
 from pullgate.tools.pull_view import is_from_fork, read_checks
-from pullgate.tools.repository_reads import tip_of
+from pullgate.tools.site import Site
 
 Method = Literal["merge", "squash", "rebase"]
 _SWITCHES: dict[Method, str] = {
@@ -71,10 +70,10 @@ class Standing(Struct, frozen=True):
     has_queue: bool
 
 
-async def _standing(runtime: Runtime, github: GitHub, repo: Repo, entry: Any) -> Standing:
+async def _standing(runtime: Runtime, site: Site, entry: Any) -> Standing:
     """Raises if the required reviews are met only thanks to the owner of the agent that opened it."""
-    variables = {"owner": repo.owner, "name": repo.name, "number": entry["number"]}
-    found = (await github.graphql(_STANDING, variables))["repository"]["pullRequest"]
+    variables = {"owner": site.repo.owner, "name": site.repo.name, "number": entry["number"]}
+    found = (await site.github.graphql(_STANDING, variables))["repository"]["pullRequest"]
     owners = credited_owners(entry["body"] or "")
     if owner := await agent_traces.pull_owner(runtime, entry["base"]["repo"]["id"], entry["number"]):
         owners.add(owner.lower())
@@ -84,9 +83,7 @@ async def _standing(runtime: Runtime, github: GitHub, repo: Repo, entry: Any) ->
     approvers = [login for login, state in opinions.items() if state == "APPROVED"]
     counting = [login for login in approvers if login.lower() not in owners]
     if discounted := [login for login in approvers if login not in counting]:
-        rules = await rules_of(
-            lambda path, **names: github.get(repo.path(path, **names)), entry["base"]["ref"]
-        )
+        rules = await rules_of(site, entry["base"]["ref"])
         classic = (found["baseRef"] or {}).get("refUpdateRule") or {}
         needed = max(
             classic.get("requiredApprovingReviewCount") or 0,
@@ -103,10 +100,8 @@ async def _standing(runtime: Runtime, github: GitHub, repo: Repo, entry: Any) ->
                 f"It needs {counted(int(needed), 'approving review')} from other people.",
             )
     objectors = [login for login, state in opinions.items() if state == "CHANGES_REQUESTED"]
-    blocked = found["reviewDecision"] not in (None, "APPROVED") or entry["mergeable_state"] in (
-        "blocked",
-        "behind",
-    )
+    lacks_reviews = found["reviewDecision"] not in (None, "APPROVED")
+    blocked = lacks_reviews or entry["mergeable_state"] in ("blocked", "behind")
     return Standing(counting, discounted, objectors, blocked, found["isMergeQueueEnabled"])
 
 
@@ -120,8 +115,8 @@ async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
     allowed = [method for method, switch in _SWITCHES.items() if site.details.get(switch, True)]
     if (method := arguments.method or allowed[0]) not in allowed:
         raise Refused(f"{site.repo} doesn't allow the method {method}.", f"It allows {', '.join(allowed)}.")
-    standing = await _standing(call.runtime, site.github, site.repo, entry)
-    kept = await _reason_to_keep(site.get, site.repo, entry) if arguments.delete_branch else ""
+    standing = await _standing(call.runtime, site, entry)
+    kept = await _reason_to_keep(site, entry) if arguments.delete_branch else ""
     delete = entry["head"]["ref"] if arguments.delete_branch and not kept else None
     verdict, passed = _verdict(site, pull)
     size = f"{counted(entry['commits'], 'commit')}, {counted(entry['changed_files'], 'file')}"
@@ -174,26 +169,23 @@ def _verdict(site: Site, pull: Pull) -> tuple[str, bool]:
     return "none on this commit", False
 
 
-async def _reason_to_keep(get: Any, repo: Repo, entry: Any) -> str:
+async def _reason_to_keep(site: Site, entry: Any) -> str:
     branch = entry["head"]["ref"]
     if is_from_fork(entry):
         return "it belongs to a fork"
     try:
-        tip = await writable_tip(get, branch, entry["base"]["repo"]["default_branch"])
+        tip = await writable_tip(site, branch)
     except NotAllowed:
         return "it is the default branch or a protected one"
     if tip is None or tip.sha != entry["head"]["sha"]:
         return "it has newer commits" if tip else "it is gone already"
-    users = [
-        *await get("/pulls?state=open{&base}", base=branch),
-        *await open_pulls_from(get, repo.owner, branch),
-    ]
+    users = await site.get("/pulls?state=open{&base}", base=branch) + await open_pulls_from(site, branch)
     others = [each["number"] for each in users if each["number"] != entry["number"]]
     return f"#{others[0]} uses it" if others else ""
 
 
 async def _unmoved(run: Execution, _: MergeArguments, merge: Merge) -> Any:
-    entry = await run.get("/pulls/{number}", number=merge.number)
+    entry = await run.site.get("/pulls/{number}", number=merge.number)
     if not run.has_sent("merge"):
         if entry["state"] != "open":
             raise Stale(f"#{merge.number} has been {'merged' if entry['merged'] else 'closed'} meanwhile.")
@@ -205,7 +197,7 @@ async def _unmoved(run: Execution, _: MergeArguments, merge: Merge) -> Any:
 
 async def _check_approver(run: Execution, entry: Any) -> None:
     """An unmet rule stops a person with write access, but not an App that may bypass it."""
-    standing = await _standing(run.runtime, run.reader, run.repo, entry)
+    standing = await _standing(run.runtime, run.site, entry)
     if run.approval.decided_as == "admin":
         return
     if standing.has_queue or standing.blocked:
@@ -215,7 +207,7 @@ async def _check_approver(run: Execution, entry: Any) -> None:
         )
     base = entry["base"]["ref"]
     if entry["mergeable_state"] == "unknown" and (
-        (await existing_tip(run.get, base)).protected or await rules_of(run.get, base)
+        (await existing_tip(run.site, base)).protected or await rules_of(run.site, base)
     ):
         raise Unavailable("GitHub has not yet worked out whether the protection rules are met.")
 
@@ -232,12 +224,9 @@ async def _merge(run: Execution, arguments: MergeArguments, merge: Merge) -> Out
         return {"sha": (await github.write("PUT", f"{path}/merge", fields))["sha"]}
 
     async def find() -> Effect | None:
-        now = await run.reader.get(path)
-        return (
-            {"sha": now["merge_commit_sha"]}
-            if now["merged"] and now["head"]["sha"] == merge.head_sha
-            else None
-        )
+        now = await run.site.github.get(path)
+        is_ours = now["merged"] and now["head"]["sha"] == merge.head_sha
+        return {"sha": now["merge_commit_sha"]} if is_ours else None
 
     try:
         made = await run.once("merge", send, find)
@@ -272,9 +261,9 @@ async def _delete(run: Execution, entry: Any, branch: str) -> str:
         return {}
 
     async def find() -> Effect | None:
-        return None if await tip_of(run.get, branch) else {}
+        return None if await tip_of(run.site, branch) else {}
 
-    if not run.has_sent("delete branch") and (kept := await _reason_to_keep(run.get, run.repo, entry)):
+    if not run.has_sent("delete branch") and (kept := await _reason_to_keep(run.site, entry)):
         return f"{branch} was not deleted: {kept}."
     try:
         await run.once("delete branch", send, find)

@@ -15,15 +15,24 @@ from pullgate.review.base_config import BaseConfig
 from pullgate.review.ci_failure import Failure
 from pullgate.review.pull import Pull
 from pullgate.tools import pull_view
-from pullgate.tools.call import Call, Site
+from pullgate.tools.call import Call
 from pullgate.tools.declaration import Cursor, External, PullRef, RepoArguments, Tool
 from pullgate.tools.issue_reads import Comment, comments_page
-from pullgate.tools.paging import Offset, Sha, cursor_for, offset_of, position_of, text_page
+from pullgate.tools.paging import (
+    Offset,
+    Sha,
+    cursor_for,
+    cursor_page,
+    items_page,
+    position_of,
+    text_page,
+)
 from pullgate.tools.pull_view import Metadata, ReportPage
 from pullgate.tools.reader import Moved
+from pullgate.tools.site import Site
 
 Field = Literal["metadata", "diff", "comments", "ci", "findings"]
-CHECKS_ON_A_PAGE = 100
+_CHECKS_ON_A_PAGE = 100
 
 
 class ReviewArguments(RepoArguments, frozen=True):
@@ -90,9 +99,10 @@ async def _review(call: Call, arguments: ReviewArguments) -> PullRequest:
         if field == "metadata":
             return await pull_view.read_metadata(site.github, site.repo, number), None
         if field == "comments":
-            return comments_page(call, await pull_view.read_comments(site.github, pull), start)
+            return comments_page(call.settings, await pull_view.read_comments(site.github, pull), start)
         if field == "ci":
-            return _checks_page(await pull_view.read_checks(site.github, site.repo, at.head), start)
+            checks = await pull_view.read_checks(site.github, site.repo, at.head)
+            return items_page(checks, start, _CHECKS_ON_A_PAGE)
         if pull.head.sha != at.head:
             raise Conflict("The pull request has a new commit since the page before.", "Start again.")
         judgement = await judge(site.github, pull, Brief(filtered=False, adjust=_rules_only), heed_stop=False)
@@ -111,18 +121,11 @@ async def _checks(call: Call, arguments: ChecksArguments) -> Checks:
     site, number = await call.pull(arguments.repo, arguments.pr)
     head = (await site.get("/pulls/{number}", number=number))["head"]["sha"]
     found = await ci_logs.read_checks(site.github, site.repo, head)
-    checks, end = _checks_page([pull_view.shown(check) for check in found], offset_of(arguments.cursor))
+    checks, cursor = cursor_page(list(map(pull_view.shown, found)), arguments.cursor, _CHECKS_ON_A_PAGE)
     failures = None
     if arguments.logs and not arguments.cursor:
         failures = await ci_logs.read_failures(site.github, call.runtime.http, site.repo, found)
-    return Checks(
-        head, found[0].state if found else "neutral", checks, failures, cursor_for(end) if end else None
-    )
-
-
-def _checks_page(checks: list[Check], start: int) -> tuple[list[Check], int | None]:
-    end = start + CHECKS_ON_A_PAGE
-    return checks[start:end], end if end < len(checks) else None
+    return Checks(head, found[0].state if found else "neutral", checks, failures, cursor)
 
 
 GH_REVIEW = Tool(

@@ -78,7 +78,7 @@ async def _prepare(call: Call, arguments: UpdateArguments) -> Proposal[Edit]:
     if not (new := {name: value for name, value in asked.items() if not _has(name, old[name], value)}):
         raise Conflict(f"#{number} is like that already.")
     if "base" in new:
-        await existing_tip(site.get, new["base"])
+        await existing_tip(site, new["base"])
     edit = Edit(number, new, {name: fingerprint(old[name]) for name in new if name != "reviewers"})
     # GitHub lets an App change draft status only if it may write contents too.
     permissions = PERMISSIONS | ({"contents": "write"} if "ready" in new else {})
@@ -107,7 +107,7 @@ def _spell(value: Any) -> str:
 
 
 async def _unmoved(run: Execution, _: UpdateArguments, edit: Edit) -> Any:
-    entry = await run.get("/pulls/{number}", number=edit.number)
+    entry = await run.site.get("/pulls/{number}", number=edit.number)
     present = _fields(entry)
     for name in (name for step, names in _STEPS.items() if not run.has_sent(step) for name in names):
         if name in edit.old and fingerprint(present[name]) != edit.old[name]:
@@ -141,7 +141,7 @@ async def _apply(run: Execution, entry: Any, step: str, fields: dict[str, Any]) 
         return {}
 
     async def find() -> Effect | None:
-        present = _fields(await run.reader.get(path))
+        present = _fields(await run.site.github.get(path))
         return {} if all(_has(name, present[name], value) for name, value in fields.items()) else None
 
     await run.once(step, send, find)

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+from cachetools import LRUCache
 from msgspec import Struct
 
 from pullgate.approvals.preview import Check, CheckState
@@ -17,11 +18,10 @@ from pullgate.review.report import FileReport, Verdict
 from pullgate.rules.finding import Finding
 from pullgate.tools.diffs import unified_diff
 from pullgate.tools.issue_reads import Comment, author_of
-from pullgate.tools.reader import Recent
 
 FINDINGS_ON_A_PAGE = 50
 _FILES_ON_A_PAGE = 200
-_diffs: Recent[str] = Recent(64 << 20)
+_diffs: LRUCache[tuple[object, ...], str] = LRUCache(64 << 20, lambda text: min(len(text) + 200, 48 << 20))
 
 
 class Metadata(Struct, frozen=True):
@@ -85,8 +85,7 @@ async def read_diff(github: GitHub, repo: Repo, repo_id: int, base: str, head: s
     key = (github.settings.github_api_url, repo_id, base, head)
     if (text := _diffs.get(key)) is None:
         snapshot = await read_snapshot(github, repo, base, head)
-        text = await asyncio.to_thread(unified_diff, snapshot.change.files)
-        _diffs.put(key, text, min(len(text) + 200, 48 << 20))
+        text = _diffs[key] = await asyncio.to_thread(unified_diff, snapshot.change.files)
     return text
 
 

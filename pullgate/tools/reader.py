@@ -1,15 +1,13 @@
 """The client that tools read with. It revalidates by ETag, notices what has moved, and can't write."""
 
-from collections import OrderedDict
-from collections.abc import Hashable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import httpx
+from cachetools import LRUCache
 
 from pullgate.errors import PullgateError
 from pullgate.github.client import JSON, GitHub
 
-Value = TypeVar("Value")
 _PATIENCE = 2.0
 _KEPT_HEADERS = ("etag", "link", "content-type")
 
@@ -20,31 +18,9 @@ class Moved(PullgateError):
     code = "not_found"
 
 
-class Recent(Generic[Value]):
-    """A cache that drops what was used least recently once its sizes pass `room`."""
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-        self._entries: OrderedDict[Hashable, tuple[Value, int]] = OrderedDict()
-
-    def get(self, key: Hashable) -> Value | None:
-        if key not in self._entries:
-            return None
-        self._entries.move_to_end(key)
-        return self._entries[key][0]
-
-    def put(self, key: Hashable, value: Value, size: int = 1) -> None:
-        self.drop(key)
-        self._entries[key] = (value, size)
-        self._room -= size
-        while self._room < 0:
-            self.drop(next(iter(self._entries)))
-
-    def drop(self, key: Hashable) -> None:
-        self._room += self._entries.pop(key, (None, 0))[1]
-
-
-_replies: Recent[tuple[dict[str, str], bytes]] = Recent(4 << 20)
+_replies: LRUCache[tuple[object, ...], tuple[dict[str, str], bytes]] = LRUCache(
+    4 << 20, getsizeof=lambda reply: len(reply[1]) + 1000
+)
 """Headers and content alone: a whole response keeps its request and its connection's state alive too."""
 
 
@@ -71,7 +47,7 @@ class Reader(GitHub):
             return httpx.Response(200, headers=known[0], content=known[1], request=response.request)
         if "etag" in response.headers and len(response.content) < 1 << 20:
             headers = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
-            _replies.put(key, (headers, response.content), len(response.content) + 1000)
+            _replies[key] = headers, response.content
         return response
 
     def _url_of(self, path: str) -> httpx.URL:

@@ -1,37 +1,32 @@
 """gh_repo and gh_file."""
 
+import asyncio
 import base64
-import re
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from cachetools import LRUCache
+from msgspec import Meta
 
 from pullgate.approvals.preview import Visibility
 from pullgate.change.content import to_utf8
 from pullgate.github.client import RAW
-from pullgate.github.errors import NotFound
 from pullgate.github.names import api_path
 from pullgate.rules.secrets import mask
 from pullgate.store import agent_traces
 from pullgate.store.key_use import in_background
-from pullgate.tools.call import BadArguments, Call, Site, visibility_of
+from pullgate.tools.branches import Tip, resolve, tip_of
+from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Branch, Cursor, External, RepoArguments, Tool
-from pullgate.tools.paging import Offset, Sha, cursor_for, position_of, text_page
-from pullgate.tools.reader import Moved, Recent
+from pullgate.tools.paging import Offset, Sha, cursor_for, items_page, position_of, text_page
+from pullgate.tools.site import Site
 
 MAX_FILE_BYTES = 20 << 20
 _ENTRIES = 200
-_texts: Recent[str] = Recent(2 * MAX_FILE_BYTES)
+_texts: LRUCache[str, str] = LRUCache(2 * MAX_FILE_BYTES, lambda text: min(len(text) + 200, MAX_FILE_BYTES))
 
 
 class RepositoryArguments(RepoArguments, frozen=True):
     branch: Annotated[Branch | None, Meta(description="Also say where this branch is")] = None
-
-
-class Tip(Struct, frozen=True):
-    sha: str
-    tree: str
-    protected: bool
 
 
 class Repository(External, frozen=True):
@@ -65,26 +60,6 @@ class File(External, frozen=True):
     cursor: str | None = None
 
 
-async def tip_of(get: Any, branch: str) -> Tip | None:
-    """`get` is a Site's or an Execution's."""
-    try:
-        found = await get("/branches{/name*}", name=branch.split("/"))
-    except (NotFound, Moved):  # The old name of a renamed branch redirects.
-        return None
-    return Tip(found["commit"]["sha"], found["commit"]["commit"]["tree"]["sha"], found["protected"])
-
-
-async def resolve(site: Site, ref: str) -> str:
-    if re.fullmatch("[0-9a-f]{40}", ref):
-        return ref
-    path = site.repo.path("/commits/{ref}", ref=ref)
-    sha = (await site.github.request("GET", path, accept="application/vnd.github.sha")).text.strip()
-    # A name such as `main/status` reaches another endpoint.
-    if not re.fullmatch("[0-9a-f]{40}", sha):
-        raise NotFound(f"{site.repo} has no branch, tag or commit {ref}.")
-    return sha
-
-
 async def _describe(call: Call, arguments: RepositoryArguments) -> Repository:
     call.start_afresh()
     site = await call.site(arguments.repo)
@@ -92,7 +67,7 @@ async def _describe(call: Call, arguments: RepositoryArguments) -> Repository:
     return Repository(
         repo=str(site.repo),
         url=details["html_url"],
-        visibility=visibility_of(details),
+        visibility=site.visibility,
         default_branch=site.default_branch,
         description=details["description"] or "",
         archived=details["archived"],
@@ -101,7 +76,7 @@ async def _describe(call: Call, arguments: RepositoryArguments) -> Repository:
         open_issues=details["open_issues_count"],
         language=details["language"],
         topics=tuple(details.get("topics", ())),
-        branch=await tip_of(site.get, arguments.branch) if arguments.branch else None,
+        branch=await tip_of(site, arguments.branch) if arguments.branch else None,
     )
 
 
@@ -116,8 +91,8 @@ async def _read(call: Call, arguments: FileArguments) -> File:
     entry = await site.github.get(f"{site.repo.path('/contents')}{below}?ref={commit}")
     if isinstance(entry, list):
         names = [each["name"] + "/" * (each["type"] == "dir") for each in entry]
-        cursor = cursor_for((commit, start + _ENTRIES)) if start + _ENTRIES < len(names) else None
-        return File(path, commit, "folder", entries=names[start : start + _ENTRIES], cursor=cursor)
+        names, end = items_page(names, start, _ENTRIES)
+        return File(path, commit, "folder", entries=names, cursor=cursor_for((commit, end)) if end else None)
     if entry.get("submodule_git_url") or entry["type"] == "submodule":
         return File(path, commit, "submodule", content=entry["sha"])
     if entry["type"] == "symlink":
@@ -149,8 +124,7 @@ async def _text(site: Site, entry: Any) -> str | None:
             content = (await site.github.request("GET", path, accept=RAW)).content
         if b"\0" in (content := to_utf8(content))[:8000]:
             return None
-        text = mask(content.decode(errors="replace"))
-        _texts.put(entry["sha"], text, len(text) + 200)
+        text = _texts[entry["sha"]] = await asyncio.to_thread(mask, content.decode(errors="replace"))
     return text
 
 

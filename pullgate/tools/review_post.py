@@ -22,9 +22,9 @@ from pullgate.review.pull import Pull
 from pullgate.store.approval_steps import Effect
 from pullgate.store.publishing_lock import publishing_lock
 from pullgate.tools.call import BadArguments, Call
-from pullgate.tools.declaration import Body, Tool, Write, WriteArguments
+from pullgate.tools.declaration import Body, Id, Tool, Write, WriteArguments
 from pullgate.tools.diffs import text_diff
-from pullgate.tools.job_tools import Id, found_by, own_job
+from pullgate.tools.job_tools import found_by, own_job
 from pullgate.tools.posting import post_comment
 from pullgate.tools.pull_reads import pull_at
 
@@ -114,7 +114,7 @@ def _missing(posting: Posting, pull: Pull) -> CommentPlan:
 async def _post(run: Execution, arguments: PostArguments, posting: Posting) -> Outcome:
     number = posting.plan.number
     async with publishing_lock(run.runtime, run.approval.repo_id, number):
-        pull = await read_pull(run.reader, run.repo, number)
+        pull = await read_pull(run.site.github, run.repo, number)
         if not run.approval.key_id and not run.steps and pull.head.sha != posting.plan.head:
             raise Stale(f"#{number} has a new commit, which gets a review of its own.")
         plan = _missing(posting, pull)
@@ -125,7 +125,7 @@ async def _post(run: Execution, arguments: PostArguments, posting: Posting) -> O
         if plan.restatements:
             await run.prepared("edits", lambda github: _send(github, replace(plan, inline=(), summary=None)))
         if not plan.is_empty:
-            pull = await read_pull(run.reader, run.repo, number)
+            pull = await read_pull(run.site.github, run.repo, number)
     comment = await post_comment(run, number, arguments.body) if arguments.body.strip() else None
     message = "Posted the review." if run.steps or not plan.is_empty else "All of it was posted already."
     if unplaced := len(_missing(posting, pull).inline):
@@ -147,7 +147,7 @@ async def _publish(
     run: Execution, posting: Posting, plan: CommentPlan, step: str, part: Callable[[CommentPlan], CommentPlan]
 ) -> None:
     async def find() -> Effect | None:
-        pull = await read_pull(run.reader, run.repo, plan.number)
+        pull = await read_pull(run.site.github, run.repo, plan.number)
         return {} if part(_missing(posting, pull)).is_empty else None
 
     if run.has_sent(step) or not part(plan).is_empty:

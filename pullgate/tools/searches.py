@@ -15,7 +15,7 @@ from pullgate.store import agent_traces
 from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Cursor, External, Limit, RepoArguments, Tool
 from pullgate.tools.issue_reads import Issue, issue_of
-from pullgate.tools.paging import cursor_for, offset_of
+from pullgate.tools.paging import cursor_page
 
 _MAX_ACCOUNTS = 5
 _EXCERPT = 300
@@ -92,7 +92,7 @@ async def _search(call: Call, arguments: SearchArguments) -> Matches:
     if arguments.sort:
         field = _SORT_FIELDS[arguments.sort]
         found.sort(key=lambda entry: entry[field], reverse=arguments.order == "desc")
-    shown, cursor = _page(found, arguments.cursor, arguments.limit)
+    shown, cursor = cursor_page(found, arguments.cursor, arguments.limit)
     # Opening a repository is what notes that a private one was read.
     await together(call.site(repo) for repo in {_repo_of(entry) for entry in shown})
     size = min(_EXCERPT, call.settings.excerpt_chars)
@@ -121,7 +121,7 @@ async def _search_repositories(call: Call, arguments: RepositorySearchArguments)
         for node in reply["search"]["nodes"]
         if node and call.key.covers(node["nameWithOwner"])
     }
-    shown, cursor = _page(list(found.values()), arguments.cursor, arguments.limit)
+    shown, cursor = cursor_page(list(found.values()), arguments.cursor, arguments.limit)
     await agent_traces.note_private_reads(
         call.runtime, call.key.id, [each.repo for each in shown if each.private]
     )
@@ -151,11 +151,6 @@ async def _accounts(call: Call) -> list[tuple[GitHub, str]]:
 
 def _repo_of(entry: Any) -> str:
     return "/".join(entry["repository_url"].split("/")[-2:])
-
-
-def _page(found: list[Any], cursor: str, limit: int) -> tuple[list[Any], str | None]:
-    end = offset_of(cursor) + limit
-    return found[end - limit : end], cursor_for(end) if end < len(found) else None
 
 
 GH_SEARCH = Tool(

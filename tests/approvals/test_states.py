@@ -17,6 +17,7 @@ from pullgate.approvals.restore import void_open_requests
 from pullgate.runtime import Runtime
 from pullgate.settings_source import SettingsSource
 from pullgate.store import audit, keys
+from pullgate.store.approval_index import Filter, pending_counts
 from pullgate.tools.call import Call
 from pullgate.tools.dispatch import call_tool
 from tests.support.agents import KeyHolder
@@ -107,14 +108,12 @@ class Queue(RuleBasedStateMachine):
 
     @invariant()
     def the_store_and_github_agree_with_the_model(self):
-        listed = self.run(
-            inbox.list_requests(self.runtime, inbox.Filter(state=None, agent=self.key.name))
-        ).requests
+        listed = self.run(inbox.list_requests(self.runtime, Filter(state=None, agent=self.key.name))).requests
         assert {each.id: each.state for each in listed} == {
             id_: states[-1] for id_, states in self.history.items()
         }
         waiting = sum(each.state == "pending" for each in listed)
-        assert self.run(inbox.pending_counts(self.runtime)).agents.get(self.key.name, 0) == waiting
+        assert self.run(pending_counts(self.runtime)).agents.get(self.key.name, 0) == waiting
         assert (
             Counter(list(self.history)[int(comment.body)] for comment in self.issue.comments) == +self.effects
         )

@@ -6,7 +6,7 @@ import re
 import httpx
 
 from pullgate_service.console.links import login_link
-from pullgate_service.console.site import PARTS
+from pullgate_service.console.routing import PARTS
 from tests.support.agents import KeyHolder, every_write, in_store
 from tests.support.console import allow_sign_in, field
 from tests.support.pulls import reviewed

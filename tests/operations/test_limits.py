@@ -45,7 +45,7 @@ CONSTANTS = {
     "Failing checks looked into": "pullgate.github.ci_logs:MAX_FAILURES",
     "A job's log": "pullgate.github.ci_logs:MAX_DOWNLOAD_BYTES",
     "An answer": "pullgate.model.endpoint:MAX_REPLY_BYTES",
-    "A form": "pullgate_service.console.site:_MAX_FORM_BYTES",
+    "A form": "pullgate_service.console.routing:_MAX_FORM_BYTES",
     "Keys": "pullgate.store.keys:MAX_KEYS",
     "Jobs set aside": "pullgate.store.queue:MAX_SET_ASIDE",
 }

@@ -12,9 +12,9 @@ from pullgate.approvals.policy import is_operator, may_see
 from pullgate.runtime import Runtime
 from pullgate.settings import Action
 from pullgate.store import approvals, audit
+from pullgate.store.approval_index import Filter, known_repos
 from pullgate.store.keys import Key
-from pullgate.tools.declaration import Wait
-from pullgate.tools.job_tools import approval_for
+from pullgate.tools.declaration import MAX_WAIT, Wait
 from pullgate.tools.replies import Reply, success
 from pullgate_service.api.exchange import json_of, query_of, require_admin, while_connected
 
@@ -58,8 +58,8 @@ async def listing(runtime: Runtime, key: Key, request: Request) -> Reply:
     query = query_of(request, ListQuery)
     repos = [query.repo] if query.repo else None
     if repos is None and not key.covers_all:
-        repos = [name for name, _ in await inbox.known_repos(runtime)]
-    only = inbox.Filter(
+        repos = [name for name, _ in await known_repos(runtime)]
+    only = Filter(
         state=query.state,
         repos=None if repos is None else list(filter(key.covers, repos)),
         agent=query.agent if key.role == "admin" else key.name,
@@ -74,10 +74,9 @@ async def listing(runtime: Runtime, key: Key, request: Request) -> Reply:
 
 
 async def show(runtime: Runtime, key: Key, request: Request) -> Reply:
-    wait = query_of(request, WaitQuery).wait
-    return success(
-        await while_connected(request, approval_for(runtime, key, request.path_params["id"], wait))
-    )
+    wait = min(query_of(request, WaitQuery).wait, MAX_WAIT)
+    waiting = inbox.approval_for(runtime, key, request.path_params["id"], wait)
+    return success(await while_connected(request, waiting))
 
 
 async def approve(runtime: Runtime, key: Key, request: Request) -> Reply:

@@ -55,14 +55,14 @@ def response_for(reply: Reply) -> Response:
     return Response(msgspec.json.encode(reply.body), reply.status, headers, "application/json")
 
 
-async def body_of(request: Request) -> bytes:
-    too_large = TooLarge(f"A request's body can hold {MAX_ARGUMENT_BYTES >> 20} MB.", "Send less at once.")
-    if int(request.headers.get("content-length", 0)) > MAX_ARGUMENT_BYTES:
+async def body_of(request: Request, limit: int = MAX_ARGUMENT_BYTES) -> bytes:
+    too_large = TooLarge(f"A request's body can hold {limit >> 10:,} KB.", "Send less at once.")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_ARGUMENT_BYTES:
+        if len(body) > limit:
             raise too_large
     return bytes(body)
 

@@ -1,12 +1,14 @@
-"""The web console."""
+"""The web console. A command that only prints one of its links loads neither pages nor Starlette."""
 
-from starlette.routing import BaseRoute
+from typing import TYPE_CHECKING
 
 from pullgate.runtime import Runtime
 
+if TYPE_CHECKING:
+    from starlette.routing import BaseRoute
 
-def routes(runtime: Runtime) -> list[BaseRoute]:
-    # Imported here, so that a command which only prints a link loads no pages.
-    from pullgate_service.console.site import site_routes
 
-    return site_routes(runtime)
+def routes(runtime: Runtime) -> "list[BaseRoute]":
+    from pullgate_service.console.routing import page_routes
+
+    return page_routes(runtime)

@@ -9,9 +9,9 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from pullgate.approvals import inbox
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
+from pullgate.store.approval_index import Counts, known_repos, pending_counts
 from pullgate_service.console.viewer import Viewer
 
 
@@ -85,16 +85,11 @@ class SignedIn(Visit):
         """Of those with requests, under the names that the requests have; None is all."""
         if self.viewer.sees_all:
             return None
-        return list(
-            {
-                name: 0
-                for name, repo_id in await inbox.known_repos(self.runtime)
-                if self.viewer.sees(name, repo_id)
-            }
-        )
+        known = await known_repos(self.runtime)
+        return sorted({name for name, repo_id in known if self.viewer.sees(name, repo_id)})
 
-    async def pending(self) -> inbox.Counts:
-        return await inbox.pending_counts(self.runtime, await self.visible_repos())
+    async def pending(self) -> Counts:
+        return await pending_counts(self.runtime, await self.visible_repos())
 
     async def render(self, template: str, status: int = 200, **values: Any) -> Response:
         return await super().render(

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from pullgate.approvals import decisions, inbox
 from pullgate.approvals.executor import unless_stale
 from pullgate.approvals.model import Approval, Conflict, NoSuchRequest
+from pullgate.store.approval_index import Filter
 from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
 
 _FEW_FILES, _FEW_CHARACTERS = 3, 8000
@@ -82,7 +83,7 @@ async def _decide(visit: SignedIn) -> Response:
 
 async def _next(visit: SignedIn) -> Response:
     """The pending request after the given one, or else the riskiest."""
-    only = inbox.Filter(repos=await visit.visible_repos())
+    only = Filter(repos=await visit.visible_repos())
     ids = [request.id for request in (await inbox.list_requests(visit.runtime, only, limit=200)).requests]
     following = ids[ids.index(visit["after"]) + 1 :] if visit["after"] in ids else ids
     return visit.redirect(f"approvals/{following[0]}" if following else "")

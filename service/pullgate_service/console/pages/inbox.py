@@ -8,6 +8,8 @@ from starlette.responses import JSONResponse, Response
 from pullgate.approvals import inbox
 from pullgate.approvals.model import State
 from pullgate.store import approvals
+from pullgate.store.approval_feed import changes
+from pullgate.store.approval_index import Filter, known_repos
 from pullgate_service.console.pages.keys import ACTIONS
 from pullgate_service.console.visit import Page, SignedIn
 
@@ -20,12 +22,12 @@ _WAIT_SECONDS = 3
 async def _list(visit: SignedIn) -> Response:
     runtime, visible = visit.runtime, await visit.visible_repos()
     view = visit["view"] if visit["view"] in _VIEWS else ""
-    known = visible if visible is not None else [name for name, _ in await inbox.known_repos(runtime)]
+    known = visible if visible is not None else [name for name, _ in await known_repos(runtime)]
     repos = {visit["repo"].lower()} & {*known} if visit["repo"] else visible
-    only = inbox.Filter(state=_VIEWS[view], repos=repos, agent=visit["agent"], action=visit["action"])
+    only = Filter(state=_VIEWS[view], repos=repos, agent=visit["agent"], action=visit["action"])
     stamp, start = await _latest_change(visit), visit.number("from")
     listing = await inbox.list_requests(runtime, only, start, PAGE_SIZE)
-    unknown = await inbox.list_requests(runtime, inbox.Filter(state="unknown", repos=visible), limit=1)
+    unknown = await inbox.list_requests(runtime, Filter(state="unknown", repos=visible), limit=1)
     return await visit.render(
         "inbox",
         view=view,
@@ -44,7 +46,7 @@ async def _list(visit: SignedIn) -> Response:
 
 
 async def _latest_change(visit: SignedIn) -> str:
-    only = inbox.Filter(state=None, repos=await visit.visible_repos())
+    only = Filter(state=None, repos=await visit.visible_repos())
     listing = await inbox.list_requests(visit.runtime, only, limit=1)
     return "".join(f"{request.id}-{request.state}" for request in listing.requests)
 
@@ -64,13 +66,13 @@ async def _live(visit: SignedIn) -> Response:
     shown = {"count": visit["count"], "stamp": visit["stamp"]}
     clock = asyncio.get_running_loop().time
     deadline = clock() + _WAIT_SECONDS
-    async with inbox.changes(visit.runtime) as changes:
+    async with changes(visit.runtime) as news:
         while (now := await _pulse(visit)) == shown and clock() < deadline:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
-                    await changes.get()
-            while not changes.empty():
-                changes.get_nowait()
+                    await news.get()
+            while not news.empty():
+                news.get_nowait()
     return JSONResponse(now)
 
 

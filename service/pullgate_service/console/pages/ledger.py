@@ -9,10 +9,11 @@ from starlette.responses import Response
 from pullgate.errors import PullgateError
 from pullgate.github.ledger_check import read_ledgers
 from pullgate.github.names import Repo
-from pullgate.tools.call import Site
+from pullgate.tools.branches import resolve
 from pullgate.tools.discipline_reads import dashboard_page
 from pullgate.tools.paging import masked
-from pullgate.tools.repository_reads import resolve
+from pullgate.tools.reader import Reader
+from pullgate.tools.site import Site
 from pullgate_service.console.pages.reviews import reviewed_repos
 from pullgate_service.console.visit import NoSuchPage, Page, SignedIn
 
@@ -35,14 +36,13 @@ async def _read(visit: SignedIn, repo: Repo) -> dict[str, object]:
     if not visit.viewer.sees(str(repo)):
         raise unseen
     github = await visit.runtime.github.for_repo(repo)
-    details = await github.get(repo.path())
+    site = Site(Reader(visit.runtime.http, github), await github.get(repo.path()))
     # GitHub follows a former name to wherever the repository is now.
-    if not visit.viewer.sees(details["full_name"], details["id"]):
+    if not visit.viewer.sees(str(site.repo), site.place.repo_id):
         raise unseen
-    site = Site(repo, github, details)
     ref = visit["ref"] or site.default_branch
     commit = await resolve(site, ref)
-    (files,) = await read_ledgers(github, repo, commit)
+    (files,) = await read_ledgers(site.github, site.repo, commit)
     board = await asyncio.to_thread(dashboard_page, files, visit["cursor"], _PAGE_SIZE)
     return {"board": masked(msgspec.to_builtins(board)), "ref": ref, "commit": commit}
 

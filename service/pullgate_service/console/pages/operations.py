@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct
 from starlette.responses import Response
 
-from pullgate.approvals import inbox
 from pullgate.errors import PullgateError
 from pullgate.github.concurrency import together
 from pullgate.github.connector import Connector
+from pullgate.store.approval_index import recent_decisions
 from pullgate.store.reviews import Reviews
 from pullgate_service.console.visit import Page, SignedIn
 from pullgate_service.manifest import missing_permissions
@@ -32,7 +32,7 @@ class Installation(Struct, frozen=True):
 async def _show(visit: SignedIn) -> Response:
     runtime, reviews = visit.runtime, Reviews(visit.runtime.redis)
     days = await reviews.verdicts_by_day(_DAYS)
-    waits = [decision.seconds for decision in await inbox.recent_decisions(runtime)]
+    waits = [decision.seconds for decision in await recent_decisions(runtime)]
     bounds = list(_WAITS.values())
     spread = Counter(bisect.bisect(bounds, seconds) for seconds in waits)
     installations, problem = [], ""

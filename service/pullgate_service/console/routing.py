@@ -15,6 +15,7 @@ from pullgate.errors import PullgateError
 from pullgate.github.errors import GitHubError
 from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
+from pullgate_service.api.exchange import body_of
 from pullgate_service.console.pages import (
     audit,
     card,
@@ -50,7 +51,7 @@ _TROUBLES = {
 }
 
 
-def site_routes(runtime: Runtime) -> list[BaseRoute]:
+def page_routes(runtime: Runtime) -> list[BaseRoute]:
     def route(page: Page) -> Route:
         async def endpoint(request: Request) -> Response:
             response = await _answer(page, Visit(runtime, request, request.query_params))
@@ -111,13 +112,7 @@ async def _read_form(visit: Visit) -> QueryParams:
         is_ours = "origin" not in headers or headers["origin"].partition("://")[2] in hosts
     if not is_ours:
         raise NotAllowed("This form was sent from another site.", "Nothing was changed.")
-    body = b""
     try:
-        async for chunk in visit.request.stream():
-            if len(body := body + chunk) > _MAX_FORM_BYTES:
-                raise BadForm(
-                    f"The form is larger than {_MAX_FORM_BYTES >> 10} KB.", "Go back and shorten it."
-                )
+        return QueryParams(await body_of(visit.request, _MAX_FORM_BYTES))
     except ClientDisconnect:
         raise BadForm("The form was cut off.") from None
-    return QueryParams(body)

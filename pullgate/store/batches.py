@@ -1,0 +1,19 @@
+"""Redis commands as values, so that several modules can add theirs to one transaction."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pullgate.store.connection import Redis
+
+Command = tuple[Any, ...]
+
+
+def add_to(pipeline: Any, batch: Iterable[Command]) -> None:
+    for words in batch:
+        pipeline.execute_command(*words)
+
+
+async def run_batch(redis: Redis, batch: Iterable[Command], *, transaction: bool = True) -> list[Any]:
+    async with redis.pipeline(transaction=transaction) as pipe:
+        add_to(pipe, batch)
+        return list(await pipe.execute())
