@@ -1,21 +1,23 @@
 """What an approved write runs with. `once` is the only way to GitHub's write endpoints."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 
 from pullgate.approvals.model import Approval, Frozen
 from pullgate.approvals.policy import NotAllowed, check_actions, check_scope
-from pullgate.errors import PullgateError
+from pullgate.errors import Later, PullgateError
 from pullgate.github.client import GitHub
 from pullgate.github.errors import OutcomeUnknown, RateLimited, Refused, Unavailable
 from pullgate.runtime import Runtime
 from pullgate.store import approval_steps, keys
 from pullgate.store.approval_steps import Effect
-from pullgate.store.keys import Key
+from pullgate.store.queue import WRITE_SECONDS
 from pullgate.tools.site import Site
 
 _LOOKS = 3
+_RECHECK_SECONDS = 1
 _SHORTEST_VALIDITY = 3600
 
 Send = Callable[[GitHub], Awaitable[Effect]]
@@ -33,10 +35,6 @@ class InDoubt(PullgateError):
     code = "outcome_unknown"
 
 
-class Overtaken(Exception):
-    """Another worker has this step, or the request has ended."""
-
-
 class Execution:
     def __init__(
         self,
@@ -46,6 +44,7 @@ class Execution:
         site: Site,
         writer: GitHub,
         steps: dict[str, Effect | None],
+        check: Callable[["Execution"], Awaitable[object]],
     ) -> None:
         self.runtime = runtime
         self.approval = approval
@@ -54,6 +53,8 @@ class Execution:
         self.steps = steps
         self._frozen = frozen
         self._writer = writer
+        self._check = check
+        self._checked_at = time.monotonic()
         self._take_turn = writer.before_write
 
     async def login(self) -> str:
@@ -90,19 +91,23 @@ class Execution:
             )
         return effect
 
-    async def authorize(self) -> Key | None:
+    async def check_target(self) -> None:
+        """Raises `Stale` if it has moved."""
+        self._checked_at = time.monotonic()
+        await self._check(self)
+
+    async def authorize(self) -> None:
         """Check the policy again, as it is now. The bot has no key."""
         approval, settings = self.approval, self.runtime.settings
         validity = timedelta(seconds=max(settings.approval_ttl, _SHORTEST_VALIDITY))
         if approval.decided_at is None or datetime.now(UTC) > approval.decided_at + validity:
             raise Stale("The approval is too old to act on.")
         if not approval.key_id:
-            return None
+            return
         if (key := await keys.live_key(self.runtime, approval.requested_by, approval.key_id)) is None:
             raise NotAllowed("The key that asked has been revoked or has expired.")
         check_scope(key, str(self.repo))
         check_actions(settings, key, self._frozen.actions)
-        return key
 
     async def _wait_turn(self) -> None:
         if self._take_turn:
@@ -118,11 +123,15 @@ class Execution:
             # The client comes here a second time only after a definite refusal.
             await release()
             await self._wait_turn()
+            await self.authorize()
+            # A rate limit, the write allowance or an upload may have held this write up since the check.
+            if time.monotonic() - self._checked_at >= _RECHECK_SECONDS:
+                await self.check_target()
             if not await approval_steps.claim(self.runtime, self.approval.id, step):
-                raise Overtaken
+                # Its holder has lost the job, and may never record an outcome.
+                raise Later(WRITE_SECONDS, "another worker has this step, or the request has ended")
             self.steps[step] = None
 
-        await self.authorize()
         self._writer.before_write = before_write
         try:
             return await send(self._writer)

@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from pullgate.approvals.execution import Execution, InDoubt, Overtaken, Stale
+from pullgate.approvals.execution import Execution, InDoubt, Stale
 from pullgate.approvals.model import BOT, Approval, Outcome, State, digest_of
 from pullgate.approvals.restore import void_if_restored
 from pullgate.errors import PullgateError
@@ -18,7 +17,6 @@ from pullgate.rules.secrets import mask
 from pullgate.runtime import Runtime
 from pullgate.store import approval_steps, approvals
 from pullgate.tools.catalogue import REMOTE
-from pullgate.tools.declaration import Write
 from pullgate.tools.reader import Reader
 from pullgate.tools.site import Site
 
@@ -32,10 +30,8 @@ async def execute(runtime: Runtime, approval_id: str, guard: Callable[[GitHub], 
     if approval is None or approval.state != "approved":
         return
     try:
-        write, inputs = await _set_up(runtime, approval, guard)
-        outcome = await write.execute(*inputs)
-    except Overtaken:
-        return
+        run, carry_out = await _set_up(runtime, approval, guard)
+        outcome = await carry_out(run)
     except (RateLimited, Unauthorized, Unavailable, OutcomeUnknown):
         raise
     except PullgateError as error:
@@ -72,9 +68,8 @@ async def unless_stale(runtime: Runtime, approval: Approval) -> Approval:
     with contextlib.suppress(PullgateError, TimeoutError):
         try:
             async with asyncio.timeout(_CHECK_SECONDS):
-                write, inputs = await _set_up(runtime, approval, lambda github: Reader(runtime.http, github))
-                if write.check:
-                    await write.check(*inputs)
+                run, _ = await _set_up(runtime, approval, lambda github: Reader(runtime.http, github))
+                await run.check_target()
         except Stale as error:
             outcome = Outcome(mask(error.message), error.hint)
             await approvals.try_move(runtime, approval.id, "pending", "stale", BOT, outcome)
@@ -83,14 +78,15 @@ async def unless_stale(runtime: Runtime, approval: Approval) -> Approval:
 
 async def _set_up(
     runtime: Runtime, approval: Approval, guard: Callable[[GitHub], GitHub]
-) -> tuple[Write[Any, Any], tuple[Execution, Any, Any]]:
+) -> tuple[Execution, Callable[[Execution], Awaitable[Outcome]]]:
     frozen = await approvals.get_frozen(runtime, approval.id)
     if digest_of(approval, frozen) != approval.digest:
         raise PullgateError(
             "The stored request is not the one that was approved.", "Check who can reach Redis."
         )
     tool = REMOTE[approval.tool]
-    assert tool.write
+    write = tool.write
+    assert write
     github = await runtime.github.for_repo(Repo.parse(approval.repo), approval.installation)
     details = await Reader(runtime.http, github, follows_moves=True).get(Repo.parse(approval.repo).path())
     site = Site(Reader(runtime.http, github), details)
@@ -100,6 +96,12 @@ async def _set_up(
         raise Stale(f"{approval.repo} is no longer {approval.visibility}.")
     writer = guard(await runtime.github.for_repo(site.repo, approval.installation, frozen.permissions))
     steps = await approval_steps.read(runtime, approval.id)
-    execution = Execution(runtime, approval, frozen, site, writer, steps)
-    arguments = msgspec.convert(approval.arguments, tool.arguments)
-    return tool.write, (execution, arguments, msgspec.convert(frozen.target, tool.write.target))
+    inputs = msgspec.convert(approval.arguments, tool.arguments), msgspec.convert(frozen.target, write.target)
+
+    async def check(run: Execution) -> None:
+        if write.check:
+            await write.check(run, *inputs)
+
+    return Execution(runtime, approval, frozen, site, writer, steps, check), lambda run: write.execute(
+        run, *inputs
+    )

@@ -83,7 +83,10 @@ class Write(Generic[A, T]):
     execute: Callable[[Execution, A, T], Awaitable[Outcome]]
     """Runs on the worker after approval, perhaps several times; `Execution.once` sends each write once."""
     check: Callable[[Execution, A, T], Awaitable[object]] | None = None
-    """The reads with which `execute` starts, raising `Stale`. They also run while the request is pending."""
+    """The reads with which `execute` starts, raising `Stale`.
+
+    They also run while the request is pending, and ahead of a write that was held up.
+    """
     repo_of: Callable[[Call, A], Awaitable[str]] | None = None
     """Where an argument other than `repo` or `pr` says which repository is meant."""
     checks_itself: tuple[str, ...] = ()

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.agents import KeyHolder, every_write
+from pullgate.store import approval_steps
+from tests.support.agents import KeyHolder, every_write, in_store
 from tests.support.stack import wait_for
 
 pytestmark = pytest.mark.usefixtures("no_bot")
@@ -127,3 +128,13 @@ def test_a_store_that_forgot_a_write_does_not_repeat_it(stack, repo, agent, pers
     stack.redis.restore(record, 0, before, replace=True)
     stack.redis.delete(f"pullgate:approvals:effect:{url}")
     assert person.approve(request)["url"] == url and len(repo.issues) == 1
+
+
+def test_a_write_that_another_worker_claimed_and_lost_does_not_stay_approved(stack, repo, agent, person):
+    request = agent.result("issue_open", title="Hello")
+    gate = stack.github.faults.gate("GET */issues")
+    person.decide(request)
+    gate.wait()
+    assert in_store(stack, lambda runtime: approval_steps.claim(runtime, request["id"], "issue"))
+    gate.release()
+    assert agent.read(request, wait=30)["state"] == "unknown" and not repo.issues

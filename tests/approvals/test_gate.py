@@ -212,3 +212,20 @@ def test_the_audit_log_has_who_when_and_digest(stack, repo, agent, person):
     assert all(each["digest"] == request["digest"] and each["at"] for each in entries)
     assert agent.send("GET", "/api/audit").status_code == 403
     assert KeyHolder(stack, "other/*", role="admin").send("GET", "/api/audit").text == ""
+
+
+@pytest.mark.parametrize(("change", "state"), [("retarget", "stale"), ("revoke", "failed")])
+def test_what_changes_while_a_write_waits_still_stops_it(stack, repo, agent, person, change, state):
+    repo.commit("release", {"b.txt": "b\n"})
+    pull = repo.open_pull("feature", {"a.txt": "a\n"})
+    request = agent.result("pr_merge", pr=pull.number)
+    gate = stack.github.faults.gate("PUT */merge")
+    stack.github.faults.rate_limit("PUT */merge", "secondary", seconds=1)
+    person.decide(request)
+    gate.wait()
+    if change == "retarget":
+        pull.retarget("release")
+    else:
+        in_store(stack, lambda runtime: decisions.revoke_key(runtime, agent.name, "test"))
+    gate.release()
+    assert person.read(request, wait=60)["state"] == state and not pull.merged
