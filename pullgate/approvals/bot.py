@@ -54,4 +54,4 @@ async def request_publishing(runtime: Runtime, place: Place, judgement: Judgemen
         repeat=repeat,
         replacing=replacing,
     )
-    await submit(runtime, asking, propose(judgement, pull, plan))
+    await submit(runtime, asking, await propose(judgement, pull, plan))

@@ -19,9 +19,13 @@ from pullgate.settings import Action
 from pullgate.store import agent_traces, approvals
 from pullgate.store.keys import Key
 from pullgate.store.review_jobs import Place
+from pullgate.wording import listed
 
 _RISK_OF_WARNING, _RISK_OF_PUBLIC, _RISK_OF_HIDING, _RISK_OF_LEAK = 5, 5, 10, 40
-_NAMED_READS = 5
+_LEAK = (
+    "This repository is public, and the agent has read private ones: {}. "
+    "Check that nothing of theirs is in this write."
+)
 
 
 class Asking(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,7 +52,7 @@ async def submit(runtime: Runtime, asking: Asking, proposal: Proposal[Any]) -> A
     public = asking.visibility == "public"
     read = await agent_traces.private_reads(runtime, key.id) if key and public else []
     hidden = await asyncio.to_thread(hidden_text_warnings, proposal.texts, proposal.diffs)
-    warnings = [*([_leak_warning(read)] if read else []), *hidden, *proposal.warnings]
+    warnings = [*([_LEAK.format(listed(read, 5))] if read else []), *hidden, *proposal.warnings]
     preview = Preview(
         title=mask(proposal.title),
         repo=asking.place.repo,
@@ -93,11 +97,3 @@ async def submit(runtime: Runtime, asking: Asking, proposal: Proposal[Any]) -> A
     if runtime.settings.notify_url:
         await runtime.queue.enqueue(notice_job())
     return approval
-
-
-def _leak_warning(read: list[str]) -> str:
-    more = f" and {len(read) - _NAMED_READS} more" if len(read) > _NAMED_READS else ""
-    return (
-        f"This repository is public, and the agent has read private ones: "
-        f"{', '.join(read[:_NAMED_READS])}{more}. Check that nothing of theirs is in this write."
-    )

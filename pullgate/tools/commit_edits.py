@@ -120,6 +120,12 @@ async def edits_of(trees: Trees, commit: str, files: tuple[FileArgument, ...], d
     return edits
 
 
+def plain_text(content: bytes) -> str | None:
+    """None unless it is UTF-8 without a NUL, which JSON carries and a diff shows exactly."""
+    text = content.decode(errors="replace")
+    return text if "\0" not in text and text.encode() == content else None
+
+
 def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 

@@ -9,8 +9,9 @@ from pullgate.review.analysis import analyze
 from pullgate.review.config import Config
 from pullgate.review.judgement import tally
 from pullgate.rules.secrets import holds_mask
-from pullgate.tools.commit_edits import EXECUTABLE, PLAIN, Edit
+from pullgate.tools.commit_edits import EXECUTABLE, PLAIN, Edit, plain_text
 from pullgate.tools.diffs import file_diff
+from pullgate.wording import listed
 
 _SENSITIVE = ("codeowners", ".gitattributes", ".gitmodules", "action.yml", "action.yaml")
 
@@ -49,15 +50,29 @@ def preview_edits(edits: list[Edit], config: Config) -> tuple[list[Diff], list[s
     if findings := tally(tuple(each for each in report.findings if each.severity != "info")):
         warnings.append(f"The analyzer found {findings}.")
     if binaries := [change.path for change in shown if change.binary and change.status != "removed"]:
-        warnings.append(f"Binary content can't be shown: {', '.join(binaries[:10])}.")
+        warnings.append(f"Binary content can't be shown: {listed(binaries, 10)}.")
+    if recoded := [change.path for change in shown if _is_recoded(change, by_path)]:
+        warnings.append(
+            "The diff can't show the exact bytes of files that aren't plain UTF-8, and a program may read "
+            f"them differently: {listed(recoded, 10)}."
+        )
     if sensitive := [path for path in by_path if path.lower().rpartition("/")[2] in _SENSITIVE]:
-        warnings.append(f"It changes how the repository is reviewed or built: {', '.join(sensitive[:10])}.")
+        warnings.append(f"It changes how the repository is reviewed or built: {listed(sensitive, 10)}.")
     return diffs, warnings
+
+
+def _is_recoded(change: FileChange, edits: dict[str, Edit]) -> bool:
+    """A byte order mark, for one, can make a shell script look like Chinese prose."""
+    sides = edits[change.previous_path or change.path].old, edits[change.path].new
+    is_shown = not change.binary and change.status != "removed"
+    return is_shown and any(plain_text(side) is None for side in sides if side)
 
 
 def _note(change: FileChange, edits: dict[str, Edit]) -> str:
     edit, before = edits[change.path], edits[change.previous_path or change.path].before
     notes = [f"Binary, {len(edit.new or b''):,} bytes."] if change.binary else []
+    if _is_recoded(change, edits):
+        notes.append("Not plain UTF-8 on both sides, so shown recoded.")
     if edit.new is not None and edit.mode != (before.mode if before else PLAIN):
         notes.append("Made executable." if edit.mode == EXECUTABLE else "No longer executable.")
     return " ".join(notes)

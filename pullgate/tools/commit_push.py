@@ -21,11 +21,21 @@ from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
 from pullgate.tools.branches import existing_tip, resolve, tip_of, writable_tip
 from pullgate.tools.call import BadArguments, Call
-from pullgate.tools.commit_edits import MAX_FILES, Edit, FileArgument, Trees, blob_id, decoded, edits_of
+from pullgate.tools.commit_edits import (
+    MAX_FILES,
+    Edit,
+    FileArgument,
+    Trees,
+    blob_id,
+    decoded,
+    edits_of,
+    plain_text,
+)
 from pullgate.tools.commit_preview import preview_edits
 from pullgate.tools.declaration import MAX_BODY, Arguments, Body, Branch, Title, Tool, Write, WriteArguments
 from pullgate.tools.pull_create import NewPull, credited, describe_opening, open_pull, open_pulls_from
 from pullgate.tools.site import Site
+from pullgate.wording import listed
 
 TRAILER = "Pullgate-Agent"
 _READ_AGAIN = "Read the files again, redo the change on them, and pass the commit that you read as `parent`."
@@ -90,7 +100,7 @@ async def _prepare(call: Call, arguments: PushArguments) -> Proposal[Push]:
     elif arguments.files and read and read != parent:
         earlier = await trees.entries(read, [edit.path for edit in edits])
         if changed := [edit.path for edit in edits if edit.before != earlier[edit.path]]:
-            raise Conflict(f"{branch} has newer changes to {', '.join(changed[:10])}.", _READ_AGAIN)
+            raise Conflict(f"{branch} has newer changes to {listed(changed, 10)}.", _READ_AGAIN)
     config_files, _ = await read_branch_config(site.github, site.repo, f"refs/heads/{base}")
     diffs, found = await asyncio.to_thread(
         preview_edits, edits, base_config(config_files, call.settings).config
@@ -142,7 +152,7 @@ async def _guard_by_traces(call: Call, site: Site, edits: list[Edit], start: str
             raise Conflict(f"{edit.path} has changed since you read it or pushed it.", _READ_AGAIN)
         if present:
             unseen.append(edit.path)
-    warning = f"The agent didn't say which version of {', '.join(unseen[:10])} it read."
+    warning = f"The agent didn't say which version of {listed(unseen, 10)} it read."
     return [f"{warning} Check that the diff undoes nobody's work."] if unseen else []
 
 
@@ -207,8 +217,7 @@ async def _store_commit(run: Execution, github: GitHub, arguments: PushArguments
 async def _content(run: Execution, github: GitHub, content: bytes | None) -> dict[str, Any]:
     if content is None:
         return {"sha": None}
-    text = content.decode(errors="replace")
-    if text and text.encode() == content and "\0" not in text:
+    if text := plain_text(content):
         return {"content": text}
     fields = {"content": base64.b64encode(content).decode(), "encoding": "base64"}
     return {"sha": (await github.write("POST", run.repo.path("/git/blobs"), fields))["sha"]}

@@ -1,9 +1,10 @@
 """Changes as text with their secrets masked, for replies and previews."""
 
-import difflib
+import asyncio
 from collections.abc import Iterable, Iterator
 
 from pullgate.approvals.preview import Diff
+from pullgate.change.compare import compare_files
 from pullgate.change.model import FileChange
 from pullgate.change.names import quote
 from pullgate.rules.finding import Finding
@@ -36,12 +37,15 @@ def file_diff(file: FileChange, note: str, findings: Iterable[Finding]) -> Diff:
     )
 
 
-def text_diff(label: str, old: str, new: str) -> Diff:
+async def text_diff(label: str, old: str, new: str) -> Diff:
     """GitHub's editor saves CRLF; a line that differs in that alone is not shown as changed."""
-    before, after = [text.replace("\r\n", "\n").split("\n") if text else [] for text in (mask(old), new)]
-    lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
-    added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
-    return Diff(label, "modified", "".join(f"{line}\n" for line in lines), added, removed)
+    changes = await asyncio.to_thread(compare_files, {label: _as_file(old)}, {label: _as_file(new)})
+    return file_diff(changes[0] if changes else FileChange(label, "modified"), "", ())
+
+
+def _as_file(text: str) -> bytes:
+    # With a NUL, git would take it for a binary.
+    return f"{text}\n".replace("\r\n", "\n").replace("\0", "\N{SYMBOL FOR NULL}").encode() if text else b""
 
 
 def _lines(file: FileChange) -> Iterator[str]:

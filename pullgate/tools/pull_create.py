@@ -20,10 +20,10 @@ from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Body, Branch, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
 from pullgate.tools.site import Site
+from pullgate.wording import listed
 
 PERMISSIONS = {"pull_requests": "write", "contents": "read"}
 _STEP = "pull request"
-_LISTED_FILES = 20
 _CREDIT = re.compile(
     r"^Opened through Pullgate by the agent `[\w.-]+`(?:, for @([\w-]+))?\.(?=\r?$)", re.MULTILINE
 )
@@ -116,10 +116,9 @@ async def _prepare(call: Call, arguments: CreateArguments) -> Proposal[Opening]:
     if not comparison["ahead_by"]:
         raise Conflict(f"{head} has no commit that {base} lacks.", hint)
     files = [file["filename"] for file in comparison.get("files", ())]
-    more = f" and {len(files) - _LISTED_FILES} more" if len(files) > _LISTED_FILES else ""
     proposal.facts += [
         Fact("Head", f"{tip.sha} ({counted(comparison['ahead_by'], 'commit')})", comparison["html_url"]),
-        Fact("Files", ", ".join(files[:_LISTED_FILES]) + more),
+        Fact("Files", listed(files, 20)),
     ]
     return proposal
 

@@ -19,7 +19,7 @@ from pullgate.runtime import Runtime
 from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
 from pullgate.tools.branches import existing_tip, rules_of, tip_of, writable_tip
-from pullgate.tools.call import Call
+from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import MAX_BODY, PullRef, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
 from pullgate.tools.issue_writes import subject_fact
@@ -27,6 +27,7 @@ from pullgate.tools.pull_create import credited_owners, open_pulls_from
 from pullgate.tools.pull_reads import pull_at
 from pullgate.tools.pull_view import is_from_fork, read_checks
 from pullgate.tools.site import Site
+from pullgate.wording import listed
 
 Method = Literal["merge", "squash", "rebase"]
 _SWITCHES: dict[Method, str] = {
@@ -115,6 +116,8 @@ async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
     allowed = [method for method, switch in _SWITCHES.items() if site.details.get(switch, True)]
     if (method := arguments.method or allowed[0]) not in allowed:
         raise Refused(f"{site.repo} doesn't allow the method {method}.", f"It allows {', '.join(allowed)}.")
+    if method == "rebase" and (arguments.commit_title or arguments.commit_message):
+        raise BadArguments("A rebase keeps each commit's own message.", "Give none, or use another method.")
     standing = await _standing(call.runtime, site, entry)
     kept = await _reason_to_keep(site, entry) if arguments.delete_branch else ""
     delete = entry["head"]["ref"] if arguments.delete_branch and not kept else None
@@ -148,7 +151,7 @@ async def _prepare(call: Call, arguments: MergeArguments) -> Proposal[Merge]:
     unfinished = [check.name for check in proposal.checks if check.state in ("failure", "pending")]
     warnings = {
         "Pullgate has not passed this commit.": not passed,
-        f"Checks have failed or are unfinished: {', '.join(unfinished[:10])}.": unfinished,
+        f"Checks have failed or are unfinished: {listed(unfinished, 10)}.": unfinished,
         f"Changes were requested by {', '.join(standing.objectors)}.": standing.objectors,
         "An approving review by the owner of the agent that opened this is not counted.": standing.discounted,
         "A protection rule is not met yet; until it is, the merge will fail.": standing.blocked,

@@ -87,7 +87,7 @@ async def _prepare(call: Call, arguments: UpdateArguments) -> Proposal[Edit]:
     for name, value in new.items():
         if name in ("title", "body"):
             label = "Title" if name == "title" else "Description"
-            proposal.diffs.append(text_diff(label, old[name], value))
+            proposal.diffs.append(await text_diff(label, old[name], value))
             proposal.texts.append(Text(f"New {label.lower()}", value, markdown=name == "body"))
         elif name == "reviewers":
             proposal.facts.append(Fact("Ask for a review", _spell(value)))

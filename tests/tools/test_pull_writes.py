@@ -22,6 +22,19 @@ def test_text_that_is_read_edited_and_saved_survives_and_shows_as_a_diff(agent, 
     assert pull.body == "It takes a `List<String>`.\r\nLast line."
 
 
+def test_the_longest_edit_is_shown_line_by_line(agent, pull):
+    lines = [chr(0x4E00 + number) for number in range(20_000)]
+    pull.edit(body="\n".join(lines))
+    lines[::2] = ["\0", *"x" * 9_999]
+    (diff,) = agent.result("pr_update", pr=pull.number, body="\n".join(lines))["preview"]["diffs"]
+    assert (diff["added"], diff["removed"]) == (10_000, 10_000)
+
+
+def test_a_rebase_takes_no_message_that_github_would_drop(agent, pull):
+    error = agent.error(422, "pr_merge", pr=pull.number, method="rebase", commit_title="Shown, not used")
+    assert "rebase" in error["message"]
+
+
 def test_an_edit_never_overwrites_a_newer_one(agent, person, pull):
     request = agent.result("pr_update", pr=pull.number, body="Mine")
     pull.edit(body="A colleague's")
