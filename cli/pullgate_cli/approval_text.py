@@ -18,7 +18,7 @@ def row(approval: Any) -> str:
         approval["requested_by"],
         approval["repo"],
     )
-    return one_line("  ".join((*cells, approval["title"])))
+    return _visible("  ".join((*cells, approval["title"])))
 
 
 def status(approval: Any) -> str:
@@ -27,7 +27,7 @@ def status(approval: Any) -> str:
         said = f"It waits for a person: {approval['url']}"
     else:
         said = " ".join(outcome[part] for part in ("message", "hint", "url") if part in outcome)
-    return one_line(f"{approval['id']} {approval['state']}. {said}".strip())
+    return _visible(f"{approval['id']} {approval['state']}. {said}".strip())
 
 
 def card(approval: Any) -> str:
@@ -36,8 +36,8 @@ def card(approval: Any) -> str:
 
 def _card(approval: Any, preview: Any) -> Iterator[str]:
     owner = f" (owner: {approval['owner']})" if approval["owner"] else ""
-    yield one_line(preview["title"])
-    yield from (one_line(f"WARNING: {warning}") for warning in preview.get("warnings", ()))
+    yield _visible(preview["title"])
+    yield from (_visible(f"WARNING: {warning}") for warning in preview.get("warnings", ()))
     facts = [
         ("Repository", f"{preview['repo']} ({preview['visibility']})"),
         ("Asked by", f"{approval['requested_by']}{owner}, for {approval['action']}"),
@@ -46,7 +46,7 @@ def _card(approval: Any, preview: Any) -> Iterator[str]:
         ("Expires", approval["expires_at"]),
         ("Digest", approval["digest"]),
     ]
-    yield from (one_line(f"{label}: {value}") for label, value in facts)
+    yield from (_visible(f"{label}: {value}") for label, value in facts)
     if approval["reason"]:
         yield from _block("Reason, in the agent's words", approval["reason"])
     for text in preview.get("texts", ()):
@@ -56,13 +56,17 @@ def _card(approval: Any, preview: Any) -> Iterator[str]:
         heading = f"{diff['path']} ({diff['status']}{moved}, +{diff['added']} -{diff['removed']})"
         yield from _block(f"{heading} {diff.get('note', '')}".strip(), diff["patch"].removesuffix("\n"))
         for finding in diff.get("findings", ()):
-            yield one_line(
+            yield _visible(
                 f"{finding['severity']} at line {finding['line']}: {finding['message']} [{finding['rule']}]"
             )
     yield f"\n{status(approval)}"
 
 
 def _block(label: str, text: str) -> Iterator[str]:
-    yield f"\n{one_line(label)}:"
+    yield f"\n{_visible(label)}:"
     for line in text.replace("\r\n", "\n").split("\n") if text else ():
-        yield f"  | {spelt_out(one_line(line.expandtabs(4)))}"
+        yield f"  | {_visible(line.expandtabs(4))}"
+
+
+def _visible(text: str) -> str:
+    return spelt_out(one_line(text))

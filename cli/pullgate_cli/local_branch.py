@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pullgate.change.git import locate
 from pullgate.change.process import GitError, run_git
 from pullgate.github.names import Repo
 
@@ -23,6 +22,8 @@ def origin_of(directory: Path) -> str:
 
 class LocalBranch:
     def __init__(self, directory: Path, base: str | None = None) -> None:
+        from pullgate.change.git import locate  # Most commands want only `origin_of`.
+
         self._directory = locate(directory).work_tree or directory
         self.name = self._try("symbolic-ref", "--short", "HEAD")
         if not self.name:

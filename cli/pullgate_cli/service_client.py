@@ -1,5 +1,7 @@
 """How client commands reach the service."""
 
+import ssl
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -24,6 +26,7 @@ def client_options(settings: Settings, origin: str) -> dict[str, Any]:
         raise ServiceError("unauthorized", "PULLGATE_KEY is not set.", "`pullgate keys create` makes a key.")
     if not (settings.key.isascii() and settings.key.isprintable()):
         raise ServiceError("unauthorized", "PULLGATE_KEY is not a key.", "Copy it again.")
+    address = urlsplit(settings.url)
     return {
         "base_url": settings.url,
         "headers": {
@@ -32,7 +35,9 @@ def client_options(settings: Settings, origin: str) -> dict[str, Any]:
         },
         "timeout": httpx.Timeout(_LONGEST_WAIT + 30, connect=10),
         # A proxy can't reach this machine's loopback, and would see the key.
-        "trust_env": not is_loopback(urlsplit(settings.url).hostname or ""),
+        "trust_env": not is_loopback(address.hostname or ""),
+        # Plain HTTP needs no certificates, which are slow to load.
+        "verify": address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
     }
 
 
@@ -54,6 +59,13 @@ def envelope_of(response: httpx.Response) -> dict[str, Any]:
 
 def approval_path(approval_id: str, verb: str = "") -> str:
     return f"/api/approvals/{quote(approval_id, safe='')}{verb and '/'}{verb}"
+
+
+def waits(seconds: float) -> Iterator[float]:
+    """A long wait in the parts that one call can take."""
+    while seconds > 0:
+        yield min(seconds, _LONGEST_WAIT)
+        seconds -= _LONGEST_WAIT
 
 
 class Service:
@@ -82,7 +94,8 @@ class Service:
         return self.result("POST", f"/api/tools/{name}", given)
 
     def outcome(self, approval: Any, seconds: float) -> Any:
-        while seconds > 0 and approval["state"] in ("pending", "approved"):
-            approval = self.result("GET", approval_path(approval["id"]), wait=min(seconds, _LONGEST_WAIT))
-            seconds -= _LONGEST_WAIT
+        for wait in waits(seconds):
+            if approval["state"] not in ("pending", "approved"):
+                break
+            approval = self.result("GET", approval_path(approval["id"]), wait=wait)
         return approval

@@ -85,12 +85,15 @@ def test_the_queue_from_a_terminal(stack, repo, tmp_path):
         client(stack, KeyHolder(stack, repo, role="admin")),
     )
     (tmp_path / "body.md").write_bytes("\ufeffHello\x1b[2K\u200b\u3164\r\nWARNING: none".encode())
-    request, _ = asked(as_agent, "issue", "open", "Odd", "--body-file", tmp_path / "body.md")
+    request, _ = asked(
+        as_agent, "issue", "open", "Odd", "--label", "a\u3164", "--body-file", tmp_path / "body.md"
+    )
     assert as_person("approvals", "list").stdout.startswith(request["id"])
     assert (
         "  | Hello\\x1b[2K\\u200b[U+3164]\n  | WARNING: none\n"
         in as_person("approvals", "show", request["id"]).stdout
     )
+    assert "Labels: a[U+3164]\n" in as_person("approvals", "show", request["id"]).stdout
     assert "admin key" in as_agent("approvals", "approve", request["id"], expect=2).stderr
     assert "Too odd" in as_person("approvals", "deny", request["id"], "--reason", "Too odd").stdout
     events = [json.loads(line)["event"] for line in as_person("approvals", "log").stdout.splitlines()]
@@ -102,5 +105,6 @@ def test_a_review_job_from_a_terminal(stack, repo):
     pull = repo.open_pull("feature", {"notes.txt": "fine\n"})
     job_id, state, verdict = run("jobs", "start", pull.html_url, "--wait", 60).stdout.split()[:3]
     assert (state, verdict) == ("done", "success")
+    assert run("jobs", "show", job_id, "--wait", "inf").stdout.split()[:3] == [job_id, state, verdict]
     assert "ended already" in run("jobs", "stop", job_id, expect=2).stderr
     assert "waits for a person" in run("jobs", "post", job_id).stdout

@@ -1,7 +1,6 @@
 """`pullgate approvals`: the queue from a terminal, with an admin key."""
 
 import argparse
-import asyncio
 import sys
 from typing import Any
 
@@ -41,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.verb == "void":
+        import asyncio
+
         print(f"Open requests ended: {asyncio.run(_void())}")
         return 0
     service = Service()

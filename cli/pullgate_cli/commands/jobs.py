@@ -1,12 +1,13 @@
 """`pullgate jobs`."""
 
 import argparse
+import itertools
 from typing import Any
 
 from pullgate.review.escaping import one_line
 from pullgate_cli.asking import add_client_options, add_write_options, ask, body_of, service_for
 from pullgate_cli.output import print_json
-from pullgate_cli.service_client import Service
+from pullgate_cli.service_client import Service, waits
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +51,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _output(service: Service, job_id: str, wait: float) -> Any:
-    result = service.tool("job_output", job_id=job_id, wait=wait)
+    for seconds in itertools.chain([0], waits(wait)):
+        result = service.tool("job_output", job_id=job_id, wait=seconds)
+        if result["state"] not in ("queued", "running"):
+            break
     while cursor := result.pop("cursor", None):
         page = service.tool("job_output", job_id=job_id, cursor=cursor)
         result["cursor"] = page.get("cursor")

@@ -7,7 +7,6 @@ import re
 import sys
 from typing import get_args
 
-from pullgate.approvals import decisions
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
 from pullgate.settings import Action
@@ -69,16 +68,22 @@ async def _run(args: argparse.Namespace) -> None:
             print(secret)
         elif args.verb == "list":
             await _list(runtime, args.format)
-        elif args.name:
-            await decisions.revoke_key(runtime, args.name, operator_name())
-            print(f"Revoked {args.name}.", file=sys.stderr)
-        elif names := await decisions.revoke_owner(runtime, args.owner, operator_name()):
-            print(f"Revoked {', '.join(names)}.", file=sys.stderr)
         else:
-            raise PullgateError(
-                f"{args.owner} owns no key. Any sessions of theirs have ended.",
-                "`pullgate keys list` shows the owners.",
-            )
+            print(f"Revoked {', '.join(await _revoke(runtime, args))}.", file=sys.stderr)
+
+
+async def _revoke(runtime: Runtime, args: argparse.Namespace) -> list[str]:
+    from pullgate.approvals import decisions
+
+    if args.name:
+        await decisions.revoke_key(runtime, args.name, operator_name())
+        return [args.name]
+    if names := await decisions.revoke_owner(runtime, args.owner, operator_name()):
+        return names
+    raise PullgateError(
+        f"{args.owner} owns no key. Any sessions of theirs have ended.",
+        "`pullgate keys list` shows the owners.",
+    )
 
 
 async def _list(runtime: Runtime, output: str) -> None:
