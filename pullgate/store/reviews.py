@@ -11,6 +11,7 @@ from pullgate.review.config import GateConfig
 from pullgate.review.pull import Gate, Settled
 from pullgate.rules.finding import Finding
 from pullgate.store.connection import Redis, command
+from pullgate.store.publishing_lock import Locked, lock_key
 from pullgate.store.review_jobs import Place, ReviewTarget, settled_key
 
 KEPT_SECONDS = 30 * 86400
@@ -60,8 +61,14 @@ class Reviews:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
-    async def recall(self, target: ReviewTarget) -> tuple[Settled | None, Trace | None]:
-        settled, trace = await self._redis.mget(settled_key(target), _trace_key(target))
+    async def recall(
+        self, target: ReviewTarget, *, to_publish: bool = False
+    ) -> tuple[Settled | None, Trace | None]:
+        """With `to_publish`, raises `Later` while an approved write posts the same comments."""
+        lock = lock_key(target.place.repo_id, target.number)
+        settled, trace, locked = await self._redis.mget(settled_key(target), _trace_key(target), lock)
+        if locked and to_publish:
+            raise Locked
         return (
             msgspec.json.decode(settled, type=Settled) if settled else None,
             msgspec.json.decode(trace, type=Trace) if trace else None,

@@ -61,10 +61,8 @@ def test_a_job_that_kills_its_worker_is_set_aside_without_its_neighbours(start_c
         wait_for(lambda worker=worker: worker.poll() is not None or not cluster.unfinished())
         if worker.poll() is None:
             break
-        # As if the dead worker's leases and locks had run out.
+        # As if the dead worker's leases had run out.
         cluster.store.zadd("pullgate:queue:running", dict.fromkeys(cluster.holders(), 0))
-        for lock in cluster.store.keys("pullgate:publishing:*"):
-            cluster.store.delete(lock)
 
     assert cluster.store.hkeys("pullgate:queue:aside") == [f"review:{killer.id}:{deadly.number}"]
     assert (deadly.status().state, "worker died" in deadly.status().description) == ("error", True)

@@ -4,7 +4,9 @@ import signal
 
 import pytest
 
-from tests.support.agents import KeyHolder
+from pullgate.errors import Later
+from pullgate.store.publishing_lock import publishing_lock
+from tests.support.agents import KeyHolder, in_store
 from tests.support.pulls import CONFLICT, reviewed
 from tests.support.stack import wait_for
 
@@ -138,4 +140,24 @@ def test_another_worker_finishes_the_job_without_a_duplicate(start_stack, own_gi
     wait_for(lambda: pull.status() and pull.status().state == "failure")
     first.popen.send_signal(signal.SIGCONT)
     assert first.stop() == (0 if how == signal.SIGSTOP else -signal.SIGKILL)
+    assert_reviewed_once(pull)
+
+
+def test_a_review_and_an_approved_write_never_publish_at_once(stack, repo):
+    held = stack.github.faults.gate("GET */compare/*")
+    pull = repo.open_pull("feature", {"notes.txt": CONFLICT})
+    held.wait()
+
+    async def push_while_publishing(runtime):
+        async with publishing_lock(runtime, repo.id, pull.number):
+            pull.push({"more.txt": "more\n"})
+            wait_for(lambda: stack.redis.zscore("pullgate:queue:later", f"review:{repo.id}:{pull.number}"))
+            return pull.status()
+
+    with pytest.raises(Later):
+        in_store(stack, push_while_publishing)
+    held.release()
+    stack.settle()
+    assert in_store(stack, push_while_publishing) is None
+    stack.settle()
     assert_reviewed_once(pull)

@@ -20,7 +20,6 @@ from pullgate.review.config import GateConfig
 from pullgate.review.judgement import FAILED, describe
 from pullgate.review.pull import CommitState, Gate
 from pullgate.store.opinions import Opinions
-from pullgate.store.publishing_lock import publishing_lock
 from pullgate.store.queue import Job
 from pullgate.store.review_jobs import CommitTarget, Place, ReviewTarget, review_job, settled_key
 from pullgate.store.reviews import Reviews
@@ -58,9 +57,7 @@ async def _run(memory: ReviewMemory, failure: str = "") -> None:
     ):
         raise Later(wait)
     publishing = Publishing(quiet=target.quiet, settled=memory.settled, listener=memory)
-    # An approved `review_post` compares and posts the same comments, in a job of its own.
-    async with publishing_lock(runtime, target.place.repo_id, target.number):
-        outcome = await reconcile(github, memory.repo, target.number, brief, publishing)
+    outcome = await reconcile(github, memory.repo, target.number, brief, publishing)
     await memory.remember(outcome)
     await _come_back_if_needed(memory, outcome)
 

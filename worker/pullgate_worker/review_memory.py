@@ -36,7 +36,7 @@ class ReviewMemory(Listener):
         self.only_comments_failed = False
 
     async def recall(self) -> None:
-        self.settled, self.trace = await self.reviews.recall(self.target)
+        self.settled, self.trace = await self.reviews.recall(self.target, to_publish=True)
 
     @property
     def holds_comments(self) -> bool:
