@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import itertools
 import os
 import statistics
@@ -139,6 +140,8 @@ def drain(stack, count, workers, latency):
     for pull in pulls:
         announce(stack, pull)
     github.requests.clear()
+    # Or the sandbox would pause to search all those pull requests for garbage.
+    gc.freeze()
     github.faults.latency = latency
     started = [stack.spawn("worker") for _ in range(workers)]
     wait_for(lambda: time.sleep(0.5) or not stack.redis.zcard("pullgate:queue:ready"), 900)
