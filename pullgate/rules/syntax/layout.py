@@ -6,6 +6,8 @@ which `re` compiles when a finding first needs them.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
 from msgspec import Struct
 
@@ -65,21 +67,39 @@ def lines_above(source: Source, offset: int) -> Iterator[Line]:
         end = start - 1
 
 
+def line_at(source: Source, offset: int) -> Line:
+    start = line_before(source, offset).start
+    return Line(start, source.text[start : offset + _LINE_REACH].partition(b"\n")[0])
+
+
 def openers(source: Source, offset: int) -> Iterator[Line]:
     """The offset's own line up to there, then the first line of each block around it, from the inside."""
-    lines = lines_above(source, offset)
-    yield (own := next(lines))
-    indent = own.indent
-    for line in lines:
-        if not indent:
-            return
-        if (
-            line.indent < indent
-            and re.search(_OPENS_BLOCK, line.text)
-            and not re.match(_CONTINUES, line.text)
-        ):
-            indent = line.indent
-            yield line
+    line: Line | None = line_before(source, offset)
+    while line:
+        yield line
+        line = _opener(source, line.start, line.indent) if line.indent else None
+
+
+def _opener(source: Source, start: int, indent: int) -> Line | None:
+    known = _known_openers(source)
+    if (start, indent) not in known:
+        found = None
+        for line in islice(lines_above(source, start), 1, None):
+            is_outer = line.indent < indent and re.search(_OPENS_BLOCK, line.text)
+            if is_outer and not re.match(_CONTINUES, line.text):
+                found = line
+                break
+            if (line.start, indent) in known:
+                found = known[line.start, indent]
+                break
+        known[start, indent] = found
+    return known[start, indent]
+
+
+@lru_cache(maxsize=1)
+def _known_openers(source: Source) -> dict[tuple[int, int], Line | None]:
+    """By a line's start and indentation, so that many findings in a long block don't each walk all of it."""
+    return {}
 
 
 def functions(source: Source, offset: int) -> Iterator[Function]:

@@ -311,6 +311,12 @@ def test_an_injection_weighs_by_where_its_value_comes_from(review, cases, expect
     assert {text: found for text, found in weights.items() if found != expected} == {}
 
 
+def test_a_long_function_full_of_findings_is_read_in_full(review):
+    text = "function show(data) {\n" + "  box.innerHTML = data;\n" * 1000 + "}\n"
+    outcome = review({"a.js": text})["a.js"]
+    assert (outcome.degraded, len(outcome.hits)) == (None, 1000)
+
+
 def test_values_that_feed_each_other_are_followed_only_so_far(review):
     steps = "".join(f"  const a{n + 1} = a{n} + a{n} + a{n};\n" for n in range(200))
     text = f"function run(a0) {{\n{steps}  run(a200);\n  eval(a200);\n}}\n"

@@ -6,12 +6,14 @@ the program's own. Names are followed back through assignments, loops, parameter
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
+from functools import lru_cache
 from itertools import islice
 
 from msgspec import Struct
 
+from pullgate.rules import paths
 from pullgate.rules.syntax import layout
 from pullgate.rules.syntax.checks import origin_signs as signs
 from pullgate.rules.syntax.layout import Function, Line
@@ -20,8 +22,10 @@ from pullgate.rules.syntax.source import Source
 OWN = "0"
 """Stands in a template for a constant, a number or an escaped value."""
 _MAX_LOOKUPS = 40
+_MAX_MENTIONS = 60
 _MAX_CALLS = 8
 _NAME = r"[@$]?[A-Za-z_][\w$]*"
+_WHOLE_NAME = rb"(?<![\w.$@])[@$]?[\w$]+"
 _FIELDS = r"(?:[?&]?\.\w+|\[[^\]]*\]|\.(?:get\w*|fetch|json|text)\([^()]*\))*"
 # Each of these is matched at the end of a name, and ends where the name's value begins.
 _ASSIGNED = rb"(?:, \w+)*(?:: [\w&<>\[\]|. ]+?| string)? *(?P<adds>\+|\|\|)?:?=(?![=>~])\s*"
@@ -70,7 +74,9 @@ class Tracer(ABC):
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._lookups = _MAX_LOOKUPS
+        # No injection is reported in a test, so none is worth following there.
+        self._lookups = 0 if paths.is_test(source.path) else _MAX_LOOKUPS
+        self._mentions_left = _MAX_MENTIONS
 
     @abstractmethod
     def read(self, start: int, end: int) -> Template:
@@ -100,29 +106,36 @@ class Tracer(ABC):
         functions = list(layout.functions(self.source, offset))
         owner = next((each for each in functions if self._position(each, word) is not None), None)
         floor = owner.parameters[-1][1] if owner else 0
-        indent = layout.line_before(self.source, offset).indent
-        blocks = {line.start for line in layout.openers(self.source, offset)}
-        for line in layout.lines_above(self.source, offset):
-            if line.start + len(line.text) <= floor:
-                break
-            is_deeper = line.indent > indent
-            indent = line.indent if line.start in blocks else indent
+        blocks = list(layout.openers(self.source, offset))
+        for place in self._mentions(word, floor, offset):
+            line = layout.line_at(self.source, place)
+            is_deeper = line.indent > min(
+                (block.indent for block in blocks if block.start >= line.start), default=0
+            )
             # Above the function, deeper lines belong to other functions.
-            if word not in line.text or (is_deeper and functions and line.start < functions[-1].head.start):
+            if is_deeper and functions and line.start < functions[-1].head.start:
                 continue
-            if re.search(signs.CHECKED, line.text) and _places(line, word):
+            if re.search(signs.CHECKED, line.text[: offset - line.start]):
                 return [Value("")]
-            for place in reversed(_places(line, word)):
-                if place >= floor and (given := self._given_at(name, place, offset)):
-                    template = given[0] + template
-                    if given[1] and not is_deeper:
-                        return template
+            if given := self._given_at(name, place, offset):
+                template = given[0] + template
+                if given[1] and not is_deeper:
+                    return template
         if owner:
             return self._of_parameter(name, owner) + template
         # A name that nothing declares stands for input, as it does in a snippet.
-        is_free = not functions and not re.search(rb"\b(?:import|require)\b.*\b%s\b" % word, self.source.text)
+        is_free = not functions and word not in _imported(self.source)
         is_input = is_free or re.search(signs.CALLED_INPUT, name)
         return template or [Value(name, Origin.CALLER if is_input else Origin.UNKNOWN)]
+
+    def _mentions(self, word: bytes, floor: int, offset: int) -> Iterator[int]:
+        """Where the name stands between two offsets, from the nearest."""
+        text, floor = self.source.text, max(floor, offset - layout.REACH)
+        whole = re.compile(_WHOLE_NAME)
+        while self._mentions_left > 0 and (offset := text.rfind(word, floor, offset)) >= 0:
+            if (found := whole.match(text, offset)) and found[0] == word:
+                self._mentions_left -= 1
+                yield offset
 
     def _given_at(self, name: str, place: int, use: int) -> tuple[Template, bool] | None:
         """What the name is given at this place, if anything, and whether that replaces what it held."""
@@ -192,7 +205,8 @@ class Tracer(ABC):
         start, end = function.parameters[0]
         position -= text[start:end] in (b"self", b"cls", b"&self", b"&mut self")
         template: Template = []
-        uses = re.finditer(rb"(?<![\w$])%s\b(\()?" % re.escape(function.name), text)
+        # With the name first, `re` searches for it as plain text.
+        uses = re.finditer(rb"%(name)s(?<![\w$]%(name)s)\b(\()?" % {b"name": re.escape(function.name)}, text)
         for use in islice(
             (each for each in uses if not function.head.start <= each.start() < start), _MAX_CALLS
         ):
@@ -212,6 +226,11 @@ class Tracer(ABC):
         return [*values_in(template)] or template[:1]
 
 
+@lru_cache(maxsize=1)
+def _imported(source: Source) -> frozenset[bytes]:
+    return frozenset(re.findall(_WHOLE_NAME, b" ".join(re.findall(rb"\bimport\b.*", source.text))))
+
+
 def _is_private(source: Source, function: Function) -> bool:
     head = function.head
     if function.name.startswith((b"_", b"#")) or b"private " in head.text:
@@ -225,7 +244,7 @@ def _is_private(source: Source, function: Function) -> bool:
 
 def _places(line: Line, word: bytes) -> list[int]:
     """Where the line has the word as a name of its own."""
-    names = re.finditer(rb"(?<![\w.$@])[@$]?[\w$]+", line.text)
+    names = re.finditer(_WHOLE_NAME, line.text)
     return [line.start + found.start() for found in names if found[0] == word]
 
 
