@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from msgspec.structs import replace
@@ -28,7 +29,10 @@ _NAMED_AS_UNSAFE = (
 # What the path or the lines just above say when the problem most likely does no harm, or is not a choice.
 _HARMLESS_AFTER = {
     "tls-verification-off": rb"(?i)localhost|127\.0\.0\.1|health_?check\.",
-    "html-injection": rb'"(?:safe\w*|noescape)": +func|createElement\(.(?:script|style|textarea)\b',
+    "html-injection": (
+        rb'"(?:safe\w*|noescape)": +func|createElement\(.(?:script|style|textarea)\b'
+        rb"|getElementById\(.[\w-]*(?:css|style)"
+    ),
     "unsafe-deserialization": rb"compare_digest\(",
     "weak-crypto": rb'(?i)legacy|compat|rotat|ntlm|digest.?auth|pwned|htpasswd|\bcase "TLS',
 }
@@ -36,7 +40,6 @@ _BROKEN_ON_PURPOSE = (
     r"(?i)(?:^|[/._-])(?:invalid|broken|malformed|corrupt(?:ed)?|bad|syntax[-_]?errors?|templates?|tmpl"
     r"|boilerplates?|skeletons?|snippets?|stubs|generators)(?:[/._-]|\d)|\{\{|__\w+__/|/views/.*\.json$"
 )
-_CONFLICT = rb"(?m)^(?:<{7}|>{7}) "
 _MINIFIED_LINE_BYTES = 1000
 _LIBRARY_PATH = (
     r"(?:^|/)(?:(?:static|public|webapp|www)/(?:.*/)?(?:libs?|plugins)/|libs/(?!.*\bsrc/))"
@@ -77,6 +80,9 @@ def _is_copied_library(source: Source) -> bool:
 
 def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match | None:
     rule = match.rule
+    # Conflict markers have their own rule, and explain why a file has both sides' keys or doesn't parse.
+    if rule in ("broken-syntax", "duplicate-key") and _has_conflict(source):
+        return None
     if rule == "broken-syntax":
         return _broken(source, match, kinds)
     if "test" in kinds and (rule in _NEEDS_AN_ATTACKER or rule in _TESTED_ON_PURPOSE):
@@ -87,6 +93,11 @@ def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) ->
         return None
     is_minor = match.severity == "info" or _is_minor(source, match, kinds)
     return replace(match, severity="info") if is_minor else match
+
+
+@lru_cache(maxsize=1)
+def _has_conflict(source: Source) -> bool:
+    return re.search(rb"(?m)^(?:<{7}|>{7}) ", source.text) is not None
 
 
 def _is_minor(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> bool:
@@ -112,8 +123,7 @@ def _is_chosen_by_user(source: Source, match: Match) -> bool:
 
 
 def _broken(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match | None:
-    # Conflict markers have their own rule.
-    if re.search(_BROKEN_ON_PURPOSE, source.path) or re.search(_CONFLICT, source.text):
+    if re.search(_BROKEN_ON_PURPOSE, source.path):
         return None
     if kinds <= {"script"}:
         return match

@@ -42,7 +42,7 @@ _EXPLAINED = re.compile(
     rb"(?:\S+ ){3}\S"
 )
 _ON_FAILURE = re.compile(rb"(?i)\b(?:catch|except|rescue|fail)\b|(?:\b|on_?)err(?:or)?s?\b")
-_AN_ERROR = re.compile(rb"(?i)\b(?:err(?:or)?s?|exception|stderr|stdout)\b|Error\b")
+_AN_ERROR = re.compile(rb"(?i)\b(?:err(?:or)?s?|exception|fail(?:ed|ure)|stderr|stdout)\b|Error\b")
 
 
 def stray_prints(source: Source, prints: list[Match], printed_before: bool) -> Iterator[Match]:

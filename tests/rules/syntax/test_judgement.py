@@ -103,6 +103,7 @@ def guarded(work, handler="except Exception:"):
         ("tests/inputs/order.json", "{,}\n", ["info"]),
         ("templates/config.json", "{,}\n", []),
         ("config.json", "<" * 7 + " HEAD\n{}\n", []),
+        ("a.rb", "A = {\n" + "<" * 7 + " HEAD\n  a: 1,\n  a: 2,\n}\n", []),
         ("test/a.test.js", 'require("x");\nit("a", (done) => don());\n', ["warning"]),
         ("test/a.test.js", 'require("x");\nit("a", () => mountFixture());\n', ["info"]),
         (".github/workflows/fixture.yml", STEP + "${{ github.event.issue.title }}\n", ["error"]),

@@ -201,6 +201,8 @@ SOMEBODY_ELSES = [
     ),
 ]
 CANNOT_TELL = [
+    python("import shelve", "def read(path):", "    return shelve.open(path)"),
+    other("rb", "def find(order_ids)", "  Order.where(\"id IN (#{order_ids.join(',')})\")", "end"),
     python(
         "class Shop:",
         "    def find(self, db):",

@@ -24,7 +24,7 @@ _FREE_TEXT = _LAST_WORD % (
     r"(?:user|file|nick|host|first|last|full|display)_?name|(?<!\w)name|title|text|message|comment|description"
     "|bio|email|author|subject|note|query|search|term|password|input|formula|expression"
 )
-_ANY_TEXT = _LAST_WORD % "data|value|content|body|user|account|msg|error|keyword|q"
+_ANY_TEXT = _LAST_WORD % "data|value|body|user|account|msg|error|keyword|q"
 _SETTINGS = r"(?i)_?(?:opt(?:ion)?s?|conf(?:ig)?|cfg|settings?|args|env|app|i18n|labels?|messages|strings)\b"
 _STATEMENT = (
     r"(?is)[\s(]*(?:select\s(?!(?:an?|the|one|your) \w+ from ).*\sfrom\s|insert\s+(?:\w+\s+){0,2}into\s"
@@ -33,9 +33,10 @@ _STATEMENT = (
 )
 _BEFORE_SQL_VALUE = r"(?i)(?:(?:[=<>]|\blike|\bin\s*\()\s*['\"]?%?|(?<![\x000]\) )\bvalues\s*\([^)]*)\Z"
 _SQL_FRAGMENT = r"(?i)placeholder|(?<!re)(?<!book)marks\b|sql|clause|\b(?:bind|add\w*(?:var|param|arg))\w*\("
-_SCHEMA_NAME = r"(?i)table|column|schema|trigger|index|sequence|operator"
+# A caller takes these from the schema, or from an earlier query.
+_FROM_DATABASE = r"(?i:table|column|schema|trigger|index|sequence|operator)|(?:\b|_)ids$|Ids$"
 _TAG = r"</[a-z]\w*>|<(?:h\d|p|b|a|div|span|li|br|img|html|body|script|input|td)[ />]"
-_MARKUP = r"(?i:html|svg|icon|markup|render|template|tpl|css|script(?!ion))"
+_MARKUP = r"(?i:html|svg|icon|markup|render|template|tpl|css|script(?!ion)|content$)"
 _IN_STYLING = r"""(?:\s(?:class|style)|<use href)=\\?(?:"[^"<>]*|'[^'<>]*)\Z"""
 _FROM_PEOPLE = r"(?i)user(?!_?id)|untrusted|\braw|comment"
 
@@ -75,7 +76,7 @@ def as_condition(template: Template) -> Severity | None:
         elif is_value and not re.search(_SQL_FRAGMENT, value.expression):
             # Wherever a name or a title is from, its first apostrophe breaks the statement.
             is_open = _is_anyones(value) or bool(is_quoted and re.search(_FREE_TEXT, value.expression))
-            verdicts.append(is_open and not re.search(_SCHEMA_NAME, value.expression))
+            verdicts.append(is_open and not re.search(_FROM_DATABASE, value.expression))
     return _severity(verdicts)
 
 

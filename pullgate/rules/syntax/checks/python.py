@@ -140,7 +140,10 @@ def _deserialization(source: Source, match: Match) -> Match | None:
     # Wherever the text is from, the safe loader costs nothing.
     if match.code == "S506":
         return match
-    return _with_input(source, match) if found[1] == match.start else None
+    weighed = _with_input(source, match) if found[1] == match.start else None
+    # These take the path of a file, which is most often the program's own.
+    takes_path = ast.unparse(found[0].func).endswith((".open", "read_pickle"))
+    return weighed and replace(weighed, severity="info") if takes_path else weighed
 
 
 def _crypto(source: Source, match: Match) -> Match | None:
