@@ -4,7 +4,6 @@ python -m bench.tools [--rounds 300] [--pending 10000]
 """
 
 import argparse
-import asyncio
 import statistics
 import tempfile
 import time
@@ -13,9 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from pullgate.approvals.preview import Text
-from pullgate.approvals.proposal import Proposal
-from pullgate.approvals.submission import Asking, submit
+from bench.console import fill_inbox
 from pullgate.store.review_jobs import Place
 from pullgate_sandbox import Sandbox
 from tests.support.agents import KeyHolder, in_store
@@ -67,45 +64,19 @@ def time_to_outcome(github, repo, agent, person, rounds):
     median, worst = statistics.median(added), max(added)
     print(
         f"approval to outcome, less GitHub's time: median {median:.0f} ms, "
-        f"worst {worst:.0f} ms (target: under 100)"
+        f"the worker's first {added[0]:.0f} ms, worst {worst:.0f} ms (target: under 100)"
     )
-
-
-def fill(agent, count):
-    proposal = Proposal(
-        title="Open issue: Hello", target=None, permissions={}, texts=[Text("Body", "Hello. " * 50)]
-    )
-
-    def asking(number):
-        return Asking(
-            key=agent.key,
-            tool="issue_open",
-            action="issue.create",
-            risk=number % 60,
-            place=Place(f"acme/shop-{number % 50}", number % 50),
-            visibility="private",
-            arguments={"title": "Hello"},
-            repeat=str(number),
-            replacing="",
-        )
-
-    async def work(runtime):
-        for start in range(0, count, 50):
-            await asyncio.gather(
-                *(submit(runtime, asking(n), proposal) for n in range(start, min(start + 50, count)))
-            )
-
-    in_store(agent.stack, work)
 
 
 def listing(github, directory, many, rounds):
+    places = [Place(f"acme/shop-{number}", number) for number in range(50)]
     options = {"worker": False, "max_pending": many, "key_rate": 10**6}
     with (
         Stack(github, directory / "few", **options) as small,
         Stack(github, directory / "many", **options) as large,
     ):
         for stack, count in ((small, 100), (large, many)):
-            fill(KeyHolder(stack), count)
+            in_store(stack, lambda runtime, count=count: fill_inbox(runtime, places, count))
         people = [KeyHolder(stack, role="admin") for stack in (small, large)]
         few, lots = interleaved(
             *(

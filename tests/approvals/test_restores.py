@@ -53,6 +53,20 @@ def test_requests_survive_a_restart_and_a_remount_but_not_a_restore(alone, tmp_p
     assert [issue.title for issue in repo.issues.values()] == ["Afterwards"]
 
 
+def test_requests_survive_a_move_of_the_data_directory(alone, tmp_path):
+    stack, agent = alone, KeyHolder(alone)
+    request = agent.result("issue_open", title="Pending")
+    for to_another_disk in (False, True):
+        stack.service.stop()
+        old = stack.data_dir.rename(tmp_path / "old")
+        if to_another_disk:
+            shutil.copytree(old, stack.data_dir, ignore=shutil.ignore_patterns("changes-*"))
+        else:
+            old.rename(stack.data_dir)
+        stack.start()
+        assert agent.read(request)["state"] == "pending"
+
+
 def test_machines_with_their_own_directories_share_one_redis(alone, tmp_path):
     shared = f"unix://{alone.redis.connection_pool.connection_kwargs['path']}"
 

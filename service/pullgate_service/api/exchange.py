@@ -56,7 +56,7 @@ def response_for(reply: Reply) -> Response:
 
 
 async def body_of(request: Request, limit: int = MAX_ARGUMENT_BYTES) -> bytes:
-    too_large = TooLarge(f"A request's body can hold {limit >> 10:,} KB.", "Send less at once.")
+    too_large = TooLarge(f"The body is larger than {limit >> 10:,} KB.", "Send less at once.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
