@@ -24,7 +24,7 @@ WITHOUT = {
     "deduplication": """
 from pullgate.review import markers
 markers.posted_findings, markers.posted_summary = lambda pull: [], lambda pull: None
-markers.doubles = lambda pull: ([], [])
+markers.doubles, markers.ever_posted = lambda pull: ([], []), lambda pull: set()
 """,
     "claim": """
 from pullgate.store import approval_steps

@@ -35,8 +35,11 @@ READERS = {
 
 
 def set_scene(github):
-    """The same ids each time, as long as it is the first thing that happens in the sandbox."""
+    """With the ids that the samples hold, however the sandbox numbers things."""
     repo = github.create_repository("acme/shop")
+    for node, number in ((repo, 700_000_005), (repo.installation, 50_000_007)):
+        node.id = number
+        node.world.nodes[node.node_id] = node
     repo.grant("alice", "write")
     return repo, repo.open_pull("feature", FILES)
 
