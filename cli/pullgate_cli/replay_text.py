@@ -6,8 +6,9 @@ from pullgate.change.git import LoggedCommit
 from pullgate.review.report import Report
 from pullgate.rules.finding import SEVERITY_RANK, Finding, Severity
 from pullgate.rules.secrets import mask
+from pullgate.wording import counted
 from pullgate_cli.colour import paint
-from pullgate_cli.report_text import counted, place
+from pullgate_cli.report_text import place
 
 
 class Tally:

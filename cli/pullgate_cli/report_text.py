@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pullgate.review.report import Report
 from pullgate.rules.finding import SEVERITY_RANK, Finding
+from pullgate.wording import counted
 from pullgate_cli.colour import paint
 
 _VERDICTS = {
@@ -36,10 +37,6 @@ def verdict_line(report: Report) -> str:
     read = ", ".join(f"{coverage[kind]} {words}" for kind, words in _COVERAGE.items() if coverage[kind])
     files = counted(len(report.files), "file")
     return f"{paint(*_VERDICTS[report.verdict])}: {', '.join(found) or 'no findings'} in {files} ({read})."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def place(finding: Finding) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import socket
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ import uvicorn
 
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
+from pullgate_cli.garbage import collect_from_now_on
 from pullgate_cli.supervisor import run_child, supervised
 from pullgate_service.app import create_app
 
@@ -58,7 +58,7 @@ async def serve(runtime: Runtime, listener: socket.socket, stop: asyncio.Event, 
         command = [sys.executable, "-m", "pullgate_cli", "worker", "--supervised"]
         return await run_child(command, env=runtime.source.environ)
 
-    gc.freeze()
+    collect_from_now_on()
     async with supervised("The worker", run_worker) if with_worker else contextlib.nullcontext():
         stopper = asyncio.create_task(await_stop())
         await server.serve([listener])

@@ -2,7 +2,8 @@
 
 import structlog
 
-from pullgate.github.credentials import CredentialError, load_private_key
+from pullgate.github.app_key import load_private_key
+from pullgate.github.credentials import CredentialError
 from pullgate.runtime import Runtime
 
 log = structlog.get_logger()

@@ -3,7 +3,7 @@
 from pullgate.approvals.invisible import count_invisible
 from pullgate.approvals.preview import Diff, Text
 from pullgate.approvals.prose import render_prose
-from pullgate.review.escaping import counted
+from pullgate.wording import counted
 
 
 def hidden_text_warnings(texts: list[Text], diffs: list[Diff]) -> list[str]:

@@ -6,12 +6,13 @@ import httpx
 
 from pullgate.approvals.model import Request
 from pullgate.errors import PullgateError
-from pullgate.review.escaping import counted, one_line, shorten
+from pullgate.review.escaping import one_line, shorten
 from pullgate.runtime import Runtime
 from pullgate.store import approval_index
 from pullgate.store.approvals import UNANNOUNCED
 from pullgate.store.connection import command
 from pullgate.store.queue import Job
+from pullgate.wording import counted
 
 BURST_SECONDS = 1.5
 _LISTED = 10

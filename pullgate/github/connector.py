@@ -10,7 +10,7 @@ from typing import Any, Self
 import httpx
 
 from pullgate.github.client import Credential, GitHub
-from pullgate.github.credentials import CredentialError, FixedToken, RenewedToken, app_credential, gh_token
+from pullgate.github.credentials import CredentialError, FixedToken, RenewedToken, gh_token
 from pullgate.github.errors import Forbidden, NotFound, NotInstalled
 from pullgate.github.names import Repo
 from pullgate.settings import Settings
@@ -24,7 +24,7 @@ def make_http_client() -> httpx.AsyncClient:
 
     # httpx itself reads SSL_CERT_FILE and SSL_CERT_DIR.
     bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
-    own = bundle and "SSL_CERT_FILE" not in os.environ
+    own = bundle and not os.environ.get("SSL_CERT_FILE")
     trust = ssl.create_default_context(cafile=bundle) if own else httpx.create_ssl_context()
     return httpx.AsyncClient(transport=Transport(trust), timeout=30)
 
@@ -125,6 +125,9 @@ class Connector:
 
     @cached_property
     def _app_credential(self) -> Credential:
+        # Whoever has a token needs none of the cryptography that this loads.
+        from pullgate.github.app_key import app_credential
+
         return app_credential(self.settings)
 
     @cached_property

@@ -16,10 +16,10 @@ from pullgate.model.excerpts import Reading, choose_excerpts, shown_path
 from pullgate.model.opinions import RULE, Opinion, opinion_on
 from pullgate.review.analysis import analyze
 from pullgate.review.config import Config
-from pullgate.review.escaping import counted
 from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
 from pullgate.settings import Settings
+from pullgate.wording import counted, listed
 
 _AT_ONCE = 4
 _MAX_NAMED = 5
@@ -96,5 +96,4 @@ def _notes(settings: Settings, reading: Reading, opinions: Sequence[Opinion]) ->
 
 
 def _named(paths: Sequence[str]) -> str:
-    names = ", ".join(f"`{shown_path(path)}`" for path in paths[:_MAX_NAMED])
-    return names + (f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else "")
+    return listed([f"`{shown_path(path)}`" for path in paths], _MAX_NAMED)

@@ -17,11 +17,12 @@ from pullgate.model.masking import Scrubber, is_sensitive, masked_lines
 from pullgate.model.opinions import remark
 from pullgate.review.ci_failure import Failure
 from pullgate.review.config import Config
-from pullgate.review.escaping import counted, one_line, shorten
+from pullgate.review.escaping import one_line, shorten
 from pullgate.review.fix_patch import Edit, Patch, is_protected, make_patch
 from pullgate.rules import paths
 from pullgate.rules.secrets import MASK
 from pullgate.rules.text import FileText
+from pullgate.wording import counted
 
 MAX_SOURCE_BYTES = 1024 * 1024
 _MAX_PLACES = 150

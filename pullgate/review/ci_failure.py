@@ -6,9 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from pullgate.model.masking import Scrubber
-from pullgate.review.escaping import counted, shorten
+from pullgate.review.escaping import shorten
 from pullgate.rules.secrets import mask
 from pullgate.rules.secrets.scan import find_secrets
+from pullgate.wording import counted
 
 MAX_LOG_LINES = 60
 MAX_LOG_CHARS = 6000

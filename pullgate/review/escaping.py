@@ -47,10 +47,6 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _words(text: str) -> list[str]:
     return [
         code(word) if _LINKED.search(word) else _SPECIAL.sub(r"\\\1", one_line(word).translate(_ENTITIES))

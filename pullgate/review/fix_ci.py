@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from pullgate.review import markers
 from pullgate.review.ci_failure import Failure
-from pullgate.review.escaping import code, counted, fenced, prose
+from pullgate.review.escaping import code, fenced, prose
 from pullgate.review.fix_patch import Patch, Suggestion
 from pullgate.review.markdown import fit_in_comment
 from pullgate.review.pull import Comment, Pull
+from pullgate.wording import counted, listed
 
 DIAGNOSIS = f"{markers.PREFIX}fix-ci v1 -->"
 _SUGGESTION = f"{markers.PREFIX}fix v1 "
@@ -97,8 +98,7 @@ def _details(diagnosis: Diagnosis) -> Iterator[str]:
             yield from _patch(diagnosis.patch)
     for label, names in (("Also failing", diagnosis.more_failing), ("Still running", diagnosis.pending)):
         if names:
-            more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
-            yield f"{label}: {', '.join(map(code, names[:20]))}{more}."
+            yield f"{label}: {listed([*map(code, names)], 20)}."
 
 
 def _failure(failure: Failure) -> Iterator[str]:

@@ -5,12 +5,13 @@ from collections import Counter
 from msgspec import Struct
 
 from pullgate.review.config import Config
-from pullgate.review.escaping import counted, one_line, shorten
+from pullgate.review.escaping import one_line, shorten
 from pullgate.review.pull import Gate, GateState
 from pullgate.review.report import Report, Verdict
 from pullgate.review.verdict import blocks
 from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import mask
+from pullgate.wording import counted
 
 MAX_DESCRIPTION = 140
 FAILED = "Review failed; comment /pullgate review to retry. "

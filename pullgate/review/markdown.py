@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 
 from pullgate.review import markers
-from pullgate.review.escaping import code, counted, fenced, prose, shorten
+from pullgate.review.escaping import code, fenced, prose, shorten
 from pullgate.review.judgement import Decision, Judgement, coverage, tally
 from pullgate.review.report import Report
 from pullgate.rules.finding import Finding
 from pullgate.rules.secrets import holds_mask, mask
+from pullgate.wording import counted
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment, and as many bytes in a check run's summary."""

@@ -11,7 +11,6 @@ from pullgate.approvals.preview import Fact, Text
 from pullgate.approvals.proposal import Proposal
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
-from pullgate.review.escaping import counted
 from pullgate.store import agent_traces
 from pullgate.store.approval_steps import Effect
 from pullgate.store.keys import Key
@@ -20,7 +19,7 @@ from pullgate.tools.call import BadArguments, Call
 from pullgate.tools.declaration import Body, Branch, Title, Tool, Write, WriteArguments
 from pullgate.tools.issue_reads import author_of
 from pullgate.tools.site import Site
-from pullgate.wording import listed
+from pullgate.wording import counted, listed
 
 PERMISSIONS = {"pull_requests": "write", "contents": "read"}
 _STEP = "pull request"

@@ -13,7 +13,6 @@ from pullgate.github.client import GitHub
 from pullgate.github.errors import Refused, Unavailable
 from pullgate.github.pull_state import login_of
 from pullgate.review.base_config import base_config
-from pullgate.review.escaping import counted
 from pullgate.review.pull import Pull
 from pullgate.runtime import Runtime
 from pullgate.store import agent_traces
@@ -27,7 +26,7 @@ from pullgate.tools.pull_create import credited_owners, open_pulls_from
 from pullgate.tools.pull_reads import pull_at
 from pullgate.tools.pull_view import is_from_fork, read_checks
 from pullgate.tools.site import Site
-from pullgate.wording import listed
+from pullgate.wording import counted, listed
 
 Method = Literal["merge", "squash", "rebase"]
 _SWITCHES: dict[Method, str] = {

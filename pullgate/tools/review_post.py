@@ -13,7 +13,6 @@ from pullgate.approvals.proposal import Proposal
 from pullgate.github.client import GitHub
 from pullgate.github.comments import publish_comments
 from pullgate.github.pull_state import read_pull
-from pullgate.review.escaping import counted
 from pullgate.review.judgement import Judgement
 from pullgate.review.markdown import render_review, render_summary
 from pullgate.review.markers import posted_summary
@@ -27,6 +26,7 @@ from pullgate.tools.diffs import text_diff
 from pullgate.tools.job_tools import found_by, own_job
 from pullgate.tools.posting import post_comment
 from pullgate.tools.pull_reads import pull_at
+from pullgate.wording import counted
 
 Mode = Literal["summary", "inline"]
 

@@ -6,8 +6,9 @@ import os
 
 import pytest
 
+from pullgate.github.app_key import load_private_key
 from pullgate.github.connector import Connector
-from pullgate.github.credentials import CredentialError, load_private_key
+from pullgate.github.credentials import CredentialError
 from pullgate.github.errors import NotInstalled, OutcomeUnknown, RateLimited, Refused, Unavailable
 from pullgate.github.names import BadName, Repo, parse_pull
 from pullgate.settings import Settings

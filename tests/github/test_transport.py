@@ -99,6 +99,7 @@ async def test_a_private_certificate_is_trusted_only_when_named(tmp_path, monkey
     async with server(tls=tls) as (port, _):
         with pytest.raises(httpx.ConnectError, match="certificate"):
             await get(f"https://localhost:{port}/")
+        monkeypatch.setenv("SSL_CERT_FILE", "")
         monkeypatch.setenv(variable, str(both))
         assert (await get(f"https://localhost:{port}/")).status_code == 200
         with pytest.raises(httpx.ConnectError, match="certificate"):

@@ -18,7 +18,7 @@ from pullgate.discipline.audit.survey import Survey
 from pullgate.discipline.ledger.events import decode_event, log_lines, split_torn
 from pullgate.discipline.ledger.importing import read_list
 from pullgate.errors import PullgateError
-from pullgate.github.credentials import load_private_key
+from pullgate.github.app_key import load_private_key
 from pullgate.github.names import Repo, parse_pull
 from pullgate.review import base_config, commands
 from pullgate.review.ci_failure import MAX_LOG_CHARS, log_excerpt

@@ -14,9 +14,9 @@ from pullgate.github.fix_ci import diagnose, publish_diagnosis
 from pullgate.github.judging import Brief
 from pullgate.github.pull_state import read_commit, read_pull
 from pullgate.model.consult import consultant
-from pullgate.review.escaping import counted
 from pullgate.rules.syntax import pool
 from pullgate.settings_source import load_settings
+from pullgate.wording import counted
 from pullgate_cli.action.attempts import cause_of, persist
 from pullgate_cli.action.event import NothingToDo, Subject, find_subject
 from pullgate_cli.action.inputs import Inputs, read_inputs

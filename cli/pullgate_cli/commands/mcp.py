@@ -2,8 +2,8 @@
 
 import argparse
 import asyncio
-import gc
 
+from pullgate_cli.garbage import collect_from_now_on
 from pullgate_cli.output import add_directory
 
 
@@ -18,13 +18,10 @@ def run(args: argparse.Namespace) -> int:
 
         print(reference())
         return 0
-    # The SDK makes hundreds of models as it loads, and none of that is garbage.
-    gc.disable()
     from pullgate.logs import configure_logs
     from pullgate_cli.mcp_stdio import serve
 
-    gc.freeze()
-    gc.enable()
+    collect_from_now_on()
     # Standard output belongs to the protocol.
     configure_logs()
     asyncio.run(serve(args.directory.absolute()))

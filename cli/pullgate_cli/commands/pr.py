@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from pullgate.errors import PullgateError
-from pullgate.review.escaping import counted
+from pullgate.wording import counted
 from pullgate_cli.asking import add_write_options, ask, body_of, service_for
 from pullgate_cli.local_branch import LocalBranch
 

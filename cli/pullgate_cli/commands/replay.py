@@ -8,6 +8,7 @@ from pullgate.change.git import LoggedCommit, open_repository
 from pullgate.errors import PullgateError
 from pullgate.review.analysis import analyze
 from pullgate.review.config_file import CONFIG_PATHS, load_config
+from pullgate_cli.garbage import collect_from_now_on
 from pullgate_cli.output import add_format, print_json
 from pullgate_cli.replay_text import Tally
 from pullgate_cli.review_options import add_review_options, chosen_config, count, finding_limit, report_json
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    collect_from_now_on()
     tally = Tally()
     with open_repository(args.directory) as repository:
         head = repository.resolve(args.head)

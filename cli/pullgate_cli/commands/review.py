@@ -1,7 +1,6 @@
 """`pullgate review`: the App's report on local changes, a diff or a pull request."""
 
 import argparse
-import gc
 import sys
 from pathlib import Path
 
@@ -60,7 +59,6 @@ def run(args: argparse.Namespace) -> int:
 def _review_local(args: argparse.Namespace) -> tuple[Report, Config]:
     # Most of a small review is start-up. The parser's process starts while git runs, and loads the
     # change's languages while this one loads the settings and the rules.
-    gc.disable()
     if not args.only:
         pool.warm_up()
     local = read_change(args)
@@ -70,9 +68,6 @@ def _review_local(args: argparse.Namespace) -> tuple[Report, Config]:
     config, extra = chosen_config(args) or config_for(local), _linter_findings(args)
     from pullgate.review.analysis import analyze
 
-    # What has been imported stays, so collecting it, now or at exit, would only cost time.
-    gc.freeze()
-    gc.enable()
     if not args.only:
         extra += gate_findings(local, config)
     if config.review.engine == "model" and not args.only:

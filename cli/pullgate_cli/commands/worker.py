@@ -1,11 +1,11 @@
 """`pullgate worker`."""
 
 import argparse
-import gc
 
 import uvloop
 
 from pullgate.logs import configure_logs
+from pullgate_cli.garbage import collect_from_now_on
 from pullgate_cli.private_redis import open_runtime
 from pullgate_cli.startup import check_settings
 from pullgate_cli.supervisor import stop_on_signal
@@ -28,6 +28,6 @@ async def _run(supervised: bool) -> None:
     async with open_runtime(outlast_outage=True, start_redis=not supervised) as runtime:
         if not supervised:
             check_settings(runtime)
-        gc.freeze()
+        collect_from_now_on()
         async with upkeep(runtime, stop):
             await work(runtime, stop)

@@ -9,8 +9,8 @@ from email.utils import parsedate_to_datetime
 import httpx
 from redis.exceptions import ResponseError
 
+from pullgate.github.app_key import load_private_key
 from pullgate.github.connector import Connector
-from pullgate.github.credentials import load_private_key
 from pullgate.github.errors import NotFound
 from pullgate.github.names import Repo
 from pullgate.settings_source import SettingsSource

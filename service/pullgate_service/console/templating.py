@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pullgate.approvals.invisible import exposed, spelt_out
-from pullgate.review.escaping import counted
+from pullgate.wording import counted
 
 _UNITS = (("day", 86400, 2), ("hour", 3600, 2), ("minute", 60, 1))
 

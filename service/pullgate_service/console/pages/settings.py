@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from starlette.responses import Response
 
 from pullgate.errors import PullgateError
+from pullgate.github.app_key import load_private_key
 from pullgate.github.connector import Connector
-from pullgate.github.credentials import load_private_key
 from pullgate.runtime import Runtime
 from pullgate.settings import Settings
 from pullgate.settings_source import variable
