@@ -32,6 +32,7 @@ BIDI_CONTROL = Rule(
     matches=(Sample("app/auth.c", "/*\u202e } \u2066if (admin)\u2069 \u2066 admins only */\n"),),
     passes=(
         Sample("locales/he.json", '{"hello": "\u202b\u05e9\u05dc\u05d5\u05dd\u202c"}\n'),
+        Sample("app/share.js", "const label = `${name} \u2066(${percent}%)\u2069`;\n"),
         Sample("app/text.c", 'char *override = "\\u202e";\n'),
     ),
 )
@@ -63,6 +64,8 @@ _EDIT_BLOCK = (b"SEARCH", b"REPLACE", b"ORIGINAL", b"UPDATED")
 _QUOTES = {"md": b"```", "mdx": b"```", "py": b'"""', "java": b'"""', "go": b"`", "js": b"`", "ts": b"`"}
 _MINIFIED_LINE = 1000
 _BIDI = r"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]"
+# How a message keeps one value in its own direction. It can't move a quote or a comment's edge.
+_ISOLATED_FIELD = r"[\u2066\u2068][\w$%{}().:]*\u2069"
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _TODO = r"(?m)(?:#|//|/\*|<!--|--|;|^[ \t]*\*)[ \t*/!@]*(TODO|FIXME|XXX|HACK)\b"
 _TRACKED = r"#\d|https?://|\b[A-Z]{2,}-\d"
@@ -104,6 +107,9 @@ def _bidi_severity(line: str, path: str) -> Severity | None:
     # Nobody reads a minified line, so nobody is misled by it.
     if len(line) > _MINIFIED_LINE and paths.suffix(path) in ("js", "mjs", "css", "map"):
         return "info"
+    line = re.sub(_ISOLATED_FIELD, "", line)
+    if not re.search("[\u202a-\u202e\u2066-\u2069]", line):
+        return None
     overrides = "\u202d" in line or "\u202e" in line
     unclosed = sum(map(line.count, "\u202a\u202b\u202d\u202e")) > line.count("\u202c") or sum(
         map(line.count, "\u2066\u2067\u2068")

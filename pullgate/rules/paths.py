@@ -22,7 +22,8 @@ _FOLDERS: dict[Kind, frozenset[str]] = {
         "goldens cassettes corpus mocks baselines"
     ),
     "test": _words(
-        "test tests testing testsuite spec specs e2e cypress unittest unittests androidtest step_definitions"
+        "test tests testing testsuite spec specs e2e cypress playwright unittest unittests androidtest "
+        "step_definitions"
     ),
     "example": _words("example examples sample samples demo demos tutorial tutorials playground docs_src"),
     "docs": _words("doc docs documentation man manual wiki"),

@@ -67,7 +67,7 @@ _REFERENCE = (
 _DOTTED_NAME = rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
 # Words and short numbers with something between them: a setting's name, a path, a key binding.
 _NAME_LIKE = (
-    rb"[@$_:-]*[A-Za-z]++\d{0,3}[A-Za-z]*+(?:[-_./:+=,|]++(?:[A-Za-z]++\d{0,3}[A-Za-z]*+|\d{1,2}))+_*"
+    rb"(?:\d{1,14}_)?[@$_:-]*[A-Za-z]++\d{0,3}[A-Za-z]*+(?:[-_./:+=,|]++(?:[A-Za-z]++\d{0,3}[A-Za-z]*+|\d{1,2}))+_*"
     rb"|(?:[A-Z]?[a-z]+|[A-Z]+)\d{1,5}(?:[A-Z][a-z]{2,})+|(?i:[a-z]*(?:password|secret|token|key)\d)"
 )
 _STAND_IN = rb"(?i:(?:my|the|some)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token|key|ba[rz]|x+))"

@@ -49,6 +49,7 @@ HARDCODED_CREDENTIAL = Rule(
     passes=(
         Sample("app/db.py", 'password = os.environ["DB_PASSWORD"]\n'),
         Sample("app/keys.py", "key: Ed25519PrivateKey\n"),
+        Sample("app/upgrade.py", 'after = [("authtoken", "0004_alter_token_options")]\n'),
         Sample("keybindings.json", '{"key": "ctrl+shift+down"}\n'),
         Sample("tests/test_login.py", f'password = "{_NOISE[:10]}"\n'),
     ),

@@ -1,6 +1,7 @@
 """What a reviewer would let pass because of where it stands: in a test, an example, a copied library."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -59,9 +60,20 @@ def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Ite
     prints = [match for match in matches if match.prints]
     strays = stray_prints(source, prints, any(match.prints for match in old_matches))
     others = (_in_its_place(source, match, kinds) for match in matches if not match.prints)
-    is_copied = _is_copied_library(source)
+    is_copied, habits = _is_copied_library(source), _habits(old_matches)
     for match in filter(None, (*strays, *others)):
-        yield replace(match, severity="info") if is_copied else match
+        is_known = is_copied or _habit(match) in habits
+        yield replace(match, severity="info") if is_known else match
+
+
+def _habits(old_matches: list[Match]) -> set[str]:
+    """What the file has lived with: a name that something else provides, a server with its own CA."""
+    seen = Counter(filter(None, map(_habit, old_matches)))
+    return {habit for habit, count in seen.items() if count > 1 or habit != "tls-verification-off"}
+
+
+def _habit(match: Match) -> str | None:
+    return {"undefined-name": match.message, "tls-verification-off": match.rule}.get(match.rule)
 
 
 def _is_minified(source: Source, match: Match) -> bool:

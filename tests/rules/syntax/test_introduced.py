@@ -103,3 +103,32 @@ def test_an_ignore_comment_for_something_else_silences_nothing(found, text):
 def test_deleting_is_suggested_only_where_it_is_the_whole_fix(review):
     outcome = review({"a.js": "debugger;\nsave(); debugger;\nif (odd)\n  debugger;\n"})["a.js"]
     assert [hit.suggestion for hit in outcome.hits] == ["", None, None]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "field"),
+    [
+        ("a.py", "def find(name, city):\n    return f\"QUERY'{name}'MORE\"\n", "{city}"),
+        ("a.js", "export function find(name, city) {\n  return `QUERY'${name}'MORE`;\n}\n", "${city}"),
+    ],
+)
+def test_an_edited_query_is_reported_only_for_a_new_hole(found, path, code, field):
+    code = code.replace("QUERY", "select a from people where name = ")
+    old = code.replace("MORE", "")
+    assert found(path, code.replace("MORE", " and age > 2"), old) == []
+    assert found(path, code.replace("MORE", f" and city = '{field}'"), old) == [("sql-injection", 2)]
+    assert found(path, old.replace("people", "staff"), old) == [("sql-injection", 2)]
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "before", "severity"),
+    [
+        ("a.py", "logger.info({})\n", 0, None),
+        ("a.py", "logger.info({})\n", 1, "info"),
+        ("a.sh", 'curl -k "$API/{}"\n', 1, None),
+        ("a.sh", 'curl -k "$API/{}"\n', 2, "info"),
+    ],
+)
+def test_what_a_file_has_lived_with_draws_no_comment(review, path, line, before, severity):
+    old, new = ("\n" + "".join(map(line.format, range(count))) for count in (before, before + 1))
+    assert [hit.severity for hit in review({path: new}, {path: old})[path].hits] == [severity]

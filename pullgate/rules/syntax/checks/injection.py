@@ -66,18 +66,27 @@ def as_statement(template: Template) -> Severity | None:
 
 
 def as_condition(template: Template) -> Severity | None:
+    return _severity([is_open for _, is_open in _sql_values(template)])
+
+
+def sql_key(template: Template) -> str | None:
+    """The table and the open values. Editing the rest of a long statement makes no new hole."""
+    holes = sorted({value.expression for value, is_open in _sql_values(template) if is_open})
+    table = re.search(r"(?i)\b(?:from|into|update)\s+(\S+)", _shape(template))
+    return " ".join([table[1], *holes]) if holes and table else None
+
+
+def _sql_values(template: Template) -> Iterator[tuple[Value, bool]]:
     """A table's or column's name can't be bound, so only a value's place counts, or a request's text."""
-    verdicts = []
     for before, value, after in _places(template):
         is_quoted = re.search(r"'%?\Z", before) and re.match(r"%?'", after)
         is_value = is_quoted or (re.search(_BEFORE_SQL_VALUE, before) and not re.match(r"[.\w]", after))
         if value.origin is Origin.OUTSIDE:
-            verdicts.append(True)
+            yield value, True
         elif is_value and not re.search(_SQL_FRAGMENT, value.expression):
             # Wherever a name or a title is from, its first apostrophe breaks the statement.
             is_open = _is_anyones(value) or bool(is_quoted and re.search(_FREE_TEXT, value.expression))
-            verdicts.append(is_open and not re.search(_FROM_DATABASE, value.expression))
-    return _severity(verdicts)
+            yield value, is_open and not re.search(_FROM_DATABASE, value.expression)
 
 
 def as_page(template: Template) -> Severity | None:

@@ -129,8 +129,11 @@ def _html(source: Source, match: Match) -> Match | None:
 
 def _sql(source: Source, match: Match) -> Match | None:
     value = expression_of(source.excerpt(match.start, match.end))
-    severity = injection.as_statement(template_of(value, source, match.start)) if value else "info"
-    return severity and replace(match, severity=severity)
+    if value is None:
+        return replace(match, severity="info")
+    template = template_of(value, source, match.start)
+    severity = injection.as_statement(template)
+    return severity and replace(match, severity=severity, key=injection.sql_key(template))
 
 
 def _deserialization(source: Source, match: Match) -> Match | None:
@@ -172,7 +175,7 @@ def _name(source: Source, match: Match) -> Match | None:
 def _is_never_evaluated(source: Source, name: Match) -> bool:
     """Whether the name is in an annotation that is quoted or postponed, which only a type checker reads."""
     before = source.above(name.start, 0)
-    if not re.search(rb"(?:[\w*]: |-> )(?:[\w.]+\[|[\w.\]]+(?:,| \|) |[\"'\[])*\Z", before):
+    if not re.search(rb"(?:[\w*]: |-> )(?:[\w.]+\[|[\w.\]]+(?:,| ?\|) ?|[\"'\[])*\Z", before):
         return False
     is_quoted = before.count(b'"') % 2 or before.count(b"'") % 2
     is_postponed = b"import annotations" in source.text and not source.text.startswith((b"(", b"."), name.end)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.rules.finding import Severity
@@ -39,7 +40,9 @@ def _sql(source: Source, token: Node) -> Match | None:
     # The tag of sql`...` binds the values itself.
     if whole is None or (whole.type == "template_string" and parent_of_type(whole, "call_expression")):
         return None
-    return weighed("sql-injection", whole, injection.as_statement(template_of(whole, source)))
+    template = template_of(whole, source)
+    match = weighed("sql-injection", whole, injection.as_statement(template))
+    return match and replace(match, key=injection.sql_key(template))
 
 
 def sql_condition(source: Source, call: Call) -> Match | None:
