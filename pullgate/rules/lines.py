@@ -65,7 +65,7 @@ _QUOTES = {"md": b"```", "mdx": b"```", "py": b'"""', "java": b'"""', "go": b"`"
 _MINIFIED_LINE = 1000
 _BIDI = r"\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]"
 # How a message keeps one value in its own direction. It can't move a quote or a comment's edge.
-_ISOLATED_FIELD = r"[\u2066\u2068][\w$%{}().:]*\u2069"
+_ISOLATED_FIELD = r"[\u2066\u2068][\w$%{}().:-]*\u2069"
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _TODO = r"(?m)(?:#|//|/\*|<!--|--|;|^[ \t]*\*)[ \t*/!@]*(TODO|FIXME|XXX|HACK)\b"
 _TRACKED = r"#\d|https?://|\b[A-Z]{2,}-\d"

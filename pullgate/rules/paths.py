@@ -62,7 +62,7 @@ _TEST_CLASS = re.compile(r"[a-z0-9](Tests?|Spec|IT|TestCase)\.(java|kt|scala|gro
 _PACKAGE_ROOTS = _words("java kotlin scala groovy")
 _TOOLING = (
     r"(?i)(?:^|/)(?:(?:rake|gulp|grunt|nox|fab)file|setup\.py|\.github|ci|build|release|xtask|capistrano"
-    r"|migrat(?:e|ions?))(?:[/.]|$)|\.(?:rake|gemspec)$"
+    r"|migrat(?:e|ions?))(?:[/.]|$)|\.(?:rake|gemspec)$|(?:generate|update|make)[-_]changelog"
 )
 _CODE_SUFFIXES = _words(
     "py pyi js jsx mjs cjs ts tsx mts cts go java kt scala rb rs c cc cpp cxx h hpp cs swift php ex exs dart "

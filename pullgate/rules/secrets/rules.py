@@ -50,6 +50,8 @@ HARDCODED_CREDENTIAL = Rule(
         Sample("app/db.py", 'password = os.environ["DB_PASSWORD"]\n'),
         Sample("app/keys.py", "key: Ed25519PrivateKey\n"),
         Sample("app/upgrade.py", 'after = [("authtoken", "0004_alter_token_options")]\n'),
+        Sample("config/app.dev.yml", f"password: {_NOISE[:10]}\n"),
+        Sample("i18n/nl.json", f'{{"settings.secret": "{_NOISE[:10]}"}}\n'),
         Sample("keybindings.json", '{"key": "ctrl+shift+down"}\n'),
         Sample("tests/test_login.py", f'password = "{_NOISE[:10]}"\n'),
     ),
@@ -76,6 +78,13 @@ _WEIGHTS: dict[Grade, tuple[Rule, Severity | None, Severity | None, Severity | N
     "weak": (HARDCODED_CREDENTIAL, "warning", None, None),
     "made-up": (HARDCODED_CREDENTIAL, None, None, None),
 }
+# No provider issued these, so settings for a developer's machine or for CI may hold them on purpose.
+# In a translation, "password" names a label.
+_OWN_MAKING = ("private-key", "random", "weak")
+_NOT_DEPLOYED = (
+    r"(?i)(?:^|/)ci[-_](?:config|settings)\w*/|[._-](?:dev|development|ci)\.(?:ya?ml|toml|json|ini|conf)$"
+    r"|(?:^|/)(?:i18n|locales?|translations)/.*\.(?:ya?ml|json|po|properties)$"
+)
 
 
 def secret_hits(text: FileText) -> Iterator[tuple[Secret, Hit]]:
@@ -124,6 +133,8 @@ def _weigh(secret: Secret, path: str) -> tuple[Rule, Severity | None]:
         return rule, None
     if rule is HARDCODED_CREDENTIAL and "lock" in kinds:
         return rule, None
+    if not kinds and secret.grade in _OWN_MAKING and re.search(_NOT_DEPLOYED, path):
+        return rule, in_docs
     if kinds <= {"generated", "lock"}:
         return rule, None if kinds and secret.grade == "weak" else in_product
     return rule, in_docs if kinds.isdisjoint(("test", "fixture", "vendored", "benchmark")) else in_tests

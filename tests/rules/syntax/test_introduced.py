@@ -132,3 +132,9 @@ def test_an_edited_query_is_reported_only_for_a_new_hole(found, path, code, fiel
 def test_what_a_file_has_lived_with_draws_no_comment(review, path, line, before, severity):
     old, new = ("\n" + "".join(map(line.format, range(count))) for count in (before, before + 1))
     assert [hit.severity for hit in review({path: new}, {path: old})[path].hits] == [severity]
+
+
+def test_edited_markup_is_reported_only_for_a_new_hole(found):
+    old = "export function show(box, name, title) {\n  box.innerHTML = `<p>${name}</p>`;\n}\n"
+    assert found("a.js", old.replace("<p>", '<p class="big">'), old) == []
+    assert found("a.js", old.replace("<p>", "<p>${title}"), old) == [("html-injection", 2)]

@@ -324,3 +324,18 @@ def test_values_that_feed_each_other_are_followed_only_so_far(review):
     text = f"function run(a0) {{\n{steps}  run(a200);\n  eval(a200);\n}}\n"
     outcome = review({"a.js": text})["a.js"]
     assert (outcome.degraded, [hit.severity for hit in outcome.hits]) == (None, ["info"])
+
+
+@pytest.mark.parametrize(("given", "severity"), [('"It failed."', "info"), ("this.reply.message", "warning")])
+def test_a_helper_method_is_weighed_by_its_own_objects_calls(review, given, severity):
+    path, text = script(
+        "export class Search {",
+        "  run() {",
+        f"    this.showError({given});",
+        "  }",
+        "  showError(message) {",
+        "    this.box.innerHTML = `<p>${message}</p>`;",
+        "  }",
+        "}",
+    )
+    assert [hit.severity or "warning" for hit in review({path: text})[path].hits] == [severity]

@@ -25,7 +25,9 @@ _FREE_TEXT = _LAST_WORD % (
     "|bio|email|author|subject|note|query|search|term|password|input|formula|expression"
 )
 _ANY_TEXT = _LAST_WORD % "data|value|body|user|account|msg|error|keyword|q"
-_SETTINGS = r"(?i)_?(?:opt(?:ion)?s?|conf(?:ig)?|cfg|settings?|args|env|app|i18n|labels?|messages|strings)\b"
+_SETTINGS = (
+    r"(?i)_?(?:opt(?:ion)?s?|conf(?:ig)?|cfg|settings?|args|env|app|i18n|field|labels?|messages|strings)\b"
+)
 _STATEMENT = (
     r"(?is)[\s(]*(?:select\s(?!(?:an?|the|one|your) \w+ from ).*\sfrom\s|insert\s+(?:\w+\s+){0,2}into\s"
     r"|update\s+\S+\s+set\s|delete\s+from\s|with\s+\w+\s+as\s*\("
@@ -94,7 +96,14 @@ def as_page(template: Template) -> Severity | None:
     return _severity([_is_unescaped_text(before, value, is_whole) for before, value, _ in _places(template)])
 
 
-def _is_unescaped_text(before: str, value: Value, is_whole: bool) -> bool:
+def page_key(template: Template) -> str | None:
+    """The first tag and the open values, which outlast a change to the markup around them."""
+    holes = {value.expression for before, value, _ in _places(template) if _is_unescaped_text(before, value)}
+    tag = re.search(r"<\w+", _shape(template))
+    return " ".join([tag[0], *sorted(holes)]) if holes and tag else None
+
+
+def _is_unescaped_text(before: str, value: Value, is_whole: bool = False) -> bool:
     name = value.expression
     if value.origin is Origin.OUTSIDE:
         return True

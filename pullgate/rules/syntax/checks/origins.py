@@ -198,10 +198,15 @@ class Tracer(ABC):
         return [Value(name, Origin.REPLY if is_reply else Origin.UNKNOWN)]
 
     def _from_calls(self, name: str, function: Function, position: int) -> Template:
-        """What a function that only this file can call is given."""
+        """What the file's own calls give a function, where they speak for all of its calls."""
+        if _is_private(self.source, function):
+            return self._given_in_calls(name, function, position)
+        # A helper that its own object calls only with fixed text is seldom called by others.
+        is_helper = any(b"%s.%s(" % (me, function.name) in self.source.text for me in (b"this", b"self"))
+        return [Value(name)] if is_helper and self._given_in_calls(name, function, position) == [OWN] else []
+
+    def _given_in_calls(self, name: str, function: Function, position: int) -> Template:
         text = self.source.text
-        if not _is_private(self.source, function):
-            return []
         start, end = function.parameters[0]
         position -= text[start:end] in (b"self", b"cls", b"&self", b"&mut self")
         template: Template = []
