@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from functools import lru_cache
 
 import msgspec
 import structlog
@@ -9,6 +10,9 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from pullgate.rules.secrets import mask
 from pullgate.settings_source import load_settings
+
+# The same few messages are logged for every request.
+_masked = lru_cache(64)(mask)
 
 
 def configure_logs(level: str | None = None) -> None:
@@ -38,7 +42,7 @@ def configure_logs(level: str | None = None) -> None:
 def _mask_secrets(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
     for name in ("event", "cause", "exception"):
         if name in event:
-            event[name] = mask(str(event[name]))
+            event[name] = _masked(str(event[name]))
     return event
 
 
