@@ -104,9 +104,18 @@ def _known_openers(source: Source) -> dict[tuple[int, int], Line | None]:
 
 def functions(source: Source, offset: int) -> Iterator[Function]:
     """The functions around an offset, from the inside."""
+    known = _known_functions(source)
     for line in openers(source, offset):
-        found = [*_with_brackets(source, line), *_without_brackets(line)]
-        yield from sorted(found, key=lambda function: -len(function.head.text))
+        if line not in known:
+            found = [*_with_brackets(source, line), *_without_brackets(line)]
+            known[line] = sorted(found, key=lambda function: -len(function.head.text))
+        yield from known[line]
+
+
+@lru_cache(maxsize=1)
+def _known_functions(source: Source) -> dict[Line, list[Function]]:
+    """By the line that opens them. Where a line passes a callback, its brackets span the whole block."""
+    return {}
 
 
 def _with_brackets(source: Source, line: Line) -> Iterator[Function]:
