@@ -188,6 +188,7 @@ def test_replay_reviews_each_commit_but_no_merge(repo):
     assert (code, verdicts) == (0, {leak: "needs-changes", first: "success"})
     shown = on_terminal("replay", "-C", repo.path, NO_COLOR="1")
     assert "Reviewing commits" in shown and "2 commits: 1 blocked (50.0%)" in shown and TOKEN not in shown
+    assert "[##########          ] 1 of 2" in shown
     assert ["hardcoded-secret", "error", "1", "1"] in [line.split() for line in shown.splitlines()]
 
 

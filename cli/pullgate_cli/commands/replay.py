@@ -13,6 +13,8 @@ from pullgate_cli.output import add_format, print_json
 from pullgate_cli.replay_text import Tally
 from pullgate_cli.review_options import add_review_options, chosen_config, count, finding_limit, report_json
 
+_BAR_WIDTH = 20
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-n", type=count, default=50, help="how many non-merge commits (default: 50)")
@@ -54,9 +56,10 @@ def _with_progress(commits: list[LoggedCommit], *, printing: bool) -> Iterable[L
 
     def show(text: str) -> None:
         if is_watched:
-            print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+            print(f"\r{text:60}\r", end="", file=sys.stderr, flush=True)
 
     for done, commit in enumerate(commits):
-        show(f"Reviewing commits: {done} of {len(commits)}")
+        filled = "#" * (_BAR_WIDTH * done // len(commits))
+        show(f"Reviewing commits [{filled:{_BAR_WIDTH}}] {done} of {len(commits)}")
         yield commit
     show("")
