@@ -120,8 +120,10 @@ def _html_property(source: Source, name: Node) -> Match | None:
     if value is None or re.search(r"(?i)JSON\.stringify|\.(?:inner|outer)HTML$", text_of(value)):
         return None
     template = template_of(value, source)
-    severity, key = injection.as_page(template), injection.page_key(template)
-    return severity and Match("html-injection", name.start_byte, value.end_byte, severity=severity, key=key)
+    if not (severity := injection.as_page(template)):
+        return None
+    key = injection.page_key(template)
+    return Match("html-injection", name.start_byte, value.end_byte, severity=severity, key=key)
 
 
 @checker.on_call("insertAdjacentHTML write writeln send end html append prepend")

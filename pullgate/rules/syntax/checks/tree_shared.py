@@ -23,6 +23,7 @@ from pullgate.rules.syntax.checks.tree import (
 )
 from pullgate.rules.syntax.checks.tree_values import literal, template_of, whole_string
 from pullgate.rules.syntax.source import NEVER_THROWN, Match, Source
+from pullgate.wording import counted
 
 COMPARISON_STATEMENT = r"""(?m)^[ \t]*[\w$][\w.$\[\]'"]* ?[=!]="""
 _OPERATORS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=")
@@ -125,7 +126,7 @@ def short_key(node: Node, bits: Node | None) -> Match | None:
 
 
 def format_mismatch(call: Call, wanted: int, given: int) -> Match | None:
-    message = f"The format takes {wanted} value{'' if wanted == 1 else 's'}, but the call passes {given}."
+    message = f"The format takes {counted(wanted, 'value')}, but the call passes {given}."
     return None if wanted == given else at("format-mismatch", call.node, message)
 
 
