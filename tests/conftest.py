@@ -1,5 +1,7 @@
 import contextlib
 import itertools
+import os
+import sys
 
 import pytest
 
@@ -8,6 +10,10 @@ from tests.support import schemas
 from tests.support.stack import Stack
 
 _names = itertools.count(1)
+
+# Many container images switch byte-code off. Every process that a test starts would compile Pullgate anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @contextlib.contextmanager
