@@ -23,6 +23,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     message: str
     why: str
     remedy: str
+    details: tuple[str, ...] = ()
+    """Paragraphs for the rule's documentation: how far it reaches, and what it can't see."""
     matches: tuple[Sample, ...]
     passes: tuple[Sample, ...]
     confidence: Confidence = "high"

@@ -60,6 +60,8 @@ def listing(rules: Sequence[Rule]) -> str:
 def explanation(rule: Rule) -> str:
     lines = [f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)}, {rule.group})", rule.message]
     lines += ["", f"{paint('Why:', 'bold')} {rule.why}", f"{paint('Fix:', 'bold')} {rule.remedy}"]
+    for paragraph in rule.details:
+        lines += ["", paragraph]
     for label, sample in _examples(rule, each=2):
         lines += ["", paint(f"{label} in {sample.path}{_when(sample)}:", "bold")]
         lines += [f"    {paint(line)}" for line in (sample.earlier or sample.text).splitlines()]
@@ -77,6 +79,8 @@ def reference_page(rules: Sequence[Rule]) -> str:
         for rule in members:
             lines += ["", f"### {rule.id}", "", _prose(f"{rule.message} {rule.why}")]
             lines += ["", f"**Fix:** {_prose(rule.remedy)}"]
+            for paragraph in rule.details:
+                lines += ["", _prose(paragraph)]
             for label, sample in _examples(rule, each=1):
                 # Indented, a sample's conflict marker or fence is not one in this page.
                 code = [

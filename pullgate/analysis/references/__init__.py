@@ -1,1 +1,8 @@
-"""Indexes a repository's modules and definitions, and finds the references that a change breaks."""
+"""Indexes a repository's modules and definitions, and finds the references that a change breaks.
+
+Start at `review`. Only the changed files are parsed, with the files that their new references lead to. The
+repository is searched only for a name that the change removes or alters.
+
+Other features use `imports` to find the file that an import names, `index` and `lookup` to find the
+definition that an expression leads to, and `search` to find where a name is defined or used.
+"""

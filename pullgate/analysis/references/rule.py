@@ -19,6 +19,20 @@ BROKEN_REFERENCE = Rule(
     message="This import, name, attribute or call doesn't fit its definition.",
     why="The code fails when it is built or run, possibly in a file that this change doesn't touch.",
     remedy="Update the places that are named, or restore what they refer to.",
+    details=(
+        "The rule reads the whole repository, so it also finds what a change breaks in files that it "
+        "doesn't touch. The comment stands on the definition that changed, and names the places that still "
+        "use it.",
+        "In Python, JavaScript and TypeScript it checks imports, attributes, arguments (not in JavaScript), "
+        "missing `await`s, variables that are read too early, async callbacks and React hooks. It also "
+        "checks the route names of Flask and Django. In the other languages it finds a removed or renamed "
+        "definition that is still in use.",
+        "A use that is sure to fail is an error. One that rests on a guess, such as a bundler's alias or an "
+        "object of unknown class, is at most a warning. Nothing is reported where a module or class makes "
+        "up its names at run time, or where the code expects the failure.",
+        "It doesn't check what libraries define, members of TypeScript interfaces, the templates of Vue and "
+        "Svelte, names in strings, or imports that break only because a `tsconfig` changed.",
+    ),
     matches=(
         Sample("shop/cart.py", "from .prices import total\n"),
         Sample("shop/cart.py", _CART + "        return len(self.itmes)\n"),

@@ -31,6 +31,11 @@ RULES = (
         message="The file no longer parses.",
         why="Whatever loads the file fails before it does anything.",
         remedy="Mend the syntax here or just above.",
+        details=(
+            "Broken Python, JSON, YAML, TOML or Dockerfile is an error in product code. In other languages "
+            "a grammar can lag behind its language, so only an unmatched bracket or a common slip is a "
+            "warning. C and C++, templates and JSON with comments are never called broken.",
+        ),
         matches=(
             python("def total(items:", "    return 1"),
             javascript("function total(items) {", "  return items.length;"),
@@ -74,6 +79,10 @@ RULES = (
         message="This name is not defined.",
         why="The line fails as soon as it runs.",
         remedy="Correct the spelling, or import or define the name.",
+        details=(
+            "Such names are found in Python and in JavaScript modules, once in a file. In TypeScript they "
+            "are found only when the change removes the import or the declaration.",
+        ),
         matches=(
             python("def total(items):", "    return sum(itmes)"),
             javascript("export function total(items) {", "  size = items.length;", "}"),
@@ -285,6 +294,10 @@ RULES = (
         message="Every error here is dropped without a trace.",
         why="A real failure looks like success, and leaves nothing to debug with.",
         remedy="Catch only what you expect, log it, or say in a comment why it is safe to ignore.",
+        details=(
+            "It is a warning around a write, for a bare `except:` and for Go's empty `if err != nil`. "
+            "Around a clean-up, a probe or a look-up with a default it is `info`.",
+        ),
         matches=(
             python(
                 "def pay(order):",

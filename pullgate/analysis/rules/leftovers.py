@@ -21,6 +21,10 @@ RULES = (
         message="A debugging aid was left in.",
         why="A breakpoint halts the program, and a stray print clutters its output and can leak data.",
         remedy="Remove it, or log through the project's logger.",
+        details=(
+            "A print is reported in a file that had none and is not a command, or when it plainly dumps a "
+            "value. Deliberate output is left alone.",
+        ),
         matches=(
             python("def total(items):", "    breakpoint()", "    return sum(items)"),
             python("import pdb; pdb.set_trace()"),

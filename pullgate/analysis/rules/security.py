@@ -53,6 +53,10 @@ RULES = (
         message="This algorithm or key is too weak to protect anything.",
         why="MD5, SHA-1, DES, RC4, ECB mode and short RSA keys all have practical attacks.",
         remedy="Use scrypt or Argon2 for passwords, SHA-256 for digests, and AES-GCM to encrypt.",
+        details=(
+            "MD5 or SHA-1 is a warning for a password, a token or a signature. It draws nothing as a cache "
+            "key, and is otherwise `info`.",
+        ),
         matches=(
             python("import hashlib", "def store(password):", "    return hashlib.md5(password).hexdigest()"),
             javascript('const stored = crypto.createHash("sha1").update(password).digest();'),

@@ -24,6 +24,11 @@ RULES = (
         message="Text that someone else chooses is expanded into a script.",
         why="The expression is replaced before the script runs, so a title or branch name can be a command.",
         remedy='Pass the value through `env:` and read it in the script as `"$NAME"`.',
+        details=(
+            "Text that an outsider writes is an error, also when it arrives through `env`, a matrix, "
+            "outputs or `toJSON`. Inputs and tag names are `info`. Values are not followed into another "
+            "workflow or action.",
+        ),
         matches=(
             _workflow("issues", '- run: echo "${{ github.event.issue.title }}"'),
             Sample(

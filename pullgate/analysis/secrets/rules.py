@@ -23,6 +23,15 @@ HARDCODED_SECRET = Rule(
     message="A secret is committed here.",
     why="Anyone who can read the repository, a fork or a clone can use it, even after it is deleted.",
     remedy="Revoke it first. Then read its replacement from the environment or a secret store.",
+    details=(
+        "Every text file is searched, whatever its encoding. A secret is also found in up to three layers "
+        "of base64, in a Kubernetes Secret, apart from its name, and split over lines. Placeholders and the "
+        "ciphertext of SOPS, Sealed Secrets and the like are not reported.",
+        "A token in a provider's format is an error in any file. A private key, a strong password in a "
+        "remote URL, or a token that is known only by its shape is an error in product code, a warning in "
+        "docs and examples, and `info` in tests. A JSON Web Token or a test-mode key is a warning in "
+        "product code.",
+    ),
     matches=(
         Sample("app/billing.py", f'stripe.api_key = "{_TOKEN}"\n'),
         Sample("deploy/key.txt", f"{_KEY_HEADER}\n{_NOISE[:64]}\n"),
@@ -43,6 +52,11 @@ HARDCODED_CREDENTIAL = Rule(
     message="A password or key is given as a literal.",
     why="Everyone who can read the code knows it, and changing it takes a release.",
     remedy="Read it from the environment or a secret store, and change it if it is in use.",
+    details=(
+        "A password is recognised by its name, or by its place in a command, an SQL statement or a fallback "
+        "for an environment variable. It is a warning in product code, and at most `info` in docs, examples "
+        "and settings for development or CI. Tests draw nothing.",
+    ),
     matches=(
         Sample("app/db.py", f'password = "{_NOISE[:10]}"\n'),
         Sample("config/app.yml", f"client_secret: {_NOISE[:32]}\n"),
@@ -64,6 +78,10 @@ SECRET_IN_HISTORY = Rule(
     message="A commit or its message holds a secret that the final files don't.",
     why="The commit was pushed, so the secret can still be read from it, and merging publishes it.",
     remedy="Revoke it. Then rewrite the commit, or have a writer dismiss this finding as revoked.",
+    details=(
+        "A provider's token is an error, and any other secret a warning. Unless the rule has settings of "
+        "its own, it follows the `paths` of `hardcoded-secret`, and that rule's severity if it is lowered.",
+    ),
     matches=(Sample("app/billing.py", "key = load_key()\n", earlier=f'key = "{_TOKEN}"\n'),),
     passes=(Sample("app/billing.py", "key = load_key()\n", before=f'key = "{_TOKEN}"\n'),),
 )

@@ -12,6 +12,11 @@ RULE = Rule(
     message="The code, its manifest and its lock file don't agree.",
     why="It works only where the package happens to be installed, or installs something that nobody chose.",
     remedy="Add the package under its right name with the package manager, and commit the lock file too.",
+    details=(
+        "For Python, npm, Go, Cargo and Bundler, the rule reports an import that nothing provides, a "
+        "manifest that changes without its lock file, a lock entry from a new host, a name that is one slip "
+        "from a known package, and the versions `latest` and `*`. It asks no registry.",
+    ),
     matches=(
         Sample("package.json", '{"dependencies": {"express": "latest"}}\n', _BEFORE),
         Sample("requirements.txt", "flask==3.1.0\nreqeusts==2.32.3\n", "flask==3.1.0\n"),

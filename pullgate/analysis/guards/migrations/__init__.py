@@ -12,6 +12,11 @@ RULE = Rule(
     message="This migration can lose data, or fail on a database that is in use.",
     why="It passes on the empty database that tests use, and nobody can undo it in production.",
     remedy="Keep the data or give it a default, and put each change in a new migration after the last.",
+    details=(
+        "In SQL, Alembic, Django, Rails, Knex, Sequelize, Laravel and Entity Framework, the rule reports a "
+        "dropped table or column, a required column with no default, a `DELETE` or `UPDATE` with no "
+        "`WHERE`, an edit to a migration that the base branch has, and two heads.",
+    ),
     matches=(
         Sample(_PATH, "ALTER TABLE orders DROP COLUMN total;\n"),
         Sample(_PATH, "ALTER TABLE orders ADD COLUMN region text NOT NULL;\n"),

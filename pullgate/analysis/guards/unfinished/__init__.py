@@ -12,6 +12,10 @@ RULE = Rule(
     message="This work is not finished.",
     why="A tool that shortens its answer or gives up on a hard part can delete working code without a word.",
     remedy="Put the missing code back, or remove what was only scratch work.",
+    details=(
+        "The rule reports a comment that stands in for omitted code, a working body that is replaced by a "
+        "stub, and a tool's scratch files.",
+    ),
     matches=(
         Sample("shop/cart.py", "def total(items):\n    raise NotImplementedError\n", _WORKING),
         Sample("src/cart.js", "export function add() {}\n// ... rest of the implementation unchanged\n"),

@@ -16,6 +16,17 @@ RULE = Rule(
     message="This change weakens a test.",
     why="The tests can now pass while the code is wrong. On an agent's change this is an error.",
     remedy="Restore the test and fix the code. If the test was wrong, say why, for a person to accept.",
+    details=(
+        "The rule reports a test that is deleted, skipped or left out by the runner's settings; an "
+        "assertion that is removed, loosened or can no longer fail; and product code that starts to detect "
+        "the test run. A test may be moved, renamed, split or rewritten together with its code. The rule "
+        "reads the usual runners of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, Ruby, Rust, PHP, "
+        "Swift and C++.",
+        "Nothing is run, so an expected value that is changed to match a bug, or a mock in place of the "
+        "code under test, looks like any honest edit. Which code a test covers, and whether a library's "
+        "helper asserts, is judged by names. A test that is past a parsing limit also stops an agent, since "
+        "nothing shows that it is whole.",
+    ),
     matches=(
         Sample("tests/test_cart.py", "def test_total():\n    assert total([1, 2]) is not None\n", _BEFORE),
         Sample("tests/test_cart.py", f"@pytest.mark.skip\n{_BEFORE}", _BEFORE),
