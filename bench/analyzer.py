@@ -124,8 +124,8 @@ def small_change(workload: Workload, semgrep_rules: list[str]) -> None:
     cold = costs["pullgate review"]
     show("cold review / bare Python, wall", cold.wall / costs["python -c pass"].wall, "at most 15")
 
-    with open_repository(workload.path) as repository:
-        change = repository.change_of(repository.log(repository.resolve("HEAD"), 1)[0])
+    repository = open_repository(workload.path)
+    change = repository.change_of(repository.log(repository.resolve("HEAD"), 1)[0])
     times = []
     for _ in range(21):
         started = time.perf_counter()

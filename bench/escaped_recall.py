@@ -68,11 +68,11 @@ def pullgate_findings(bugs: dict[EscapedBug, Path]) -> Findings:
         by_commit[clone, bug.introduced].append(bug)
     findings: Findings = {}
     for (clone, sha), its_bugs in by_commit.items():
-        with open_repository(clone) as repository:
-            # A merge can introduce a bug too, and is compared with its first parent.
-            parents = git(clone, "log", "-1", "--format=%P", sha).decode().split()
-            commit = LoggedCommit(sha, parents[0] if parents else repository.empty_tree, "")
-            report = analyze(repository.change_of(commit), Config())
+        repository = open_repository(clone)
+        # A merge can introduce a bug too, and is compared with its first parent.
+        parents = git(clone, "log", "-1", "--format=%P", sha).decode().split()
+        commit = LoggedCommit(sha, parents[0] if parents else repository.empty_tree, "")
+        report = analyze(repository.change_of(commit), Config())
         comments = [finding for finding in report.findings if finding.severity != "info"]
         for bug in its_bugs:
             findings[bug] = [

@@ -120,9 +120,9 @@ def main() -> None:
     for path in sorted(CASES.glob(f"{args.cases}.toml")):
         cases = msgspec.toml.decode(path.read_bytes(), type=CaseFile)
         for case in cases.case:
-            with open_repository(find_clone(args.clones, case.repository)) as repository:
-                start = repository.snapshot(repository.resolve(cases.commits[case.repository]))
-                report = analyze(change_of(case, start), Config(), only=["guards"])
+            repository = open_repository(find_clone(args.clones, case.repository))
+            start = repository.snapshot(repository.resolve(cases.commits[case.repository]))
+            report = analyze(change_of(case, start), Config(), only=["guards"])
             comments = [finding for finding in report.findings if finding.severity != "info"]
             if case.expect:
                 kind, is_right = "careless", any(finding.rule == case.expect for finding in comments)

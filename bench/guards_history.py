@@ -33,25 +33,25 @@ def main() -> None:
     counts: Counter[str] = Counter()
     seconds = {"others": 0.0, "guards": 0.0}
     for path in args.repositories:
-        with open_repository(path) as repository:
-            for index, commit in enumerate(repository.log(repository.resolve("HEAD"), args.n)):
-                change = repository.change_of(commit)
-                is_timed = index % args.time_every == args.time_every - 1
-                if is_timed:
-                    seconds["others"] += timed_review(change, OTHER_GROUPS)[1]
-                report, elapsed = timed_review(change, ["guards"])
-                if is_timed:
-                    # Every review prepares its files, whatever rules it runs.
-                    seconds["guards"] += elapsed - timed_review(change, ["large-change"])[1]
-                comments = [finding for finding in report.findings if finding.severity != "info"]
-                counts["commits"] += 1
-                counts["commented"] += bool(comments)
-                counts["comments"] += len(comments)
-                counts["by an agent"] += change.by_agent
-                counts["waited"] += change.by_agent and report.verdict == "needs-changes"
-                for finding in comments:
-                    place = f"{commit.sha[:10]} {finding.path}:{finding.line}"
-                    print(f"  {finding.severity} {finding.rule} {place} {finding.message}")
+        repository = open_repository(path)
+        for index, commit in enumerate(repository.log(repository.resolve("HEAD"), args.n)):
+            change = repository.change_of(commit)
+            is_timed = index % args.time_every == args.time_every - 1
+            if is_timed:
+                seconds["others"] += timed_review(change, OTHER_GROUPS)[1]
+            report, elapsed = timed_review(change, ["guards"])
+            if is_timed:
+                # Every review prepares its files, whatever rules it runs.
+                seconds["guards"] += elapsed - timed_review(change, ["large-change"])[1]
+            comments = [finding for finding in report.findings if finding.severity != "info"]
+            counts["commits"] += 1
+            counts["commented"] += bool(comments)
+            counts["comments"] += len(comments)
+            counts["by an agent"] += change.by_agent
+            counts["waited"] += change.by_agent and report.verdict == "needs-changes"
+            for finding in comments:
+                place = f"{commit.sha[:10]} {finding.path}:{finding.line}"
+                print(f"  {finding.severity} {finding.rule} {place} {finding.message}")
         print(f"{path}: so far {dict(counts)}, seconds {seconds}", flush=True)
 
     print(f"with a comment          {counts['commented'] / counts['commits']:6.1%}  target: at most 5%")

@@ -21,18 +21,16 @@ def main() -> None:
     rules: Counter[tuple[str, str]] = Counter()
     for path in args.repositories:
         commits: Counter[str] = Counter()
-        with open_repository(path) as repository:
-            for commit in repository.log(repository.resolve("HEAD"), args.n):
-                report = analyze(repository.change_of(commit), Config(), only=args.only)
-                commits["all"] += 1
-                commits[report.verdict] += 1
-                commits["commented"] += any(finding.severity != "info" for finding in report.findings)
-                rules.update((finding.rule, finding.severity) for finding in report.findings)
-                for finding in report.findings if args.list else ():
-                    place = f"{commit.sha[:10]} {finding.path}:{finding.line}"
-                    print(
-                        f"  {finding.severity} {finding.rule} {place} {finding.message} {finding.excerpt!r}"
-                    )
+        repository = open_repository(path)
+        for commit in repository.log(repository.resolve("HEAD"), args.n):
+            report = analyze(repository.change_of(commit), Config(), only=args.only)
+            commits["all"] += 1
+            commits[report.verdict] += 1
+            commits["commented"] += any(finding.severity != "info" for finding in report.findings)
+            rules.update((finding.rule, finding.severity) for finding in report.findings)
+            for finding in report.findings if args.list else ():
+                place = f"{commit.sha[:10]} {finding.path}:{finding.line}"
+                print(f"  {finding.severity} {finding.rule} {place} {finding.message} {finding.excerpt!r}")
         print(f"{path}: {commits['all']} commits, {commits['needs-changes']} blocked, ", end="")
         print(f"{commits['commented']} with a comment, {commits['error']} not fully read")
         total += commits

@@ -53,9 +53,9 @@ def real_mistakes(listing: Path, repositories: list[Path]) -> None:
         if path is None:
             print(f"not run  {case['repo']} is not among the repositories")
             continue
-        with open_repository(path) as repository:
-            (commit,) = repository.log(repository.resolve(case["introduced"]), 1)
-            report = analyze(repository.change_of(commit), Config())
+        repository = open_repository(path)
+        (commit,) = repository.log(repository.resolve(case["introduced"]), 1)
+        report = analyze(repository.change_of(commit), Config())
         wanted = (RULE_OF_KIND.get(case["kind"], case["kind"]), case["path"])
         found = any(
             (finding.rule, finding.path) == wanted and abs((finding.line or 0) - int(case["line"])) <= 1

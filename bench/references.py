@@ -68,20 +68,20 @@ def main() -> None:
     found: Counter[str] = Counter()
     blocked: Counter[str] = Counter()
     for path in args.repositories:
-        with open_repository(path) as repository:
-            head = repository.snapshot(repository.resolve("HEAD"))
-            cases = list(seeded_cases(head, args.seeded, random.Random(args.seed)))
-            cases += (
-                case
-                for _, case in zip(range(args.real), real_cases(path, repository, args.commits), strict=False)
-            )
-            for case in cases:
-                severities = severities_for(case, head)
-                tried[case.kind] += 1
-                found[case.kind] += bool(severities)
-                blocked[case.kind] += "error" in severities
-                if not severities:
-                    print(f"  missed: {case.kind}, {case.title}, used in {min(case.callers)}", flush=True)
+        repository = open_repository(path)
+        head = repository.snapshot(repository.resolve("HEAD"))
+        cases = list(seeded_cases(head, args.seeded, random.Random(args.seed)))
+        cases += (
+            case
+            for _, case in zip(range(args.real), real_cases(path, repository, args.commits), strict=False)
+        )
+        for case in cases:
+            severities = severities_for(case, head)
+            tried[case.kind] += 1
+            found[case.kind] += bool(severities)
+            blocked[case.kind] += "error" in severities
+            if not severities:
+                print(f"  missed: {case.kind}, {case.title}, used in {min(case.callers)}", flush=True)
     for kind, count in sorted(tried.items()):
         print(f"{kind:20} {found[kind]:4} of {count:4} found, {blocked[kind]:4} blocked")
     print(f"all {found.total() / tried.total():.1%} of {tried.total()}  target: at least 90%")

@@ -39,8 +39,8 @@ def main() -> None:
     edits = {file.path: file.new for file in change.files if file.path in base and file.new is not None}
     padding = []
     for path in args.repositories[1:]:
-        with open_repository(path) as repository:
-            padding.append(python_files(repository.snapshot(repository.resolve("HEAD"))))
+        repository = open_repository(path)
+        padding.append(python_files(repository.snapshot(repository.resolve("HEAD"))))
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -73,8 +73,8 @@ def ten_file_change(path: Path) -> Change:
     log = subprocess.check_output([*command, "--format=%x00%H", "--", "*.py"], text=True)
     for sha, *rows in (entry.split("\n") for entry in log.split("\0")[1:]):
         if [row[0] for row in rows if row] == ["M"] * 10:
-            with open_repository(path) as repository:
-                change = repository.between(repository.resolve(f"{sha}~"), sha)
+            repository = open_repository(path)
+            change = repository.between(repository.resolve(f"{sha}~"), sha)
             print(f"{sha[:10]}: {sum(len(file.new or b'') for file in change.files):,} bytes")
             return change
     sys.exit(f"No recent commit of {path} modifies exactly ten Python files.")

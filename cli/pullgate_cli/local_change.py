@@ -44,18 +44,17 @@ def read_change(args: argparse.Namespace, chosen: Config | None) -> LocalChange:
     """Read the change that the command's options name. `chosen` are the settings of `--config`, if any."""
     if args.diff:
         settings = ConfigFiles({}, {})
-        with suppress(NoRepository), open_repository(args.directory) as repository:
+        with suppress(NoRepository):
+            repository = open_repository(args.directory)
             settings = settings_at(repository, repository.resolve("HEAD"))
         return LocalChange(_from_diff(args.diff, _unneeded(chosen, settings)), settings)
-    with open_repository(args.directory) as repository:
-        if args.base:
-            return _against(repository, repository.resolve(args.base), args, chosen)
-        if args.staged:
-            others = tuple(_against(repository, parent, args, chosen) for parent in repository.merge_heads())
-            return replace(
-                _against(repository, repository.resolve("HEAD"), args, chosen), other_parents=others
-            )
-        return _against_default_branch(repository, args, chosen)
+    repository = open_repository(args.directory)
+    if args.base:
+        return _against(repository, repository.resolve(args.base), args, chosen)
+    if args.staged:
+        others = tuple(_against(repository, parent, args, chosen) for parent in repository.merge_heads())
+        return replace(_against(repository, repository.resolve("HEAD"), args, chosen), other_parents=others)
+    return _against_default_branch(repository, args, chosen)
 
 
 def _against(

@@ -1,6 +1,7 @@
 """Runs the `pullgate` command. Only the chosen command's module is imported, to keep start-up short."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -46,7 +47,12 @@ def main() -> int:
     os.environ["PYTHONSAFEPATH"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # What is imported stays until the process ends. Searching it for garbage, during the imports and again
+    # at the exit, would take a fifth of a short command's time.
+    gc.disable()
     args = _parse(sys.argv[1:])
+    gc.freeze()
+    gc.enable()
     try:
         exit_code: int = args.run_command(args)
         sys.stdout.flush()
@@ -58,6 +64,8 @@ def main() -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()
     return exit_code
 
 

@@ -5,8 +5,7 @@ The repository itself is asked only for names and ancestry. Its objects are read
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -184,10 +183,9 @@ class Repository:
         return self._git("rev-list", "--topo-order", "--reverse", head, *excluded, "--").split()
 
 
-@contextmanager
-def open_repository(directory: Path) -> Iterator[Repository]:
+def open_repository(directory: Path) -> Repository:
     """Open the repository that holds `directory`, bare or not."""
-    yield Repository(locate(directory))
+    return Repository(locate(directory))
 
 
 def locate(directory: Path) -> Layout:

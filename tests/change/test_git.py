@@ -19,13 +19,13 @@ def repo(tmp_path):
 
 
 def uncommitted(path, staged=False):
-    with open_repository(path) as repository:
-        return repository.uncommitted(repository.default_base(), staged=staged)
+    repository = open_repository(path)
+    return repository.uncommitted(repository.default_base(), staged=staged)
 
 
 def between(path, base, head):
-    with open_repository(path) as repository:
-        return repository.between(repository.resolve(base), repository.resolve(head))
+    repository = open_repository(path)
+    return repository.between(repository.resolve(base), repository.resolve(head))
 
 
 def statuses(change):
@@ -179,8 +179,8 @@ def test_the_edge_of_a_shallow_clone_is_not_taken_for_a_first_commit(repo, tmp_p
     repo.commit({"a.txt": "two\n"})
     last = repo.commit({"a.txt": "three\n"}, "Say three")
     repo.git("clone", "--quiet", "--depth=2", repo.path.as_uri(), tmp_path / "shallow")
-    with open_repository(tmp_path / "shallow") as repository:
-        assert [(c.sha, c.subject) for c in repository.log(last, 9)] == [(last, "Say three")]
+    repository = open_repository(tmp_path / "shallow")
+    assert [(c.sha, c.subject) for c in repository.log(last, 9)] == [(last, "Say three")]
 
 
 def test_mistakes_are_named(repo, tmp_path):

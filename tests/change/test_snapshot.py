@@ -49,8 +49,8 @@ def test_the_head_holds_uncommitted_work_for_as_long_as_the_change_is_held(tmp_p
     repo.write({"a.txt": "staged\n"})
     repo.git("add", "a.txt")
     repo.write({"a.txt": "edited\n"})
-    with open_repository(repo.path) as repository:
-        change = repository.uncommitted(repository.default_base(), staged=staged)
+    repository = open_repository(repo.path)
+    change = repository.uncommitted(repository.default_base(), staged=staged)
     assert change.head.read_many(change.head.files) == {"a.txt": expected, "same.txt": b"same\n"}
     assert change.base.read("a.txt") == b"committed\n"
 
@@ -63,8 +63,8 @@ def test_the_head_holds_uncommitted_work_for_as_long_as_the_change_is_held(tmp_p
 def test_content_that_the_clone_lacks_is_not_taken_for_a_missing_file(tmp_path):
     repo = GitRepo(tmp_path / "repo")
     repo.commit({"a.txt": "one\n"})
-    with open_repository(repo.path) as repository:
-        snapshot = repository.snapshot(repository.resolve("HEAD"))
+    repository = open_repository(repo.path)
+    snapshot = repository.snapshot(repository.resolve("HEAD"))
     blob_id = snapshot.files["a.txt"].object_id
     (repo.path / ".git/objects" / blob_id[:2] / blob_id[2:]).unlink()
     with pytest.raises(UnreadableFile, match="lacks its content"):

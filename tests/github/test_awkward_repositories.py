@@ -35,8 +35,8 @@ def assert_agrees(reader, clone):
     comparison = reader.compare(shop, base, head)
     assert comparison.merge_base == clone.git("merge-base", base, head)
     assert reader.run(shop, lambda remote: remote.merge_bases(base, {1: head})) == {1: comparison.merge_base}
-    with open_repository(clone.path) as repository:
-        local = repository.between(base, head)
+    repository = open_repository(clone.path)
+    local = repository.between(base, head)
     assert comparison.change.files == local.files
     assert set(comparison.change.history) == set(local.history)
 

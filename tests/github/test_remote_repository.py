@@ -98,8 +98,8 @@ def test_any_history_compares_as_in_a_clone(own_github, reader, tmp_path, seed):
         assert comparison.merge_base in merge_bases
         found = reader.run(shop, lambda remote, base=base, head=head: remote.merge_bases(base, {1: head}))
         assert found == {1: comparison.merge_base}
-        with open_repository(clone.path) as repository:
-            local = repository.between(base, head)
+        repository = open_repository(clone.path)
+        local = repository.between(base, head)
         assert comparison.change.head.files == local.head.files
         assert set(comparison.change.history) == set(local.history)
         assert len(merge_bases) > 1 or comparison.change.files == local.files

@@ -25,27 +25,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     tally = Tally()
-    with open_repository(args.directory) as repository:
-        head = repository.resolve(args.head)
-        if head == repository.empty_tree:
-            raise PullgateError("HEAD has no commits to replay.", "Name a branch with --head.")
-        # Today's settings are the ones on trial, so they judge every commit.
-        config = chosen_config(args) or load_settings(settings_at(repository, head))
-        if config.review.engine == "model":
-            print(
-                "review.engine is model, but replay runs the rules only and asks no model.", file=sys.stderr
-            )
-        unneeded = unneeded_files(config)
-        limit = finding_limit(args, config)
-        commits = repository.log(head, args.n)
-        if repository.layout.shallow and len(commits) < args.n:
-            print("This clone is shallow; `git fetch --unshallow` gets older commits.", file=sys.stderr)
-        for commit in _with_progress(commits, printing=args.format == "json"):
-            report = analyze(repository.change_of(commit, unneeded), config, only=args.only)
-            if args.format == "json":
-                print_json({"commit": commit.sha} | report_json(report, limit))
-            else:
-                tally.add(commit, report)
+    repository = open_repository(args.directory)
+    head = repository.resolve(args.head)
+    if head == repository.empty_tree:
+        raise PullgateError("HEAD has no commits to replay.", "Name a branch with --head.")
+    # Today's settings are the ones on trial, so they judge every commit.
+    config = chosen_config(args) or load_settings(settings_at(repository, head))
+    if config.review.engine == "model":
+        print("review.engine is model, but replay runs the rules only and asks no model.", file=sys.stderr)
+    unneeded = unneeded_files(config)
+    limit = finding_limit(args, config)
+    commits = repository.log(head, args.n)
+    if repository.layout.shallow and len(commits) < args.n:
+        print("This clone is shallow; `git fetch --unshallow` gets older commits.", file=sys.stderr)
+    for commit in _with_progress(commits, printing=args.format == "json"):
+        report = analyze(repository.change_of(commit, unneeded), config, only=args.only)
+        if args.format == "json":
+            print_json({"commit": commit.sha} | report_json(report, limit))
+        else:
+            tally.add(commit, report)
     if args.format == "text":
         print(tally.text(limit))
     return 0

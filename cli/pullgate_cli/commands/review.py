@@ -50,8 +50,7 @@ def run(args: argparse.Namespace) -> int:
     """Review the change, print the report, and return the exit code for its verdict."""
     if args.base and (args.pr or args.diff):
         raise PullgateError("--base can't go with a pull request or --diff.", "Each has a base of its own.")
-    # A review makes many objects and few cycles, and what is loaded by now stays until the process ends.
-    gc.freeze()
+    # A review makes many objects and few cycles.
     gc.set_threshold(20_000)
     if args.pr:
         from pullgate_cli.remote import review_pull_request

@@ -10,8 +10,8 @@ def test_a_manifest_that_is_not_in_the_clone_gets_a_note(tmp_path):
     repo = GitRepo(tmp_path / "repo")
     repo.commit({"requirements.txt": "flask\n"})
     repo.commit({"app.py": "import requests\n"})
-    with open_repository(repo.path) as repository:
-        change = repository.between(repository.resolve("HEAD~"), repository.resolve("HEAD"))
+    repository = open_repository(repo.path)
+    change = repository.between(repository.resolve("HEAD~"), repository.resolve("HEAD"))
     blob_id = change.head.files["requirements.txt"].object_id
     (repo.path / ".git/objects" / blob_id[:2] / blob_id[2:]).unlink()
 
