@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pullgate_sandbox import Sandbox
-from tests.support import schemas
+from tests.support import launcher, schemas
 from tests.support.stack import Stack
 
 _names = itertools.count(1)
@@ -29,6 +29,12 @@ def _own_data_home(tmp_path_factory):
     """Keeps the git cache of a test that names no data directory out of the developer's own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_commands():
+    with launcher.preloaded():
         yield
 
 

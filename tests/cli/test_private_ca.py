@@ -3,7 +3,6 @@
 import json
 import ssl
 import subprocess
-import sys
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -14,6 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.support import launcher
 from tests.support.stack import environment
 
 PEM = serialization.Encoding.PEM
@@ -86,9 +86,8 @@ def doctor(folder):
         env = {name: value for name, value in env.items() if name not in VARIABLES}
 
         def run(**variables):
-            command = [sys.executable, "-m", "pullgate_cli", "doctor", "--format", "json"]
             given = env | {"GITHUB_TOKEN": "made-up", "no_proxy": "127.0.0.1"} | variables
-            checks = json.loads(subprocess.run(command, env=given, stdout=subprocess.PIPE).stdout)["checks"]
+            checks = json.loads(launcher.run("doctor", "--format", "json", env=given).stdout)["checks"]
             return next(check for check in checks if check["check"] == "credentials")
 
         yield run

@@ -7,6 +7,7 @@ import sys
 from functools import partial
 
 from bench import relay
+from tests.support import launcher
 from tests.support.agents import KeyHolder
 from tests.support.console import Visitor, words
 from tests.support.git import GitRepo
@@ -86,9 +87,8 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
 
 def test_a_local_review_asks_the_model_and_replay_says_that_it_does_not(tmp_path, model):
     def pullgate(*arguments, **settings):
-        command = [sys.executable, "-m", "pullgate_cli", *arguments, "-C", repo.path]
         env = environment(data_dir=tmp_path / "data", **settings)
-        return subprocess.run(command, env=env, capture_output=True, text=True)
+        return launcher.run(*arguments, "-C", repo.path, env=env)
 
     repo = GitRepo(tmp_path / "repo")
     repo.commit(SETTINGS)

@@ -1,14 +1,12 @@
 """The App asks for exactly what its calls need, and the smoke test passes against the sandbox."""
 
-import subprocess
-import sys
-
 import pytest
 
 from pullgate.agents.tools.catalogue import REMOTE
 from pullgate_sandbox.model.webhooks import EVENT_PERMISSIONS
 from pullgate_service import events
 from pullgate_service.manifest import load_manifest, missing_permissions
+from tests.support import launcher
 from tests.support.agents import KeyHolder
 
 MANIFEST = load_manifest()
@@ -23,8 +21,7 @@ def scratch(stack, name):
 
 
 def smoke(stack, repo):
-    command = [sys.executable, "-m", "pullgate_cli.smoke", repo.full_name, "--wait", "60"]
-    return subprocess.run(command, env=stack.env, capture_output=True, text=True)
+    return launcher.run(repo.full_name, "--wait", "60", module="pullgate_cli.smoke", env=stack.env)
 
 
 def assert_tidy(stack, repo, default_tip):

@@ -4,8 +4,6 @@ import os
 import re
 import signal
 import socket
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,6 +12,7 @@ import redis
 
 from pullgate.settings import Settings
 from pullgate.store.connection import private_socket
+from tests.support import launcher
 
 QUICK = {"poll_interval": 0, "retry_base": 0.02, "writes_per_minute": 0, "writes_per_hour": 0}
 # A token starts a word. Megabytes of base64, such as a held pack, hold its prefix by chance.
@@ -56,11 +55,12 @@ def environment(**settings):
 class Process:
     """A `pullgate` command in the background."""
 
-    def __init__(self, arguments, env, log_path):
+    def __init__(self, arguments, env, log_path, *, fresh=False):
         self.log_path = log_path
-        with log_path.open("ab") as log:
-            command = [sys.executable, "-m", "pullgate_cli", *map(str, arguments)]
-            self.popen = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        with Path(os.devnull).open() as nothing, log_path.open("ab") as log:
+            self.popen = launcher.start(
+                arguments, env=env, stdin=nothing, stdout=log, stderr=log, fresh=fresh
+            )
 
     @property
     def log(self):
@@ -128,11 +128,8 @@ class Stack:
 
     def run(self, *arguments, cwd=None, input=None, **settings):
         """A command to its end, with the same settings and any further ones."""
-        command = [sys.executable, "-m", "pullgate_cli", *map(str, arguments)]
         env = environment(**self.settings | settings)
-        return subprocess.run(
-            command, env=env, cwd=cwd or self.directory, input=input, capture_output=True, text=True
-        )
+        return launcher.run(*arguments, env=env, cwd=cwd or self.directory, input=input)
 
     def settle(self, horizon=5, timeout=90):
         """Wait until all webhooks are in, and only standing jobs run or are due within `horizon` s."""

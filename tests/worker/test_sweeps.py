@@ -1,13 +1,12 @@
 """With every webhook lost, sweeps alone keep verdicts right."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from msgspec.structs import replace
 
 from pullgate.review.store.review_jobs import RepoRef, ReviewTarget, review_job
+from tests.support import launcher
 from tests.support.actions_runner import Runner
 from tests.support.agents import in_store
 from tests.support.discipline import Features
@@ -67,8 +66,7 @@ class Poller:
         return environment(**usual | app | settings)
 
     def once(self, *repos, **settings):
-        command = [sys.executable, "-m", "pullgate_cli", "poll", "--once", *repos]
-        ran = subprocess.run(command, env=self.env(**settings), capture_output=True, text=True)
+        ran = launcher.run("poll", "--once", *repos, env=self.env(**settings))
         assert "Traceback" not in ran.stderr
         return ran
 
