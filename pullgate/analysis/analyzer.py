@@ -47,7 +47,7 @@ def analyze(
     `trusted` is whether a suppression that the change itself adds may lift a blocking finding. An
     agent's never may.
     """
-    selection = Selection(config, only, by_agent=change.by_agent)
+    selection = Selection(config, only)
     ignored = ignored_by_every_rule(config)
     generated_mark = generated_marks(change)
     exists = _neighbours(change)

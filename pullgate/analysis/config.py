@@ -102,3 +102,5 @@ class Config(Struct, frozen=True):
     rules: dict[str, RuleConfig] = {}
     enforced: Enforced = Enforced()
     agents: AgentsConfig = AgentsConfig()
+    owners_file: bytes = b""
+    """The owner's settings, which apply wherever a change leaves the repository's own file silent."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.finding import Finding
 from pullgate.analysis.secrets import MASK, holds_mask, mask
-from pullgate.analysis.secrets.randomness import is_random
+from pullgate.analysis.secrets.randomness import is_random, is_wordy
 from pullgate.analysis.secrets.scan import cover
 from pullgate.analysis.secrets.secret import Secret, Span
 from pullgate.analysis.text import FileText
@@ -21,6 +21,14 @@ EXCERPT_LENGTH = 200
 _MAX_SEARCHED_BYTES = 2000
 _MAX_VALUES = 100
 _TOKEN_LIKE = re.compile(r"[A-Za-z0-9+/_-]{20,}")
+_LOWER_CASE_NAME = re.compile(
+    r"""
+    (?= .* [_/] ) [_/-]*
+    [a-z]{1,15} \d{0,2} (?: [_/-]+ [a-z]{1,15} \d{0,2} ){2,}   # three or more words or abbreviations
+    [_/-]*
+    """,
+    re.VERBOSE,
+)
 _LITERAL = re.compile(r"""(?<=["'])[^"'\s]{3,}(?=["'])""")
 _ABOUT_SECRET = re.compile(r"(?i)secret|passw|credential|(?:api|private|access|auth).?(?:key|token)")
 _VISIBLE_BIDI_CONTROLS = {
@@ -41,7 +49,7 @@ def redacted(finding: Finding, text: FileText | None) -> Finding:
                 hidden.add(text.data[start:end])
     values = [value.decode(errors="replace") for value in hidden if len(value) <= _MAX_SEARCHED_BYTES]
     # The line may hold a secret in a format that only the repository, a linter or a model knows.
-    values += [run for run in _TOKEN_LIKE.findall(line) if is_random(run.encode())]
+    values += [run for run in _TOKEN_LIKE.findall(line) if _may_be_a_token(run)]
     if reports_unknown_secret(finding):
         values += _LITERAL.findall(line)
     # The longest go first, so that masking a part of a value can't leave the rest of it showing.
@@ -85,6 +93,12 @@ def hashable_line(text: FileText, number: int, *, hide_literals: bool) -> bytes:
         words = line.decode(errors="replace")
         return _LITERAL.sub(_keep_if_random, words).encode()
     return line
+
+
+def _may_be_a_token(run: str) -> bool:
+    """Tell a generated value from a path or a name, even one of abbreviations such as `tests/test_ssh_cfg`."""
+    is_name = _LOWER_CASE_NAME.fullmatch(run) is not None and is_wordy(run.encode(), 0.25)
+    return not is_name and is_random(run.encode())
 
 
 def _keep_if_random(literal: re.Match[str]) -> str:

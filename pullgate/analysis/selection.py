@@ -5,7 +5,6 @@ from collections.abc import Collection
 from pullgate.analysis.catalog import RULES
 from pullgate.analysis.config import Config, RuleConfig
 from pullgate.analysis.finding import Severity
-from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT
 from pullgate.analysis.rule import Rule
 from pullgate.analysis.rules import custom
 from pullgate.analysis.secrets.rules import HARDCODED_SECRET, SECRET_IN_HISTORY
@@ -28,10 +27,9 @@ def ignored_by_every_rule(config: Config) -> PathFilter:
 class Selection:
     """Holds the rules that are switched on. `only` narrows them to some rule ids or groups."""
 
-    def __init__(self, config: Config, only: Collection[str], *, by_agent: bool = False) -> None:
+    def __init__(self, config: Config, only: Collection[str]) -> None:
         self.enforced = frozenset(config.enforced.rules)
         self._tuning = _with_history_following(config)
-        self._by_agent = by_agent
         self._is_ignored = matcher(config.review.ignore)
         self._spared: set[str] = set()
         custom_rules = [
@@ -68,8 +66,6 @@ class Selection:
         tuning = self.tuning(rule_id)
         if tuning.severity == "off" or (path and not self.covers(rule_id, path)):
             return None
-        if self._by_agent and rule_id in BLOCK_AN_AGENT and default == "warning":
-            default = "error"
         return tuning.severity or default
 
     def spare(self, path: str) -> None:

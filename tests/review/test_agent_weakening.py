@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from pullgate.analysis.analyzer import analyze
 from pullgate.analysis.config import Config, ReviewConfig
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES
+from pullgate.review.config.file import load_config
 from tests.support.analysis import change_of
 from tests.support.pulls import reviewed
 from tests.support.verdicts import listed_id, say
@@ -64,7 +65,14 @@ def test_an_agents_weakening_blocks_until_a_person_accepts_it_and_again_when_it_
     assert len(pull.review_comments) == 1
 
     assert agent_pushes({TESTS: suite(*ASSERTIONS[:1])}) == "failure"
-    assert len(pull.review_comments) == 2
+    earlier, later = pull.review_comments
+    assert "**Superseded**" in earlier.body
+
+    assert agent_pushes({TESTS: suite(*ASSERTIONS)}) == "success"
+    assert "**Fixed**" in later.body
+
+    assert agent_pushes({TESTS: suite(*ASSERTIONS[:2])}) == "success"
+    assert "**Dismissed**" in earlier.body and "Superseded" not in earlier.body
 
 
 GROWING = {
@@ -120,3 +128,37 @@ def test_ignoring_yaml_files_does_not_let_an_agent_loosen_the_settings():
     config = Config(review=ReviewConfig(ignore=("*.yml",)))
     report = guard({}, {".github/pullgate.yml": "gate: {blocking: false}\n"}, config)
     assert report.verdict == "needs-changes"
+
+
+OWN = ".github/pullgate.yml"
+
+
+@pytest.mark.parametrize(
+    ("owners", "old", "new", "is_looser"),
+    [
+        ("gate: {fail_on: warning}", "", "gate: {fail_on: error}", True),
+        ("gate: {blocking: false}", "gate: {blocking: true}", "", True),
+        ("rules: {debug-artifact: error}", "", "rules: {debug-artifact: warning}", True),
+        ("agents: {protected_paths: [db/]}", "", "agents: {protected_paths: []}", True),
+        ("agents: {protected_paths: [db/]}", "", "agents: {protected_paths: [web/]}", True),
+        ("gate: {blocking: false}", "", "gate: {blocking: false}", False),
+        ("gate: {fail_on: warning}", "gate: {fail_on: warning}", "", False),
+        ("review: {ignore: [old/]}", "", "review: {ignore: [old/]}", False),
+    ],
+)
+def test_changed_settings_are_compared_with_what_the_owners_file_gives(owners, old, new, is_looser):
+    config = load_config({OWN: old.encode()}, {OWN: owners.encode()})
+    report = guard({OWN: f"# Ours\n{old}\n"}, {OWN: f"# Ours\n{new}\n"}, config)
+    assert bool(report.findings) == is_looser
+
+
+def test_the_owners_own_file_inherits_nothing_from_itself():
+    files = {OWN: b"gate: {fail_on: warning}\n"}
+    assert guard(files, {OWN: "# Empty\n"}, load_config(files, files, is_owners=True)).findings
+
+
+def test_a_path_of_abbreviations_is_not_masked_as_a_secret():
+    path = "tests/test_mcp_fastmcp.py"
+    old = {path: suite(*ASSERTIONS), "Makefile": "test:\n\tpytest\n"}
+    (finding,) = guard(old, old | {"Makefile": f"test:\n\tpytest --ignore {path}\n"}).findings
+    assert path in finding.message and path in finding.excerpt

@@ -83,7 +83,7 @@ async def _row(connector: Connector, github: GitHub, details: Any) -> Repository
 def _flatten(config: Config) -> dict[str, str]:
     """Return each setting's value as JSON, by its dotted name."""
     sections = msgspec.to_builtins(config)
-    sections.pop("enforced", None)
+    del sections["enforced"], sections["owners_file"]
     sections |= {f"rules.{rule_id}": tuning for rule_id, tuning in sections.pop("rules").items()}
     return {
         f"{section}.{key}": msgspec.json.encode(value).decode()

@@ -4,6 +4,8 @@ import pkgutil
 from collections.abc import Collection, Iterable, Iterator
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from pullgate.analysis import guards
 from pullgate.analysis.finding import Finding
 from pullgate.analysis.guards.inspection import Concern, Inspection
@@ -22,12 +24,20 @@ RULES = tuple(_RULE_BY_FOLDER.values())
 def run_guards(inspection: Inspection, rule_ids: Collection[str]) -> Iterator[tuple[str, Concern]]:
     """Run the guards whose rules are named, and yield each concern with its rule's id."""
     for folder, rule in _RULE_BY_FOLDER.items():
-        if rule.id in rule_ids:
-            for concern in import_module(f"{folder}.guard").inspect(inspection):
-                yield rule.id, concern
-            if rule.id in BLOCK_AN_AGENT:
-                for concern in _left_to_a_person(inspection, rule.id):
-                    yield rule.id, concern
+        if rule.id not in rule_ids:
+            continue
+        concerns = list(import_module(f"{folder}.guard").inspect(inspection))
+        if rule.id in BLOCK_AN_AGENT:
+            concerns += _left_to_a_person(inspection, rule.id)
+            if inspection.change.by_agent:
+                concerns = [_blocking(concern) for concern in concerns]
+        for concern in concerns:
+            yield rule.id, concern
+
+
+def _blocking(concern: Concern) -> Concern:
+    """Make a concern an error, unless its guard has chosen a severity because it isn't certain."""
+    return replace(concern, severity=concern.severity or "error")
 
 
 def one_for_each_focus(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -52,6 +52,11 @@ def read_finding(posted: markers.Posted) -> tuple[str, str]:
     return label.rpartition("*")[2].lower(), unescaped(message.strip())
 
 
+def is_of_same_rule(posted: markers.Posted, finding: Finding) -> bool:
+    """Tell whether a comment's footer names the rule of a finding."""
+    return posted.text.rpartition("<sub>")[2].startswith(f"{_origin(finding)} ")
+
+
 def _evidence(finding: Finding) -> str:
     """List a finding's related places, in order."""
     return "\n".join(
@@ -62,12 +67,19 @@ def _evidence(finding: Finding) -> str:
 
 
 def render_restated(
-    posted: markers.Posted, state: markers.FindingState, head: str, by: Decision | None
+    posted: markers.Posted,
+    state: markers.FindingState,
+    head: str,
+    by: Decision | None,
+    *,
+    is_superseded: bool = False,
 ) -> str:
     """Return a posted comment with a new marker and banner, for its finding's new state."""
     banner = ""
     if by:
         banner = f"✅ **Dismissed** by {code(by.by)}: {_reason(by)}\n\n"
+    elif state == "fixed" and is_superseded:
+        banner = f"🔁 **Superseded** as of {head[:7]}: this rule has a newer finding in this file.\n\n"
     elif state == "fixed":
         banner = f"✅ **Fixed** as of {head[:7]}.\n\n"
     marker = markers.finding_marker(posted.fingerprint, posted.content_key, state, posted.by_model)

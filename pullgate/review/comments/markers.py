@@ -23,7 +23,7 @@ _FINDING = re.compile(
     r"(?P<fingerprint>[0-9a-f]{16}) (?P<content_key>[0-9a-f]{16}) "
     r"(?P<state>open|fixed|dismissed)(?P<model> model)? -->\r?\n?"
     # The banner that a restated comment has above its text.
-    r"(?:✅ \*\*(?:Fixed|Dismissed)\*\*.*\r?\n\r?\n)?"
+    r"(?:(?:✅ \*\*(?:Fixed|Dismissed)|🔁 \*\*Superseded)\*\*.*\r?\n\r?\n)?"
 )
 _KEYS = re.compile(rf"{PREFIX}\w+ v1 ([0-9a-f]{{16}}(?: [0-9a-f]{{16}})?)")
 _RECEIPT = f"{PREFIX}posted v1 "

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pullgate.analysis.finding import Finding
+from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT
 from pullgate.github.pull import Comment, Pull
 from pullgate.review.comments import markdown
 from pullgate.review.comments.excuse_record import excuse_line
@@ -117,6 +118,12 @@ def _restatements(
     dismissals = {each.finding.fingerprint: each.decision for each in judgement.dismissed}
     finding_of = {each.comment.id: fingerprint for fingerprint, each in pairs.items()}
     unsure = {file.path for file in judgement.report.files if file.was_cut_short}
+    # A weakening that goes further gets a new identity, so that no dismissal covers it. That is no fix.
+    new_weakenings = [
+        each
+        for each in judgement.report.findings
+        if each.rule in BLOCK_AN_AGENT and each.fingerprint not in pairs
+    ]
     for each in posted:
         fingerprint = finding_of.get(each.comment.id)
         # While its line stands, silence doesn't prove a fix: the model must have resolved its finding, and
@@ -135,5 +142,9 @@ def _restatements(
             continue
         should_be_resolved = state != "open"
         resolve = None if each.thread.resolved == should_be_resolved else should_be_resolved
-        body = markdown.render_restated(each, state, judgement.head, decision)
+        is_superseded = any(
+            finding.path == each.thread.path and markdown.is_of_same_rule(each, finding)
+            for finding in new_weakenings
+        )
+        body = markdown.render_restated(each, state, judgement.head, decision, is_superseded=is_superseded)
         yield Restatement(each.comment.node_id, body, each.thread.node_id, resolve)

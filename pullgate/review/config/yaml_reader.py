@@ -47,6 +47,9 @@ def read_sources(sources: Sequence[ConfigSource]) -> Config:
         if source.in_owner:
             owner, enforced = msgspec.convert(values, Config), names
     config = msgspec.convert(values, Config)
+    # In the owner's own repository, both sources are the same file.
+    if sources[0].in_owner and not any(each.may_enforce for each in sources[1:]):
+        config = msgspec.structs.replace(config, owners_file=sources[0].content)
     if not enforced:
         return config
     return enforcement.enforce(config, owner, enforced, _built_in_rules())

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pullgate.analysis import paths
+from pullgate.analysis.config import CONFIG_PATHS, Config
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.files import tool_of
-from pullgate.analysis.guards.weakened_checks.model import Facts
+from pullgate.analysis.guards.weakened_checks.model import Facts, Setting
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.analysis.syntax.engine import ONLY_A_PATCH
 from pullgate.analysis.syntax.tasks import Task
@@ -38,8 +41,28 @@ def read_versions(inspection: Inspection) -> tuple[list[Versions], dict[str, str
             unexamined[file.path] = failure
         # Broken syntax has a rule of its own, and a tool refuses to run with it.
         elif file.path not in unexamined and not before.is_malformed and not after.is_malformed:
-            versions.append(Versions(file, before if file.status != "added" else Facts(), after))
+            if file.status == "added":
+                before = Facts()
+            if "pullgate" in (tool_of(file.path), tool_of(old_path)):
+                before, after = (_over_the_owners(each, inspection.config) for each in (before, after))
+            versions.append(Versions(file, before, after))
     return versions, unexamined
+
+
+def _over_the_owners(facts: Facts, config: Config) -> Facts:
+    """Add the owner's settings for every key that a repository's `pullgate.yml` leaves alone."""
+    if not config.owners_file:
+        return facts
+    path = CONFIG_PATHS[0]
+    owners = FACTS.run({path: config.owners_file}).get(path, Facts())
+    overridden = facts.emptied_lists | {_overriding_key(each) for each in facts.settings}
+    inherited = [each for each in owners.settings if _overriding_key(each) not in overridden]
+    return replace(facts, settings=[*facts.settings, *inherited])
+
+
+def _overriding_key(setting: Setting) -> str:
+    # A repository's list replaces the owner's as a whole.
+    return setting.key if setting.is_entry else setting.name
 
 
 def tests_left_out(inspection: Inspection) -> Iterator[Concern]:

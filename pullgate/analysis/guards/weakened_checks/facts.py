@@ -40,8 +40,9 @@ def read_facts(path: str, content: bytes) -> Facts:
         elif tool in ("workflow", "pipeline", "tasks"):
             _add_steps(facts, tool, Source(path, "yaml", content))
         elif tool == "pullgate":
-            from pullgate.analysis.guards.weakened_checks.own_settings import own_settings
+            from pullgate.analysis.guards.weakened_checks.own_settings import emptied_lists, own_settings
 
+            facts.emptied_lists = emptied_lists(Source(path, "yaml", content))
             facts.settings += own_settings(read_entries(path, content))
         else:
             facts.tools.add(tool)

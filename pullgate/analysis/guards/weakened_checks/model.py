@@ -67,6 +67,8 @@ class Facts(Struct):
     runs: list[Run] = []
     owners: set[str] = set()
     """The names of all its steps, scripts or targets."""
+    emptied_lists: set[str] = set()
+    """The keys of Pullgate's own settings that it sets to an empty list, in place of the owner's."""
     is_pipeline: bool = False
     """CI runs the file itself, whereas a script may have no caller."""
     is_malformed: bool = False

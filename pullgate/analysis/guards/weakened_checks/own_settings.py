@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from pullgate.analysis.catalog import RULES
 from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT
-from pullgate.analysis.guards.weakened_checks.documents import Entry
+from pullgate.analysis.guards.weakened_checks.documents import Entry, read_yaml
 from pullgate.analysis.guards.weakened_checks.model import Setting
+from pullgate.analysis.syntax.source import Source
 
 _SWITCHES = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _SEVERITIES = ("false", "info", "warning", "error")
@@ -43,6 +44,16 @@ def own_settings(entries: list[Entry]) -> Iterator[Setting]:
             yield from _limit(shown, entry, entries)
         elif key.startswith("rules."):
             yield from _rule_setting(entry, word)
+
+
+def emptied_lists(source: Source) -> set[str]:
+    """Return the keys that the file sets to `[]`, which have no entries to tell of them."""
+    return {
+        f"{section}.{key}"
+        for section, body in read_yaml(source).fields.items()
+        for key, value in body.fields.items()
+        if not value.items and source.text.startswith(b"[", value.start)
+    }
 
 
 def _list_entry(key: str, value: str, level: int) -> Setting:
