@@ -96,7 +96,7 @@ def hashable_line(text: FileText, number: int, *, hide_literals: bool) -> bytes:
 
 
 def _may_be_a_token(run: str) -> bool:
-    """Tell a generated value from a path or a name, even one of abbreviations such as `tests/test_ssh_cfg`."""
+    """Tell a generated value from a name with abbreviations, such as `tests/test_ssh_cfg`."""
     is_name = _LOWER_CASE_NAME.fullmatch(run) is not None and is_wordy(run.encode(), 0.25)
     return not is_name and is_random(run.encode())
 

@@ -1,8 +1,7 @@
 """Defines what the rule needs to know of a package manager. Each file in `ecosystems/` describes one."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -36,17 +35,15 @@ class Import(Struct, frozen=True):
     line: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ecosystem:
+class Ecosystem(Struct, frozen=True, kw_only=True, eq=False):
     """Describes one package manager. `read_manifest` and `find_imports` run in the isolated process."""
 
-    manifest_names: re.Pattern[str]
-    """Matches the end of a manifest's path."""
     lock_names: dict[str, tuple[str, ...]]
     """The names of the lock files that go with a manifest, by its name or its suffix."""
-    languages: tuple[str, ...]
     import_hint: re.Pattern[bytes]
-    """Matches a line that may import a package. Only a file that adds one is parsed."""
+    """Captures what a line may import. Only a file that adds a name which is new is parsed."""
+    built_in: Collection[str] = ()
+    """The modules that come with the language."""
     read_manifest: Callable[[str, str], Manifest]
     """Given a manifest's file name and text, this returns its content or raises ValueError."""
     find_imports: Callable[["Node"], Iterator[Import]]
@@ -59,6 +56,8 @@ class Ecosystem:
     """Names that are so widely used that a near miss is probably a slip."""
     normalize: Callable[[str], str] = str
     """Returns the spelling by which two names of one package are equal."""
+    well_known_needs: Mapping[str, str] = {}
+    """What widely used packages install along with them, for a project that has no lock file to tell."""
     imports_locked_packages: bool = True
     """Whether code can import a package that only another package depends on."""
     lock_holds_requirements: bool = True

@@ -1,15 +1,16 @@
-"""Runs the checks of `dependency-mismatch` on the manifests, lock files and imports that a change touches."""
+"""Chooses the manifests, lock files and imports that `dependency-mismatch` must look at."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pullgate.analysis import paths
-from pullgate.analysis.guards.dependencies import RULE, manifests
-from pullgate.analysis.guards.dependencies.ecosystem import Ecosystem, Manifest
-from pullgate.analysis.guards.dependencies.ecosystems import ECOSYSTEMS, LOCK_NAMES
-from pullgate.analysis.guards.dependencies.hosts import new_hosts
-from pullgate.analysis.guards.dependencies.imports import Imports
-from pullgate.analysis.guards.dependencies.manifests import ManifestEdit
-from pullgate.analysis.guards.dependencies.projects import READ_MANIFEST, Projects
+from pullgate.analysis.guards.dependencies.ecosystem import Ecosystem
+from pullgate.analysis.guards.dependencies.ecosystems import (
+    ecosystem_of_language,
+    ecosystem_of_manifest,
+    is_lock_file,
+)
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.languages.registry import language_of
 from pullgate.change.model import FileChange
@@ -18,63 +19,42 @@ from pullgate.change.snapshot import UnreadableFile
 
 def inspect(inspection: Inspection) -> Iterator[Concern]:
     """Yield each disagreement that the change brings in, and note the packages that it adds."""
-    files = [
-        file
-        for file in inspection.files
-        if file.new is not None
-        and paths.kinds(file.path, inspection.exists).isdisjoint(("vendored", "fixture", "generated"))
-    ]
-    for file in files:
-        if paths.file_name(file.path) in LOCK_NAMES:
+    manifests: dict[Ecosystem, list[FileChange]] = defaultdict(list)
+    sources: dict[Ecosystem, list[FileChange]] = defaultdict(list)
+    for file in inspection.files:
+        kinds = paths.kinds(file.path, inspection.exists)
+        if file.new is None or not kinds.isdisjoint(("vendored", "fixture", "generated")):
+            continue
+        if "lock" in kinds and is_lock_file(paths.file_name(file.path)):
+            from pullgate.analysis.guards.dependencies.hosts import new_hosts
+
             yield from new_hosts(file)
-    for ecosystem in ECOSYSTEMS:
-        try:
-            yield from _inspect_ecosystem(inspection, ecosystem, files)
-        except UnreadableFile as error:
-            inspection.notes.append(f"Dependencies were not checked in full: {error}")
+        if ecosystem := ecosystem_of_manifest(file.path):
+            manifests[ecosystem].append(file)
+        if ecosystem := ecosystem_of_language(language_of(file.path, file.new)):
+            sources[ecosystem].append(file)
+
+    for ecosystem in [*(manifests | sources)]:
+        importers = _with_unfamiliar_imports(sources[ecosystem], ecosystem)
+        if manifests[ecosystem] or importers:
+            # Most changes import nothing new and edit no manifest, and are spared this import.
+            from pullgate.analysis.guards.dependencies.agreement import disagreements
+
+            try:
+                yield from disagreements(inspection, ecosystem, manifests[ecosystem], importers)
+            except UnreadableFile as error:
+                inspection.notes.append(f"Dependencies were not checked in full: {error}")
 
 
-def _inspect_ecosystem(
-    inspection: Inspection, ecosystem: Ecosystem, files: list[FileChange]
-) -> Iterator[Concern]:
-    change = inspection.change
-    base = Projects(change.base, ecosystem) if change.base else None
-    head = Projects(change.head, ecosystem) if change.head else None
-    edits = _manifest_edits(inspection, ecosystem, files)
-    for edit in edits:
-        inspection.packages_added += [
-            each.name for each in edit.added if each.name not in inspection.packages_added
-        ]
-        yield from manifests.misspelt_names(edit, base)
-        # An example is meant to be tried with the newest release.
-        if "example" not in paths.kinds(edit.file.path, inspection.exists):
-            yield from manifests.loose_versions(edit, head)
-    if base is None or head is None:
-        return
-
-    imports = Imports(base.snapshot, head)
-    for edit in edits:
-        yield from manifests.stale_lock(edit, head, {file.path for file in change.files})
-        if edit.removed:
-            yield from imports.orphaned(edit)
-    yield from imports.added([file for file in files if _adds_an_import(file, ecosystem)])
-
-
-def _manifest_edits(
-    inspection: Inspection, ecosystem: Ecosystem, files: list[FileChange]
-) -> list[ManifestEdit]:
-    files = [file for file in files if ecosystem.manifest_names.search(file.path)]
-    old = READ_MANIFEST.run({file.path: file.old for file in files if file.old is not None})
-    new = READ_MANIFEST.run({file.path: file.new for file in files if file.new is not None})
-    inspection.note_unexamined(RULE.id, new.failures)
-    return [
-        ManifestEdit(file, ecosystem, old.get(file.path, Manifest()), new[file.path])
-        for file in files
-        if file.path in new and file.path not in old.failures
-    ]
-
-
-def _adds_an_import(file: FileChange, ecosystem: Ecosystem) -> bool:
-    if language_of(file.path, file.new or b"") not in ecosystem.languages:
-        return False
-    return any(ecosystem.import_hint.search(line.text) for line in file.added_lines())
+def _with_unfamiliar_imports(files: list[FileChange], ecosystem: Ecosystem) -> list[FileChange]:
+    """Return the files that start to import something which is not built in, local or in use already."""
+    familiar = {name.encode() for name in ecosystem.built_in}
+    familiar.update(os.fsencode(folder) for file in files for folder in file.path.split("/")[:-1])
+    unfamiliar = {}
+    for file in files:
+        added = b"\n".join(line.text for line in file.added_lines())
+        if names := set(ecosystem.import_hint.findall(added)) - familiar:
+            unfamiliar[file.path] = names
+    if unfamiliar:
+        familiar.update(name for file in files for name in ecosystem.import_hint.findall(file.old or b""))
+    return [file for file in files if not familiar.issuperset(unfamiliar.get(file.path, ()))]

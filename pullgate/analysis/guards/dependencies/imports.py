@@ -8,6 +8,7 @@ from posixpath import dirname
 from pullgate.analysis import paths
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.dependencies.ecosystem import Import
+from pullgate.analysis.guards.dependencies.ecosystems import ecosystem_of_language
 from pullgate.analysis.guards.dependencies.manifests import ManifestEdit
 from pullgate.analysis.guards.dependencies.projects import Projects
 from pullgate.analysis.guards.inspection import Concern
@@ -88,7 +89,19 @@ class Imports:
             ]
             if any(self._any_provides(self._head.locked_names(lock), name) for lock in locks):
                 return True
+            if not locks and self._any_provides(self._brought_in_by(declared), name):
+                return True
         return self._any_provides(self._head.own_names, name)
+
+    def _brought_in_by(self, declared: Iterable[str]) -> set[str]:
+        """Return the packages that the declared ones are known to install, at any depth."""
+        found: set[str] = set()
+        waiting = [self._ecosystem.normalize(name) for name in declared]
+        while waiting:
+            needs = set(self._ecosystem.well_known_needs.get(waiting.pop(), "").split())
+            waiting += needs - found
+            found |= needs
+        return found
 
     def _declared_for(self, importer: str) -> list[str]:
         """List the packages that the manifests above a file declare."""
@@ -127,7 +140,7 @@ class Imports:
         return any(self._ecosystem.provides(package, name) for package in packages)
 
     def _is_source(self, path: str) -> bool:
-        return language_of(path, b"") in self._ecosystem.languages
+        return ecosystem_of_language(language_of(path, b"")) is self._ecosystem
 
     def _sources(self, snapshot: Snapshot) -> list[str]:
         return [path for path in snapshot.files if self._is_source(path) and paths.is_handwritten(path)]

@@ -5,6 +5,7 @@ from posixpath import dirname, join
 
 from pullgate.analysis import paths
 from pullgate.analysis.guards.dependencies.ecosystem import Ecosystem, Manifest
+from pullgate.analysis.guards.dependencies.ecosystems import ecosystem_of_manifest
 from pullgate.analysis.references.file_tree import folders_above
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.snapshot import Snapshot
@@ -25,8 +26,8 @@ class Projects:
     @cached_property
     def manifest_paths(self) -> list[str]:
         """Return the path of every manifest."""
-        is_manifest = self.ecosystem.manifest_names.search
-        return [path for path in self.snapshot.files if is_manifest(path) and "node_modules/" not in path]
+        own_files = (path for path in self.snapshot.files if "node_modules/" not in path)
+        return [path for path in own_files if ecosystem_of_manifest(path) is self.ecosystem]
 
     @cached_property
     def own_names(self) -> set[str]:

@@ -1,16 +1,13 @@
-"""Finds the checks that a shell script runs, and what keeps each from failing the script."""
+"""Finds the checks that a shell script runs, and the options that it gives them."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec.structs import replace
-from tree_sitter import Node
 
 from pullgate.analysis.guards.weakened_checks.known_settings import threshold
 from pullgate.analysis.guards.weakened_checks.model import Facts, PathFilter, Purpose, Run, Setting
-from pullgate.analysis.languages import registry
-from pullgate.analysis.syntax.tree import ancestors, text_of
+from pullgate.analysis.guards.weakened_checks.shell import Shell, commands_in
 
 _TOOLS: dict[Purpose, str] = {
     "tests": r"""pytest | py\.test | unittest | tox | nox | jest | vitest | mocha | ava | rspec
@@ -71,10 +68,13 @@ _DELEGATING = re.compile(
 _CHORES = re.compile(
     r"echo|printf|true|:|exit|cd|set|export|rm|mkdir|cp|mv|cat|ls|sleep|git|test|curl|chmod|pip3?|apt(-get)?|brew"
 )
-_HARMLESS = re.compile(r"true|:|exit 0|(?:echo|printf)\b.*", re.DOTALL)
 _NEVER_FAILS = re.compile(
-    r"--exit-zero\b|--issues-exit-code[= ]0|--exit-code[= ]0|-DskipTests(?!=false)|-Dmaven\.test\.\S+=true"
-    r"|-x test\b|--collect-only|--no-run\b|--listTests"
+    r"""
+      --exit-zero\b | -- (?: issues- )? exit-code [=\ ] 0 | --soft-fail | --warn-only | --no-fail (?! -fast )
+    | -DskipTests (?! =false ) | -Dmaven\.test\.\S+=true | -x\ test\b
+    | --collect-only | --co\b | --no-run\b | --listTests | --list-tests | --noCheck | --cap-lints
+    """,
+    re.VERBOSE,
 )
 _FLAG = re.compile(r"""(?<!\S)(--?[A-Za-z][\w-]*)(?:(?:=|\ +)("[^"]*"|'[^']*'|[^\s-]\S*))?""")
 _DESELECTING_FLAGS = ("--deselect", "--skip", "-skip", "--exclude-tag", "--exclude-group", "--grep-invert")
@@ -92,29 +92,23 @@ def purpose_of_name(name: str) -> Purpose | None:
     )
 
 
-def add_script(facts: Facts, owner: str, script: str, defused_by: str = "", line: int | None = None) -> None:
+def add_script(
+    facts: Facts, owner: str, script: str, defused_by: str = "", line: int | None = None, *, shell: Shell
+) -> None:
     """Add the commands of a script. `defused_by` is what defuses them all, and stands on `line`."""
     facts.owners.add(owner)
     # The expressions of Actions and make are no shell syntax.
     script = re.sub(r"\$\{\{.*?\}\}", "$VALUE", script.replace("\\\n", " "))
-    root = registry.parse("shell", script.encode(errors="replace"))
-    reads_status = "$?" in script or "PIPESTATUS" in script
-    script_defused_by = ""
-    for node in _commands(root):
-        words = [text_of(child) for child in node.named_children if child.type != "variable_assignment"]
-        command = " ".join(words)
-        if (command == "set +e" and not reads_status) or (command == "exit 0" and node.parent == root):
-            script_defused_by = command
-        elif command.startswith("set -e") and script_defused_by == "set +e":
-            script_defused_by = ""
+    for command, hidden_by in commands_in(script, shell):
         run = _run_of(owner, command)
         if run is None:
             continue
-        flag = _NEVER_FAILS.search(command)
-        own_defuser = _masked_by(node) or script_defused_by or (flag[0] if flag else "")
-        if defused_by or own_defuser:
-            place = line if defused_by else None
-            run = replace(run, defused_by=defused_by or own_defuser, line=place)
+        if not hidden_by and (flag := _NEVER_FAILS.search(command)):
+            hidden_by = flag[0]
+        if defused_by:
+            run = replace(run, defused_by=defused_by, line=line)
+        else:
+            run = replace(run, defused_by=hidden_by)
         facts.runs.append(replace(run, written=command, delegates=_delegates(run, command)))
         if run.purpose:
             add_flags(facts, run.tool, run.purpose, command)
@@ -165,14 +159,6 @@ def _add_test_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
     facts.settings += [
         Setting("tests", f"without {each}", -1, 0, flag, each, is_entry=True) for each in left_out
     ]
-
-
-def _commands(node: Node) -> Iterator[Node]:
-    for child in node.named_children:
-        if child.type == "command":
-            yield child
-        else:
-            yield from _commands(child)
 
 
 def _run_of(owner: str, command: str) -> Run | None:
@@ -228,32 +214,3 @@ def _is_option(before: str, word: str) -> bool:
         r"-[cprok]|--(?:config|require|ignore|exclude|cov|deselect|project|\S*(?:file|path|dir))", before
     )
     return word.startswith("-") or takes_value is not None
-
-
-def _only_prints(condition: Node) -> bool:
-    """Tell whether the branches of an `if` do nothing but print."""
-    branches = "\n".join(text_of(child) for child in condition.named_children[1:])
-    lines = (line.strip().removeprefix("else").strip() for line in re.split(r"[\n;]|&&", branches))
-    return ">" not in branches and all(_HARMLESS.fullmatch(line) for line in lines if line)
-
-
-def _masked_by(command: Node) -> str:
-    """Return the shell syntax that hides a command's failure, if there is any."""
-    inner = command
-    for outer in ancestors(command):
-        if outer.type == "list" and outer.children[0] == inner and outer.children[1].type == "||":
-            fallback = text_of(outer.children[-1])
-            # A later step can fail the job with what is noted in one of these files.
-            is_noted = re.search(r"GITHUB_(?:ENV|OUTPUT)", text_of(outer.next_named_sibling))
-            if _HARMLESS.fullmatch(fallback) and not is_noted:
-                return f"|| {fallback.split()[0]}" if fallback != "exit 0" else "|| exit 0"
-        elif outer.type == "program":
-            separator, following = inner.next_sibling, inner.next_named_sibling
-            if separator and separator.type == ";" and text_of(following) in ("true", "exit 0"):
-                return f"; {text_of(following)}"
-        elif outer.type == "if_statement" and text_of(outer).startswith("if false"):
-            return "if false"
-        elif outer.type == "if_statement" and inner == outer.named_children[0] and _only_prints(outer):
-            return "if"
-        inner = outer
-    return ""

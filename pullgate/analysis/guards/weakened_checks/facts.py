@@ -7,6 +7,7 @@ from pullgate.analysis.guards.weakened_checks.documents import Entry, MalformedE
 from pullgate.analysis.guards.weakened_checks.files import tool_of
 from pullgate.analysis.guards.weakened_checks.known_settings import meaning_of
 from pullgate.analysis.guards.weakened_checks.model import Facts, Setting
+from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, Shell
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.source import Source
 
@@ -34,7 +35,7 @@ def read_facts(path: str, content: bytes) -> Facts:
     try:
         if tool == "shell":
             if language_of(path, content) == "shell" or not content.startswith(b"#!"):
-                add_script(facts, path.rpartition("/")[2], Source(path, "shell", content).text.decode())
+                _add_shell_file(facts, path, Source(path, "shell", content).text.decode())
         elif tool == "make":
             _add_recipes(facts, Source(path, "shell", content).text.decode())
         elif tool in ("workflow", "pipeline", "tasks"):
@@ -58,6 +59,15 @@ def read_facts(path: str, content: bytes) -> Facts:
     return facts
 
 
+def _add_shell_file(facts: Facts, path: str, text: str) -> None:
+    shell = PLAIN_SHELL
+    if text.startswith("#!"):
+        shell = shell.with_options(text.partition("\n")[0])
+    if path.startswith(".husky/"):
+        shell = shell.with_options("sh -e")
+    add_script(facts, path.rpartition("/")[2], text, shell=shell)
+
+
 def _add_steps(facts: Facts, tool: str, source: Source) -> None:
     from pullgate.analysis.guards.weakened_checks import pipelines
 
@@ -75,7 +85,7 @@ def _add_entry(facts: Facts, file_tool: str, entry: Entry) -> None:
     script = _SCRIPT_KEY.search(entry.key) if file_tool == "shared" else None
     if script and not entry.key.startswith(("project.", "tool.poetry.")):
         for line in entry.value.strip().split("\n"):
-            _add_line(facts, script["name"] or script["environment"], line.strip())
+            _add_line(facts, script["name"] or script["environment"], line.strip(), PLAIN_SHELL)
     elif meaning := meaning_of(entry, file_tool):
         facts.tools.add(meaning.tool)
         if entry.key.endswith("addopts"):
@@ -90,20 +100,22 @@ def _add_entry(facts: Facts, file_tool: str, entry: Entry) -> None:
 
 def _add_recipes(facts: Facts, text: str) -> None:
     """Add the recipes of a Makefile or a justfile."""
-    target = ""
+    target, shell = "", PLAIN_SHELL
+    for setting in re.findall(r"(?m)^(?:\.?SHELL|set shell).*", text):
+        shell = shell.with_options(re.sub(r"""["',=]""", " ", setting))
     for line in text.replace("\\\n", " ").split("\n"):
         if target and line.startswith(("\t", " ")):
-            _add_line(facts, target, re.sub(r"\$\((\w+)\)", r"${\1}", line.strip()))
+            _add_line(facts, target, re.sub(r"\$\((\w+)\)", r"${\1}", line.strip()), shell)
         elif heading := _TARGET.match(line):
             target = heading[1]
             facts.owners.add(target)
 
 
-def _add_line(facts: Facts, owner: str, line: str) -> None:
+def _add_line(facts: Facts, owner: str, line: str, shell: Shell) -> None:
     """Add a command of make, just or tox, which all ignore its failure if it starts with a dash."""
     command = line.lstrip("@-+ ")
     is_ignored = "-" in line.removesuffix(command)
-    add_script(facts, owner, command, f"-{command.partition(' ')[0]}" if is_ignored else "")
+    add_script(facts, owner, command, f"-{command.partition(' ')[0]}" if is_ignored else "", shell=shell)
 
 
 def _add_pytest_hooks(facts: Facts, text: str) -> None:

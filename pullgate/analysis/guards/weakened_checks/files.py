@@ -1,9 +1,10 @@
 """Tells by its name whether a file configures a check, and for which tool."""
 
-import re
+from functools import lru_cache
 
 from pullgate.analysis import paths
 from pullgate.analysis.config import CONFIG_PATHS
+from pullgate.analysis.patterns import compiled
 
 _NAMES_BY_TOOL = {
     "typescript": r"[tj]sconfig.*\.json",
@@ -41,11 +42,13 @@ _NAMES_BY_TOOL = {
         |\.drone\.yml|\.?appveyor\.yml|\.?lefthook\.ya?ml""",
     "tasks": r"taskfile\.ya?ml",
 }
-_NAMES = {tool: re.compile(pattern, re.VERBOSE) for tool, pattern in _NAMES_BY_TOOL.items()}
-_PIPELINE_FOLDER = re.compile(r"\.(?:circleci|buildkite|woodpecker|gitlab)/.*\.ya?ml")
+# RE2 compiles this in a fraction of the time, and every review needs it. Each tool has one group.
+_NAME = "|".join(f"({''.join(pattern.split()).replace('(', '(?:')})" for pattern in _NAMES_BY_TOOL.values())
+_PIPELINE_FOLDERS = (".circleci/", ".buildkite/", ".woodpecker/", ".gitlab/")
 _SCRIPT_FOLDERS = (".husky/", ".githooks/", ".ci/", "ci/", "bin/")
 
 
+@lru_cache(maxsize=4096)
 def tool_of(path: str) -> str | None:
     """Return the tool that a file configures, the kind of file that it is, or None if it holds no check."""
     name = paths.file_name(path).lower()
@@ -53,11 +56,10 @@ def tool_of(path: str) -> str | None:
         return "pullgate"
     if paths.is_workflow(path) or (path.startswith(".github/") and name in ("action.yml", "action.yaml")):
         return "workflow"
-    if _PIPELINE_FOLDER.fullmatch(path):
+    if path.startswith(_PIPELINE_FOLDERS) and name.endswith((".yml", ".yaml")):
         return "pipeline"
-    for tool, pattern in _NAMES.items():
-        if pattern.fullmatch(name):
-            return tool
+    if match := compiled(_NAME).fullmatch(name.encode(errors="replace")):
+        return list(_NAMES_BY_TOOL)[int(match.lastindex) - 1]
     is_among_scripts = paths.is_tooling(path) or path.startswith(_SCRIPT_FOLDERS)
     if paths.suffix(path) in ("sh", "bash") or (is_among_scripts and "." not in name):
         return "shell"

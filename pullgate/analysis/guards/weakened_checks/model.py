@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 Purpose = Literal["tests", "lint", "types", "format", "coverage", "security", "any", "build"]
+LATER_COMMANDS = "later commands"
+"""This defuses a command in a script that goes on after a failure."""
 
 
 class Setting(Struct, frozen=True):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_checks.commands import add_script, purpose_of_name
 from pullgate.analysis.guards.weakened_checks.model import Facts, PathFilter, Run, Setting
+from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, STRICT_SHELL, Shell
 from pullgate.analysis.languages.yaml.document import Node
 from pullgate.analysis.syntax.source import Source
 
@@ -57,9 +58,9 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
                 # Some actions wrap a command, to retry it or to give it a display or an emulator.
                 for key in ("command", "run"):
                     if step["with"][key].text:
-                        add_script(facts, owner, step["with"][key].text, *defuser)
+                        add_script(facts, owner, step["with"][key].text, *defuser, shell=STRICT_SHELL)
             else:
-                _add_step(facts, owner, step["run"].text, defuser, is_named=bool(step["name"].text))
+                _add_step(facts, owner, step, defuser, _shell_of(step, job, root))
     if any(run.purpose not in (None, "build") for run in facts.runs) and not outer[0]:
         _add_triggers(facts, triggers, events)
 
@@ -100,11 +101,22 @@ def _add_action(facts: Facts, owner: str, uses: str, defuser: _Defuser) -> None:
         facts.runs.append(Run(owner, action, action, purpose, (), *defuser))
 
 
-def _add_step(facts: Facts, owner: str, script: str, defuser: _Defuser, *, is_named: bool) -> None:
+def _shell_of(step: Node, job: Node, workflow: Node) -> Shell:
+    """Return the options that GitHub starts a step's shell with."""
+    choices = (step, job["defaults"]["run"], workflow["defaults"]["run"])
+    name = next((each["shell"].text for each in choices if each["shell"].text), "")
+    if re.match(r"(?:\S*/)?(?:ba)?sh ", name):
+        return PLAIN_SHELL.with_options(name)
+    # Only a step that asks for bash by name gets `pipefail`. Other shells are not judged.
+    is_default = name == "sh" or (not name and "windows" not in job["runs-on"].text)
+    return Shell(pipefail=False) if is_default else STRICT_SHELL
+
+
+def _add_step(facts: Facts, owner: str, step: Node, defuser: _Defuser, shell: Shell) -> None:
     first = len(facts.runs)
-    add_script(facts, owner, script, *defuser)
+    add_script(facts, owner, step["run"].text, *defuser, shell=shell)
     added = facts.runs[first:]
-    purpose = purpose_of_name(owner) if is_named else None
+    purpose = purpose_of_name(owner) if step["name"].text else None
     # Where no command is a known check, the step's name may still say that its last one is.
     is_named_a_check = purpose in ("tests", "lint", "types") and not any(run.purpose for run in added)
     if added and is_named_a_check and not _PREPARES.search(added[-1].command):
@@ -120,7 +132,7 @@ def add_pipeline(facts: Facts, source: Source, root: Node) -> None:
             return
         seen.add(id(node))
         if is_script and node.text:
-            add_script(facts, owner, node.text, *defuser)
+            add_script(facts, owner, node.text, *defuser, shell=STRICT_SHELL)
         for holder in (node, *node["rules"].items[:1]):
             for key, values in _DEFUSING.items():
                 if holder[key].text.lower() in values and "if" not in holder.fields:
@@ -145,4 +157,4 @@ def add_hooks(facts: Facts, source: Source, root: Node) -> None:
                 defuser = ("stages: [manual]", source.line_at(stages.start))
             words = [hook["entry"].text or hook["id"].text, *(item.text for item in hook["args"].items)]
             if hook["id"].text != "ruff-format":
-                add_script(facts, hook["id"].text, " ".join(words), *defuser)
+                add_script(facts, hook["id"].text, " ".join(words), *defuser, shell=STRICT_SHELL)

@@ -9,7 +9,7 @@ from pullgate.analysis import paths
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import FACTS
 from pullgate.analysis.guards.weakened_checks.files import tool_of
-from pullgate.analysis.guards.weakened_checks.model import Run
+from pullgate.analysis.guards.weakened_checks.model import LATER_COMMANDS, Run
 from pullgate.analysis.guards.weakened_checks.path_filters import covers, lasting_files
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.analysis.guards.wording import code, listed
@@ -53,7 +53,7 @@ class RunComparison:
                 elif self._is_removed(run, file):
                     removed.append(run)
             for (defuser, line), runs in defused.items():
-                message = f"With {code(defuser)}, {_commands(runs)} can no longer fail a change."
+                message = _defused_message(defuser, runs)
                 yield Concern(file.file.path, line, message, f"defused {_tools(runs)} {defuser}")
             if removed:
                 verb = "runs" if len({run.command for run in removed}) == 1 else "run"
@@ -138,6 +138,13 @@ class RunComparison:
         workflows = [path for path in head.files if paths.is_workflow(path) and path not in changed]
         gating = (facts for facts in FACTS.run_on(head, workflows).values() if facts.settings)
         return [run for facts in gating for run in _working(facts.runs)]
+
+
+def _defused_message(defuser: str, runs: list[Run]) -> str:
+    if defuser == LATER_COMMANDS:
+        return f"{_commands(runs)} can no longer fail a change, because the shell goes on to later commands."
+    reason = ", because the shell has no `pipefail`" if defuser.startswith("| ") else ""
+    return f"With {code(defuser)}, {_commands(runs)} can no longer fail a change{reason}."
 
 
 def _working(runs: list[Run]) -> list[Run]:

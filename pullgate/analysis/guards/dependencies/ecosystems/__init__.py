@@ -1,17 +1,55 @@
-"""Lists the package managers, and tells which one a file belongs to."""
+"""Tells which package manager a file belongs to. Each is loaded only when a change needs it."""
 
-from pullgate.analysis.guards.dependencies.ecosystem import Ecosystem
-from pullgate.analysis.guards.dependencies.ecosystems import bundler, cargo, go, npm, python
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-ECOSYSTEMS = (python.ECOSYSTEM, npm.ECOSYSTEM, go.ECOSYSTEM, cargo.ECOSYSTEM, bundler.ECOSYSTEM)
-LOCK_NAMES = frozenset(name for each in ECOSYSTEMS for names in each.lock_names.values() for name in names)
+if TYPE_CHECKING:
+    from pullgate.analysis.guards.dependencies.ecosystem import Ecosystem
+
+# Each group is named after the module that describes the manifest's package manager.
+_MANIFEST = re.compile(
+    r"""
+    (?: ^ | / )
+    (?: (?P<python> pyproject\.toml | Pipfile | setup\. (?: py | cfg )
+                  | (?: [\w.-]*requirements[\w.-]* | requirements/[\w.-]+ ) \. (?: txt | in ) )
+      | (?P<npm> package\.json )
+      | (?P<go> go\.mod )
+      | (?P<cargo> Cargo\.toml )
+      | (?P<bundler> Gemfile | [^/]*\.gemspec )
+    ) $
+    """,
+    re.VERBOSE,
+)
+_MODULE_BY_LANGUAGE = {
+    "python": "python",
+    "javascript": "npm",
+    "typescript": "npm",
+    "tsx": "npm",
+    "go": "go",
+    "rust": "cargo",
+    "ruby": "bundler",
+}
 
 
-def ecosystem_of_manifest(path: str) -> Ecosystem | None:
+def ecosystem_of_manifest(path: str) -> "Ecosystem | None":
     """Return the package manager that reads this file, if it is a manifest."""
-    return next((each for each in ECOSYSTEMS if each.manifest_names.search(path)), None)
+    match = _MANIFEST.search(path)
+    return _load(match.lastgroup) if match and match.lastgroup else None
 
 
-def ecosystem_of_language(language: str | None) -> Ecosystem | None:
+def ecosystem_of_language(language: str | None) -> "Ecosystem | None":
     """Return the package manager that provides this language's imports."""
-    return next((each for each in ECOSYSTEMS if language in each.languages), None)
+    module = _MODULE_BY_LANGUAGE.get(language or "")
+    return _load(module) if module else None
+
+
+def is_lock_file(name: str) -> bool:
+    """Tell whether one of the package managers writes a lock file of this name."""
+    ecosystems = map(_load, _MANIFEST.groupindex)
+    return any(name in names for each in ecosystems for names in each.lock_names.values())
+
+
+def _load(module: str) -> "Ecosystem":
+    ecosystem: Ecosystem = import_module(f"{__name__}.{module}").ECOSYSTEM
+    return ecosystem

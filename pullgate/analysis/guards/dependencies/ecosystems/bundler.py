@@ -58,10 +58,9 @@ def _provides(gem: str, required: str) -> bool:
 
 
 ECOSYSTEM = Ecosystem(
-    manifest_names=re.compile(r"(?:^|/)Gemfile$|\.gemspec$"),
     lock_names={"Gemfile": ("Gemfile.lock",), "gemspec": ("Gemfile.lock",)},
-    languages=("ruby",),
-    import_hint=re.compile(rb"^require\b"),
+    import_hint=re.compile(rb"""^require[ (]+["']([\w-]+)""", re.MULTILINE),
+    built_in=_STANDARD,
     read_manifest=_read_manifest,
     find_imports=_find_imports,
     provides=_provides,

@@ -57,10 +57,9 @@ def _provides(package: str, crate: str) -> bool:
 
 
 ECOSYSTEM = Ecosystem(
-    manifest_names=re.compile(r"(?:^|/)Cargo\.toml$"),
     lock_names={"Cargo.toml": ("Cargo.lock",)},
-    languages=("rust",),
-    import_hint=re.compile(rb"^(?:pub\S*\s+)?(?:use|extern crate)\s+(?!std|crate|super|self)"),
+    import_hint=re.compile(rb"^(?:pub\S* +)?(?:use|extern crate) +(?:::)?(\w+)", re.MULTILINE),
+    built_in=_NOT_CRATES,
     read_manifest=_read_manifest,
     find_imports=_find_imports,
     provides=_provides,

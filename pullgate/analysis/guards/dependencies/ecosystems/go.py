@@ -44,10 +44,8 @@ def _find_imports(root: "Node") -> Iterator[Import]:
 
 
 ECOSYSTEM = Ecosystem(
-    manifest_names=re.compile(r"(?:^|/)go\.mod$"),
     lock_names={"go.mod": ("go.sum",)},
-    languages=("go",),
-    import_hint=re.compile(rb'^\s*(?:import\s+)?[\w.]*\s*"[\w-]+\.[\w.-]+/'),
+    import_hint=re.compile(rb'^[ \t]*(?:import +)?[\w.]* *"([\w-]+\.[\w.-]+/[^"\n]*)', re.MULTILINE),
     read_manifest=_read_manifest,
     find_imports=_find_imports,
     provides=lambda module, imported: f"{imported}/".startswith(f"{module}/"),

@@ -71,7 +71,6 @@ def _provides(package: str, imported: str) -> bool:
 
 
 ECOSYSTEM = Ecosystem(
-    manifest_names=re.compile(r"(?:^|/)package\.json$"),
     lock_names={
         "package.json": (
             "package-lock.json",
@@ -81,8 +80,8 @@ ECOSYSTEM = Ecosystem(
             "bun.lock",
         )
     },
-    languages=("javascript", "typescript", "tsx"),
-    import_hint=re.compile(rb"""\b(?:from|import|require)\b\s*\(?\s*["'][@a-z0-9]"""),
+    import_hint=re.compile(rb"""\b(?:from|import|require)\b\s*\(?\s*["'](@?[a-z0-9][\w.:/-]*)"""),
+    built_in=_BUILT_IN,
     read_manifest=_read_manifest,
     find_imports=_find_imports,
     provides=_provides,

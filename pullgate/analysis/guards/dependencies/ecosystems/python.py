@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pullgate.analysis.guards.dependencies.ecosystem import Dependency, Ecosystem, Import, Manifest
+from pullgate.analysis.guards.dependencies.ecosystems.python_needs import NEEDS
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -140,18 +141,14 @@ def _provides(package: str, module: str) -> bool:
 
 
 ECOSYSTEM = Ecosystem(
-    manifest_names=re.compile(
-        r"""(?:^|/) (?: pyproject\.toml | Pipfile | setup\.(?:py|cfg)
-                      | (?: [\w.-]*requirements[\w.-]* | requirements/[\w.-]+ ) \.(?:txt|in) ) $""",
-        re.VERBOSE,
-    ),
     lock_names={"pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock"), "Pipfile": ("Pipfile.lock",)},
-    languages=("python",),
-    import_hint=re.compile(rb"^\s*(?:import|from)\s+\w"),
+    import_hint=re.compile(rb"^[ \t]*(?:from|import)[ \t]+([\w.]+(?: as \w+)?,.*|\w+)", re.MULTILINE),
+    built_in=_STANDARD,
     read_manifest=_read_manifest,
     find_imports=_find_imports,
     provides=_provides,
     locked_name=re.compile(r'^name = "([^"]+)"|^ {8}"([\w.-]+)": \{', re.MULTILINE),
     common_packages=frozenset(_COMMON.split()),
     normalize=_normalize,
+    well_known_needs=NEEDS,
 )
