@@ -17,13 +17,14 @@ from pullgate.agents.tools.catalogue import LOCAL, REMOTE
 from pullgate.agents.tools.declaration import Tool, Workspace
 from pullgate.agents.tools.dispatch import NoSuchTool, read_arguments, run_local
 from pullgate.agents.tools.prompts import PromptContext
-from pullgate.agents.tools.replies import failure, success
+from pullgate.agents.tools.replies import Reply, failure, success
 from pullgate.change.process import GitError
 from pullgate.discipline.life_cycle import FOR_TOOLS
 from pullgate.errors import PullgateError
 from pullgate.settings_source import load_settings
 from pullgate_cli.local_branch import LocalBranch, origin_of
 from pullgate_cli.service_client import client_options, envelope_of, unreachable
+from pullgate_service.api.mcp_deadline import ANSWER_SECONDS, answer_in_time
 from pullgate_service.api.mcp_server import INSTRUCTIONS, Context, build_server, raw_arguments
 
 _LISTING_SECONDS = 5
@@ -46,7 +47,7 @@ class _Bridge:
                 return await self._run_here(tool, context, params)
             if params.name not in REMOTE:
                 raise NoSuchTool(params.name)
-            return await self._forward(params)
+            return (await answer_in_time(self._forward(params), ANSWER_SECONDS)).body
         except Exception as error:
             return failure(error).body
 
@@ -70,14 +71,17 @@ class _Bridge:
         self.http = self.http or httpx.AsyncClient(**client_options(self.settings, origin_of(self.directory)))
         return self.http
 
-    async def _forward(self, params: types.CallToolRequestParams) -> dict[str, Any]:
+    async def _forward(self, params: types.CallToolRequestParams) -> Reply:
+        """Call the service. A failure is a reply too, since nobody may be waiting for it any more."""
         try:
             response = await self._client().post(
                 f"/api/tools/{params.name}?compact", content=raw_arguments(params)
             )
+            return Reply(response.status_code, envelope_of(response))
         except httpx.HTTPError as error:
-            raise unreachable(self.settings, error) from None
-        return envelope_of(response)
+            return failure(unreachable(self.settings, error))
+        except PullgateError as error:
+            return failure(error)
 
     async def _run_here(
         self, tool: Tool[Any], context: Context, params: types.CallToolRequestParams

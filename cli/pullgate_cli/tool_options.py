@@ -16,7 +16,7 @@ def add_tool_options(parser: argparse.ArgumentParser, schema: dict[str, Any]) ->
     """Add an option for each of the tool's arguments."""
     for name, field in schema["properties"].items():
         flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
-        about = field.get("description", "").replace("%", "%%")
+        about = _choices(field)[0].get("description", "").replace("%", "%%")
         types = _types_of(field)
         if "array" in types:
             about += " (several values, or JSON)"

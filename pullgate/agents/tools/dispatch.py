@@ -38,10 +38,8 @@ class NoSuchTool(PullgateError):
 async def call_tool(call: Call, name: str, raw: bytes) -> Reply:
     """Run a read or ask for a write, and wrap the result or the error in a reply."""
     try:
-        if (tool := REMOTE.get(name)) is None:
-            raise NoSuchTool(name)
+        tool = tool_named(call.settings, call.key, name)
         if tool.write:
-            check_actions(call.settings, call.key, [tool.write.action])
             result: Any = await ask(call, tool, read_arguments(tool, raw))
         else:
             result = await _read(call, tool, read_arguments(tool, raw))
@@ -56,6 +54,16 @@ def run_local(tool: Tool[Any], workspace: Workspace, arguments: Any) -> Any:
     """Run a tool on this machine, and return its masked result. Blocks."""
     assert tool.local
     return masked(msgspec.to_builtins(tool.local(workspace, arguments)))
+
+
+def tool_named(settings: Settings, key: Key, name: str) -> Tool[Any]:
+    """Return one of the service's tools, or raise `NoSuchTool` or `NotAllowed`."""
+    tool = REMOTE.get(name)
+    if tool is None:
+        raise NoSuchTool(name)
+    if tool.write:
+        check_actions(settings, key, [tool.write.action])
+    return tool
 
 
 def tools_for(settings: Settings, key: Key) -> list[Tool[Any]]:

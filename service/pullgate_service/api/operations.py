@@ -30,7 +30,14 @@ class Operation:
 
 _ONE = "/api/approvals/{id}"
 OPERATIONS = (
-    Operation("GET", "/api/tools", "List the tools", tool_routes.catalogue, list[Description]),
+    Operation(
+        "GET",
+        "/api/tools",
+        "List the tools",
+        tool_routes.catalogue,
+        list[Description],
+        query=tool_routes.ToolQuery,
+    ),
     Operation("GET", "/api/approvals", "List requests", queue.listing, list[Approval], query=queue.ListQuery),
     Operation("GET", _ONE, "Read a request, or wait for its outcome", queue.show, query=queue.WaitQuery),
     Operation("POST", f"{_ONE}/approve", "Approve a request", queue.approve, body=queue.Approving),
