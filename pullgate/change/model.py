@@ -101,6 +101,8 @@ class Change(Struct, frozen=True):
     """The whole repository after the change, with any uncommitted work; None when only a diff is known."""
     by_agent: bool = False
     """Whether a bot or a coding agent is known to have made any of it."""
+    base_tip: "Snapshot | None" = None
+    """The base branch as it is now, which may be ahead of `base`."""
 
 
 def no_path(path: str) -> bool:

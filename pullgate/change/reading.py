@@ -48,6 +48,7 @@ class ChangeReader:
         self._store = head.store
         self._base = base
         self._head = head
+        self._base_tip = base_tip
         self._ignored = ignored
         self._by_agent = any(map(is_by_agent, commits))
         self._edits = list_edits(self._store, base.revision, head.revision)
@@ -87,6 +88,7 @@ class ChangeReader:
             base=self._base,
             head=self._head,
             by_agent=self._by_agent,
+            base_tip=self._base_tip,
         )
 
     def _changed_files(self) -> Sequence[FileChange]:

@@ -132,6 +132,12 @@ class Snapshot:
                 batch, batch_bytes = [], 0
         yield from self._with_content(batch)
 
+    def available(self, paths: Iterable[str]) -> list[str]:
+        """Return the paths whose content can be had. A partial clone lacks some."""
+        entries = [entry for entry in self.entries(paths).values() if entry.has_content]
+        sizes = self.store.fetch_blobs(entry.object_id for entry in entries)
+        return [entry.path for entry in entries if entry.object_id in sizes]
+
     def search(
         self, pattern: str, paths: Iterable[str] | None = None, *, regex: bool = False
     ) -> Iterator[Match]:

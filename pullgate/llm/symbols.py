@@ -25,7 +25,7 @@ def look_up(workspace: Workspace, names: Collection[str]) -> dict[str, Symbol]:
         return symbols
     sources = [path for path in workspace.paths() if paths.is_source(path) and paths.is_handwritten(path)]
     sources.sort(key=lambda path: not paths.is_product(path))
-    files, _ = within_budget(files_with(head, sources, names))
+    files, _ = within_budget(files_with(head, workspace.available(sources), names))
     occurrences = READ_OCCURRENCES.run(files, sorted(names))
     for path in files:
         for occurrence in occurrences.get(path, ()):

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from pullgate.analysis import paths
 from pullgate.analysis.references.search import Occurrence
-from pullgate.change.snapshot import UnreadableFile
+from pullgate.change.content import is_binary_name
 from pullgate.llm import symbols
 from pullgate.llm.listings import file_listing, found_listing, whole_rows
 from pullgate.llm.masking import shown_path
@@ -71,7 +71,9 @@ class _Read(_Tool, frozen=True):
             return "\n".join([f"The folder holds {counted(len(names), 'name')}:", *rows])
         if workspace.is_hidden(folder):
             return "This path is withheld from you. A file may well exist there."
-        return f"There is no text file of at most 1 MB at this path in the {self.side}."
+        if folder in workspace.paths(self.side):
+            return "This file exists, but it is binary, larger than 1 MB or missing from this clone."
+        return f"There is no file at this path in the {self.side}."
 
 
 class _Search(_Tool, frozen=True):
@@ -84,18 +86,22 @@ class _Search(_Tool, frozen=True):
 
     def run(self, workspace: Workspace) -> str:
         place = _relative(self.path)
-        within = workspace.paths(self.side)
+        within = [path for path in workspace.paths(self.side) if not is_binary_name(path)]
         if place:
             within = [path for path in within if path == place or path.startswith(f"{place}/")]
         within.sort(key=lambda path: (not paths.is_product(path), not paths.is_source(path)))
-        matches = workspace.search(self.pattern, within, self.side, regex=self.regex)
+        available = workspace.available(within, self.side)
+        matches = workspace.search(self.pattern, available, self.side, regex=self.regex)
         try:
             found = list(islice(matches, _MAX_FOUND_LINES + 1))
         except re2.error:
             return "That is no RE2 expression. RE2 has neither lookaround nor backreferences."
         if len(found) > _MAX_FOUND_LINES:
             return f"{found_listing(found[:-1])}\nThere are more. Narrow the pattern or the path."
-        return found_listing(found) or f"Nothing matches in {counted(len(within), 'file')}."
+        result = found_listing(found) or f"Nothing matches in {counted(len(available), 'file')}."
+        if missing := len(within) - len(available):
+            result += f"\nThis clone lacks the content of {counted(missing, 'other file')}."
+        return result
 
 
 class _Definition(_Tool, frozen=True):
@@ -174,8 +180,6 @@ class Toolbox:
             return tool.run(self._workspace)
         except msgspec.DecodeError as error:
             return f"The arguments are wrong: {error}"
-        except UnreadableFile:
-            return "This clone lacks some of the files, so that can't be looked up."
 
 
 def _relative(path: str) -> str:

@@ -19,6 +19,7 @@ from pullgate.llm.masking import Scrubber, is_sensitive, masked_text
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 Side = Literal["head", "base"]
+_Version = Side | Literal["base_tip"]
 Lines = dict[int, str]
 """A file's masked lines by number. Where only a patch is known, the numbers have gaps."""
 
@@ -37,7 +38,7 @@ class Workspace:
     def __init__(self, change: Change, config: Config) -> None:
         self.change = change
         self._is_ignored = matcher(config.review.ignore)
-        self._lines: dict[tuple[Side, str], Lines | None] = {}
+        self._lines: dict[tuple[_Version, str], Lines | None] = {}
         # A file holds the same credentials under its other name.
         self._renamed_credentials = {
             path
@@ -73,8 +74,8 @@ class Workspace:
         return files
 
     @cached_property
-    def _changed_texts(self) -> dict[tuple[Side, str], FileText]:
-        texts: dict[tuple[Side, str], FileText] = {}
+    def _changed_texts(self) -> dict[tuple[_Version, str], FileText]:
+        texts: dict[tuple[_Version, str], FileText] = {}
         for file in self.changed_files.values():
             if file.status != "removed":
                 texts["head", file.path] = FileText(file)
@@ -95,7 +96,7 @@ class Workspace:
         """Return a file's lines, or None if it is missing, hidden, binary, a link or too large."""
         return self.read([path], side).get(path)
 
-    def read(self, wanted: Iterable[str], side: Side = "head") -> dict[str, Lines]:
+    def read(self, wanted: Iterable[str], side: _Version = "head") -> dict[str, Lines]:
         """Return the lines of each of these files that can be read, fetching them all at once."""
         visible = [path for path in dict.fromkeys(wanted) if not self.is_hidden(path)]
         unread = [path for path in visible if (side, path) not in self._lines]
@@ -126,17 +127,28 @@ class Workspace:
             if not has_mask or (not regex and pattern in masked):
                 yield FoundLine(match.path, match.line, masked)
 
-    def _snapshot(self, side: Side) -> Snapshot | None:
-        return self.change.head if side == "head" else self.change.base
+    def available(self, wanted: Iterable[str], side: Side = "head") -> list[str]:
+        """Return those of these files whose content is at hand. A partial clone lacks some."""
+        snapshot = self._snapshot(side)
+        return snapshot.available(wanted) if snapshot else []
 
-    def _texts(self, wanted: list[str], side: Side) -> Iterator[FileText]:
+    def _snapshot(self, side: _Version) -> Snapshot | None:
+        if side == "head":
+            return self.change.head
+        if side == "base_tip" and self.change.base_tip is not None:
+            return self.change.base_tip
+        return self.change.base
+
+    def _texts(self, wanted: list[str], side: _Version) -> Iterator[FileText]:
         changed = self._changed_texts
         yield from (changed[side, path] for path in wanted if (side, path) in changed)
         others = [path for path in wanted if (side, path) not in changed]
         snapshot = self._snapshot(side)
         if snapshot is None or not others:
             return
-        for entry, content in snapshot.read_each(others, skip_over=MAX_SEARCHED_FILE_BYTES):
+        for entry, content in snapshot.read_each(
+            snapshot.available(others), skip_over=MAX_SEARCHED_FILE_BYTES
+        ):
             if entry.is_file and b"\0" not in content:
                 yield FileText(FileChange(entry.path, "added", new=content))
 

@@ -1,4 +1,7 @@
-"""Collects what a repository tells its reviewers. It comes from the base, so no change can rewrite it."""
+"""Collects what a repository tells its reviewers.
+
+It comes from the base branch as it is now, so a change can neither rewrite it nor branch off before it.
+"""
 
 from collections.abc import Collection
 from pathlib import PurePosixPath
@@ -31,7 +34,7 @@ def guidelines_for(workspace: Workspace, changed: Collection[str], room: int) ->
     candidates = [str(folder / name) for folder in nearest_first for name in _IN_ANY_FOLDER]
     # CLAUDE.md is often a copy of AGENTS.md.
     path_of_text: dict[str, str] = {}
-    for path, lines in workspace.read([*candidates, *_CONTRIBUTING], "base").items():
+    for path, lines in workspace.read([*candidates, *_CONTRIBUTING], "base_tip").items():
         path_of_text.setdefault("\n".join(line for line in lines.values() if line.strip()), path)
     blocks = []
     for position, (text, path) in enumerate(path_of_text.items()):

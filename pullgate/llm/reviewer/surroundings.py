@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pullgate.analysis import paths
 from pullgate.analysis.references.search import Occurrence
-from pullgate.change.snapshot import UnreadableFile
 from pullgate.llm import symbols
 from pullgate.llm.listings import file_listing
 from pullgate.llm.reviewer.parts import Part, Section
@@ -35,10 +34,7 @@ def surroundings_of(workspace: Workspace, part: Part, room: int) -> str:
     names = [_names(section) for section in part]
     used = _worth_looking_up(name for used_here, _ in names for name in used_here)
     changed = _worth_looking_up(name for _, changed_here in names for name in changed_here)
-    try:
-        found = symbols.look_up(workspace, {*used, *changed})
-    except UnreadableFile:
-        return "This clone lacks some of the repository's files, so none are shown."
+    found = symbols.look_up(workspace, {*used, *changed})
     shown = {
         (section.diff.path, section.diff.rows[index].position)
         for section in part
