@@ -10,6 +10,7 @@ from msgspec import Struct
 from pullgate.analysis import paths
 from pullgate.analysis.finding import Related
 from pullgate.analysis.references.breakage import Breakage, Cause, Edits
+from pullgate.analysis.references.copies import Copies
 from pullgate.analysis.references.dependents import possible_users
 from pullgate.analysis.references.facts import CALL, Module, Reference, Use, is_attribute
 from pullgate.analysis.references.index import (
@@ -165,6 +166,7 @@ class ModuleCheck:
 
     def _judge(self, suspects: list[_Suspect]) -> Iterator[Breakage]:
         suspects = [each for each in suspects if self._is_worth_reporting(each)]
+        suspects = self._not_mended_by_a_copy(suspects)
         doubtful = [each for each in suspects if not _is_import_statement(each.use)]
         suppliers = Suppliers(self.head, [each.problem for each in doubtful])
         for suspect in suspects:
@@ -181,6 +183,17 @@ class ModuleCheck:
                 definition = Related(place.path, place.line, f"`{place.name}` is defined here.")
             line = suspect.use.line
             yield Breakage(suspect.path, line, problem.name, problem.message, is_certain, cause, definition)
+
+    def _not_mended_by_a_copy(self, suspects: list[_Suspect]) -> list[_Suspect]:
+        """Drop the new imports that may be right in the place to which a build step copies their file."""
+        missing = {
+            (each.path, each.problem.name)
+            for each in suspects
+            if each.problem.kind == "module" and not each.old_trail
+        }
+        copies = Copies(self.head.snapshot, sorted(missing))
+        mended = {pair for pair in missing if copies.may_mend(*pair)}
+        return [each for each in suspects if (each.path, each.problem.name) not in mended]
 
     def _is_worth_reporting(self, suspect: _Suspect) -> bool:
         problem, use = suspect.problem, suspect.use

@@ -14,6 +14,7 @@ from pullgate.analysis.languages.python.expressions import call_at
 from pullgate.analysis.languages.python.ruff_server import RuffServer
 from pullgate.analysis.syntax import crypto, indentation
 from pullgate.analysis.syntax.source import NEVER_THROWN, Match, PartlyReadError, Source
+from pullgate.analysis.syntax.tree import ancestors, parent_of_type
 
 _SELECTION = {
     "html-injection": "S701",
@@ -137,13 +138,21 @@ def _name(source: Source, match: Match) -> Match | None:
 
 
 def _is_never_evaluated(source: Source, name: Match) -> bool:
-    """Tell whether the name is in a quoted or postponed annotation, which only a type checker reads."""
-    before = source.above(name.start, 0)
-    if not re.search(rb"(?:[\w*]: |-> )(?:[\w.]+\[|[\w.\]]+(?:,| ?\|) ?|[\"'\[])*\Z", before):
+    """Tell whether the name is in an annotation that only a type checker reads.
+
+    That is one which is quoted or postponed, or which belongs to a variable inside a function.
+    """
+    node = source.root.descendant_for_byte_range(name.start, name.end)
+    around = list(ancestors(node)) if node else []
+    annotation = next((each for each in reversed(around) if each.type == "type"), None)
+    if annotation is None:
         return False
-    is_quoted = before.count(b'"') % 2 or before.count(b"'") % 2
-    is_postponed = b"import annotations" in source.text and not source.text.startswith((b"(", b"."), name.end)
-    return bool(is_quoted or is_postponed)
+    is_quoted = any(each.type == "string" for each in around)
+    is_postponed = re.search(rb"__future__ import [\w\s,(]*annotations", source.text) is not None
+    scopes = (each.type for each in around if each.type in ("function_definition", "class_definition"))
+    scope = next(scopes, None)
+    is_local = parent_of_type(annotation, "assignment") is not None and scope == "function_definition"
+    return is_quoted or is_postponed or is_local
 
 
 @lru_cache(maxsize=1)

@@ -124,7 +124,7 @@ class Extractor(TreeWalker):
     def visit_assignment(self, node: Node) -> None:
         """Bind the target to the annotated type, or else to the value."""
         right, annotation = field(node, "right"), field(node, "type")
-        self.walk(annotation)
+        self._annotation(annotation)
         if right is not None and (not self.outline or right.type == "assignment"):
             self.walk(right)
         definition = self.value(node)
@@ -137,6 +137,26 @@ class Extractor(TreeWalker):
             if not (is_local and definition.value):
                 definition = Definition("value", self.line(node), value=declared, is_declared=True)
         self._assign(field(node, "left"), definition)
+
+    def _annotation(self, node: Node | None) -> None:
+        """Record what an annotation needs of the imported modules.
+
+        Python never evaluates the annotation of a local variable, and postpones the others under a future
+        import and from 3.14 on. So it reads no variable, and only a type checker minds if it is broken.
+        """
+        pending = [node] if node and not self.outline and "." in self.text(node) else []
+        while pending:
+            part = pending.pop()
+            if part.type != "attribute":
+                pending += part.named_children
+                continue
+            reference = self._reference(part)
+            holder = self.scope.holder_of(reference.name)
+            definition = holder.names[reference.name] if holder else None
+            if definition and definition.value and definition.value.root == "import":
+                imported = definition.value.then(*reference.steps)
+                with self.within("typing"):
+                    self.use(imported, part)
 
     def visit_augmented_assignment(self, node: Node) -> None:
         """Read the target, whose value is unknown from then on."""
@@ -225,6 +245,7 @@ class Extractor(TreeWalker):
         definition = self._describe_function(node, decorators)
         if name is not None:
             self._bind(name, definition)
+        self._annotation(field(node, "return_type"))
         outer = self.scope
         variables = [(headers.parameter_name(each), self._parameter(each)) for each in parts_of(parameters)]
         is_method = outer in self._class_names and "staticmethod" not in decorators
@@ -260,6 +281,7 @@ class Extractor(TreeWalker):
 
     def _parameter(self, node: Node) -> Definition:
         self.walk(None if self.outline else field(node, "value"))
+        self._annotation(field(node, "type"))
         declared = self.instance_of(headers.without_none(field(node, "type")))
         return Definition("value", self.line(node), value=declared)
 
