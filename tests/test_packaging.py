@@ -45,11 +45,16 @@ def test_the_lock_files_satisfy_pyproject_and_name_no_host():
         ] == []
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_every_link_in_the_manual_leads_somewhere():
-    broken = [
-        f"{page.name}: {target}"
-        for page in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"))
-        for target in re.findall(r"\]\((?!\w+:)([\w./-]+)", page.read_text())
-        if not (page.parent / target).exists()
-    ]
+    broken = []
+    for page in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"), *PROJECT.glob(".harness/*.md")):
+        for path, anchor in re.findall(r"\]\((?!\w+:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []

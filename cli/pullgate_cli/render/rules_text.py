@@ -17,7 +17,7 @@ _INTRODUCTION = """\
 
 An `error` fails the check, a `warning` is a comment, and an `info` appears only in a summary.
 `pullgate rules ID` explains a rule, and `--only` takes an id or a group. To change a severity, switch a
-rule off or add your own, see [Repository settings](configuration.md).
+rule off or add your own, see [Configure a repository](configuration.md).
 """
 GATE_FINDINGS = {
     "invalid-config": "The change leaves the settings file invalid, which would stop every later review.",
