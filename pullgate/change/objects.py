@@ -4,6 +4,7 @@ The temporary repository borrows the objects of a clone or of the cache, and not
 attribute, diff driver or hook can change a result or run a program, and a clone is never written to.
 """
 
+import hashlib
 import shutil
 import weakref
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,8 @@ from pullgate.change.names import quote
 from pullgate.change.process import GitError, bare_environment, run_git
 
 MAX_KEPT_BYTES = 8 * 1024 * 1024
+_INDEX_HEADER = b"\xfftOc\0\0\0\2"
+_INDEX_IDS_START = len(_INDEX_HEADER) + 256 * 4
 _CONFIG = """\
 [core]
 bare = true
@@ -72,10 +75,15 @@ class ObjectStore:
         return run_git(self.directory, environment, *arguments, stdin=stdin)
 
     def objects_in(self, pack: Path) -> list[str]:
-        """List the ids of the objects in a pack."""
-        with pack.with_suffix(".idx").open("rb") as index:
-            listing = self.git("show-index", f"--object-format={self.object_format}", stdin=index)
-        return [line.split()[1] for line in listing.decode().splitlines()]
+        """List the ids of the objects in a pack, from its index. See gitformat-pack(5) for the layout."""
+        index = pack.with_suffix(".idx").read_bytes()
+        id_bytes = hashlib.new(self.object_format, usedforsecurity=False).digest_size
+        # The table before the ids ends with their number.
+        count = int.from_bytes(index[_INDEX_IDS_START - 4 : _INDEX_IDS_START], "big")
+        end = _INDEX_IDS_START + count * id_bytes
+        if not index.startswith(_INDEX_HEADER) or len(index) < end:
+            raise GitError(f"The index of {pack.name} is damaged.")
+        return [index[start : start + id_bytes].hex() for start in range(_INDEX_IDS_START, end, id_bytes)]
 
     def describe(self, object_ids: Iterable[str]) -> dict[str, ObjectInfo]:
         """Return the kind and size of each of these objects that is on this machine."""
@@ -97,6 +105,10 @@ class ObjectStore:
 
         A local store has nowhere to fetch from, so the blobs that a partial clone lacks are left out.
         """
+        return self.sizes(blob_ids)
+
+    def fetch_small_blobs(self, blob_ids: Iterable[str]) -> dict[str, int]:
+        """Return the sizes of those blobs that are here, or that are small enough to be worth fetching."""
         return self.sizes(blob_ids)
 
     def read(self, object_ids: Iterable[str]) -> dict[str, bytes]:
