@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -11,10 +12,12 @@ from pullgate.change.cache import CacheFolder
 from pullgate.change.commits import CommitInfo, read_commits
 from pullgate.change.objects import ObjectStore, as_lines
 from pullgate.change.process import GitError
-from pullgate.change.protocol import FetchRequest
+from pullgate.change.protocol import FetchRequest, PackTooLarge
 
 SMALL_BLOB_BYTES = 1024 * 1024
 _BLOBS_IN_A_REQUEST = 20_000
+MAX_BLOBS_TRIED = 32
+_PARALLEL_TRIES = 8
 _EMPTY_PACK_BYTES = 32
 # Each pack takes at least a disk block, and so does its index.
 _PACK_OVERHEAD_BYTES = 8192
@@ -64,6 +67,24 @@ class CachedStore(ObjectStore):
             if len(sizes) < len(wanted):
                 raise GitError("a file that was just fetched is missing")
         return sizes
+
+    def fetch_small_blobs(self, blob_ids: Iterable[str]) -> dict[str, int]:
+        """Fetch those of the blobs that turn out to be small, and return the sizes of all that are here.
+
+        A host doesn't tell a blob's size, so each is asked for alone and given up once it proves large. Only
+        the first `MAX_BLOBS_TRIED` that the cache lacks are tried.
+        """
+
+        def fetch_if_small(blob: str) -> None:
+            with suppress(PackTooLarge):
+                self._fetch(FetchRequest([blob], max_bytes=SMALL_BLOB_BYTES))
+
+        wanted = list(dict.fromkeys(blob_ids))
+        sizes = self.sizes(wanted)
+        missing = [blob for blob in wanted if blob not in sizes][:MAX_BLOBS_TRIED]
+        with ThreadPoolExecutor(_PARALLEL_TRIES) as threads:
+            list(threads.map(fetch_if_small, missing))
+        return sizes | self.sizes(missing)
 
     def fetch_new_commits(
         self, heads: Sequence[str], base: str, *, with_files: bool

@@ -45,6 +45,8 @@ class FetchRequest(Struct, frozen=True):
 
     Otherwise the pack is self-contained and leaves out the ancestors of `haves` too, held or not.
     """
+    max_bytes: int | None = None
+    """Give the download up with `PackTooLarge` past this size, instead of past `MAX_PACK_BYTES`."""
 
     def encode(self) -> bytes:
         """Return the body of the request."""
@@ -63,10 +65,11 @@ class FetchRequest(Struct, frozen=True):
 class PackReceiver:
     """Takes a reply piece by piece, and writes the pack in it to a file."""
 
-    def __init__(self, pack: IO[bytes]) -> None:
+    def __init__(self, pack: IO[bytes], max_bytes: int | None = None) -> None:
         pack.seek(0)
         pack.truncate()
         self._pack = pack
+        self._max_bytes = max_bytes or MAX_PACK_BYTES
         self._unparsed = bytearray()
         self._is_in_pack = False
         self._is_complete = False
@@ -102,9 +105,9 @@ class PackReceiver:
             self._is_in_pack = packet.rstrip(b"\n") == b"packfile"
         elif packet.startswith(_PACK_BAND):
             self._pack.write(packet[1:])
-            if self._pack.tell() > MAX_PACK_BYTES:
+            if self._pack.tell() > self._max_bytes:
                 raise PackTooLarge(
-                    f"The files to fetch hold more than {MAX_PACK_BYTES >> 20:,} MB.",
+                    f"The files to fetch hold more than {self._max_bytes >> 20:,} MB.",
                     "Split the change, or list its large files under review.ignore.",
                 )
 

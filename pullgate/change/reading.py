@@ -115,9 +115,17 @@ class ChangeReader:
         """Choose the blobs to read: all but those of large files that are ignored or named as binaries.
 
         A change's small new blobs are fetched together with its commits. So one that is absent is either
-        large, or a copy of content that the base's history already holds.
+        large, or a copy of content that the base's history already holds. Such a copy may be text under a
+        binary's name, so it is fetched too, unless its file is ignored or has only moved.
         """
         dispensable = {edit for edit in edits if self._is_dispensable(edit)}
+        removed = {edit.old_blob for edit in edits if edit.new is None}
+        may_be_text = [
+            edit.new_blob
+            for edit in edits
+            if edit in dispensable and edit.new_blob not in removed and not self._ignored(edit.path)
+        ]
+        self._store.fetch_small_blobs(filter(None, may_be_text))
         present = self._store.sizes(edit.new_blob for edit in dispensable if edit.new_blob)
         wanted = []
         for edit in edits:

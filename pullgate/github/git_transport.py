@@ -39,7 +39,7 @@ async def download_pack(github: GitHub, repo: Repo, request: FetchRequest, pack:
     body = request.encode()
 
     async def attempt(token: str | None) -> None:
-        receiver = PackReceiver(pack)
+        receiver = PackReceiver(pack, request.max_bytes)
         try:
             with _as_unavailable(github):
                 async with aclosing(await _send_fetch(github, repo, FETCH_HEADERS, body, token)) as reply:

@@ -115,6 +115,22 @@ def test_history_and_large_binaries_are_not_fetched(reader, shop):
     assert reader.size() < 5000
 
 
+def test_text_under_a_binarys_name_is_read_though_the_base_holds_its_content(reader, shop):
+    shop.commit("work", {"copy.png": FILES["README.md"], "film.mp4": noise(2)})
+    contents = {file.path: file.new for file in reader.compare(shop).change.files}
+    assert contents == {"copy.png": b"# Shop\n", "film.mp4": None, "src/app.py": b"x = 2\n"}
+    assert reader.size() < 5000
+
+
+def test_moved_images_are_not_fetched(reader, shop):
+    images = {f"{number}.png": noise(0.1, seed=number) for number in range(3)}
+    shop.commit("main", images)
+    moved = {f"art/{name}": content for name, content in images.items()}
+    shop.commit("work", dict.fromkeys(images) | moved, parent="main")
+    assert [file.status for file in reader.compare(shop).change.files] == ["renamed"] * 3
+    assert reader.size() < 5000
+
+
 def test_a_push_to_a_long_pull_request_takes_one_fetch(own_github, reader, shop):
     for number in range(105):
         shop.commit("work", {"src/app.py": f"x = {number}\n"})
