@@ -41,6 +41,7 @@ def test_the_smoke_test_passes_and_the_manifest_has_exactly_the_permissions_in_u
     assert ran.returncode == 0, ran.stdout + ran.stderr
     # Re-running checks takes a failed workflow, which no key may add to a repository.
     assert {name for name, tool in REMOTE.items() if tool.write} - set(ran.stdout.split()) == {"checks_rerun"}
+    assert "0 did not hold" in ran.stdout and "ok  git fetch" in ran.stdout
     assert_tidy(stack, repo, tip)
 
     # What the smoke test can't bring about: a check run as the gate, failing CI, a command, a merge queue.
@@ -60,15 +61,17 @@ def test_the_smoke_test_passes_and_the_manifest_has_exactly_the_permissions_in_u
     needed = dict(sorted(each.split(":") for each in asked if "|" not in each))
     assert needed == MANIFEST["default_permissions"] == stack.github.app.permissions
     assert not missing_permissions(needed)
-    assert not [request for request in stack.github.requests if request.status == 403]
+    # The one refusal is of the token that the smoke test narrows to reading.
+    refused = [request.path for request in stack.github.requests if request.status == 403]
+    assert refused == [f"/repos/{repo.full_name}/git/refs"]
 
 
 def test_the_smoke_test_cleans_up_after_a_failure(stack):
     repo = scratch(stack, "scratch-2")
     tip = repo.branches["main"]
-    stack.github.faults.store_then_fail("POST */scratch-2/pulls", status=422)
+    stack.github.faults.store_then_fail("POST */scratch-2/pulls", status=422, skip=1)
     ran = smoke(stack, repo)
-    assert (ran.returncode, len(repo.pulls)) == (1, 1)
+    assert (ran.returncode, len(repo.pulls)) == (1, 2)
     assert "pr_create ended as failed" in ran.stderr
     assert_tidy(stack, repo, tip)
 

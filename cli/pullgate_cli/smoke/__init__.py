@@ -1,1 +1,1 @@
-"""A trial of a running Pullgate on a scratch repository."""
+"""Tries a running Pullgate, and what it assumes of GitHub, on a scratch repository."""

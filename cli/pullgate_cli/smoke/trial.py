@@ -1,8 +1,7 @@
-"""The life of one pull request, through the service's own API. The default branch is never written to."""
+"""Takes one pull request from its first commit to its merge, through the service's own API."""
 
 import asyncio
 import tempfile
-import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,16 @@ from pullgate.errors import PullgateError
 from pullgate.review.comments import markers
 from pullgate_cli.git_remote import GitRemote
 from pullgate_cli.service_client import ServiceError, approval_path, envelope_of
+from pullgate_cli.smoke.waiting import poll
 
 _PATH = "smoke.txt"
 _RISKY = f"{'<' * 7} ours\nblue\n{'=' * 7}\ngreen\n{'>' * 7} theirs\n"
 _SAFE = "blue\n"
-_LONGEST_PAUSE = 5
 
 
 class Trial:
+    """Asks for each kind of write as an agent, and approves it as a person."""
+
     def __init__(
         self, agent: httpx.AsyncClient, admin: httpx.AsyncClient, remote: GitRemote, tag: str, wait: float
     ) -> None:
@@ -32,6 +33,7 @@ class Trial:
         self._wait = wait
 
     async def run(self) -> None:
+        """Run every step on branches of the trial's own, and raise at the first that fails."""
         tag, base, head = self._tag, f"{self._tag}/base", f"{self._tag}/head"
         await self._push(base, "README.smoke", "A base for the smoke test.\n")
         risky = await self._push(head, _PATH, _RISKY, base=base)
@@ -66,7 +68,6 @@ class Trial:
         await self._tool("gh_search", q=tag)
         await self._tool("gh_repo_search", q="scratch")
         print("ok  searches")
-        print("not tried: re-running checks, which takes a workflow that has failed")
 
     async def _open_and_resolve_a_thread(self, pull: int) -> None:
         """Use a thread of the agent's own, so that the finding's is left for Pullgate to resolve."""
@@ -95,7 +96,7 @@ class Trial:
         )
 
     async def _use_git(self, pull: int, branch: str) -> None:
-        """Clone the pull request's branch, push a commit to it, and then replace that commit."""
+        """Clone the pull request's branch, push a commit to it, replace that commit, and fetch another."""
         with tempfile.TemporaryDirectory() as name:
             checkout = Path(name)
 
@@ -115,6 +116,15 @@ class Trial:
                 await self._approve(step, await _call(self._agent, "GET", approval_path(request_id)))
                 sha = await git("rev-parse", "HEAD")
                 await self._await_verdict(pull, sha, "success")
+
+            moved = await self._push(branch, "fetched.txt", "A commit to fetch.\n", parent=sha)
+
+            async def fetches_it() -> bool:
+                await git("fetch", "origin", branch)
+                return await git("rev-parse", "FETCH_HEAD") == moved
+
+            await self._until("git fetch", fetches_it)
+            await self._await_verdict(pull, moved, "success")
 
     async def _write(self, tool: str, /, **arguments: Any) -> Any:
         return await self._approve(tool, await self._tool(tool, **arguments))
@@ -163,11 +173,9 @@ class Trial:
         return await _call(self._agent, "POST", f"/api/tools/{tool}", arguments)
 
     async def _until(self, what: str, look: Callable[[], Awaitable[Any]]) -> Any:
-        deadline, pause = time.monotonic() + self._wait, 0.2
-        while not (found := await look()):
-            if time.monotonic() > deadline:
-                raise PullgateError(f"Waited {self._wait:g} s for {what}.", "Run `pullgate doctor`.")
-            await asyncio.sleep(pause := min(pause * 1.5, _LONGEST_PAUSE))
+        found = await poll(look, self._wait)
+        if not found:
+            raise PullgateError(f"Waited {self._wait:g} s for {what}.", "Run `pullgate doctor`.")
         print(f"ok  {what}", flush=True)
         return found
 
