@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pullgate.change.cache_usage import CacheUsage
 from pullgate.change.objects import ObjectStore, as_lines
 from pullgate.change.process import GitError
 
@@ -30,6 +31,7 @@ class CacheFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.bytes_added = 0
+        self.was_damaged = False
         while True:
             path.mkdir(mode=0o700, exist_ok=True)
             with suppress(FileNotFoundError):
@@ -50,6 +52,7 @@ class CacheFolder:
     def discard(self) -> None:
         """Delete a damaged folder, unless somebody else has done so and begun a new one."""
         if self._is_current():
+            self.was_damaged = True
             _delete(self.path)
 
     def read_note(self, name: str) -> str:
@@ -76,18 +79,24 @@ class GitCache:
     def __init__(self, root: Path, max_bytes: int) -> None:
         self.root = root
         self.max_bytes = max_bytes
+        self.usage = CacheUsage()
         self._room = 0
         self._next_trim = 0.0
 
     def open(self, key: str) -> CacheFolder:
         """Open a repository's folder, making it if need be. Hand it back to `release`."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return CacheFolder(self._path_of(key))
+        folder = CacheFolder(self._path_of(key))
+        self.usage.count("hit" if (folder.path / "pack").is_dir() else "miss")
+        return folder
 
     def release(self, folder: CacheFolder) -> None:
         """Close a folder, and do whatever housekeeping is due."""
         folder.close()
+        if folder.was_damaged:
+            self.usage.count("damaged")
         if folder.bytes_added:
+            self.usage.count("added_bytes", folder.bytes_added)
             _merge_small_packs(folder.path)
         self._room -= folder.bytes_added
         self.trim_if_due()
@@ -122,6 +131,9 @@ class GitCache:
                 if is_unused:
                     _delete(path)
                     total -= size
+                    if not path.name.startswith(_TRASH_PREFIX):
+                        self.usage.count("full" if last_used > idle_since else "idle")
+        self.usage.note_size(total)
         # Other processes fill the same room, so this one counts on only a part of it.
         self._room = (self.max_bytes - total) // 8
         self._next_trim = time.monotonic() + _TRIM_INTERVAL_SECONDS

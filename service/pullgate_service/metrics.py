@@ -135,6 +135,9 @@ async def _families(runtime: Runtime) -> AsyncIterator[Metric]:
         left.add_metric([str(installation), quota.resource], quota.remaining)
     yield left
 
+    for family in await _cache_families(runtime):
+        yield family
+
     usage = await ModelStore(runtime.redis).total_usage()
     yield CounterMetricFamily(
         "pullgate_model_requests_total", "Requests that the model answered.", usage.requests
@@ -158,3 +161,18 @@ async def _families(runtime: Runtime) -> AsyncIterator[Metric]:
     yield CounterMetricFamily(
         "pullgate_granted_writes_total", "Requests that grants have approved.", granted_writes
     )
+
+
+async def _cache_families(runtime: Runtime) -> list[Metric]:
+    events = await counters.cache_events(runtime.redis)
+    sizes = await counters.cache_sizes(runtime.redis)
+    reads = {result: events[result] for result in ("hit", "miss")}
+    evictions = {cause: events[cause] for cause in ("full", "idle", "damaged")}
+    return [
+        _labelled("cache_bytes", "The size of each machine's git cache.", "machine", sizes),
+        _labelled("cache_reads_total", "Reads of a repository, by whether it was cached.", "result", reads),
+        _labelled("cache_evictions_total", "Repositories deleted from the cache.", "cause", evictions),
+        CounterMetricFamily(
+            "pullgate_cache_added_bytes_total", "What fetches have added to the cache.", events["added_bytes"]
+        ),
+    ]

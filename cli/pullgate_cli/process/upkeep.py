@@ -1,4 +1,4 @@
-"""Does a long-running process's chores: watches for a newer release, shares quotas, tidies the git cache."""
+"""Does a running process's chores: watches for a newer release, shares metrics, tidies the git cache."""
 
 import asyncio
 import contextlib
@@ -71,3 +71,5 @@ async def _check_and_share(runtime: Runtime) -> None:
         seen = dict(QUOTAS_SEEN)
         QUOTAS_SEEN.clear()
         await counters.add_quotas(runtime.redis, seen)
+    if news := git_cache.cache_of(runtime.settings).usage.take_news():
+        await counters.add_cache_usage(runtime.redis, *news)
