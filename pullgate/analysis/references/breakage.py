@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.inspection import Concern, line_near_removal
-from pullgate.change.model import Change
+from pullgate.change.model import Change, FileChange
 
 
 class Cause(Struct, frozen=True):
@@ -63,6 +63,21 @@ class Edits:
         file = self.by_new_path.get(path)
         added = (each.number for each in file.added_lines()) if file else ()
         return next((Cause(path, number) for number in added if line <= number <= max(line, last_line)), None)
+
+
+def edited_lines(file: FileChange) -> tuple[set[int], set[int]]:
+    """Return the lines of the old and of the new file that were edited, or that border on an edit."""
+    old: set[int] = set()
+    new: set[int] = set()
+    for hunk in file.hunks:
+        old_number, new_number = hunk.old_start, hunk.new_start
+        for line in hunk.lines:
+            if line.startswith((b"+", b"-")):
+                old.update((old_number - 1, old_number))
+                new.update((new_number - 1, new_number))
+            old_number += line.startswith((b" ", b"-"))
+            new_number += line.startswith((b" ", b"+"))
+    return old, new
 
 
 def concerns_by_cause(breakages: Iterable[Breakage]) -> list[Concern]:

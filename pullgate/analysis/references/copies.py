@@ -43,7 +43,7 @@ class Copies:
         """Search for the commands that concern these pairs of an importer and a specifier that it misses."""
         self._by_stem: dict[str, list[_Mention]] = defaultdict(list)
         self._by_folder: dict[str, list[_Mention]] = defaultdict(list)
-        words = set()
+        words: set[str] = set()
         for importer, specifier in imports:
             words.update(importer.split("/"), [_stem(_target(importer, specifier))])
         candidates = [path for path in snapshot.files if _may_run_commands(path)] if imports else []

@@ -1,15 +1,14 @@
 """Finds, by their text alone, the files that may use something which a change alters."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from pullgate.analysis.patterns import compiled
-from pullgate.analysis.references.index import suffixes_like
+from pullgate.analysis.references.file_tree import FileTree
 from pullgate.analysis.references.interface import Alteration, module_word
-from pullgate.analysis.references.search import SEVERAL_WORDS, files_with
-from pullgate.change.snapshot import Snapshot
+from pullgate.analysis.references.reach import possible_importers
+from pullgate.analysis.references.search import SEVERAL_WORDS, files_with, lines_naming
 
 _MAX_RE_EXPORTS = 4
 _PASSES_ON_ALL = r"import \*|export \*"
@@ -18,30 +17,30 @@ _MAY_PASS_ON = rf"{_PASSES_ON_ALL}|export (?:type )?\{{|module\.exports|__all__"
 _FROM_INSIDE = (b"from . ", b"from .. ", b'"."', b"'.'", b'".."', b"'..'", b'./"', b"./'", b"/index")
 
 
-def possible_users(snapshot: Snapshot, altered: list[Alteration]) -> Iterator[tuple[str, bytes]]:
+def possible_users(tree: FileTree, altered: list[Alteration]) -> Iterator[tuple[str, bytes]]:
     """Yield the path and content of each such file, the neighbours of the altered ones first.
 
     A name of several words is evidence enough. One like `logger` or `get` is in every other file, so a file
     must also name its class, its module, or a module that passes it on.
     """
-    suffixes = tuple({suffix for each in altered for suffix in suffixes_like(each.old_path)})
     folders = {dirname(each.old_path) for each in altered}
-    candidates = [path for path in snapshot.files if path.endswith(suffixes)]
-    candidates.sort(key=lambda path: dirname(path) not in folders)
+    candidates = possible_importers(tree, {each.old_path for each in altered})
+    candidates.sort(key=lambda path: path.rpartition("/")[0] not in folders)
     vague = {(each.word, each.old_path, each.owner) for each in altered if not _is_telling(each)}
     words = {each.word for each in altered} | {module_word(path) for _, path, _ in vague}
-    contents = dict(files_with(snapshot, candidates, words))
+    contents = dict(files_with(tree.snapshot, candidates, words))
 
-    clues_by_word: dict[bytes, set[bytes]] = defaultdict(set)
+    clues_by_word: dict[str, set[bytes]] = defaultdict(set)
     relays = {path: content for path, content in contents.items() if vague and _may_pass_on(path, content)}
     for word, path, owner in vague:
-        clues_by_word[word.encode()] |= _ways_to(path, (owner or word).encode(), relays)
-        clues_by_word[word.encode()].update([owner.partition("@")[0].encode()] if owner else [])
+        clues_by_word[word] |= _ways_to(path, (owner or word).encode(), relays)
+        clues_by_word[word].update([owner.partition("@")[0].encode()] if owner else [])
     # The empty clue is in every file.
-    clues_by_word.update((each.word.encode(), {b""}) for each in altered if _is_telling(each))
+    clues_by_word.update((each.word, {b""}) for each in altered if _is_telling(each))
     for path, content in contents.items():
-        present = (clues for word, clues in clues_by_word.items() if _has_word(content, word))
-        if any(clue in content for clues in present for clue in clues):
+        present = ((word, clues) for word, clues in clues_by_word.items() if word.encode() in content)
+        words = {word for word, clues in present if any(clue in content for clue in clues)}
+        if lines_naming(content, words):
             yield path, content
 
 
@@ -49,12 +48,6 @@ def _is_telling(alteration: Alteration) -> bool:
     """Tell whether a file that holds the word is likely to mean this."""
     is_distinctive = SEVERAL_WORDS.search(alteration.word) is not None and not alteration.is_borrowed
     return is_distinctive or alteration.word == module_word(alteration.old_path)
-
-
-def _has_word(content: bytes, word: bytes) -> bool:
-    return (
-        word in content and re.search(rb"%b(?!\w)(?<!\w%b)" % ((re.escape(word),) * 2), content) is not None
-    )
 
 
 def _is_entry_file(path: str) -> bool:

@@ -1,6 +1,7 @@
 """Provides what every language needs to extract a file's facts: scopes, and a walk over the tree."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,14 +25,17 @@ _MAX_STEPS = 24
 _NAMED_TYPE = re.compile(r"([\w.]+)(?:\[[^|]*\]|<[^|&]*>)?")
 
 
-def read_module(path: str, content: bytes, outline: bool) -> Module:
-    """Extract a file's facts. This is a task for the isolated process."""
+def read_module(path: str, content: bytes, outline: bool, focus: list[int] | None = None) -> Module:
+    """Extract a file's facts. This is a task for the isolated process.
+
+    With a `focus`, which is a sorted list of lines, the functions that hold none of them are only outlined.
+    """
     language = language_of(path, content)
     source = Source(path, language, content) if language else None
     extractor = module_of(source.language, "references") if source else None
     if source is None or extractor is None:
         return Module(is_dynamic=True)
-    module: Module = extractor.Extractor(source, outline).extract()
+    module: Module = extractor.Extractor(source, outline).extract(focus)
     # What a component or a page exports is decided by its framework.
     module.is_dynamic |= source.host is not None
     return module
@@ -77,6 +81,7 @@ class TreeWalker:
         self.scope = self.module_scope = Scope("module", None)
         self.module = Module(language=source.language, members=self.scope.names)
         self.context: Context = "plain"
+        self._focus: list[int] | None = None
         self._unresolved: dict[int, tuple[Reference, Scope]] = {}
         self._reassigned: list[tuple[str, Scope, bool]] = []
         self._hoisted: dict[int, str] = {}
@@ -87,8 +92,9 @@ class TreeWalker:
             if name.startswith("visit_")
         }
 
-    def extract(self) -> Module:
+    def extract(self, focus: list[int] | None) -> Module:
         """Walk the file and return its facts."""
+        self._focus = focus
         root = self.source.root
         self.walk_children(root)
         self.finish()
@@ -133,6 +139,20 @@ class TreeWalker:
         self.scope = Scope(kind, outer)
         yield self.scope
         self.scope = outer
+
+    @contextmanager
+    def focused(self, function: Node) -> Iterator[None]:
+        """Walk a function in full if it holds a line of the focus, and else in outline."""
+        outline, focus = self.outline, self._focus
+        if focus is not None and not outline:
+            first, last = self.line(function), self.source.line_at(function.end_byte - 1)
+            self.outline = bisect_left(focus, first) == bisect_right(focus, last)
+            if self.outline:
+                self.module.skipped.append((first, last))
+        # Nested functions share variables, so they are walked together with the one around them.
+        self._focus = None
+        yield
+        self.outline, self._focus = outline, focus
 
     @contextmanager
     def within(self, context: Context) -> Iterator[None]:

@@ -21,6 +21,8 @@ CONSUME = "<consume>"
 """The value is tested, compared, indexed or iterated, none of which makes sense before it is awaited."""
 DISCARD = "<discard>"
 
+Span = tuple[int, int]
+"""The first and last of some lines."""
 Context = Literal["plain", "guarded", "typing"]
 """A `guarded` use expects that it may fail. A `typing` one is read only by a type checker."""
 
@@ -130,6 +132,8 @@ class Module(Struct, omit_defaults=True, gc=False):
     """The objects on which the file sets attributes whose names it computes."""
     probed: set[str] = set()
     """The attributes whose presence the file tests."""
+    skipped: list[Span] = []
+    """The functions that were only outlined, because they are outside the focus."""
 
     @property
     def public(self) -> dict[str, Definition]:

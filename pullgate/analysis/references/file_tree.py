@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -17,8 +17,6 @@ _BUILD_FILES = (
     *("pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml", "CMakeLists.txt", "meson.build"),
     *("package.json", "Makefile", "justfile", "Dockerfile"),
 )
-# Several analyses resolve imports in the same snapshot, and listing it costs as much as the rest.
-_folders_by_snapshot: WeakKeyDictionary[Snapshot, dict[str, list[str]]] = WeakKeyDictionary()
 
 
 class Location(Struct, frozen=True):
@@ -48,16 +46,25 @@ class FileTree:
         return path in self.snapshot.files
 
     @cached_property
-    def folders(self) -> dict[str, list[str]]:
-        """Return the names of the files directly inside each folder. The root is the empty path."""
-        if self.snapshot not in _folders_by_snapshot:
-            _folders_by_snapshot[self.snapshot] = _folders_of(self.snapshot.files)
-        return _folders_by_snapshot[self.snapshot]
+    def paths(self) -> list[str]:
+        """Return every path in sorted order, in which a folder's files follow each other."""
+        return sorted(self.snapshot.files)
+
+    def has_folder(self, folder: str) -> bool:
+        """Tell whether there is a folder at this path. The root is the empty path."""
+        return not folder or next(self.starting_with(f"{folder}/"), None) is not None
+
+    def starting_with(self, prefix: str) -> Iterator[str]:
+        """Yield the paths that begin with this text."""
+        position = bisect_left(self.paths, prefix)
+        while position < len(self.paths) and self.paths[position].startswith(prefix):
+            yield self.paths[position]
+            position += 1
 
     def names_beside(self, stem: str) -> list[str]:
-        """List the files whose path is `stem` followed by a dot and any suffixes."""
-        folder, _, name = stem.rpartition("/")
-        return [each for each in self.folders.get(folder, ()) if each.startswith(f"{name}.")]
+        """List the names of the files whose path is `stem` followed by a dot and any suffixes."""
+        files = (path for path in self.starting_with(f"{stem}.") if "/" not in path[len(stem) :])
+        return [posixpath.basename(path) for path in files]
 
     def texts(self, paths: list[str]) -> dict[str, str]:
         """Return the text of those of these settings files that exist."""
@@ -97,20 +104,11 @@ class FileTree:
     def _may_be_built(self, path: str) -> bool:
         """Tell whether a build file names the path's last two parts, as it would name its own output."""
         parts = posixpath.splitext(path)[0].split("/")[-2:]
-        mention = re.compile(r"(?<!\w)" + "[./]".join(map(re.escape, parts)) + r"(?![\w:])")
+        mention = r"(?<!\w)" + "[./]".join(map(re.escape, parts)) + r"(?![\w:])"
         build_files = [posixpath.join(each, name) for each in folders_above(path) for name in _BUILD_FILES]
-        return any(mention.search(text) for text in self.texts(build_files).values())
-
-
-def _folders_of(paths: Iterable[str]) -> dict[str, list[str]]:
-    folders: dict[str, list[str]] = {"": []}
-    for path in paths:
-        folder, _, name = path.rpartition("/")
-        if folder not in folders:
-            for each in folders_above(path):
-                folders.setdefault(each, [])
-        folders[folder].append(name)
-    return folders
+        return any(
+            parts[-1] in text and re.search(mention, text) for text in self.texts(build_files).values()
+        )
 
 
 def folders_above(path: str) -> Iterator[str]:

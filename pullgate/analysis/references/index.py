@@ -35,6 +35,7 @@ class RepositoryIndex:
         """Why a file could not be parsed, by path. Such a file counts as one that may define anything."""
         self._modules: dict[str, Module] = {}
         self._complete: set[str] = set()
+        self._outline_count = 0
 
     def module(self, path: str) -> Module:
         """Return at least the outline of a file. Call this only from a function that `settle` runs."""
@@ -52,6 +53,19 @@ class RepositoryIndex:
         self._modules |= {path: results.get(path) or Module(is_dynamic=True) for path in unread}
         self._complete.update(unread)
         return {path: self._modules[path] for path in contents}
+
+    def skim(self, path: str, content: bytes, lines: Iterable[int]) -> Module:
+        """Return a file's outline, and the uses at its top level and in the functions around these lines.
+
+        What the other functions assign and test is unknown, so only a full `read` can prove a use broken.
+        """
+        if path not in self._complete:
+            results = READ_MODULE.run({path: content}, False, sorted(lines))
+            self.failures |= results.failures
+            self._modules[path] = results.get(path) or Module(is_dynamic=True)
+            if not self._modules[path].skipped:
+                self._complete.add(path)
+        return self._modules[path]
 
     def settle(self, look_up: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Return `look_up` of each item, in order, parsing the files that it turns out to need.
@@ -73,7 +87,8 @@ class RepositoryIndex:
         return [results[number] for number in range(len(results))]
 
     def _read_outlines(self, paths: list[str]) -> None:
-        room = max(0, MAX_OUTLINES - len(self._modules) + len(self._complete))
+        room = max(0, MAX_OUTLINES - self._outline_count)
+        self._outline_count += len(paths)
         results = READ_MODULE.run_on(self.snapshot, paths[:room], True)
         self.failures |= results.failures
         self.failures |= dict.fromkeys(paths[room:], f"the change leads to over {MAX_OUTLINES:,} other files")

@@ -18,7 +18,9 @@ class Alteration(Struct, frozen=True):
     word: str
     old_path: str
     is_borrowed: bool = False
-    """The module only imports the name or uses it locally, so most files that hold it mean another."""
+    """The module only imports the name, so most files that hold it mean another."""
+    is_local: bool = False
+    """It is defined inside a function, so no other file names it."""
     removed_method: Definition | None = None
     owner: str = ""
 
@@ -57,7 +59,7 @@ def _of_name(path: str, module: Module, name: str) -> Alteration:
     )
     is_passed_on = is_imported and not basename(path).startswith(("__init__.", "index."))
     is_local = "@" in name
-    return Alteration(name.partition("@")[0], path, is_borrowed=is_passed_on or is_local)
+    return Alteration(name.partition("@")[0], path, is_borrowed=is_passed_on, is_local=is_local)
 
 
 def _of_members(

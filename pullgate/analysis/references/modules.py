@@ -1,46 +1,35 @@
 """Finds the references in Python, JavaScript and TypeScript that the head breaks and the base doesn't."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from posixpath import basename
 
-from msgspec import Struct
-
-from pullgate.analysis import paths
 from pullgate.analysis.finding import Related
-from pullgate.analysis.references.breakage import Breakage, Cause, Edits
+from pullgate.analysis.references.affected import AffectedUses
+from pullgate.analysis.references.breakage import Breakage, Cause, Edits, edited_lines
+from pullgate.analysis.references.certainty import (
+    Suspect,
+    is_certain,
+    is_import_statement,
+    is_provided_for,
+    is_worth_reporting,
+)
 from pullgate.analysis.references.copies import Copies
 from pullgate.analysis.references.dependents import possible_users
-from pullgate.analysis.references.facts import CALL, Module, Reference, Use, is_attribute
+from pullgate.analysis.references.facts import Module, Use
 from pullgate.analysis.references.index import (
     INDEXED_SUFFIXES,
-    JAVASCRIPT_SUFFIXES,
     RepositoryIndex,
 )
 from pullgate.analysis.references.interface import Alteration, alterations, module_word
-from pullgate.analysis.references.lookup import Lookup, Outcome, Place, Problem, inheritance_of
+from pullgate.analysis.references.lookup import Lookup, Outcome, Problem
 from pullgate.analysis.references.removed_methods import orphaned_calls
-from pullgate.analysis.references.search import SEVERAL_WORDS, within_budget
+from pullgate.analysis.references.search import within_budget
 from pullgate.analysis.references.suppliers import Suppliers
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
 
 _ASSETS = (".css", ".scss", ".less", ".json", ".svg", ".png", ".jpg", ".webp")
-_EXPECTS_AN_ERROR = re.compile(rb"type: *ignore|pyright: *ignore|ty: *ignore|@ts-(?:ignore|expect-error)")
-
-
-class _Suspect(Struct):
-    """Holds a use that is broken in the head."""
-
-    path: str
-    use: Use
-    problem: Problem
-    trail: list[Place]
-    is_new: bool
-    old_trail: list[Place] = []
-    """The definitions that it passed in the base, if it worked there."""
-    was_certain: bool = False
 
 
 class ModuleCheck:
@@ -55,33 +44,55 @@ class ModuleCheck:
         self._edits = edits
         self._is_checked = is_checked
         self._contents: dict[str, bytes] = {}
+        self._altered: list[Alteration] = []
 
     def run(self, files: list[FileChange]) -> list[Breakage]:
         """Return what the change to these files breaks, in them or elsewhere."""
         sources = [file for file in files if file.path.endswith(INDEXED_SUFFIXES)]
         self._contents = {file.path: file.new for file in sources if file.new is not None}
-        changed = self.head.read(self._contents)
-        before = self.base.read({_old_path(file): file.old for file in sources if file.old is not None})
+        old_contents = {_old_path(file): file.old for file in sources if file.old is not None}
+        changed, before = self._skim_edits(sources)
         altered = list(self._alterations(files, before, changed))
-        modules = changed | self._dependents(altered)
+        self._contents |= self._dependents([each for each in altered if not each.is_local])
+        self._altered = altered
 
-        words = {each.word for each in altered}
-        checked = {path: module for path, module in modules.items() if self._is_checked(path)}
-        uses = [each for path, module in checked.items() for each in self._uses(path, module, before, words)]
-        outcomes = self.head.settle(lambda each: _follow(self.head, each[0], each[1]), uses)
+        affected = AffectedUses(self.head, self._edits, {each.word for each in altered})
+        checked = {path: content for path, content in self._contents.items() if self._is_checked(path)}
+        doubtful = affected.doubtful_files(checked, changed, before)
+        modules = self.head.read({path: self._contents[path] for path in doubtful})
+        old_paths = {self._edits.old_path(path) for path in doubtful}
+        before = self.base.read(
+            {path: content for path, content in old_contents.items() if path in old_paths}
+        )
+
         suspects, unresolved = [], []
-        for (path, use, is_new), outcome in zip(uses, outcomes, strict=True):
-            if outcome.problem:
-                if not _is_provided_for(outcome.problem, use, modules[path]):
-                    suspects.append(_Suspect(path, use, outcome.problem, outcome.trail, is_new))
-            elif not is_new and outcome.value is None and outcome.steps_taken < len(use.reference.steps) - 1:
-                unresolved.append((path, use))
+        for each in affected.in_files(modules, before):
+            problem = each.outcome.problem
+            if problem and not is_provided_for(problem, each.use, modules[each.path]):
+                suspects.append(Suspect(each.path, each.use, problem, each.outcome.trail, each.is_new))
+            elif each.is_unresolved and not each.is_new and len(each.use.reference.steps) > 1:
+                unresolved.append((each.path, each.use))
 
         breakages = list(self._judge(self._introduced(suspects, before)))
         breakages += orphaned_calls(altered, unresolved, self._contents, self._edits)
-        for path in changed.keys() & checked.keys():
-            breakages += self._new_flaws(path, changed[path], before.get(self._edits.old_path(path) or ""))
+        for path in changed.keys() & modules.keys():
+            breakages += self._new_flaws(path, modules[path], before.get(self._edits.old_path(path) or ""))
         return breakages
+
+    def _skim_edits(self, sources: list[FileChange]) -> tuple[dict[str, Module], dict[str, Module]]:
+        """Read the edited functions of the changed files, in the head and in the base."""
+        # Every relative import of a file that is new or has moved may lead somewhere else.
+        new = self.head.read(
+            {file.path: file.new for file in sources if file.new and file.status != "modified"}
+        )
+        old = {}
+        for file in sources:
+            old_lines, new_lines = edited_lines(file)
+            if file.new is not None:
+                new[file.path] = self.head.skim(file.path, file.new, new_lines)
+            if file.old is not None and file.new is not None:
+                old[_old_path(file)] = self.base.skim(_old_path(file), file.old, old_lines)
+        return new, old
 
     def _alterations(
         self, files: list[FileChange], before: dict[str, Module], after: dict[str, Module]
@@ -94,7 +105,7 @@ class ModuleCheck:
                     # Its neighbours import it without naming their folder.
                     yield Alteration("index", old_path, is_borrowed=True)
             if old_path in before and file.path in after:
-                yield from alterations(old_path, before[old_path], after[file.path], self.base.imports)
+                yield from alterations(old_path, before[old_path], after[file.path], self.head.imports)
                 for specifier in set(before[old_path].stars) - set(after[file.path].stars):
                     yield from self._passed_on(old_path, specifier)
 
@@ -104,41 +115,19 @@ class ModuleCheck:
             (module,) = self.base.settle(self.base.module, [source])
             yield from (Alteration(name, old_path) for name in module.public)
 
-    def _dependents(self, altered: list[Alteration]) -> dict[str, Module]:
-        """Parse the untouched files that may use something which is altered."""
+    def _dependents(self, altered: list[Alteration]) -> dict[str, bytes]:
+        """Return the untouched files that may use something which is altered."""
         if not altered:
             return {}
         found = (
             (path, content)
-            for path, content in possible_users(self.head.snapshot, altered)
+            for path, content in possible_users(self.head.imports.tree, altered)
             if path not in self._edits.by_new_path and self._is_checked(path)
         )
         contents, self.left_out = within_budget(found)
-        self._contents |= contents
-        return self.head.read(contents)
+        return contents
 
-    def _uses(
-        self, path: str, module: Module, before: dict[str, Module], words: set[str]
-    ) -> Iterator[tuple[str, Use, bool]]:
-        """Yield the uses that the change may have broken, and whether each is new."""
-        old_path = self._edits.old_path(path)
-        is_moved = old_path != path
-        old_module = before.get(old_path or "") if path in self._edits.by_new_path else module
-        old_uses = set(map(_identity, old_module.uses)) if old_module and old_module is not module else set()
-        roots = {(use.reference.root, use.reference.name) for use in module.uses}
-        altered_roots = {root for root in roots if not words.isdisjoint(_words_of(Reference(*root), module))}
-        for use in module.uses:
-            reference = use.reference
-            is_new = old_module is not module and _identity(use) not in old_uses
-            if reference.root == "unknown" and is_new:
-                continue
-            is_altered = (reference.root, reference.name) in altered_roots or not words.isdisjoint(
-                reference.steps
-            )
-            if is_new or is_moved or is_altered:
-                yield path, use, is_new
-
-    def _introduced(self, suspects: list[_Suspect], before: dict[str, Module]) -> list[_Suspect]:
+    def _introduced(self, suspects: list[Suspect], before: dict[str, Module]) -> list[Suspect]:
         """Keep the problems that the base doesn't have, and note where each of those uses used to lead."""
         # Libraries look like missing modules, so a doubtful problem counts only if the use once worked.
         in_base = [(each, self._edits.old_path(each.path)) for each in suspects]
@@ -164,27 +153,29 @@ class ModuleCheck:
         }
         return [each for each in kept if (self._edits.old_path(each.path), _key(each.problem)) not in known]
 
-    def _judge(self, suspects: list[_Suspect]) -> Iterator[Breakage]:
-        suspects = [each for each in suspects if self._is_worth_reporting(each)]
+    def _judge(self, suspects: list[Suspect]) -> Iterator[Breakage]:
+        suspects = [
+            each for each in suspects if is_worth_reporting(each, self._contents[each.path], self._altered)
+        ]
         suspects = self._not_mended_by_a_copy(suspects)
-        doubtful = [each for each in suspects if not _is_import_statement(each.use)]
+        doubtful = [each for each in suspects if not is_import_statement(each.use)]
         suppliers = Suppliers(self.head, [each.problem for each in doubtful])
         for suspect in suspects:
-            problem, is_doubtful = suspect.problem, not _is_import_statement(suspect.use)
+            problem, is_doubtful = suspect.problem, not is_import_statement(suspect.use)
             if is_doubtful and suppliers.may_supply(
                 problem, suspect.path, was_defined=bool(suspect.old_trail)
             ):
                 continue
-            is_certain = _is_certain(suspect) and (suppliers.is_complete or not is_doubtful)
+            blocks = is_certain(suspect) and (suppliers.is_complete or not is_doubtful)
             cause = self._cause(suspect) if suspect.old_trail else None
             place = next((each for each in reversed(suspect.trail) if each.line), None)
             definition = None
             if place and problem.kind in ("arguments", "await"):
                 definition = Related(place.path, place.line, f"`{place.name}` is defined here.")
             line = suspect.use.line
-            yield Breakage(suspect.path, line, problem.name, problem.message, is_certain, cause, definition)
+            yield Breakage(suspect.path, line, problem.name, problem.message, blocks, cause, definition)
 
-    def _not_mended_by_a_copy(self, suspects: list[_Suspect]) -> list[_Suspect]:
+    def _not_mended_by_a_copy(self, suspects: list[Suspect]) -> list[Suspect]:
         """Drop the new imports that may be right in the place to which a build step copies their file."""
         missing = {
             (each.path, each.problem.name)
@@ -195,29 +186,7 @@ class ModuleCheck:
         mended = {pair for pair in missing if copies.may_mend(*pair)}
         return [each for each in suspects if (each.path, each.problem.name) not in mended]
 
-    def _is_worth_reporting(self, suspect: _Suspect) -> bool:
-        problem, use = suspect.problem, suspect.use
-        if use.context == "guarded" and (suspect.is_new or problem.kind not in ("module", "name")):
-            return False
-        nearby = self._contents[suspect.path].split(b"\n", use.line)[max(0, use.line - 2) : use.line]
-        if _EXPECTS_AN_ERROR.search(b"\n".join(nearby)):
-            return False
-        if problem.kind == "attribute" and not problem.is_certain:
-            # The class has a base from a library, to which a removed override falls back.
-            return self._was_own_method(suspect)
-        # JavaScript reads a missing property as `undefined`, which code often counts on.
-        is_lenient = problem.kind == "attribute" and _is_plain_read(suspect) and not suspect.old_trail
-        return not is_lenient
-
-    def _was_own_method(self, suspect: _Suspect) -> bool:
-        name = suspect.problem.name
-        place = next(each for each in suspect.old_trail if each.name == name)
-        (module,) = self.base.settle(self.base.module, [place.path])
-        members = [each.members[name] for each in module.members.values() if name in each.members]
-        is_distinctive = SEVERAL_WORDS.search(name) is not None
-        return is_distinctive and all(each.kind == "function" and not each.is_forwarding for each in members)
-
-    def _cause(self, suspect: _Suspect) -> Cause | None:
+    def _cause(self, suspect: Suspect) -> Cause | None:
         """Find the edit that broke a use: to the definition itself, or else to one on the way there."""
         name = suspect.problem.name
         for is_the_definition in (True,) if suspect.is_new else (True, False):
@@ -253,63 +222,6 @@ def _follow(index: RepositoryIndex, path: str, use: Use) -> Outcome:
     return Lookup(index).follow(path, use.reference, use.arguments)
 
 
-def _identity(use: Use) -> tuple[object, ...]:
-    return use.reference.name, use.reference.steps, use.arguments, use.context
-
-
 def _key(problem: Problem) -> tuple[str, str]:
     """Identify a problem within a file, in a way that survives a move of what it refers to."""
     return problem.kind, problem.message if problem.kind == "arguments" else problem.name
-
-
-def _words_of(reference: Reference, module: Module) -> list[str]:
-    """List the names in a reference, and in the import that its first name stands for."""
-    words = [*re.split(r"[./@]", reference.name), *reference.steps]
-    definition = module.members.get(reference.name) if reference.root == "name" else None
-    if definition and definition.value and definition.value.root == "import":
-        words += _words_of(definition.value, module)
-    return words
-
-
-def _is_provided_for(problem: Problem, use: Use, module: Module) -> bool:
-    """Tell whether the file tests for the attribute, or replaces something on the way to it, as tests do."""
-    if _is_import_statement(use):
-        return False
-    return problem.name in module.probed or not module.assigned.isdisjoint(use.reference.steps)
-
-
-def _is_import_statement(use: Use) -> bool:
-    reference = use.reference
-    return reference.root == "import" and len(reference.steps) <= 1 and reference.borrowed < 0
-
-
-def _is_plain_read(suspect: _Suspect) -> bool:
-    """Tell whether JavaScript only reads the missing property, without calling it or looking into it."""
-    steps = suspect.use.reference.steps
-    return suspect.path.endswith(JAVASCRIPT_SUFFIXES) and steps[-2:] != (suspect.problem.name, CALL)
-
-
-def _is_certain(suspect: _Suspect) -> bool:
-    """Tell whether the use is sure to fail, so that the finding may block the change."""
-    problem, owner = suspect.problem, suspect.problem.owner
-    if suspect.use.context != "plain" or problem.is_indirect:
-        return False
-    if problem.kind == "module":
-        return problem.is_certain or suspect.was_certain
-    if not problem.is_certain:
-        return False
-    if problem.kind == "arguments":
-        # Only TypeScript's compiler minds a wrong count, and it may not check this file.
-        if suspect.path.endswith(JAVASCRIPT_SUFFIXES) and not suspect.path.endswith((".ts", ".tsx")):
-            return False
-    elif problem.kind == "attribute" and _is_plain_read(suspect):
-        return False
-    if owner is None or owner.kind == "module" or suspect.old_trail:
-        return True
-    # In a test, an object's collaborator may be a mock that `patch` put there.
-    if paths.is_test(suspect.path) and sum(map(is_attribute, suspect.use.reference.steps)) > 1:
-        return False
-    # An annotation may be wrong, and a class without a constructor may be a mixin for others to complete.
-    has_constructor = inheritance_of(owner.path).CONSTRUCTOR in owner.definition.members
-    may_be_mixin = owner.origin == "self" and not has_constructor and problem.kind == "attribute"
-    return owner.origin != "annotation" and owner.kind != "object" and not may_be_mixin

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 from typing import Literal
 
 import re2
@@ -15,6 +16,7 @@ from pullgate.change.snapshot import Snapshot
 
 MAX_PARSED_BYTES = 8 * 1024 * 1024
 _WORDS_IN_A_PATTERN = 500
+_WORDS_TO_FIND_ONE_BY_ONE = 100
 SEVERAL_WORDS = re.compile(r"^_[a-z]|[A-Za-z]_[A-Za-z]|[a-z][A-Z]")
 """This finds a name that is unlikely to be used twice by chance."""
 
@@ -64,6 +66,36 @@ def files_with(
     for entry, content in snapshot.read_each(candidates, skip_over=MAX_SOURCE_BYTES, cues=words):
         if entry.is_file and any(pattern.search(content) for pattern in patterns):
             yield entry.path, content
+
+
+def lines_with(content: bytes, pattern: re.Pattern[bytes], words: Collection[str] | None = None) -> set[int]:
+    """Return the lines on which a match starts. With `words`, its first group must be one of them."""
+    lines = set()
+    line, position = 1, 0
+    for found in pattern.finditer(content):
+        if words is None or found[1].decode() in words:
+            line += content.count(b"\n", position, found.start())
+            position = found.start()
+            lines.add(line)
+    return lines
+
+
+def lines_naming(content: bytes, words: Collection[str]) -> set[int]:
+    """Return the lines that hold one of the words, other than as a part of a longer name."""
+    if len(words) > _WORDS_TO_FIND_ONE_BY_ONE:
+        return lines_with(content, re.compile(rb"([\w$]+)"), words)
+    lines = set()
+    for word in filter(None, words):
+        line = 1
+        for before, after in pairwise(content.split(word.encode())):
+            line += before.count(b"\n")
+            if not _is_part_of_a_name(before[-1:]) and not _is_part_of_a_name(after[:1]):
+                lines.add(line)
+    return lines
+
+
+def _is_part_of_a_name(character: bytes) -> bool:
+    return character.isalnum() or character == b"_"
 
 
 def whole_words(patterns: Iterable[str]) -> str:

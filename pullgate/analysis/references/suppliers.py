@@ -1,14 +1,28 @@
 """Looks through the repository for code that supplies an attribute which its class seems to lack."""
 
+import re
 from collections.abc import Iterator
 
 from pullgate.analysis import paths
 from pullgate.analysis.references.facts import Module
-from pullgate.analysis.references.index import RepositoryIndex, suffixes_like
+from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
 from pullgate.analysis.references.lookup import Lookup, Problem, Value
-from pullgate.analysis.references.search import files_with, within_budget
+from pullgate.analysis.references.reach import possible_importers
+from pullgate.analysis.references.search import files_with, lines_with, within_budget
 
 _MAX_GENERATIONS = 4
+_SETS_ATTRIBUTE = re.compile(
+    rb"""
+    \. (?<! self\. ) (\w+)
+    (?= \s* (?: [:,] [^\n=(]* | \?\? | \|\| )? = [^=]   # It is assigned, perhaps with a type or among others,
+      | : \n | \ in\ )                                 # or is the target of `with` or `for`.
+    """,
+    re.VERBOSE,
+)
+_NAMES_ATTRIBUTE = re.compile(rb"""attr_*\([^"'\n]*\s*[^"'\n]*\s*["'](\w+)["']""")
+_EXTENDS = re.compile(rb"class \w+(?:\[[^\n]*\])?\(|extends ")
+_PATCHES_PYTHON = re.compile(rb"setattr")
+_PATCHES_JAVASCRIPT = re.compile(rb"\.assign\(|\.definePropert|\] *=[^=]")
 
 
 class Suppliers:
@@ -21,21 +35,30 @@ class Suppliers:
         self.is_complete = True
         """False if there was too much to read, so that a supplier may have been missed."""
         owners = [problem.owner for problem in problems if problem.owner]
-        suffixes = tuple({suffix for owner in owners for suffix in suffixes_like(owner.path)})
-        candidates = [path for path in index.snapshot.files if path.endswith(suffixes)] if owners else []
+        candidates = possible_importers(index.imports.tree, {each.path or "__init__.py" for each in owners})
         classes = {(owner.path, owner.name) for owner in owners}
-        words = {problem.name for problem in problems if problem.owner}
-        words |= {owner.name for owner in owners if owner.kind != "module"}
+        missing = {each.name for each in problems if each.owner and each.kind in ("attribute", "name")}
+        class_names = {owner.name for owner in owners if owner.kind != "module"}
         # A subclass's own subclasses name neither the attribute nor the first class.
         for _ in range(_MAX_GENERATIONS):
             unread = [path for path in candidates if path not in self._modules]
-            found = self._read(unread, words)
-            words = {each.name for each, ancestry in found if _descends(ancestry, classes)}
+            found = self._read(unread, missing, class_names)
+            missing, class_names = (
+                set(),
+                {each.name for each, ancestry in found if _descends(ancestry, classes)},
+            )
 
-    def _read(self, candidates: list[str], words: set[str]) -> list[tuple[Value, list[Value | None]]]:
-        contents, left_out = within_budget(files_with(self._index.snapshot, candidates, words))
+    def _read(
+        self, candidates: list[str], attributes: set[str], class_names: set[str]
+    ) -> list[tuple[Value, list[Value | None]]]:
+        """Parse the files that may set one of the attributes, or extend or patch one of the classes."""
+        files = files_with(self._index.snapshot, candidates, attributes | class_names)
+        clues = {path: (content, _clues(path, content, attributes, class_names)) for path, content in files}
+        contents, left_out = within_budget((path, each[0]) for path, each in clues.items() if each[1])
         self.is_complete &= not left_out
-        modules = self._index.read(contents)
+        modules = {
+            path: self._index.skim(path, content, clues[path][1]) for path, content in contents.items()
+        }
         self._modules |= modules
         classes = [each for path, module in modules.items() for each in _subclasses_in(path, module)]
         ancestries = self._index.settle(lambda each: Lookup(self._index).ancestry(each), classes)
@@ -82,6 +105,21 @@ class Suppliers:
         outcomes = self._index.settle(lambda each: Lookup(self._index).follow(path, each), module.patched)
         patched = [outcome.value for outcome in outcomes if outcome.value]
         return any((each.path, each.name) == (owner.path, owner.name) for each in patched)
+
+
+def _clues(path: str, content: bytes, attributes: set[str], class_names: set[str]) -> set[int]:
+    """Return the lines at which a file may supply an attribute, judging by their text."""
+    lines = lines_with(content, _SETS_ATTRIBUTE, attributes) | lines_with(
+        content, _NAMES_ATTRIBUTE, attributes
+    )
+    if b"declare module" in content or b"declare global" in content:
+        lines.add(1)
+    if any(name.encode() in content for name in class_names):
+        lines |= lines_with(
+            content, _PATCHES_PYTHON if path.endswith(PYTHON_SUFFIXES) else _PATCHES_JAVASCRIPT
+        )
+        lines |= lines_with(content, _EXTENDS)
+    return lines
 
 
 def _subclasses_in(path: str, module: Module) -> Iterator[Value]:

@@ -104,7 +104,7 @@ class Resolver:
 
     def _has_siblings(self, target: str, star: str, depth: int = 1) -> bool:
         """Tell whether an alias leads into a folder that exists, at least `depth` names below its start."""
-        return star.count("/") >= depth and dirname(target.replace("*", star)) in self._tree.folders
+        return star.count("/") >= depth and self._tree.has_folder(dirname(target.replace("*", star)))
 
     def _workspace_targets(self, specifier: str) -> Iterator[tuple[str, bool]]:
         parts = specifier.split("/")
@@ -163,9 +163,10 @@ class Resolver:
         """Return the aliases of each tsconfig in the nearest folder that has any."""
         for folder in folders_above(importer):
             if folder not in self._aliases_by_folder:
-                names = self._tree.folders.get(folder, ())
-                configs = [name for name in names if "config" in name and _PROJECT_FILE.fullmatch(name)]
-                self._aliases_by_folder[folder] = [self._read_aliases(join(folder, each)) for each in configs]
+                prefixes = (join(folder, "jsconfig"), join(folder, "tsconfig"))
+                found = (path for prefix in prefixes for path in self._tree.starting_with(prefix))
+                configs = [path for path in found if dirname(path) == folder and path.endswith(".json")]
+                self._aliases_by_folder[folder] = [self._read_aliases(path) for path in configs]
             if self._aliases_by_folder[folder]:
                 return self._aliases_by_folder[folder]
         return []

@@ -145,8 +145,12 @@ class Extractor(ModuleWalker):
             is_async=is_async,
             is_forwarding="override_modifier" in tokens or (bool(name) and f".{name}(" in self.text(body)),
         )
-        if self.outline and name != "constructor":
-            return definition
+        with self.focused(node):
+            if not self.outline or name == "constructor":
+                self._walk_function(node, name, parameters, this)
+        return definition
+
+    def _walk_function(self, node: Node, name: str, parameters: list[Node], this: Definition | None) -> None:
         with self.inside("function") as scope:
             if node.type != "arrow_function":
                 scope.bind("this", this or self.value(node))
@@ -157,8 +161,7 @@ class Extractor(ModuleWalker):
                 annotation = field(parameter, "type") if is_plain else None
                 for bound in bound_names(parameter):
                     scope.bind(self.text(bound), self._typed(annotation, bound))
-            self.walk(body)
-        return definition
+            self.walk(field(node, "body"))
 
     def _signature(self, parameters: list[Node]) -> Signature:
         """Read a TypeScript function's parameters. In JavaScript, any of them may be left out."""

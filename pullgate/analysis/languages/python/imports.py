@@ -2,19 +2,15 @@
 
 import re
 import sys
-from collections import defaultdict
 from functools import cached_property
 from posixpath import dirname, join
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
 from pullgate.analysis.references.file_tree import FileTree, Location, folders_above, joined
-from pullgate.change.snapshot import Snapshot
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
 _COMPILED_SUFFIXES = (".pyi", ".pyx", ".so", ".pyd", ".pyc", ".c", ".cpp", ".rs", ".in")
-_holders_by_snapshot: WeakKeyDictionary[Snapshot, dict[str, set[str]]] = WeakKeyDictionary()
 
 
 class Resolver:
@@ -23,6 +19,7 @@ class Resolver:
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
         self._required: dict[tuple[tuple[str, ...], str], bool] = {}
+        self._holders_by_name: dict[str, set[str]] = {}
 
     def locate(self, importer: str, specifier: str) -> Location:
         """Say where a dotted name leads. A relative one begins with dots, as in the source."""
@@ -52,7 +49,7 @@ class Resolver:
 
     def _locate_in_workspace(self, parts: list[str]) -> Location:
         """Find a declared dependency, if it is one of the repository's own projects."""
-        for root in sorted(self._holders.get(parts[0], ())):
+        for root in sorted(self._holders(parts[0])):
             if root and self._is_installable(root) and self._is_package(join(root, parts[0])):
                 return replace(self._find(root, parts), is_certain=False)
         return Location()
@@ -64,7 +61,7 @@ class Resolver:
             return Location(join(stem, "__init__.py"), folder=stem)
         if parts and self._tree.has_file(f"{stem}.py"):
             return Location(f"{stem}.py")
-        if stem in self._tree.folders:
+        if self._tree.has_folder(stem):
             return Location(folder=stem)
         is_compiled = any(name.endswith(_COMPILED_SUFFIXES) for name in self._tree.names_beside(stem))
         # protoc's output is named after its input, and a module may register submodules, as `os.path` is.
@@ -80,7 +77,7 @@ class Resolver:
 
     def _roots(self, importer: str, top: str) -> list[tuple[str, bool]]:
         """List the folders that hold `top`, the best first, and whether each is likely to be searched."""
-        holders = self._holders.get(top, set())
+        holders = self._holders(top)
         above = list(folders_above(importer))
         nearby = [root for folder in above for root in (folder, join(folder, "src")) if root in holders]
         likely = [root for root in nearby if not self._is_package(root) or self._is_project(root)]
@@ -106,7 +103,7 @@ class Resolver:
         """Tell whether another folder has such a module too, while the importer belongs to neither."""
         if dirname(importer) == root or importer.startswith(join(root, parts[0], "")):
             return False
-        others = (each for each in self._holders[parts[0]] if each != root and not self._is_package(each))
+        others = (each for each in self._holders(parts[0]) if each != root and not self._is_package(each))
         return any(self._is_regular(join(each, *parts)) for each in others)
 
     def _is_required(self, importer: str, top: str) -> bool:
@@ -136,7 +133,7 @@ class Resolver:
         return self._is_package(stem) or self._tree.has_file(f"{stem}.py")
 
     def _exists(self, stem: str) -> bool:
-        return stem in self._tree.folders or self._tree.has_file(f"{stem}.py")
+        return self._tree.has_folder(stem) or self._tree.has_file(f"{stem}.py")
 
     def _is_installable(self, root: str) -> bool:
         return self._is_project(root) or self._is_project(root.removesuffix("src").rstrip("/"))
@@ -148,22 +145,19 @@ class Resolver:
     def _has_protocol_buffers(self) -> bool:
         return any(path.endswith(".proto") for path in self._tree.snapshot.files)
 
+    def _holders(self, name: str) -> set[str]:
+        """Return the folders that hold a module of this name, or such a folder with Python below it."""
+        if name not in self._holders_by_name:
+            listing = self._python_paths
+            holders = self._holders_by_name[name] = set()
+            for text in (f"/{name}/", f"/{name}.py\0"):
+                position = listing.find(text)
+                while position >= 0:
+                    holders.add(listing[listing.rfind("\0", 0, position) + 2 : position])
+                    position = listing.find(text, position + 1)
+        return self._holders_by_name[name]
+
     @cached_property
-    def _holders(self) -> dict[str, set[str]]:
-        """Map each name of a module, or of a folder with Python below it, to the folders that hold one."""
-        snapshot = self._tree.snapshot
-        if snapshot not in _holders_by_snapshot:
-            _holders_by_snapshot[snapshot] = _holders_in(self._tree.folders)
-        return _holders_by_snapshot[snapshot]
-
-
-def _holders_in(folders: dict[str, list[str]]) -> dict[str, set[str]]:
-    holders: dict[str, set[str]] = defaultdict(set)
-    for folder, names in folders.items():
-        modules = [name.removesuffix(".py") for name in names if name.endswith(".py")]
-        for module in modules:
-            holders[module].add(folder)
-        while modules and folder:
-            folder, _, name = folder.rpartition("/")
-            holders[name].add(folder)
-    return dict(holders)
+    def _python_paths(self) -> str:
+        """Return the paths as one text, which is far quicker to search for a few names than to index."""
+        return "".join([f"\0/{path}" for path in self._tree.paths if path.endswith(".py")]) + "\0"

@@ -240,6 +240,10 @@ class Extractor(TreeWalker):
 
     def visit_function_definition(self, node: Node) -> None:
         """Bind a function, and walk its body in a scope of its own."""
+        with self.focused(node):
+            self._function(node)
+
+    def _function(self, node: Node) -> None:
         name, body, parameters = field(node, "name"), field(node, "body"), field(node, "parameters")
         decorators = headers.decorator_names(node)
         definition = self._describe_function(node, decorators)

@@ -1,0 +1,128 @@
+"""Selects the uses that a change may have broken, and reads no more of each file than that takes."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from pullgate.analysis.references.breakage import Edits, edited_lines
+from pullgate.analysis.references.facts import Module, Reference, Use
+from pullgate.analysis.references.index import RepositoryIndex
+from pullgate.analysis.references.lookup import Lookup, Outcome
+from pullgate.analysis.references.search import SEVERAL_WORDS, lines_naming
+
+
+class Followed(Struct):
+    """Holds a use in the head, and where it leads."""
+
+    path: str
+    use: Use
+    is_new: bool
+    """The base's version of the file has no such use."""
+    outcome: Outcome
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Tell whether the lookup ended at an object whose class is not known."""
+        outcome = self.outcome
+        has_steps_left = outcome.steps_taken < len(self.use.reference.steps)
+        return outcome.value is None and outcome.problem is None and has_steps_left
+
+
+class AffectedUses:
+    """Follows the uses that are new, that have moved, or that name one of the altered `words`."""
+
+    def __init__(self, head: RepositoryIndex, edits: Edits, words: set[str]) -> None:
+        self._head = head
+        self._edits = edits
+        self._words = words
+
+    def in_files(self, modules: dict[str, Module], before: dict[str, Module]) -> list[Followed]:
+        """Follow the affected uses of some modules. `before` has their old versions, by their old paths."""
+        uses = [each for path, module in modules.items() for each in self._select(path, module, before)]
+        return self._follow(uses)
+
+    def doubtful_files(
+        self, contents: dict[str, bytes], changed: dict[str, Module], before: dict[str, Module]
+    ) -> list[str]:
+        """List the files in which something may be broken, and which so have to be read in full.
+
+        Most changes break nothing, which the functions around the edits and the altered names can show.
+        `changed` and `before` hold the edited functions of the changed files.
+        """
+        edited = {path: module for path, module in changed.items() if path in contents}
+        uses = [each for path, module in edited.items() for each in self._select(path, module, before)]
+        modules = {path: self._skim(path, content, changed.get(path)) for path, content in contents.items()}
+        for path, module in modules.items():
+            if module is not changed.get(path):
+                uses += ((path, use, False) for use in module.uses if self._names_altered(use, module))
+        found = {path for path, module in edited.items() if module.flaws}
+        found.update(each.path for each in self._follow(uses) if self._is_doubtful(each, modules[each.path]))
+        return sorted(found)
+
+    def _is_doubtful(self, followed: Followed, module: Module) -> bool:
+        problem = followed.outcome.problem
+        if problem is not None:
+            # An uncertain problem counts only if the change has caused it. Every library looks like one.
+            has_moved = self._edits.old_path(followed.path) not in (followed.path, None)
+            return problem.is_certain or has_moved or self._names_altered(followed.use, module)
+        named = self._words.intersection(followed.use.reference.steps)
+        return followed.is_unresolved and any(map(SEVERAL_WORDS.search, named))
+
+    def _skim(self, path: str, content: bytes, skimmed: Module | None) -> Module:
+        """Read the functions of a file that name something altered, also under an alias."""
+        file = self._edits.by_new_path.get(path)
+        lines = edited_lines(file)[1] if file else lines_naming(content, self._words)
+        module = skimmed or self._head.skim(path, content, lines)
+        if not module.skipped or not self._words:
+            return module
+        aliases = {name for name in module.members if self._is_altered(Reference("name", name), module)}
+        if any(module.members[name].bases for name in aliases):
+            aliases.add("super")
+        wanted = lines_naming(content, self._words | aliases)
+        if all(wanted.isdisjoint(range(first, last + 1)) for first, last in module.skipped):
+            return module
+        return self._head.skim(path, content, lines | wanted)
+
+    def _select(
+        self, path: str, module: Module, before: dict[str, Module]
+    ) -> Iterator[tuple[str, Use, bool]]:
+        """Yield the affected uses of a module, and whether each is new."""
+        old_path = self._edits.old_path(path)
+        is_changed = path in self._edits.by_new_path
+        old_module = before.get(old_path or "")
+        old_uses = set(map(_identity, old_module.uses)) if old_module and is_changed else set()
+        for use in module.uses:
+            is_new = is_changed and (not old_uses or _identity(use) not in old_uses)
+            is_unproven = (is_new or old_path != path) and use.reference.root != "unknown"
+            if is_unproven or self._names_altered(use, module):
+                yield path, use, is_new
+
+    def _follow(self, uses: list[tuple[str, Use, bool]]) -> list[Followed]:
+        def follow(item: tuple[str, Use, bool]) -> Followed:
+            path, use, is_new = item
+            outcome = Lookup(self._head).follow(path, use.reference, use.arguments)
+            return Followed(path, use, is_new, outcome)
+
+        return self._head.settle(follow, uses)
+
+    def _names_altered(self, use: Use, module: Module) -> bool:
+        keywords = use.arguments.keywords if use.arguments else ()
+        return not self._words.isdisjoint(keywords) or self._is_altered(use.reference, module)
+
+    def _is_altered(self, reference: Reference, module: Module, *, is_base: bool = False) -> bool:
+        """Tell whether an altered word is in a reference, or in what its first name imports or extends."""
+        if not self._words:
+            return False
+        if not self._words.isdisjoint((*re.split(r"[./@]", reference.name), *reference.steps)):
+            return True
+        definition = module.members.get(reference.name) if reference.root == "name" else None
+        if definition is None:
+            return False
+        if definition.value and definition.value.root == "import":
+            return self._is_altered(definition.value, module)
+        return not is_base and any(self._is_altered(base, module, is_base=True) for base in definition.bases)
+
+
+def _identity(use: Use) -> tuple[object, ...]:
+    return use.reference.name, use.reference.steps, use.arguments, use.context
