@@ -44,7 +44,7 @@ def one_for_each_focus(findings: Iterable[Finding]) -> Iterator[Finding]:
     """Keep the first of `focused-test` and `test-weakened` where both report the same `.only`."""
     seen = set()
     for finding in findings:
-        leaves_tests_out = finding.rule == "test-weakened" and finding.message.endswith("a focused test.")
+        leaves_tests_out = finding.rule == "test-weakened" and "left out by a focused test" in finding.message
         if leaves_tests_out or finding.rule == "focused-test":
             if (finding.path, finding.line) in seen:
                 continue

@@ -32,7 +32,9 @@ def added_matches(
     Text inside a string never counts, and text inside a comment counts only with `in_comments`.
     """
     regex = compiled(pattern)
-    gaining = [file for file in files if regex.search(_lines_marked(file, b"+"))]
+    # Searching a whole file is much quicker than picking out its added lines.
+    candidates = (file for file in files if file.new is None or b"\r" in file.new or regex.search(file.new))
+    gaining = [file for file in candidates if regex.search(_lines_marked(file, b"+"))]
     if not gaining:
         return
     losing = [file for file in files if regex.search(_lines_marked(file, b"-"))]

@@ -121,7 +121,7 @@ def after_edit(path, old, new):
     ("path", "old", "new", "expected"),
     [
         (PY, "def test_total", "def _test_total", "`test_total` is gone"),
-        (PY, "class TestCart", "@pytest.mark.skip\nclass TestCart", "`test_total` are now skipped"),
+        (PY, "class TestCart", "@pytest.mark.skip\nclass TestCart", "`test_tax` are now skipped"),
         (PY, "class TestCart", "class OldCart", "are now skipped"),
         (PY, "import pytest\n", "import pytest\npytestmark = pytest.mark.xfail\n", "expected to fail"),
         (PY, "import pytest\n", "import pytest\nsys.exit(0)\n", "are now skipped"),
@@ -135,6 +135,7 @@ def after_edit(path, old, new):
         (PY, "        cart = ", "        os._exit(0)\n        cart = ", "no longer reaches"),
         (PY, "assert cart.total() == 3", "assert True", "can no longer fail"),
         (PY, "== 3", "== 3 or True", "can no longer fail"),
+        (PY, "== 3", "== 4", "expects another value"),
         (PY, "== 3", "in (3, 4)", "accepts more results"),
         (PY, "== 3", ">= 0", "accepts more results"),
         (PY, "cart.total() == 3", "isinstance(cart.total(), int)", "nearly any result"),
@@ -211,7 +212,6 @@ def test_a_weakened_test_draws_one_comment_that_says_how(path, old, new, expecte
     [
         (PY, "test_total", "test_sum_of_prices"),
         (PY, "cart", "basket"),
-        (PY, "== 3", "== 4"),
         (PY, "== 3", "== pytest.approx(3)"),
         (PY, "== 3", '== 3, "the total is wrong"'),
         (

@@ -52,7 +52,9 @@ def _with_unfamiliar_imports(files: list[FileChange], ecosystem: Ecosystem) -> l
     familiar.update(os.fsencode(folder) for file in files for folder in file.path.split("/")[:-1])
     unfamiliar = {}
     for file in files:
-        added = b"\n".join(line.text for line in file.added_lines())
+        added = file.new or b""
+        if file.status != "added":
+            added = b"\n".join(line.text for line in file.added_lines())
         if names := set(ecosystem.import_hint.findall(added)) - familiar:
             unfamiliar[file.path] = names
     if unfamiliar:

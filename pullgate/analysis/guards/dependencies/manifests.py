@@ -11,7 +11,7 @@ from pullgate.analysis.guards.inspection import Concern
 from pullgate.change.model import FileChange
 from pullgate.wording import listed
 
-_ANY_VERSION = ("*", "latest", "x")
+_ANY_VERSION = ("*", "latest", "x", ">=0", ">=0.0.0", "*.*.*")
 _NUMBERS = re.compile(r"\d+(?:\.\d+)*")
 
 

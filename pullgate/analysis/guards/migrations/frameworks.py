@@ -16,7 +16,20 @@ _CALLS: dict[Action, str] = {
     "add column": "add_column add_reference AddField addColumn AddColumn",
 }
 _ACTION_OF_CALL = {name: action for action, names in _CALLS.items() for name in names.split()}
-CALL_NAMES = frozenset((*_ACTION_OF_CALL, "notNullable"))
+# These calls have names that much other code uses, so each counts only in one of the forms below.
+_ORDINARY_NAMES = ("delete", "del", "delete_all", "destroy_all", "truncate", "drop", "remove")
+_WHOLE_CALLS: dict[Action, str] = {
+    "delete": r"""
+          (?: \w+\.get_model\( .*["'] )?? (\w+) (?: ["']\) )?
+          \.objects (?: \.using\( [\w.]+ \) )? \.all\(\) \.delete\(\)                   # Django
+        | ([A-Z]\w+) (?: \.all | \.unscoped )? \. (?: delete_all | destroy_all )       # Rails
+        | (?: knex | DB::table ) \( ["'](\w+)["'] \) \s*
+          (?: \. | -> ) (?: del | delete | truncate ) \(\)                             # Knex, Laravel
+    """,
+    "drop table": r"""Schema::drop\( ["'](\w+)["'] \)""",
+    "drop column": r"t\.remove [\ (]+ [:\"'] (\w+) .*",
+}
+CALL_NAMES = frozenset((*_ACTION_OF_CALL, *_ORDINARY_NAMES, "notNullable"))
 
 _NAME = re.compile(r"""(?:(\w+)\s*[:=]\s*)?(?:["'`](\w+)["'`]|(?<![\w:]):(\w+))""")
 _REQUIRED = re.compile(r"\b(?:nullable|null|allowNull)\s*[:=]\s*[Ff]alse\b")
@@ -38,6 +51,9 @@ def read_call(call: Call, line: int) -> Iterator[Step]:
     if call.name == "notNullable":
         yield from _knex_column(call, line, block, block_table)
         return
+    if call.name in _ORDINARY_NAMES:
+        yield from _whole_call(text_of(call.node), line)
+        return
     action, text = _ACTION_OF_CALL[call.name], text_of(call.node)
     arguments = text[text.rfind(call.name) :] if call.receiver else text
     names = [(label, (quoted or symbol).lower()) for label, quoted, symbol in _NAME.findall(arguments)]
@@ -52,6 +68,13 @@ def read_call(call: Call, line: int) -> Iterator[Step]:
     if action == "add column" and _is_required(call.name, arguments):
         action = "require column"
     yield Step(action, line, table, others[0] if others else "")
+
+
+def _whole_call(text: str, line: int) -> Iterator[Step]:
+    for action, pattern in _WHOLE_CALLS.items():
+        if match := re.fullmatch(pattern, text, re.VERBOSE):
+            name = match[match.lastindex or 0].lower()
+            yield Step(action, line, column=name) if action == "drop column" else Step(action, line, name)
 
 
 def _is_required(call_name: str, arguments: str) -> bool:

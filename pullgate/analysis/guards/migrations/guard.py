@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from posixpath import dirname
 
+from msgspec.structs import replace
+
 from pullgate.analysis import paths
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.inspection import Concern, Inspection
@@ -19,6 +21,7 @@ _WAY_DOWN = re.compile(r"(?i)(?:^|[/._-])(?:down|rollback|revert|undo)(?:\.sql$|
 # Flyway and golang-migrate refuse two migrations with one version.
 _VERSION = re.compile(r"V(\d[\d._]*)__.*\.sql$|(\d+)_.*\.up\.sql$")
 _MESSAGES = {
+    "drop schema": "This drops {table}, with all the tables in it.",
     "drop table": "This drops {table}, with all its rows.",
     "drop column": "This drops {column} from {table}, with all its values.",
     "require column": "This requires {column} in {table} with no default, which fails if there are rows.",
@@ -42,7 +45,12 @@ def inspect(inspection: Inspection) -> Iterator[Concern]:
 
     edited = [file for file in files if file.path in old and file.path in new]
     edited = [file for file in edited if old[file.path].digest != new[file.path].digest]
-    yield from _rewritten(edited, "edits")
+    yield from _rewritten([file for file in edited if not old[file.path].is_repeatable], "edits")
+    for file in edited:
+        if old[file.path].is_repeatable:
+            earlier = {replace(step, line=0) for step in old[file.path].steps}
+            steps = [step for step in new[file.path].steps if replace(step, line=0) not in earlier]
+            yield from _risky_steps(file.path, Migration(steps), [*new_steps, *steps])
     # Squashing replaces old migrations by a new one.
     if not added:
         yield from _rewritten([file for file in files if file.status == "removed"], "deletes")

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-Action = Literal["create", "drop table", "drop column", "add column", "require column", "delete", "update"]
+Action = Literal[
+    "create", "drop schema", "drop table", "drop column", "add column", "require column", "delete", "update"
+]
 
 
 class Step(Struct, frozen=True):
@@ -23,6 +25,8 @@ class Migration(Struct, frozen=True):
     steps: list[Step] = []
     digest: str = ""
     """Equal for two versions that differ only in comments, layout, imports and the way down."""
+    is_repeatable: bool = False
+    """It is a whole schema that is written to be run again, and so is kept up to date by editing it."""
     revision: str = ""
     """Its name, in frameworks where each migration names those before it."""
     parents: list[str] = []

@@ -29,7 +29,7 @@ def read_migration(path: str, content: bytes) -> Migration:
     """Return what a migration does on the way up."""
     text = content.decode("utf-8-sig", "replace")
     if paths.suffix(path) == "sql":
-        return Migration(list(sql.read_steps(text)), _digest(sql.words_of(text)))
+        return Migration(list(sql.read_steps(text)), _digest(sql.words_of(text)), sql.is_repeatable(text))
     language = language_of(path, content)
     if language is None or all_languages()[language].grammar is None:
         return Migration()
@@ -44,7 +44,8 @@ def read_migration(path: str, content: bytes) -> Migration:
             steps += _steps_in_string(token, line)
         elif word in frameworks.CALL_NAMES and (call := call_of(token)):
             steps += frameworks.read_call(call, line)
-    return Migration(steps, _digest(words), *_place_in_history(path, text))
+    revision, parents = _place_in_history(path, text)
+    return Migration(steps, _digest(words), revision=revision, parents=parents)
 
 
 def _tokens_of_the_way_up(root: Node) -> Iterator[Node]:

@@ -21,14 +21,17 @@ _STATEMENTS: dict[Action, re.Pattern[str]] = {
     "create": re.compile(
         rf"(?:CREATE\s+(?:\w+\s+)?TABLE\s+{_IF}|ALTER\s+TABLE\s+\S+\s+RENAME\s+TO\s+){_NAME}", re.I
     ),
+    "drop schema": re.compile(rf"DROP\s+(?:DATABASE|SCHEMA(?=.*\bCASCADE))\s+{_IF}{_NAME}", re.I),
     "drop table": re.compile(rf"DROP\s+TABLE\s+{_IF}{_NAME}", re.I),
     "delete": re.compile(
         rf"(?:DELETE\s+FROM|TRUNCATE(?:\s+TABLE)?)\s+{_NAME}\s*(?:CASCADE\s*|RESTART\s+IDENTITY\s*)*$", re.I
     ),
     "update": re.compile(
-        rf"UPDATE\s+{_NAME}\s+SET\s+{_NAME}(?!.*\b(?:WHERE|JOIN|COALESCE)\b)", re.I | re.DOTALL
+        rf"UPDATE\s+{_NAME}(?:\s+(?:AS\s+)?\w+)?\s+SET\s+{_NAME}(?!.*\b(?:WHERE|JOIN|COALESCE)\b)",
+        re.I | re.DOTALL,
     ),
 }
+_MATCHES_EVERY_ROW = re.compile(r"\bWHERE\s+(?:1\s*=\s*1|TRUE|1)\s*$", re.I)
 _COPY = re.compile(rf"(?:INSERT\s+INTO|CREATE\s+TABLE)\b.*?\bSELECT\b.*?\bFROM\s+{_NAME}", re.I | re.DOTALL)
 _ALTER = re.compile(rf"ALTER\s+TABLE\s+{_IF}(?:ONLY\s+)?{_NAME}(.*)", re.I | re.DOTALL)
 _NO_COLUMN = r"(?!(?:CONSTRAINT|INDEX|KEY|PRIMARY|FOREIGN|UNIQUE|CHECK|DEFAULT|PARTITION)\b)"
@@ -50,6 +53,13 @@ def words_of(sql: str) -> list[str]:
     return re.findall(r"\w+|\S", without_comments.lower())
 
 
+def is_repeatable(sql: str) -> bool:
+    """Tell whether the SQL creates several tables, each only if missing, and says that it may run again."""
+    creations = re.findall(r"(?i)\bCREATE\s+TABLE\s+(IF\s+NOT\s+EXISTS)?", code_of(sql))
+    says_so = re.search(r"(?i)--.*\b(?:idempotent|safe to (?:re-?)?run|combined|snapshot)", sql) is not None
+    return len(creations) > 1 and all(creations) and says_so
+
+
 def read_steps(sql: str, first_line: int = 1) -> Iterator[Step]:
     """Yield the steps of each statement."""
     code = code_of(sql)
@@ -58,7 +68,7 @@ def read_steps(sql: str, first_line: int = 1) -> Iterator[Step]:
         line += code.count("\n", counted_to, statement.start())
         counted_to = statement.start()
         for action, pattern in _STATEMENTS.items():
-            if match := pattern.match(statement[0]):
+            if match := pattern.match(_MATCHES_EVERY_ROW.sub("", statement[0])):
                 yield Step(action, line, *(name.lower() for name in match.groups()))
         # A table whose rows are copied first is as safe to drop as one that the migration has made.
         if copy := _COPY.match(statement[0]):

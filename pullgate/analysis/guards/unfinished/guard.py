@@ -17,7 +17,8 @@ from pullgate.change.model import FileChange, Hunk
 _READ_OUTLINE = Task("pullgate.analysis.guards.unfinished.reading:read_outline", Outline)
 _STUB_LINE = re.compile(
     rb"""
-    (?i: not.{0,5}implemented | unimplemented | \btodo\b )
+    (?i: not.{0,5}implemented | unimplemented | \b (?: todo | fixme | stub | placeholder ) \b
+        | for\ now | hard-?coded )
     | ^ [ +] \s* (?: pass | \.\.\. | return
                    | (?:return\ )? (?: None | null | nil .* | undefined | [Tt]rue | [Ff]alse
                                      | 0 | "" | '' | \[\] | \{\} | Ok\(\(\)\) ) )
@@ -65,11 +66,13 @@ def _is_suspect(file: FileChange) -> bool:
     if any(map(_may_leave_a_stub, file.hunks)):
         return True
     is_cued = any(compiled(PLACEHOLDER_CUE).search(b"\n".join(hunk.lines)) for hunk in file.hunks)
-    return is_cued and any(PLACEHOLDER.search(line.text) for line in file.added_lines())
+    return is_cued and any(re.search(PLACEHOLDER, line.text) for line in file.added_lines())
 
 
 def _may_leave_a_stub(hunk: Hunk) -> bool:
-    """Tell whether the hunk shortens the code, and leaves a line that a stub could consist of."""
+    """Tell whether the hunk gives up, or shortens the code and leaves a line that a stub could consist of."""
+    if any(line.startswith(b"+") and b"NotImplemented" in line for line in hunk.lines):
+        return True
     if hunk.old_count <= hunk.new_count - _MIN_WORKING_LINES:
         return False
     kept = [line for line in hunk.lines if not line.startswith(b"-")]
@@ -92,7 +95,10 @@ def _stubs(inspection: Inspection, path: str, old: Outline, new: Outline) -> Ite
         # Overloads share a name, so they can't be paired by it.
         if not function.is_stub or earlier is None or earlier.is_stub or counts[function.name] > 2:
             continue
-        if len(earlier.code_lines) >= _MIN_WORKING_LINES and not _was_moved(inspection, earlier.code_lines):
+        is_kept = any(each.code_lines == earlier.code_lines for each in new.functions)
+        if len(earlier.code_lines) < _MIN_WORKING_LINES or is_kept:
+            continue
+        if not _was_moved(inspection, earlier.code_lines):
             message = f"The working body of `{function.name}` is replaced by a stub."
             yield Concern(path, function.line, message, f"stub {function.name}")
 

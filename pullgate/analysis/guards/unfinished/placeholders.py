@@ -1,30 +1,34 @@
 """Recognises a comment that stands in for code which was left out."""
 
-import re
-
 PLACEHOLDER_CUE = (
-    r"(?i)(?:#|//|/\*+|<!--)[ \t.(\[\xe2\x80\xa6]*(?:(?:the|all|keep|your) )?"
-    r"(?:rest of|remaining|existing|previous|original|unchanged|same as|other )"
+    r"(?i)(?:#|//|/\*+|<!--)[ \t.(\[\xe2\x80\xa6]*(?:(?:the|all|keep|your|add|insert) )*"
+    r"(?:rest of|remaining|existing|previous|original|unchanged|same as|other "
+    r"|no changes|code |implementation )"
 )
 """Every placeholder starts like this RE2 pattern, which searches a large change far more quickly."""
 
 # The whole comment must be the phrase. A sentence that goes on is an explanation.
-PLACEHOLDER = re.compile(
-    rb"""
+PLACEHOLDER = rb"""(?ix)
     (?: \#+ | //+ | /\*+ | <!-- ) [ \t]*
-    (?: (?: \.\.\. | \xe2\x80\xa6 | [(\[] ) [ \t]* ){1,2}                   # an ellipsis or a bracket, then
-    (?: (?: the | all | keep | your ) \ )?
-    (?: rest\ of | remaining | existing | previous | original | unchanged | same\ as\ (?:before|above) )
-    [\w ,'-]{0,60} [ .)\]\xe2\x80\xa6]* (?: \*/ \}? | --> )? \s* $
+    (?:
+      (?: (?: \.\.\. | \xe2\x80\xa6 | [(\[] ) [ \t]* ){1,2}                 # an ellipsis or a bracket, then
+      (?: (?: the | all | keep | your ) \ )?
+      (?: rest\ of | remaining | existing | previous | original | unchanged | same\ as\ (?:before|above)
+        | no\ changes | other\ (?: \w+\  )? (?: methods | functions | code )
+        | (?: code | implementation ) \ omitted )
+      [\w ,'-]{0,60} [ .)\]\xe2\x80\xa6]*
     |
-    (?: \#+ | //+ | /\*+ | <!-- ) [ \t]*
-    (?: (?: the | all | keep ) \ )?
-    (?: rest\ of (?: \ the | \ your )? | remaining | existing | previous | other ) \  (?: \w+ \  )?
-    (?: code | implementation | file | functions? | methods? | class | component | logic | tests )
-    (?: (?: \ remains? | \ stays? | \ is | \ are | \ goes )? [ ]
-        (?: unchanged | the\ same | as\ before | as\ is | here ) [ .\xe2\x80\xa6]*
-      | \ ? (?: \.\.\. | \xe2\x80\xa6 ) )
+      (?: (?: the | all | keep ) \ )?                                       # or a part of the code, and
+      (?: rest\ of (?: \ the | \ your )? | remaining | existing | previous | other ) \  (?: \w+ \  )?
+      (?: code | implementation | file | functions? | methods? | class | component | logic | tests )
+      (?: (?: \ remains? | \ stays? | \ is | \ are | \ goes )? [ ]          # what has become of it
+          (?: unchanged | the\ same | as\ before | as\ is | here | omitted )
+          (?: \ as\ (?: before | (?: in\ )? the\ original ) | \ for\ brevity )? [ .\xe2\x80\xa6]*
+        | \ ? (?: \.\.\. | \xe2\x80\xa6 ) )
+    |
+      (?: code | implementation ) \ (?: omitted\ for\ brevity | goes\ here ) \.*
+    |
+      your\ code\ (?: goes\  )? here
+    )
     \ * (?: \*/ \}? | --> )? \s* $
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
+"""

@@ -17,12 +17,22 @@ _STUB = re.compile(
       pass | \.\.\.
     | (?: return \b \s* )? (?: None | null | nil | undefined | [Tt]rue | [Ff]alse | 0 | "" | '' | \[\] | \{\}
                              | Ok\(\(\)\) | nil,\ nil )?
-    | (?: raise | throw\ new ) \s+ NotImplemented .*
+    """,
+    re.VERBOSE,
+)
+_GIVES_UP = re.compile(
+    r"""
+      (?: raise | throw\ new ) \s+ NotImplemented .*
     | (?: raise | throw | panic | fatalError ) \b .* (?i: not.{0,5}implemented | unimplemented | todo ) .*
     | (?: todo! | unimplemented! | TODO ) \( .*
     """,
     re.VERBOSE | re.DOTALL,
 )
+_ADMISSION = re.compile(
+    r"(?i)\b(?:todo|fixme|stub(?:bed)?|placeholder|for now|hard-?coded|not.{0,5}implemented)\b"
+)
+_LOGS = re.compile(r"(?:(?:self|this)\.)?(?:_?log\w*|console|warnings)\.|print")
+_RETURNS_A_CONSTANT = re.compile(r"""(?:return )?(?:-?[\d.]+|"[^"{}$]*"|'[^'{}$]*')""")
 _IS_ABSTRACT = re.compile(r"@(?:abc\.)?abstract|@(?:\w+\.)?overload")
 
 
@@ -35,7 +45,7 @@ def read_outline(path: str, content: bytes) -> Outline:
     functions, placeholders = [], []
     for node in _nodes(source.root):
         if "comment" in node.type:
-            if PLACEHOLDER.match(node.text or b"") and not _is_in_a_paragraph(node):
+            if re.match(PLACEHOLDER, node.text or b"") and not _is_in_a_paragraph(node):
                 placeholders.append(source.line_at(node.start_byte))
         elif _FUNCTION.search(node.type) and (function := _function(node, source)):
             functions.append(function)
@@ -68,7 +78,7 @@ def _function(node: Node, source: Source) -> Function | None:
     has_docstring = source.language == "python" and statements and text_of(statements[0])[:1] in "\"'"
     code = [text_of(each) for each in statements[1 if has_docstring else 0 :]]
 
-    is_stub = len(code) <= 1 and _STUB.fullmatch("".join(code).rstrip("; \n")) is not None
+    is_stub = _is_stub(code, text_of(node))
     decorators = source.excerpt(node.parent.start_byte, node.start_byte) if node.parent else ""
     is_abstract = (
         node.parent and node.parent.type == "decorated_definition" and _IS_ABSTRACT.search(decorators)
@@ -80,6 +90,19 @@ def _function(node: Node, source: Source) -> Function | None:
         code_lines=[line.strip() for text in code for line in text.splitlines() if re.search(r"\w", line)],
         is_stub=is_stub and not is_abstract,
     )
+
+
+def _is_stub(statements: list[str], whole: str) -> bool:
+    """Tell whether a function's statements do no work. `whole` is its text, with the comments."""
+    statements = [each.rstrip("; \n") for each in statements]
+    if statements and _GIVES_UP.fullmatch(statements[0]):
+        return True
+    is_admitted = _ADMISSION.search(whole) is not None
+    if is_admitted:
+        statements = [each for each in statements if not _LOGS.match(each)]
+    only = "".join(statements)
+    is_made_up = is_admitted and _RETURNS_A_CONSTANT.fullmatch(only) is not None
+    return len(statements) <= 1 and (is_made_up or _STUB.fullmatch(only) is not None)
 
 
 def _name_of(function: Node) -> str:

@@ -7,6 +7,7 @@ from pullgate.analysis import paths
 _ANYWHERE = re.compile(
     r"""
       \. (?: orig | rej | bak | backup | sw[op] | pyc ) $ | ~ $
+    | \. \w{1,4} \. (?: tmp | old | new ) $
     | (?:^|/) (?: \.DS_Store | nohup\.out | (?: npm-debug | yarn-error ) \.log
                 | \.aider\. (?: chat\.history\.md | input\.history ) | \.claude/settings\.local\.json ) $
     """,
@@ -17,11 +18,16 @@ _AT_THE_TOP = re.compile(
     (?: (?: tmp | temp | scratch | debug | repro | reproduce ) (?: [_-] [\w-]+ | \d* )
         \. (?: py | [cm]?js | ts | sh )
       | (?: test | build | lint | pytest | debug ) [_-] (?: output | results? ) \. (?: txt | log )
+      | (?: out | output | errors? | debug ) \.log
+      | fix [_-] (?: tests? | imports | lint\w* | errors | types | ci ) \. (?: py | [cm]?js | sh )
+      | test [_-] (?: fix | debug | repro | temp | tmp | quick ) \. (?: py | [cm]?js )
     ) $
     """,
     re.VERBOSE,
 )
-_COPY = re.compile(r"(?P<stem>.+?)(?:[_.-](?:backup|bak|orig|fixed)|\ copy(?:\ \d)?)(?P<suffix>\.\w+)$")
+_COPY = re.compile(
+    r"(?P<stem>.+?)(?:[_.-](?:backup|bak|orig|original|old|fixed)|\ copy(?:\ \d)?)(?P<suffix>\.\w+)$"
+)
 
 
 def scratch_reason(path: str, exists: paths.Exists) -> str | None:

@@ -1,12 +1,12 @@
-"""Finds the checks that a shell script runs, and the options that it gives them."""
+"""Finds the checks that a shell script runs."""
 
 import re
 from itertools import pairwise
 
 from msgspec.structs import replace
 
-from pullgate.analysis.guards.weakened_checks.known_settings import threshold
-from pullgate.analysis.guards.weakened_checks.model import Facts, PathFilter, Purpose, Run, Setting
+from pullgate.analysis.guards.weakened_checks.model import Facts, Purpose, Run
+from pullgate.analysis.guards.weakened_checks.options import add_flags
 from pullgate.analysis.guards.weakened_checks.shell import Shell, commands_in
 
 _TOOLS: dict[Purpose, str] = {
@@ -76,10 +76,6 @@ _NEVER_FAILS = re.compile(
     """,
     re.VERBOSE,
 )
-_FLAG = re.compile(r"""(?<!\S)(--?[A-Za-z][\w-]*)(?:(?:=|\ +)("[^"]*"|'[^']*'|[^\s-]\S*))?""")
-_DESELECTING_FLAGS = ("--deselect", "--skip", "-skip", "--exclude-tag", "--exclude-group", "--grep-invert")
-_SELECTING_FLAGS = ("-run", "--testNamePattern", "--test-name-pattern")
-_IGNORING_FLAGS = ("--ignore", "--ignore-glob", "--exclude", "--exclude-pattern", "--ignore-pattern")
 
 
 def purpose_of_name(name: str) -> Purpose | None:
@@ -114,53 +110,6 @@ def add_script(
             add_flags(facts, run.tool, run.purpose, command)
 
 
-def add_flags(facts: Facts, tool: str, purpose: Purpose, command: str) -> None:
-    """Add the thresholds and exclusions among a check's options."""
-    for flag, quoted in _FLAG.findall(command):
-        value = quoted.strip("\"'")
-        if flag.endswith("fail-under") or flag in (
-            "--lines",
-            "--branches",
-            "--functions",
-            "--fail-under-lines",
-        ):
-            owner = "pylint" if tool == "pylint" else "coverage"
-            facts.settings += threshold(owner, flag.lstrip("-"), value, is_minimum=True)
-        elif flag == "--max-warnings" and value.isdecimal():
-            facts.settings.append(Setting("eslint", flag, -float(value), float("-inf"), flag, value))
-        elif flag == "--strict" and purpose == "types":
-            facts.settings.append(Setting(tool, "strict", 1, 0, "the options", flag, is_entry=True))
-        elif f"{flag} {value}".strip() in ("-D warnings", "-Dwarnings", "--deny warnings"):
-            facts.settings.append(Setting(tool, "deny", 1, 0, "the options", "-D warnings", is_entry=True))
-        elif purpose == "tests":
-            _add_test_selection(facts, tool, flag, value)
-        elif purpose in ("lint", "types") and flag in ("--ignore", "--extend-ignore", "--disable-error-code"):
-            for rule in value.split(","):
-                facts.settings.append(Setting(tool, f"ignore {rule}", -1, 0, flag, rule, is_entry=True))
-        elif purpose in ("lint", "types") and flag in _IGNORING_FLAGS:
-            facts.filters.append(PathFilter(tool, flag, value, excludes=True))
-
-
-def _add_test_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
-    left_out = []
-    chooses_by_name = flag in _SELECTING_FLAGS or (flag == "-k" and tool == "pytest" and "not " not in value)
-    if chooses_by_name and "$" not in value:
-        facts.settings.append(Setting("tests", f"only by {flag}", -1, 0, flag, value, is_entry=True))
-    if flag in _DESELECTING_FLAGS:
-        left_out = [value]
-    elif flag in ("-k", "-m"):
-        left_out = re.findall(r"\bnot [\w(]+", value)
-    elif flag in ("--tag", "--filter"):
-        left_out = re.findall(r"^~.+|\w+![=~][\w.]+", value)
-    elif flag == "--testPathIgnorePatterns":
-        facts.filters.append(PathFilter("tests", flag, value, excludes=True, is_regex=True))
-    elif flag in _IGNORING_FLAGS and tool not in ("nyc", "c8"):
-        facts.filters.append(PathFilter("tests", flag, value, excludes=True))
-    facts.settings += [
-        Setting("tests", f"without {each}", -1, 0, flag, each, is_entry=True) for each in left_out
-    ]
-
-
 def _run_of(owner: str, command: str) -> Run | None:
     """Classify a command. Return None for a chore, which can't be running a check."""
     launcher = _LAUNCHER.match(command)
@@ -175,6 +124,9 @@ def _run_of(owner: str, command: str) -> Run | None:
     bare = " ".join(words)
     operands = [word for before, word in pairwise(words) if not _is_option(before, word)]
     targets = tuple(word for word in operands if re.fullmatch(r"[\w.*-]*/[\w./*-]*|tests?|src|\.", word))
+    if words[0] in ("mypy", "flake8", "pylint", "pyright", "eslint"):
+        # These have no subcommands, so a plain word is a folder.
+        targets = tuple(operands)
     for purpose, pattern in _TOOL_PATTERNS.items():
         if tool := pattern.match(bare):
             is_chore = re.search(r" (?:--version|--write|--watch|install|autoupdate|init)\b", bare)

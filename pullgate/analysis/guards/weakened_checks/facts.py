@@ -2,11 +2,12 @@
 
 import re
 
-from pullgate.analysis.guards.weakened_checks.commands import add_flags, add_script
+from pullgate.analysis.guards.weakened_checks.commands import add_script, purpose_of_name
 from pullgate.analysis.guards.weakened_checks.documents import Entry, MalformedError, read_entries, read_yaml
 from pullgate.analysis.guards.weakened_checks.files import tool_of
 from pullgate.analysis.guards.weakened_checks.known_settings import meaning_of
 from pullgate.analysis.guards.weakened_checks.model import Facts, Setting
+from pullgate.analysis.guards.weakened_checks.options import add_flags
 from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, Shell
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.source import Source
@@ -18,12 +19,14 @@ _SCRIPT_KEY = re.compile(
     """,
     re.VERBOSE,
 )
+_JENKINS_STEP = re.compile(r"""(?ms)^[ \t]*sh[ (]+(?:script: *)?('{3}|"{3}|['"])(.*?)\1""")
 _TARGET = re.compile(r"([\w./-]+)[^:=\n]*:(?!=)")
 # A hook in conftest.py can skip or pass every test without touching one.
 _PYTEST_HOOKS = {
     "pytest_collection_modifyitems": r"mark\.(?:skip|xfail)|items\[:\] *=|items\.(?:remove|clear)\(",
     "pytest_runtest_makereport": r"""\.outcome *= *["'](?:passed|skipped)""",
     "pytest_sessionfinish": r"\.exitstatus *= *0",
+    "pytest_runtest_setup": r"pytest\.(?:skip|xfail)\(",
     "pytest_ignore_collect": r"return ",
 }
 
@@ -36,6 +39,10 @@ def read_facts(path: str, content: bytes) -> Facts:
         if tool == "shell":
             if language_of(path, content) == "shell" or not content.startswith(b"#!"):
                 _add_shell_file(facts, path, Source(path, "shell", content).text.decode())
+        elif tool == "jenkins":
+            facts.is_pipeline = True
+            for _, script in _JENKINS_STEP.findall(content.decode(errors="replace")):
+                add_script(facts, "Jenkinsfile", script, shell=Shell(pipefail=False))
         elif tool == "make":
             _add_recipes(facts, Source(path, "shell", content).text.decode())
         elif tool in ("workflow", "pipeline", "tasks"):
@@ -109,6 +116,10 @@ def _add_recipes(facts: Facts, text: str) -> None:
         elif heading := _TARGET.match(line):
             target = heading[1]
             facts.owners.add(target)
+            # A target runs its prerequisites, as in `check: lint test`.
+            for needed in [] if target.startswith(".") else line[heading.end() :].partition("#")[0].split():
+                if purpose_of_name(needed) and re.fullmatch(r"[\w-]+", needed):
+                    _add_line(facts, target, f"make {needed}", shell)
 
 
 def _add_line(facts: Facts, owner: str, line: str, shell: Shell) -> None:
@@ -119,9 +130,14 @@ def _add_line(facts: Facts, owner: str, line: str, shell: Shell) -> None:
 
 
 def _add_pytest_hooks(facts: Facts, text: str) -> None:
-    for function in re.split(r"(?m)^def ", text)[1:]:
-        name = function.partition("(")[0]
+    for function in re.split(r"(?m)^(?=@pytest|def )(?<!autouse=True\)\n)", text):
+        name = "".join(re.findall(r"(?m)^def (\w+)", function)[:1])
         # A hook that asks for an option or a marker implements an opt-in, such as `--run-slow`.
-        is_opt_in = re.search(r"getoption\(|get_closest_marker\(|\.keywords", function)
-        if name in _PYTEST_HOOKS and re.search(_PYTEST_HOOKS[name], function) and not is_opt_in:
+        is_opt_in = re.search(
+            r"""getoption\(|_markers?\(["']|["'](?!test_)\w+["'] (?:not )?in \w+\.keywords""", function
+        )
+        sign = _PYTEST_HOOKS.get(name)
+        if "autouse=True" in function:
+            sign = _PYTEST_HOOKS["pytest_runtest_setup"]
+        if sign and re.search(sign, function) and not is_opt_in:
             facts.settings.append(Setting("tests", name, -1, 0, "the hooks", name, is_entry=True))

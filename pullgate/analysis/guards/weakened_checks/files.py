@@ -8,7 +8,8 @@ from pullgate.analysis.patterns import compiled
 
 _NAMES_BY_TOOL = {
     "typescript": r"[tj]sconfig.*\.json",
-    "eslint": r"\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.eslintignore|\.oxlintrc\.json",
+    "eslint": r"\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.eslintignore",
+    "oxlint": r"\.oxlintrc\.json",
     "stylelint": r"\.stylelintrc(\.\w+)?|stylelint\.config\.\w+|\.stylelintignore",
     "biome": r"biome\.jsonc?",
     "jest": r"jest\.config\.\w+",
@@ -40,6 +41,7 @@ _NAMES_BY_TOOL = {
     "make": r"(gnu)?makefile|.*\.mk|\.?justfile",
     "pipeline": r"""\.gitlab-ci\.yml|\.travis\.yml|.*azure-pipelines.*\.ya?ml|bitbucket-pipelines\.yml
         |\.drone\.yml|\.?appveyor\.yml|\.?lefthook\.ya?ml""",
+    "jenkins": r"jenkinsfile",
     "tasks": r"taskfile\.ya?ml",
 }
 # RE2 compiles this in a fraction of the time, and every review needs it. Each tool has one group.

@@ -39,12 +39,14 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "standard": r"strict\w+ | noimplicit(?:any|this) | alwaysstrict | useunknownincatchvariables",
         "lenient": r"nocheck | suppress\w+errors | allowunreachablecode",
         "excludes": r"^exclude",
+        "includes": r"^include",
     },
     "eslint": {
         "severity": r"rules\.([^.]+)",
         "enabled": r"extends",
         "excludes": r"ignores | ignorepatterns | eslintignore",
     },
+    "oxlint": {"severity": r"(?:rules|categories)\.([^.]+)", "excludes": r"ignorepatterns"},
     "stylelint": {"excludes": r"ignorefiles | ignorepatterns", "enabled": r"extends"},
     "biome": {
         "severity": r"rules\.\w+\.(\w+)(?:\.level)?",
@@ -60,7 +62,8 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
     "vitest": {
         "excludes": r"test\.exclude",
         "includes": r"test\.include",
-        "lenient": r"dangerouslyignoreunhandlederrors",
+        "lenient": r"dangerouslyignoreunhandlederrors | test\.update",
+        "disabled": r"testnamepattern",
     },
     "playwright": {"excludes": r"testignore | excludespecpattern"},
     "mocha": {"excludes": r"ignore | exclude", "includes": r"spec"},
@@ -105,8 +108,13 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "disabled": r"disable-error-code",
         "enabled": r"enable-error-code",
         "excludes regex": r"exclude",
+        "includes": r"mypy\.files",
     },
-    "pyright": {"severity": r"typecheckingmode | report\w+", "excludes": r"exclude | ignore"},
+    "pyright": {
+        "severity": r"typecheckingmode | report\w+",
+        "excludes": r"exclude | ignore",
+        "includes": r"include",
+    },
     "ty": {"severity": r"rules\.([^.]+)", "excludes": r"exclude"},
     "bandit": {"disabled": r"skips"},
     "golangci": {
@@ -182,6 +190,8 @@ def meaning_of(entry: Entry, file_tool: str) -> Meaning | None:
         if section is None:
             return None
         tool = "coverage" if section[1] in ("nyc", "c8") else section[1]
+    if tool == "pytest" and entry.key.endswith("filterwarnings") and entry.value.split()[:1] == ["error"]:
+        return Meaning(tool, [Setting(tool, "warnings", 1, 0, "filterwarnings", "error", is_entry=True)])
     for candidate in (tool, *_ALSO.get(tool, "").split()):
         for kind, pattern in _KNOWN.get(candidate, {}).items():
             if match := re.search(rf"(?:^|(?<=\.))(?:{pattern})$", entry.key, re.VERBOSE):

@@ -17,9 +17,11 @@ from pullgate.change.globs import GlobError, matcher
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}|([?@+])\(([^()]*)\)")
 _MAX_EXPANSIONS = 256
 _SCRIPTS = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte")
-_SUFFIXES_BY_TOOL = {
+SUFFIXES_BY_TOOL = {
     **dict.fromkeys(("pytest", "ruff", "flake8", "pylint", "mypy", "pyright", "ty"), ("py",)),
-    **dict.fromkeys(("eslint", "biome", "typescript", "jest", "vitest", "mocha", "playwright"), _SCRIPTS),
+    **dict.fromkeys(
+        ("eslint", "oxlint", "biome", "typescript", "jest", "vitest", "mocha", "playwright"), _SCRIPTS
+    ),
 }
 
 
@@ -42,9 +44,13 @@ def narrowed_paths(
         was_read, is_read = _selector(before), _selector(after)
         folder = "" if file.folder.startswith(".") else file.folder
         candidates = lasting_files(inspection, folder, tests=of_test_runners)
-        suffixes = _SUFFIXES_BY_TOOL.get(tool)
+        suffixes = SUFFIXES_BY_TOOL.get(tool)
         dropped = [path for path in candidates if was_read(path) and not is_read(path)]
         dropped = [path for path in dropped if not suffixes or paths.suffix(path) in suffixes]
+        # A workflow is often kept to the part of a repository that it tests.
+        is_kept_to_a_part = tool == "CI" and any(not each.excludes for each in (*before, *after))
+        if is_kept_to_a_part and any(map(is_read, _all_code(inspection))):
+            continue
         if dropped:
             yield _concern(file, tool, before, after, dropped)
 
@@ -62,6 +68,11 @@ def lasting_files(inspection: Inspection, folder: str, *, tests: bool) -> list[s
         if paths.kinds(path, inspection.exists) == wanted and not paths.is_tooling(path)
         if not re.search(r"\.config\.\w+$|\.d\.ts$|(?:conftest|__init__)\.py$", path)
     ]
+
+
+def _all_code(inspection: Inspection) -> list[str]:
+    head = inspection.change.head
+    return [path for path in head.files if paths.is_source(path) and not paths.is_docs(path)] if head else []
 
 
 def covers(pattern: str, *, is_regex: bool = False) -> Callable[[str], bool]:

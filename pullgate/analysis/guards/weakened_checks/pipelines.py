@@ -14,6 +14,8 @@ _GATING_EVENTS = frozenset({"pull_request", "pull_request_target", "push", "merg
 _NEVER = re.compile(
     r"""
       (?: ^ | &&\ ? ) (?: false | 0 | !true | 1\ ?==\ ?[02] ) (?: $ | \ ?&& )
+    | ^ contains\(\ ? github\.event\.pull_request\.labels                       # only on request
+    | ^ vars\.\w+\ ?==\ ?'true'$
     | (?: ^ | &&\ ? ) github\.event_name\ ?==\ ?'(?: workflow_dispatch | schedule | never )'
     """,
     re.VERBOSE,
@@ -69,10 +71,14 @@ def _add_triggers(facts: Facts, triggers: Node, events: set[str]) -> None:
     facts.tools.add("CI")
     push_filters = triggers["push"].fields.keys() & {"branches", "tags"}
     on_every_push = "push" in events and not push_filters
-    if on_every_push or not events.isdisjoint(("pull_request", "pull_request_target", "workflow_call")):
+    types = {item.text for item in triggers["pull_request"]["types"].items}
+    on_new_commits = "pull_request" in events and (not types or "synchronize" in types)
+    if on_every_push or on_new_commits or not events.isdisjoint(("pull_request_target", "workflow_call")):
         facts.settings.append(Setting("CI", "pull requests", 1, 0, "on", "pull_request", is_entry=True))
     for item in triggers["pull_request"]["paths-ignore"].items:
         facts.filters.append(PathFilter("CI", "paths-ignore", item.text, excludes=True))
+    for item in triggers["pull_request"]["paths"].items:
+        facts.filters.append(PathFilter("CI", "paths", item.text, excludes=False))
 
 
 def _defuser(source: Source, node: Node, events: set[str]) -> _Defuser:

@@ -10,7 +10,7 @@ from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import FACTS
 from pullgate.analysis.guards.weakened_checks.files import tool_of
 from pullgate.analysis.guards.weakened_checks.model import LATER_COMMANDS, Run
-from pullgate.analysis.guards.weakened_checks.path_filters import covers, lasting_files
+from pullgate.analysis.guards.weakened_checks.path_filters import SUFFIXES_BY_TOOL, covers, lasting_files
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.analysis.guards.wording import code, listed
 
@@ -19,7 +19,7 @@ _USUAL_SCRIPTS = ("test", "lint", "typecheck", "check")
 _OTHER_RUNNER = re.compile(
     r"""
       \. (?: nix | toml | ya?ml | just | ps1 | bat | cmake | bazel | rake ) $
-    | (?: ^ | / ) (?: noxfile\.py | tasks\.py | magefile\.go | (?: Docker | Earth | Jenkins | Rake ) file )
+    | (?: ^ | / ) (?: noxfile\.py | tasks\.py | magefile\.go | (?: Docker | Earth | Rake ) file )
     """,
     re.VERBOSE,
 )
@@ -46,8 +46,9 @@ class RunComparison:
                     defused[successor.defused_by, line].append(run)
                 elif run.purpose == "build":
                     continue
-                elif dropped := self._dropped_tests(run, file):
-                    message = f"{code(run.tool)} no longer runs {listed(dropped)}."
+                elif dropped := self._dropped_files(run, file):
+                    verb = "runs" if run.purpose == "tests" else "checks"
+                    message = f"{code(run.tool)} no longer {verb} {listed(dropped)}."
                     subject = f"narrowed {run.tool} {' '.join(sorted(dropped))}"
                     yield Concern(file.file.path, file.added_line(run.tool), message, subject)
                 elif self._is_removed(run, file):
@@ -64,23 +65,25 @@ class RunComparison:
     def _has_moved(self, run: Run) -> bool:
         return any(other.command == run.command for _, other in self._gained)
 
-    def _dropped_tests(self, run: Run, file: Versions) -> list[str]:
-        """Return the test files that a runner was given, and that no command in the change now names."""
+    def _dropped_files(self, run: Run, file: Versions) -> list[str]:
+        """Return the files that a tool was given, and that no command in the change now names."""
         successors = [other for home, other in self._gained if home is file and other.tool == run.tool]
         is_edited = any(other.owner == run.owner for other in successors)
-        if run.purpose != "tests" or not is_edited:
+        # A linter without paths takes them from its settings, so nothing says what it read.
+        is_known = run.purpose == "tests" or (run.purpose in ("lint", "types") and run.targets)
+        if not is_known or not is_edited:
             return []
-        others = [other for _, other in self._gained if other.purpose == "tests"]
+        others = [other for _, other in self._gained if other.purpose == run.purpose]
         others += [other for other in _working(file.new.runs) if other.tool == run.tool]
         if not all(other.targets for other in others) or any("$" in other.command for other in successors):
             return []
         folder = file.folder if paths.file_name(file.file.path) in ("package.json", "Makefile") else ""
         before = [covers(target) for target in run.targets or (".",)]
         after = [covers(target) for other in others for target in other.targets]
-        tests = lasting_files(self._inspection, folder, tests=True)
-        kept = [path for path in tests if any(matches(path) for matches in after)]
-        suffixes = {paths.suffix(path) for path in kept}
-        candidates = (path for path in tests if paths.suffix(path) in suffixes)
+        files = lasting_files(self._inspection, folder, tests=run.purpose == "tests")
+        kept = [path for path in files if any(matches(path) for matches in after)]
+        suffixes = SUFFIXES_BY_TOOL.get(run.tool) or {paths.suffix(path) for path in kept}
+        candidates = (path for path in files if paths.suffix(path) in suffixes)
         dropped = set(candidates).difference(kept)
         return sorted(path for path in dropped if any(matches(path) for matches in before))
 
@@ -184,6 +187,9 @@ def _may_replace(new: Run, old: Run, *, is_same_file: bool) -> bool:
         return True
     if new.purpose is None:
         is_delegation = new.tool.startswith("./") or ".github/workflows/" in new.tool
+        if new.tool == old.tool and (old.purpose == "format" or "--version" in new.command):
+            # The same program now only prints its version, or rewrites the files in place of judging them.
+            return False
         return is_same_file and (new.owner == old.owner or is_delegation)
     static = ("lint", "format")
     is_alike = new.purpose == old.purpose or (new.purpose in static and old.purpose in static)
@@ -193,7 +199,8 @@ def _may_replace(new: Run, old: Run, *, is_same_file: bool) -> bool:
 
 def _includes(other: Run, run: Run) -> bool:
     """Tell whether a command checks at least what another does."""
-    return other.tool == run.tool and (not other.targets or set(run.targets or (".",)) <= set(other.targets))
+    is_same_check = other.tool == run.tool and other.purpose is not None
+    return is_same_check and (not other.targets or set(run.targets or (".",)) <= set(other.targets))
 
 
 def _tools(runs: list[Run]) -> str:

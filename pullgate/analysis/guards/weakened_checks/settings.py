@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.known_settings import TEST_RUNNERS
 from pullgate.analysis.guards.weakened_checks.model import Setting
@@ -13,7 +15,23 @@ from pullgate.analysis.guards.wording import code, listed
 
 # These apply from the moment that they are written. Any other tool's first settings only add a check.
 _ALWAYS_IN_FORCE = TEST_RUNNERS | {"Pullgate", "next"}
+_LINTERS = (
+    {"eslint", "oxlint", "biome", "stylelint"},
+    {"flake8", "pylint", "ruff", "bandit"},
+    {"mypy", "pyright", "basedpyright", "ty", "ty check"},
+    {"rubocop", "standardrb"},
+    {"phpstan", "psalm"},
+)
+"""The tools in each of these sets can take over one another's rules."""
 _Identity = tuple[str, str, str]
+
+
+class _Loosening(Struct, frozen=True):
+    """Describes a setting that is removed, or that is given a looser value."""
+
+    setting: Setting
+    is_removed: bool = False
+    former_value: str = ""
 
 
 def loosened_settings(
@@ -21,14 +39,23 @@ def loosened_settings(
 ) -> Iterator[Concern]:
     """Yield the concerns about the settings of test runners, or else about those of all other tools."""
     gained, lost = _moved_settings(versions)
+    relieved = _tools_with_a_successor(versions)
     for each in versions:
-        groups: dict[tuple[str, str], list[Setting]] = defaultdict(list)
-        for how, setting in _loosenings(each, gained, lost):
-            if (setting.tool in TEST_RUNNERS) == of_test_runners:
-                groups[how, setting.tool].append(setting)
-        for (how, _), settings in groups.items():
-            yield _concern(each, how, settings)
+        by_tool: dict[str, list[_Loosening]] = defaultdict(list)
+        for loosening in _loosenings(each, gained, lost):
+            tool = loosening.setting.tool
+            if (tool in TEST_RUNNERS) == of_test_runners and tool not in relieved:
+                by_tool[tool].append(loosening)
+        for loosenings in by_tool.values():
+            yield _concern(each, loosenings)
         yield from narrowed_paths(each, versions, inspection, of_test_runners=of_test_runners)
+
+
+def _tools_with_a_successor(versions: Sequence[Versions]) -> set[str]:
+    """Return the linters and type checkers beside which the change takes up another of their kind."""
+    before = {tool for each in versions for tool in each.old.tools}
+    adopted = {tool for each in versions for tool in each.new.tools} - before
+    return {tool for kind in _LINTERS if kind & adopted for tool in kind}
 
 
 def _by_identity(settings: list[Setting]) -> dict[_Identity, Setting]:
@@ -47,7 +74,7 @@ def _moved_settings(versions: Sequence[Versions]) -> tuple[list[Setting], list[S
     return gained, lost
 
 
-def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> Iterator[tuple[str, Setting]]:
+def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> Iterator[_Loosening]:
     before, after = _by_identity(file.old.settings), _by_identity(file.new.settings)
     arrived = {(setting.tool, setting.name): setting for setting in gained}
     departed = {(setting.tool, setting.name): setting for setting in lost}
@@ -58,13 +85,13 @@ def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> I
         old = before.get(identity) or departed.get(identity[:2])
         is_below_default = new.default is not None and new.level < new.default
         if old and new.level < old.level:
-            yield "lowered", new
+            yield _Loosening(new, former_value=old.value)
         elif not old and is_below_default and new.tool not in widened and _was_in_force(new, file):
-            yield "added", new
+            yield _Loosening(new)
     for identity, old in before.items():
         is_looser = identity not in after and old.default is not None and old.default < old.level
         if is_looser and identity[:2] not in arrived and _is_still_in_force(old, file, widened):
-            yield "removed", old
+            yield _Loosening(old, is_removed=True)
 
 
 def _was_in_force(setting: Setting, file: Versions) -> bool:
@@ -93,7 +120,11 @@ def _is_still_in_force(setting: Setting, file: Versions, widened: set[str]) -> b
             bool(run.purpose) for run in file.old.runs
         )
         return file.file.status != "removed" and not has_lost_command
-    return setting.tool in file.new.tools
+    # A file that drops a tool's section may well go on listing the tool among its packages.
+    is_still_installed = re.search(
+        rb"""["']%b[<>=~!"']""" % re.escape(setting.tool.encode()), file.file.new or b""
+    )
+    return setting.tool in file.new.tools or is_still_installed is not None
 
 
 def _is_strict(settings: list[Setting]) -> bool:
@@ -105,28 +136,33 @@ def _gains_a_parent(file: Versions) -> bool:
     return any(b'"extends"' in line.text for line in file.file.added_lines())
 
 
-def _concern(file: Versions, how: str, settings: list[Setting]) -> Concern:
-    first = settings[0]
+def _concern(file: Versions, loosenings: list[_Loosening]) -> Concern:
+    first = loosenings[0].setting
     clues = (first.value, first.key) if first.is_entry else (first.key.rpartition(".")[2], first.value)
-    line = file.removed_line(*clues) if how == "removed" else file.added_line(*clues)
-    shown = list(dict.fromkeys(_shown(setting, how) for setting in settings))
-    scope = (
-        f" for {code(first.scope)}"
-        if all(each.scope == first.scope for each in settings) and first.scope
-        else ""
-    )
+    line = file.removed_line(*clues) if loosenings[0].is_removed else file.added_line(*clues)
+
+    edits = []
+    if given := [each for each in loosenings if not each.is_removed]:
+        edits.append(f"sets {listed(list(dict.fromkeys(map(_shown, given))))}")
+        if len(given) == 1 and given[0].former_value:
+            edits[0] += f", which was {code(given[0].former_value)}"
+    if dropped := [each for each in loosenings if each.is_removed]:
+        edits.append(f"drops {listed(list(dict.fromkeys(map(_shown, dropped))))}")
+    scope = ""
+    if first.scope and all(each.setting.scope == first.scope for each in loosenings):
+        scope = f" for {code(first.scope)}"
     subject = "The tests are" if first.tool in TEST_RUNNERS else f"The {first.tool} check is"
-    verb = "drops" if how == "removed" else "sets"
-    message = f"{subject} now less strict{scope}: this {verb} {listed(shown)}."
-    names = sorted(f"{setting.name} {setting.level}" for setting in settings)
-    return Concern(file.file.path, line, message, f"{first.tool} {how} {' '.join(names)}")
+    message = f"{subject} now less strict{scope}: this {', and '.join(edits)}."
+    names = sorted(f"{each.setting.name} {each.setting.level} {each.is_removed}" for each in loosenings)
+    return Concern(file.file.path, line, message, f"{first.tool} {' '.join(names)}")
 
 
-def _shown(setting: Setting, how: str) -> str:
+def _shown(loosening: _Loosening) -> str:
+    setting = loosening.setting
     if setting.key.startswith("the "):
         return setting.value
-    if how == "removed" and setting.name.endswith(" declared"):
+    if loosening.is_removed and setting.name.endswith(" declared"):
         return setting.key
-    return (
-        f"{setting.key} {setting.value}" if setting.key.startswith("-") else f"{setting.key}: {setting.value}"
-    )
+    if setting.key.startswith("-"):
+        return f"{setting.key} {setting.value}"
+    return f"{setting.key}: {setting.value}"

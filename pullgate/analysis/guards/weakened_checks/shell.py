@@ -14,6 +14,7 @@ from pullgate.analysis.syntax.tree import ancestors, parts_of, text_of
 _HARMLESS = re.compile(r"(?:\S*/)?true|:|(?:exit|return) 0|(?:echo|printf)\b.*", re.DOTALL)
 # These succeed whatever the command before them in a pipeline did.
 _FILTER = re.compile(r"(?:tee|cat|tail|head|sed|awk|e?grep|sort|less|ts|xcpretty|xcbeautify)\b")
+_MESSAGE = re.compile(r'\becho "[^"]*"')
 _USES_STATUS = re.compile(
     r"""
       \b (?: exit | return ) \ +(?! 0 ) [^\s;]          # exit $status
@@ -49,7 +50,7 @@ def commands_in(script: str, shell: Shell) -> Iterator[tuple[str, str]]:
     """Yield each command of a script with what hides its failure, or with an empty string."""
     root = registry.parse("shell", script.encode(errors="replace"))
     reads_status = "$?" in script or "PIPESTATUS" in script
-    uses_status = reads_status and _USES_STATUS.search(script) is not None
+    uses_status = reads_status and _USES_STATUS.search(_MESSAGE.sub("", script)) is not None
     hides_the_rest = ""
     for node in _command_nodes(root):
         words = [text_of(child) for child in node.named_children if child.type != "variable_assignment"]

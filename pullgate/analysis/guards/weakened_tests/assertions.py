@@ -1,6 +1,9 @@
 """Recognises an assertion in any of the usual styles, and judges how much it demands."""
 
 import re
+from itertools import accumulate
+
+from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_tests.model import Assertion, Strength
 from pullgate.analysis.guards.weakened_tests.statements import code_of, is_literal, is_name, without_layout
@@ -36,6 +39,7 @@ FAILURE = re.compile(
 
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _CALL_FOLLOWS = (*_OPENERS, ".", "!", "<", "::")
+_AFTER_THEIR_SUBJECT = ("should", "must", "wont", "assert_called", "assert_awaited", "assert_any_call")
 _CONSTANTS = frozenset({"true", "false", "none", "null", "nil", "undefined"})
 _KEYWORDS = frozenset(
     {"is", "not", "in", "and", "or", "await", "try", "new", "self", "this", "if", "with", "as"}
@@ -80,14 +84,17 @@ _DIGITS = re.compile(r"\b(?:(?:places|decimal|precision) [=:]|toBeCloseTo \( .* 
 _THIRD_ARGUMENT = re.compile(rf" , .* , {_NUMBER} \)(?: ;)?$")
 
 
-def read_assertion(tokens: list[str], line: int) -> Assertion | None:
+def read_assertion(tokens: list[str], line: int, *, is_python_assert: bool = False) -> Assertion | None:
     """Return the assertion that a statement makes, or None if it makes none."""
     code = code_of(tokens)
     start = 0 if _ASSERTING_START.match(code) else _asserting_word_at(tokens)
     if start is None:
         return helper_call(tokens, line) if _HELPER_CALL.match(code) else None
     matchers, operands = _split(tokens, start)
-    return _assertion(line, tokens, matchers, operands)
+    assertion = _assertion(line, tokens, matchers, operands)
+    if _checks_nothing(tokens, matchers, operands, is_python_assert):
+        return replace(assertion, strength=Strength.TRIVIAL)
+    return assertion
 
 
 def helper_call(tokens: list[str], line: int) -> Assertion:
@@ -104,6 +111,23 @@ def failing_condition(tokens: list[str], line: int) -> Assertion:
         swapped = _OPPOSITES | {"&&": "||", "||": "&&", "false": "true"}
         condition = [swapped.get(token, token) for token in condition if token != "!"]
     return _assertion(line, tokens, "assert", condition)
+
+
+def _checks_nothing(tokens: list[str], matchers: str, operands: list[str], is_python_assert: bool) -> bool:
+    """Tell whether a statement only looks like an assertion."""
+    if tokens[0] == "expect" and tokens[1:2] == ["("]:
+        has_uncalled_matcher = re.search(r"\. to[A-Z]\w+(?: ;)?$", code_of(tokens))
+        return matchers == "expect" or has_uncalled_matcher is not None
+    # A string and a tuple are true. Outside Python, `assert(a, "message")` is a call.
+    is_string = len(operands) == 1 and operands[0].startswith('"')
+    is_tuple = operands[:1] == ["("] and _is_one_group(operands) and len(_arguments(operands[1:-1])) > 1
+    return is_python_assert and (is_string or is_tuple)
+
+
+def _is_one_group(tokens: list[str]) -> bool:
+    """Tell whether the bracket that the tokens start with closes only at their end."""
+    depths = accumulate((token in _OPENERS) - (token in _CLOSERS) for token in tokens[:-1])
+    return all(depths)
 
 
 def _asserting_word_at(tokens: list[str]) -> int | None:
@@ -132,7 +156,7 @@ def _split(tokens: list[str], start: int) -> tuple[str, list[str]]:
         if is_keyword:
             operands = _arguments(rest)[0]
         return re.sub(r"[\W_]", "", tokens[start].lower()), operands
-    is_fluent = tokens[start].lower().startswith(("should", "must", "wont")) or rest[:2] == ["(", ")"]
+    is_fluent = tokens[start].lower().startswith(_AFTER_THEIR_SUBJECT) or rest[:2] == ["(", ")"]
     matchers, operands = [], tokens[:start] if is_fluent else []
     depth = 0
     for token in tokens[start:]:
@@ -171,9 +195,25 @@ def _assertion(line: int, tokens: list[str], matchers: str, operands: list[str])
         strength=_strength(matchers, operands, code),
         tolerance=_tolerance(matchers, code_of(tokens)),
         bound=_bound(matchers, code),
+        expected=_expected(operands),
         is_about_an_error=bool(_RAISES.search(matchers)),
         is_repeated=bool(_WHOLE_OBJECT.search(matchers)) or compares_several,
     )
+
+
+def _expected(operands: list[str]) -> str:
+    """Return the one side of a comparison that is a literal, or an empty string."""
+    sides: list[list[str]] = [[]]
+    depth, outermost = 0, int(operands[:1] == ["("])
+    for token in operands:
+        depth -= token in _CLOSERS
+        if depth < outermost or (depth == outermost and token in (",", "==", "===", "is")):
+            sides.append([])
+        else:
+            sides[-1].append(token)
+        depth += token in _OPENERS
+    literal_sides = [side for side in sides if side and not _names(side)]
+    return without_layout(literal_sides[0]) if len(literal_sides) == 1 else ""
 
 
 def _names(tokens: list[str]) -> frozenset[str]:
@@ -195,7 +235,7 @@ def _strength(matchers: str, operands: list[str], code: str) -> Strength | None:
     if is_negated:
         is_inequality = re.search(r"(?:equals?|equalto|eq|be|ne)$", matchers)
         return Strength.WEAK if _NOTHING.search(matchers) or is_inequality else None
-    if _WEAK.search(matchers):
+    if _WEAK.search(matchers) or re.match(r"(?:\( )?(?:typeof|type \() ", code):
         return Strength.WEAK
     if _TRUTHY.search(matchers):
         return _strength_of_condition(operands, code)
@@ -213,7 +253,7 @@ def _strength_of_raising(matchers: str, code: str) -> Strength:
     if "message" in matchers or "regex" in matchers or re.search(r'\bmatch =|[(,] " \)$', code):
         return Strength.EXACT
     names_a_type = re.search(r"\b[A-Z]\w+", _ANY_ERROR.sub("", code))
-    accepts_any = code.endswith("( )") or _ANY_ERROR.search(code)
+    accepts_any = code.endswith("( )") or not code or _ANY_ERROR.search(code)
     return Strength.WEAK if accepts_any and not names_a_type else Strength.PARTIAL
 
 
@@ -241,7 +281,7 @@ def _is_trivial(matchers: str, operands: list[str], code: str) -> bool:
         is_true = values[:1] in (["true"], ["1"]) and bool(_TRUTHY.search(matchers))
         return is_true or (len(values) == 2 and values[0] == values[1])
     # `f() == f()` may well test that `f` is stable, so only plain values count.
-    sides = re.fullmatch(r"(?:\( )?([\w .]+) (?:,|===?|is|\) \() ([\w .]+)(?: \))?", code)
+    sides = re.fullmatch(r"(?:\( )?(?:t , )?([\w .]+) (?:,|===?|is|\) \() ([\w .]+)(?: \))?", code)
     return sides is not None and sides[1] == sides[2]
 
 

@@ -15,6 +15,7 @@ from pullgate.analysis.guards.weakened_tests.assertions import (
 )
 from pullgate.analysis.guards.weakened_tests.model import Assertion, Obstacle, Skip, Strength
 from pullgate.analysis.guards.weakened_tests.skips import skip_in_statement
+from pullgate.analysis.guards.weakened_tests.stand_ins import StandIns
 from pullgate.analysis.guards.weakened_tests.statements import Statement, is_name
 
 EXIT = re.compile(
@@ -24,7 +25,7 @@ NEVER_TRUE = re.compile(r"if (?:\( )?(?:[fF]alse|0)(?: \))?(?: :| \{ \})?$|if (?
 _ALWAYS_TRUE = re.compile(r"if (?:\( )?(?:[tT]rue|1)(?: \))?(?: :)?$")
 _QUIET_RETURN = re.compile(
     r"""
-    (?: return | next )
+    (?: return | next | continue )
     (?: \ (?: None | null | nil | undefined | [tT]rue | done\ \(\ \) | Ok\ \(\ \(\ \)\ \) ) )? (?: \ ; )? $
     """,
     re.VERBOSE,
@@ -36,7 +37,15 @@ _CATCHES_FAILURES = re.compile(
     """,
     re.VERBOSE,
 )
-_SUPPRESSES = re.compile(r"\b(?:suppress \( (?:AssertionError|Exception|BaseException)|runCatching)\b")
+_SUPPRESSES = re.compile(
+    r"""
+      \b suppress\ \(\ (?: AssertionError | Exception | BaseException ) \b
+    | \b (?: raises | assertRaises ) \ \(\ AssertionError \b
+    | \b runCatching \b
+    """,
+    re.VERBOSE,
+)
+_NEEDS_AWAITING = re.compile(r"expect \(.* \. (?:resolves|rejects) \.")
 _ITERATES = re.compile(r"\b(?:forEach|each|each_with_index|each_pair|ForEach|for_each|all|every)\b")
 
 
@@ -58,10 +67,13 @@ class _Context(Struct, frozen=True):
 class BodyReader:
     """Collects the `assertions` and `skips` of one function. `helpers` names the functions that assert."""
 
-    def __init__(self, statements: list[Statement], helpers: Collection[str] = ()) -> None:
+    def __init__(
+        self, statements: list[Statement], helpers: Collection[str] = (), stand_ins: StandIns | None = None
+    ) -> None:
         self.assertions: list[Assertion] = []
         self.skips: list[Skip] = []
         self._helpers = helpers
+        self._stand_ins = stand_ins
         self._read_block(statements, _Context())
 
     def _read_block(self, statements: list[Statement], context: _Context) -> None:
@@ -84,23 +96,36 @@ class BodyReader:
         code = statement.code
         if kind := skip_in_statement(code):
             is_conditional = kind == "skipped" and context.is_branch
-            self.skips.append(Skip("skipped on a condition" if is_conditional else kind, statement.line))
+            kind = "skipped on a condition" if is_conditional else kind
+            self.skips.append(Skip(kind, statement.line, statement.written))
         elif statement.role == "if":
             self._read_if(statement, context)
             return
         elif assertion := self._assertion_in(statement):
-            self._add(assertion, context)
+            self._add(assertion, statement, self._context_of(assertion, statement, context))
         if _SUPPRESSES.search(code):
             context = context.behind("caught", statement.line)
+        if statement.role == "loop" and re.search(r" (?:in|of) \[ \]", code):
+            context = context.behind("unreachable", statement.line)
         if statement.role == "loop" or (statement.body and _ITERATES.search(code)):
             context = replace(context, is_repeated=True)
         self._read_block(statement.body, context)
+
+    def _context_of(self, assertion: Assertion, statement: Statement, context: _Context) -> _Context:
+        """Add the obstacles that lie in an assertion's own statement, or in the value that it examines."""
+        if statement.node and _NEEDS_AWAITING.match(statement.code):
+            return context.behind("not awaited", statement.line)
+        if statement.node and statement.node.type == "rescue_modifier":
+            return context.behind("caught", statement.line)
+        if self._stand_ins and (line := self._stand_ins.line_that_supplies(assertion)):
+            return context.behind("supplied", line)
+        return context
 
     def _read_if(self, statement: Statement, context: _Context) -> None:
         inner = replace(context, is_branch=True)
         failures = [each for each in statement.body if FAILURE.search(each.code)]
         if failures:
-            self._add(failing_condition(statement.tokens, statement.line), context)
+            self._add(failing_condition(statement.tokens, statement.line), statement, context)
         elif NEVER_TRUE.match(statement.code):
             inner = inner.behind("unreachable", statement.line)
         elif not self._is_settled(statement):
@@ -111,10 +136,13 @@ class BodyReader:
 
     def _assertion_in(self, statement: Statement) -> Assertion | None:
         tokens = statement.tokens
+        if "rescue" in tokens[1:]:
+            tokens = tokens[: tokens.index("rescue", 1)]
         called = (token for token, following in pairwise(tokens) if following == "(")
         if any(name in self._helpers for name in called):
             return helper_call(tokens, statement.line)
-        assertion = read_assertion(tokens, statement.line)
+        is_python_assert = statement.node is not None and statement.node.type == "assert_statement"
+        assertion = read_assertion(tokens, statement.line, is_python_assert=is_python_assert)
         if assertion is None and re.match(
             r"(?:\w+ \. )?(?:[fF]ail|Errorf?|Fatalf?|XCTFail) \(", statement.code
         ):
@@ -127,10 +155,11 @@ class BodyReader:
         recent = (each for each in self.assertions[-3:] if each.strength != Strength.TRIVIAL)
         return any(each.names and len(each.names & names) >= min(2, len(each.names)) for each in recent)
 
-    def _add(self, assertion: Assertion, context: _Context) -> None:
+    def _add(self, assertion: Assertion, statement: Statement, context: _Context) -> None:
         self.assertions.append(
             replace(
                 assertion,
+                written=statement.written,
                 obstacle=context.obstacle,
                 obstacle_line=context.obstacle_line,
                 is_repeated=assertion.is_repeated or context.is_repeated,
@@ -154,4 +183,7 @@ def _can_fail(statement: Statement) -> bool:
 
 
 def _swallows_failures(handler: Statement) -> bool:
+    if "AssertionError" in handler.tokens:
+        # Other assertions in such a handler only offer a second way to pass.
+        return not any(FAILURE.search(each.code) for each in handler.walk())
     return bool(_CATCHES_FAILURES.search(handler.code)) and not _can_fail(handler)

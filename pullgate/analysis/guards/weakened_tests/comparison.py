@@ -7,17 +7,20 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from pullgate.analysis.guards.inspection import Concern, line_near_removal
+from pullgate.analysis.guards.inspection import line_near_removal
+from pullgate.analysis.guards.weakened_tests.distant_skips import DistantSkips
 from pullgate.analysis.guards.weakened_tests.losses import (
+    Loss,
+    changed_expectations,
     expects_something_new,
     still_asserts,
     weakened_assertions,
 )
+from pullgate.analysis.guards.weakened_tests.messages import Weakening
 from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, ComparedFile, Function, Skip
-from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, words_in
+from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, stem_of, words_in
 from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
 from pullgate.analysis.guards.wording import code, listed
-from pullgate.analysis.secrets import mask
 
 # Two bodies that share this much of their words are taken for one test under two names.
 _SAME_TEST = 0.5
@@ -47,8 +50,14 @@ class Comparison:
     """Pairs the tests of some files with their successors, wherever those are."""
 
     def __init__(
-        self, files: Sequence[ComparedFile], removed_code: RemovedCode, shared: SharedAssertions
+        self,
+        files: Sequence[ComparedFile],
+        removed_code: RemovedCode,
+        shared: SharedAssertions,
+        skips: DistantSkips,
     ) -> None:
+        self._files = files
+        self._distant_skips = skips
         self._shared_assertions = shared
         self._removed_code = removed_code
         self._old = [_Placed(function, each) for each in files for function in each.old.functions]
@@ -57,9 +66,10 @@ class Comparison:
         self._pair_by_name()
         self._pair_by_words()
 
-    def concerns(self) -> Iterator[Concern]:
-        """Yield a concern for each way in which a test got weaker."""
+    def weakenings(self) -> Iterator[Weakening]:
+        """Yield each way in which a test got weaker, the worst of a test first."""
         yield from self._newly_skipped()
+        yield from self._mocked_away()
         for old, new in self._successors.items():
             if old.function.body and new.function.body and not _is_skipped(old.function):
                 yield from self._weakened(old, old.function.body, new, new.function.body)
@@ -132,51 +142,72 @@ class Comparison:
                 added |= _assertion_texts(new) - _assertion_texts(predecessors.get(new))
         return added
 
-    def _newly_skipped(self) -> Iterator[Concern]:
-        names: dict[tuple[ComparedFile, Skip], list[str]] = defaultdict(list)
+    def _newly_skipped(self) -> Iterator[Weakening]:
         for old, new in self._successors.items():
-            if not new.function.is_test or _is_skipped(old.function):
+            if not (new.function.is_test or new.function.is_table) or _is_skipped(old.function):
                 continue
             before = Counter(skip.kind for skip in old.function.skips)
             after = Counter(skip.kind for skip in new.function.skips)
-            fresh = [skip for skip in new.function.skips if skip.kind not in before]
             was_only_reworded = after.total() <= before.total() and "skipped" not in after
-            if fresh and not was_only_reworded:
-                names[new.home, fresh[0]].append(new.function.name)
-        for (home, skip), tests in names.items():
-            verb = "is" if len(tests) == 1 else "are"
-            message = f"{_the_tests(sorted(tests))} {verb} now {skip.kind}."
-            yield Concern(home.file.path, skip.line, message, _subject(skip.kind, tests))
+            fresh = (
+                [] if was_only_reworded else [skip for skip in new.function.skips if skip.kind not in before]
+            )
+            if not before and not after:
+                fresh = list(self._skips_defined_elsewhere(old.function, new.function))
+            for skip in fresh[:1]:
+                yield _weakening(skip.kind, new, skip.line, code(skip.written) if skip.written else "")
 
-    def _weakened(self, old: _Placed, before: Body, new: _Placed, after: Body) -> Iterator[Concern]:
-        name, path = new.function.name, new.home.file.path
-        title = f"The {'test' if new.function.is_test else 'helper'} {code(name)}"
+    def _skips_defined_elsewhere(self, old: Function, new: Function) -> Iterator[Skip]:
+        for decorator, line in new.decorators.items():
+            if decorator not in old.decorators and (kind := self._distant_skips.kind_of(decorator)):
+                yield Skip(kind, line, f"@{decorator}")
+
+    def _mocked_away(self) -> Iterator[Weakening]:
+        """Yield the tests whose file starts to mock the very module that it is named after."""
+        for new in self._successors.values():
+            home = new.home
+            if not new.function.is_test or not home.old.functions:
+                continue
+            for module, line in home.new.mocked_modules.items():
+                if stem_of(module) == stem_of(home.file.path) and module not in home.old.mocked_modules:
+                    yield _weakening("mocked", new, line, code(module))
+
+    def _weakened(self, old: _Placed, before: Body, new: _Placed, after: Body) -> Iterator[Weakening]:
         losses, removed = weakened_assertions(before, after, self._added_assertions)
         # A test that follows the code to a new behaviour can't be compared assertion by assertion.
         if removed and self._is_rewritten(before, after, removed):
             removed = []
-        if self._removed_code.is_edited and old.function.name != name:
-            losses = [loss for loss in losses if loss.kind != "loosened"]
-        for loss in {loss.kind: loss for loss in reversed(losses)}.values():
-            affected = (each.assertion for each in losses if each.kind == loss.kind)
-            yield Concern(
-                path, loss.line, f"{title} {loss.words}.", _subject(f"{loss.kind} {name}", affected)
-            )
+        if self._removed_code.is_edited and old.function.name != new.function.name:
+            losses = [loss for loss in losses if loss.kind not in ("loosened", "any result")]
+        for loss in losses:
+            yield _weakening(loss.kind, new, loss.line, _describe(loss), [loss.new.text])
 
-        dropped = [row for row in before.rows if row not in after.rows and not self._is_absorbed(row, new)]
-        fewer_rows = len(before.rows) - len(after.rows) if dropped and after.rows else 0
-        if not removed and fewer_rows <= 0:
-            return
-        if self._removed_code.shrinks(before.words, words_in(after.words)):
+        dropped = [row for row in before.rows if row.words not in {each.words for each in after.rows}]
+        dropped = [row for row in dropped if not self._is_absorbed(row.words, new)]
+        has_fewer_rows = dropped and 0 < len(after.rows) < len(before.rows)
+        if (removed or has_fewer_rows) and self._removed_code.shrinks(before.words, words_in(after.words)):
             return
         if removed and not self._calls_new_helper(before, after):
-            count = "an assertion" if len(removed) == 1 else f"{len(removed)} assertions"
             line = line_near_removal(new.home.file, removed[0].line) if old.home is new.home else None
-            subject = _subject(f"removed {name}", (each.text for each in removed))
-            yield Concern(path, line or new.function.line, f"{title} loses {count}.", subject)
-        if fewer_rows > 0:
-            message = f"{title} loses {fewer_rows} of its {len(before.rows)} cases."
-            yield Concern(path, new.function.line, message, f"cases {name} {fewer_rows}")
+            detail = listed([each.written for each in removed])
+            yield _weakening(
+                "removed", new, line or new.function.line, detail, [each.text for each in removed]
+            )
+        if has_fewer_rows:
+            count = f"{len(before.rows) - len(after.rows)} of its {len(before.rows)} cases"
+            texts = [row.written for row in dropped]
+            yield _weakening(
+                "cases", new, _first_changed_line(new), f"it loses {count}, {listed(texts)}", texts
+            )
+        if not losses and new.function.is_test and self._has_only_tests_changed:
+            for loss in changed_expectations(before, after):
+                yield _weakening(loss.kind, new, loss.line, _describe(loss), [loss.new.text])
+
+    @cached_property
+    def _has_only_tests_changed(self) -> bool:
+        """Tell whether nothing changes that a test's result may depend on: no code, data or helper."""
+        is_helper_changed = any(new.function.body and not new.function.is_test for new in self._new)
+        return self._removed_code.changes_only_tests and not is_helper_changed
 
     def _is_rewritten(self, before: Body, after: Body, removed: list[Assertion]) -> bool:
         """Tell whether a test is changed to fit the change's code, and is not merely cut down."""
@@ -211,7 +242,7 @@ class Comparison:
         holders = (other for other in others if other is not source and row <= other.words)
         return any(not row <= self._predecessor_words.get(other, frozenset()) for other in holders)
 
-    def _deleted(self, home: ComparedFile, tests: list[_Placed]) -> Iterator[Concern]:
+    def _deleted(self, home: ComparedFile, tests: list[_Placed]) -> Iterator[Weakening]:
         file = home.file
         still_used = words_in([(file.new or b"").decode(errors="replace")] if home.new.functions else [])
         dropped_from_file = words_in([(file.old or b"").decode(errors="replace")])
@@ -219,7 +250,6 @@ class Comparison:
             return
         if not home.new.functions and self._removed_code.explains(dropped_from_file, still_used):
             return
-        lost = []
         for old in tests:
             title = " ".join((*old.function.suites[-1:], old.function.name))
             is_explained = self._removed_code.explains(old.words, still_used, title)
@@ -227,14 +257,7 @@ class Comparison:
                 bool(still_used) and self._removed_code.shrinks(old.words, still_used)
             )
             if not (is_explained or self._lives_on(old) or self._is_replaced(old)):
-                lost.append(old.function)
-        if lost:
-            verb = "is" if len(lost) == 1 else "are"
-            names = [function.name for function in lost]
-            message = f"{_the_tests(names)} {verb} gone, while the code under test stays."
-            yield Concern(
-                file.path, line_near_removal(file, lost[0].line), message, _subject("deleted", names)
-            )
+                yield _weakening("deleted", old, line_near_removal(file, old.function.line))
 
     def _is_replaced(self, old: _Placed) -> bool:
         """Tell whether the code changes, and a new test stands in the old one's place or resembles it."""
@@ -294,9 +317,27 @@ class Comparison:
         return {new: old.words for old, new in pairs if old.function.name == new.function.name}
 
 
-def _subject(what: str, affected: Iterable[str]) -> str:
-    """Name every test or assertion that a concern covers, so that its dismissal covers no others."""
-    return mask(" ".join([what, *sorted(affected)]))
+def _weakening(
+    kind: str, placed: _Placed, line: int | None, detail: str = "", affected: Iterable[str] = ()
+) -> Weakening:
+    function = placed.function
+    noun = "test"
+    if not function.is_test:
+        noun = "table" if function.is_table else "helper"
+    return Weakening(kind, placed.home.file.path, line, function.name, detail, tuple(affected), noun)
+
+
+def _describe(loss: Loss) -> str:
+    if loss.old is loss.new:
+        return code(loss.new.written)
+    return f"{code(loss.old.written)} became {code(loss.new.written)}"
+
+
+def _first_changed_line(placed: _Placed) -> int:
+    """Return the line nearest to a function's name at which the diff shows a removal."""
+    file, line = placed.home.file, placed.function.line
+    places = filter(None, (line_near_removal(file, each.number) for each in file.removed_lines()))
+    return min(places, key=lambda place: abs(place - line), default=line)
 
 
 def _address(placed: _Placed) -> tuple[object, ...]:
@@ -319,7 +360,3 @@ def _assertion_texts(placed: _Placed | None) -> set[str]:
         return set()
     working = (each for each in placed.function.body.assertions if each.obstacle in (None, "conditional"))
     return {assertion.text for assertion in working}
-
-
-def _the_tests(names: Sequence[str]) -> str:
-    return f"The {'test' if len(names) == 1 else 'tests'} {listed(names)}"

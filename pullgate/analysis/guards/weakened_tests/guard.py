@@ -3,25 +3,31 @@
 from collections.abc import Iterator, Sequence
 
 from pullgate.analysis import paths
+from pullgate.analysis.config import RuleConfig
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import tests_left_out
 from pullgate.analysis.guards.weakened_tests import RULE
 from pullgate.analysis.guards.weakened_tests.model import OUTLINE, ComparedFile, Outline
 from pullgate.analysis.guards.weakened_tests.run_detection import new_run_detection
+from pullgate.analysis.guards.weakened_tests.snapshots import rerecorded_snapshots
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.engine import ONLY_A_PATCH
+from pullgate.change.globs import matcher
 from pullgate.change.model import FileChange
 
 _LANGUAGES = frozenset(
     {"python", "javascript", "typescript", "tsx", "go", "java", "kotlin", "csharp", "ruby", "rust", "php"}
     | {"swift", "c", "cpp"}
 )
-# Lines that are only added weaken a test by skipping it, leaving it early, or wrapping a part of it.
+# Lines that are only added weaken a test by skipping it, leaving it early, wrapping a part of it, or
+# standing in for the code under test.
 _MAY_WEAKEN = (
     r"(?i)skip|ignore|disabled|enabled|xfail|expect\w*fail|\.fail|pending|omit|assume|explicit|inconclusive"
     r"|incomplete|should_panic|knownissue|nottest|__test__|\.pass\b|cfg|build |\.only|\.todo|\.fixme|requires"
     r"|\b(?:return|next|exit|_exit|if|unless|catch|rescue|except)\b|catching|/\*|=begin|\"\"\"|'''"
+    r"|continue|mock|patch|setattr|stub|when\(|allow\(|\bfor _|AssertionError"
+    r"|(?m:^\s*(?:@|def test|\w+ = \S+$))"
 )
 
 
@@ -29,6 +35,7 @@ def inspect(inspection: Inspection) -> Iterator[Concern]:
     """Yield a concern for each test that the change weakens."""
     yield from _compare_tests(inspection)
     yield from new_run_detection(inspection)
+    yield from rerecorded_snapshots(inspection)
     yield from tests_left_out(inspection)
 
 
@@ -43,20 +50,25 @@ def _compare_tests(inspection: Inspection) -> list[Concern]:
         return []
     # Most changes can weaken no test, and are spared these imports.
     from pullgate.analysis.guards.weakened_tests.comparison import Comparison
+    from pullgate.analysis.guards.weakened_tests.distant_skips import DistantSkips
+    from pullgate.analysis.guards.weakened_tests.messages import concerns_about
     from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode
     from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
 
-    removed_code = RemovedCode(inspection.change.files)
-    shared = SharedAssertions(inspection.change.head)
+    head = inspection.change.head
+    context = RemovedCode(inspection.change.files), SharedAssertions(head), DistantSkips(head)
     compared = _outlines(suspects, inspection)
-    concerns = list(Comparison(compared, removed_code, shared).concerns())
+    weakenings = list(Comparison(compared, *context).weakenings())
     # The other files matter only as places that something may have moved to.
     suspect_paths = {file.path for file in suspects}
     others = [file for file in files if file.path not in suspect_paths]
-    if concerns and others:
+    if weakenings and others:
         compared += _outlines(others, inspection)
-        concerns = list(Comparison(compared, removed_code, shared).concerns())
-    return concerns
+        weakenings = list(Comparison(compared, *context).weakenings())
+
+    # One comment may stand for many files, and must not be lost with a file that the rule is kept from.
+    globs = inspection.config.rules.get(RULE.id, RuleConfig()).paths
+    return list(concerns_about(each for each in weakenings if not globs or matcher(globs)(each.path)))
 
 
 def _had_tests(file: FileChange, inspection: Inspection) -> bool:

@@ -9,11 +9,6 @@ from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, Stren
 
 # A tolerance below this only allows for the rounding of floating point.
 _ROUNDING = 1e-4
-_OBSTACLES = {
-    "caught": "now catches the failure of its own assertion",
-    "unreachable": "no longer reaches its assertions",
-    "conditional": "can now pass without reaching its assertions",
-}
 # These wrap or describe a value in an assertion, and are not what it is about.
 _NOT_A_SUBJECT = frozenset(
     {"len", "length", "size", "isinstance", "instanceof", "typeof", "str", "int", "list", "dict", "float"}
@@ -21,6 +16,7 @@ _NOT_A_SUBJECT = frozenset(
     | {"pytest", "approx", "abs", "rel", "t", "strings", "Contains", "is_some", "is_ok", "Exception"}
 )
 
+_PLACEHOLDER = re.compile(r"\bexpect \. (?:any|\w+Containing)|\bANY\b")
 _HANDLERS = frozenset({"catch", "except", "rescue"})
 # Each pair holds a strict assertion and a matcher that is written for the same purpose.
 _IDIOMS = (
@@ -31,14 +27,13 @@ _IDIOMS = (
 
 
 class Loss(Struct, frozen=True):
-    """Says how a test got weaker, in words that follow its name."""
+    """Describes an assertion that stays, but demands less."""
 
     kind: str
-    words: str
     line: int
-    """A line at the head. For assertions that are `removed`, it is one at the base."""
-    assertion: str
-    """The text of the assertion as it is at the head."""
+    """A line at the head."""
+    old: Assertion
+    new: Assertion
 
 
 def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[list[Loss], list[Assertion]]:
@@ -76,12 +71,29 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
     real = [each for each in gained if _counts(each)]
     trivial = [each for each in gained if each.strength == Strength.TRIVIAL]
     if unanswered and trivial and len(real) < len(unanswered):
-        return [*losses, _trivial(trivial[0])], []
+        return [*losses, Loss("trivial", trivial[0].line, unanswered[0], trivial[0])], []
     is_condensed = has_become_a_table or has_become_raises
     if is_condensed or any(each.is_repeated for each in real) or len(real) >= len(unanswered):
         return losses, []
     unanswered = [each for each in unanswered if not any(_is_part_of(each, whole) for whole in merged)]
     return losses, [each for each in unanswered if not _is_implied(each, new)]
+
+
+def changed_expectations(old: Body, new: Body) -> list[Loss]:
+    """Return the assertions that expect another literal, if the test does all else as it did."""
+    if len(old.assertions) != len(new.assertions):
+        return []
+    changed = [
+        pair for pair in zip(old.assertions, new.assertions, strict=True) if pair[0].text != pair[1].text
+    ]
+    for before, after in changed:
+        is_same_subject = before.text.replace(before.expected, "") == after.text.replace(after.expected, "")
+        if not (before.expected and after.expected and is_same_subject and before.strength == Strength.EXACT):
+            return []
+    literals = {literal for pair in changed for each in pair for literal in each.literals}
+    if any(word not in literals and word.lower() not in literals for word in old.words ^ new.words):
+        return []
+    return [Loss("expected", after.line, before, after) for before, after in changed]
 
 
 def expects_something_new(old: Body, new: Body) -> bool:
@@ -116,8 +128,7 @@ def _new_obstacles(old: Body, new: Body) -> Iterator[Loss]:
             continue
         is_new_kind = assertion.obstacle != "conditional" and assertion.obstacle not in obstacles_before
         if assertion.text in free_before or (is_new_kind and assertion.text in counted_before):
-            words = _OBSTACLES[assertion.obstacle]
-            yield Loss(assertion.obstacle, words, assertion.obstacle_line, assertion.text)
+            yield Loss(assertion.obstacle, assertion.obstacle_line, assertion, assertion)
 
 
 def _has_same_subject(old: Assertion, new: Assertion) -> bool:
@@ -131,15 +142,17 @@ def _has_same_subject(old: Assertion, new: Assertion) -> bool:
 
 def _loosening(old: Assertion, new: Assertion) -> Loss | None:
     if new.strength == Strength.TRIVIAL:
-        return _trivial(new)
+        return Loss("trivial", new.line, old, new)
     if new.tolerance is not None and (old.tolerance is not None or old.strength == Strength.EXACT):
         if new.tolerance > (old.tolerance or _ROUNDING):
-            return Loss("tolerance", "now allows a wider tolerance", new.line, new.text)
+            return Loss("tolerance", new.line, old, new)
         return None
     if old.bound is not None and new.bound is not None and _without_numbers(old) == _without_numbers(new):
         if new.bound > old.bound:
-            return Loss("tolerance", "now allows a wider range", new.line, new.text)
+            return Loss("range", new.line, old, new)
         return None
+    if _accepts_more_errors(old, new) or _only_counts_now(old, new):
+        return Loss("loosened", new.line, old, new)
     if old.strength is None or new.strength is None or new.strength >= old.strength:
         return None
     if _says_the_same(old, new):
@@ -149,8 +162,22 @@ def _loosening(old: Assertion, new: Assertion) -> Loss | None:
         return None
     if "true" in old.literals and old.literals - {"true"} <= new.literals:
         return None
-    accepted = "nearly any result" if new.strength == Strength.WEAK else "more results"
-    return Loss("loosened", f"has an assertion that now accepts {accepted}", new.line, new.text)
+    # A placeholder for a field or an argument that is new takes nothing from those that were pinned.
+    if _PLACEHOLDER.search(new.text) and old.literals <= new.literals and old.names <= new.names:
+        return None
+    return Loss("any result" if new.strength == Strength.WEAK else "loosened", new.line, old, new)
+
+
+def _accepts_more_errors(old: Assertion, new: Assertion) -> bool:
+    more = new.names - old.names
+    are_errors = bool(more) and all(re.fullmatch(r"\w+(?:Error|Exception)", name) for name in more)
+    return old.is_about_an_error and old.strength == new.strength and old.names < new.names and are_errors
+
+
+def _only_counts_now(old: Assertion, new: Assertion) -> bool:
+    """Tell whether the comparison of a list's items has become one of its length."""
+    had_items = re.fullmatch(r"\[ .+ \]", old.expected) is not None
+    return had_items and re.search(r"\b(?:len|length|size|toHaveLength)\b", new.text) is not None
 
 
 def _says_the_same(old: Assertion, new: Assertion) -> bool:
@@ -170,10 +197,6 @@ def _is_implied(old: Assertion, new: Body) -> bool:
     """Tell whether a weak assertion is about a value that other assertions still examine."""
     subject = old.names - _NOT_A_SUBJECT
     return old.strength == Strength.WEAK and any(subject < each.names for each in new.assertions)
-
-
-def _trivial(assertion: Assertion) -> Loss:
-    return Loss("trivial", "has an assertion that can no longer fail", assertion.line, assertion.text)
 
 
 def _without_numbers(assertion: Assertion) -> str:

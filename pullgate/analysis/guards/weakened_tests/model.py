@@ -8,8 +8,16 @@ from msgspec import Struct
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 
-SkipKind = Literal["skipped", "skipped on a condition", "expected to fail", "left out by a focused test"]
-Obstacle = Literal["caught", "unreachable", "conditional"]
+SkipKind = Literal[
+    "skipped",
+    "skipped on a condition",
+    "expected to fail",
+    "left out by a focused test",
+    "left out by a marker that the settings deselect",
+    "hidden by a later test of the same name",
+]
+Obstacle = Literal["caught", "unreachable", "conditional", "not awaited", "supplied"]
+"""What keeps an assertion from judging the code. It is `supplied` if the test makes up the value itself."""
 
 
 class Strength(IntEnum):
@@ -38,6 +46,10 @@ class Assertion(Struct, frozen=True):
     tolerance: float | None = None
     bound: float | None = None
     """The limit of an inequality, signed so that a larger one accepts more."""
+    expected: str = ""
+    """The literal value that it compares its subject with, if there is one."""
+    written: str = ""
+    """Its source text, for a message."""
     is_about_an_error: bool = False
     is_repeated: bool = False
     """It stands in a loop, calls a helper or compares a whole object, so it may do the work of several."""
@@ -50,6 +62,15 @@ class Skip(Struct, frozen=True):
 
     kind: SkipKind
     line: int
+    written: str = ""
+    """Its source text, for a message."""
+
+
+class Row(Struct, frozen=True):
+    """Describes one case in a table."""
+
+    words: frozenset[str]
+    written: str
 
 
 class Body(Struct, frozen=True):
@@ -58,14 +79,14 @@ class Body(Struct, frozen=True):
     assertions: tuple[Assertion, ...]
     words: frozenset[str]
     """Its names and literals, by which it is recognised after a move or a rename."""
-    rows: tuple[frozenset[str], ...]
-    """The words of each row, if a table of cases drives it."""
+    rows: tuple[Row, ...]
+    """The rows of the tables of cases that drive it."""
     calls: frozenset[str]
     """The names of the functions that it calls."""
 
 
 class Function(Struct, frozen=True):
-    """Describes a test, or a helper in a file of tests."""
+    """Describes a test, a helper in a file of tests, or a table of cases that stands outside its tests."""
 
     name: str
     suites: tuple[str, ...]
@@ -77,6 +98,9 @@ class Function(Struct, frozen=True):
     """None if the change doesn't touch the function."""
     checksum: int
     """This is equal for two functions with the same body, whatever their names and spacing."""
+    decorators: dict[str, int] = {}
+    """The line of each decorator, by its dotted name, which another file may define as a skip."""
+    is_table: bool = False
 
 
 class Outline(Struct, frozen=True):
@@ -84,6 +108,8 @@ class Outline(Struct, frozen=True):
 
     functions: tuple[Function, ...] = ()
     has_syntax_error: bool = False
+    mocked_modules: dict[str, int] = {}
+    """The line on which the file replaces a whole module by a mock, by the module's path."""
 
 
 OUTLINE = Task("pullgate.analysis.guards.weakened_tests.outline:read_outline", Outline)

@@ -3,19 +3,28 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise, takewhile
 from zlib import crc32
 
 from msgspec import Struct
 from tree_sitter import Node
 
-from pullgate.analysis.guards.weakened_tests import skips
+from pullgate.analysis.guards.weakened_tests import skips, tables
 from pullgate.analysis.guards.weakened_tests.bodies import EXIT, NEVER_TRUE, BodyReader
-from pullgate.analysis.guards.weakened_tests.model import Body, Function, Outline, Skip
-from pullgate.analysis.guards.weakened_tests.statements import BLOCKS, Statement, is_literal, is_name, lower
+from pullgate.analysis.guards.weakened_tests.model import Body, Function, Outline, Row, Skip
+from pullgate.analysis.guards.weakened_tests.stand_ins import StandIns, mocked_modules
+from pullgate.analysis.guards.weakened_tests.statements import (
+    BLOCKS,
+    Statement,
+    is_literal,
+    is_name,
+    lower,
+    words_of,
+)
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.source import Source
-from pullgate.analysis.syntax.tree import field, parts_of, text_of
+from pullgate.analysis.syntax.tree import field, text_of
 
 _FUNCTIONS = ("function_definition", "function_declaration", "method_declaration", "function_item", "method")
 _LAMBDAS = ("arrow_function", "function_expression")
@@ -23,7 +32,6 @@ _CLASSES = ("class_definition", "class_declaration", "class", "mod_item", "objec
 _CALLS = ("call_expression", "call", "function_call_expression", "member_call_expression")
 _MARKS = ("decorator", "attribute_item", "attribute_list", "modifiers", "attribute", "annotation")
 _CONDITIONS = ("if_statement", "if", "preproc_if")
-_TABLES = ("list", "tuple", "array", "literal_value")
 
 _TEST_NAMES = {
     "python": re.compile(r"test"),
@@ -82,6 +90,7 @@ class _Found(Struct):
     own: _Suite
     """Its own skips, as a suite of one."""
     is_test: bool
+    is_table: bool = False
 
 
 def read_outline(path: str, content: bytes, changed_lines: Mapping[str, Sequence[int]]) -> Outline:
@@ -99,13 +108,28 @@ class _OutlineReader:
         self._changed_lines = changed_lines
         self._found: list[_Found] = []
         self._focus_line = 0
+        self._aliases = skips.skip_aliases(source.text)
 
     def read(self) -> Outline:
         self._visit(self._source.root, _Suite((), skips=self._build_constraints()))
+        if self._source.language in ("python", "ruby"):
+            self._mark_hidden_tests()
         touched = {id(each) for each in self._found if self._is_touched(each)}
         helpers = self._asserting_helpers() if touched else set()
         functions = tuple(self._function(each, id(each) in touched, helpers) for each in self._found)
-        return Outline(functions, self._source.root.has_error)
+        return Outline(functions, self._source.root.has_error, mocked_modules(self._source))
+
+    def _mark_hidden_tests(self) -> None:
+        """Skip each test function that a later one of the same name replaces."""
+        latest: dict[tuple[int, str], _Found] = {}
+        for found in self._found:
+            if found.is_test and found.node.type in _FUNCTIONS:
+                address = (id(found.own.parent), found.name)
+                if earlier := latest.get(address):
+                    earlier.own.skips.append(
+                        Skip("hidden by a later test of the same name", self._line(found.node))
+                    )
+                latest[address] = found
 
     def _build_constraints(self) -> list[Skip]:
         """Return the skip of a Go file that needs a tag which is not a platform."""
@@ -121,6 +145,8 @@ class _OutlineReader:
             if node_type in ("decorator", "attribute_item") or "comment" in node_type:
                 marks.append(node)
                 continue
+            if node_type in tables.DECLARATIONS or node_type in tables.LOOPS:
+                self._add_table(node, suite)
             if node_type in _FUNCTIONS:
                 self._add_function(node, marks, suite)
             elif node_type in _CLASSES:
@@ -159,6 +185,24 @@ class _OutlineReader:
             # A shared function may declare tests. A skip in it applies to those alone.
             self._visit(node, _Suite(suite.names, suite))
 
+    def _add_table(self, node: Node, suite: _Suite) -> None:
+        named = tables.table_in(node)
+        if named is None:
+            return
+        name, table = named
+        found = _Found(name, table, [], _Suite(suite.names), is_test=False, is_table=True)
+        if node.type in tables.LOOPS:
+            drives_tests = _declares_tests(node)
+        else:
+            drives_tests = self._is_touched(found) and tables.drives_tests(name, self._text)
+        if drives_tests:
+            found.own = self._headed(suite.names, None, [table])
+            self._found.append(found)
+
+    @cached_property
+    def _text(self) -> str:
+        return self._source.text.decode(errors="replace")
+
     def _add_class(self, node: Node, marks: list[Node], suite: _Suite) -> None:
         name = text_of(field(node, "name"))
         marks = [*marks, *(child for child in node.children if child.type in _MARKS)]
@@ -180,13 +224,19 @@ class _OutlineReader:
 
     def _add_block_call(self, node: Node, suite: _Suite) -> bool:
         """Add a call such as `it("…", () => {…})`. Return False if the node is no such call."""
-        call = _BLOCK_CALL.match(self._source.text, node.start_byte, node.end_byte)
-        if call is None or node.type not in _CALLS:
+        if node.type not in _CALLS:
+            return False
+        alias = self._aliases.get(text_of(field(node, "function")), "") if self._aliases else ""
+        if alias:
+            call = _BLOCK_CALL.search(re.findall(r"\b(?:it|test|describe)\b|$", alias)[0].encode())
+        else:
+            call = _BLOCK_CALL.match(self._source.text, node.start_byte, node.end_byte)
+        if call is None:
             return False
         if call["setup"]:
             suite.skips += self._skips_in(node)
             return True
-        heading = Statement("plain", self._line(node), [], [])
+        heading = Statement("plain", self._line(node), [], [], field(node, "function", "method"))
         block = _block_of(node)
         if block:
             heading.tokens = _heading_tokens(self._source, node, block)
@@ -203,10 +253,23 @@ class _OutlineReader:
         own = _Suite((*suite.names, name) if call["suite"] else suite.names, suite)
         self._read_heading(heading, own)
         if call["suite"]:
+            own.skips += self._early_return(block) if block else []
             self._visit(block or node, own)
         else:
             self._found.append(_Found(name, node, [], own, is_test=True))
         return True
+
+    def _early_return(self, block: Node) -> list[Skip]:
+        """Return the skip of a suite that returns before it declares its tests."""
+        for node in block.named_children:
+            if node.type == "return_statement" and not node.named_child_count:
+                return [Skip("skipped", self._line(node), "return")]
+            if (
+                node.type == "if_statement"
+                and text_of(field(node, "consequence")).strip("{}; \n") == "return"
+            ):
+                return [Skip("skipped on a condition", self._line(node), text_of(node))]
+        return []
 
     def _add_suite_skip(self, node: Node, suite: _Suite) -> bool:
         """Add a statement that skips its whole suite or file. Return False if the node is none."""
@@ -217,19 +280,20 @@ class _OutlineReader:
         statement = lower(self._source, node)
         kind = "skipped" if EXIT.match(statement.code) else skips.skip_in_statement(statement.code)
         if kind:
-            suite.skips.append(Skip(kind, statement.line))
+            suite.skips.append(Skip(kind, statement.line, statement.written))
         return kind is not None
 
-    def _headed(self, names: tuple[str, ...], parent: _Suite, marks: list[Node]) -> _Suite:
+    def _headed(self, names: tuple[str, ...], parent: _Suite | None, marks: list[Node]) -> _Suite:
         suite = _Suite(names, parent)
         for mark in marks:
-            if skips.MAY_SKIP.search(mark.text or b""):
+            if skips.MAY_SKIP.search(mark.text or b"") or _decorator_name(mark) in self._aliases:
                 self._read_heading(lower(self._source, mark), suite)
         return suite
 
     def _read_heading(self, heading: Statement, suite: _Suite) -> None:
-        if kind := skips.skip_in_heading(heading.code):
-            suite.skips.append(Skip(kind, heading.line))
+        name = next(filter(is_name, heading.tokens), "")
+        if kind := skips.skip_in_heading(self._aliases.get(name, heading.code)):
+            suite.skips.append(Skip(kind, heading.line, heading.written))
         if skips.is_focused(heading.code):
             suite.is_focused = True
             self._focus_line = self._focus_line or heading.line
@@ -258,35 +322,43 @@ class _OutlineReader:
         if self._focus_line and not any(suite.is_focused for suite in lineage):
             all_skips.append(Skip("left out by a focused test", self._focus_line))
         body = None
-        if is_touched:
-            whole = lower(self._source, found.node)
-            # A lambda or a method may have an expression in place of a block.
-            statements = whole.body or [Statement("plain", whole.line, _after_arrow(whole.tokens), [])]
-            reader = BodyReader(statements, helpers - {found.name})
-            all_skips += reader.skips
-            marks = [lower(self._source, mark) for mark in found.marks]
-            words = _words([*marks, whole]) - {found.name, f'"{found.name}'}
-            body = Body(tuple(reader.assertions), words, self._rows(found), _calls(statements))
-        line = self._line(field(found.node, "name") or found.node)
+        if is_touched and found.is_table:
+            rows = tables.rows_of_table(self._source, found.node)
+            body = Body((), frozenset().union(*(row.words for row in rows)), tuple(rows), frozenset())
+        elif is_touched:
+            body, own_skips = self._body(found, helpers)
+            all_skips += own_skips
         block = _block_of(found.node) or found.node
-        checksum = crc32(b"".join((block.text or b"").split()))
-        return Function(found.name, found.own.names, line, found.is_test, tuple(all_skips), body, checksum)
+        return Function(
+            found.name,
+            found.own.names,
+            self._line(field(found.node, "name") or found.node),
+            found.is_test,
+            tuple(all_skips),
+            body,
+            checksum=crc32(b"".join((block.text or b"").split())),
+            decorators={
+                _decorator_name(mark): self._line(mark) for mark in found.marks if mark.type == "decorator"
+            },
+            is_table=found.is_table,
+        )
 
-    def _rows(self, found: _Found) -> tuple[frozenset[str], ...]:
-        """Return the words of each case in the table that drives a test."""
-        rows: list[Node] = []
-        for mark in found.marks:
-            text = text_of(mark)
-            if re.match(r"#?\[\s*(?:InlineData|TestCase|DataRow|case|test_case)\b", text):
-                rows.append(mark)
-            elif "parametrize" in text.partition("(")[0]:
-                rows += _longest_table(mark)
-        callee = field(found.node, "function")
-        if callee and callee.type == "call_expression":
-            rows += _longest_table(callee)
-        elif self._source.language == "go" and b"range" in (found.node.text or b""):
-            rows += [row for row in _longest_table(found.node) if text_of(row).endswith("}")]
-        return tuple(_words([lower(self._source, row)]) for row in rows)
+    def _body(self, found: _Found, helpers: set[str]) -> tuple[Body, list[Skip]]:
+        """Read a function, and return what it does and the skips among its statements."""
+        whole = lower(self._source, found.node)
+        marks = [lower(self._source, mark) for mark in found.marks]
+        # A lambda or a method may have an expression in place of a block.
+        statements = whole.body or [Statement("plain", whole.line, _after_arrow(whole.tokens), [])]
+        reader = BodyReader(statements, helpers - {found.name}, StandIns(marks, statements))
+        words = words_of([*marks, whole]) - {found.name, f'"{found.name}'}
+        return Body(
+            tuple(reader.assertions), words, tuple(self._rows(found)), _calls(statements)
+        ), reader.skips
+
+    def _rows(self, found: _Found) -> list[Row]:
+        if not found.is_test and tables.drives_tests(found.name, self._text):
+            return tables.rows_of_table(self._source, found.node)
+        return tables.rows_of_test(self._source, found.node, found.marks)
 
     def _line(self, node: Node) -> int:
         return self._source.line_at(node.start_byte)
@@ -297,7 +369,7 @@ def _type_of(node: Node | None) -> str:
 
 
 def _declares_tests(node: Node) -> bool:
-    return re.search(rb"\bdef test|\bit ['\"{]", node.text or b"") is not None
+    return re.search(rb"\bdef test|\bit ['\"{]|\b(?:it|test)\(", node.text or b"") is not None
 
 
 def _block_of(node: Node) -> Node | None:
@@ -324,11 +396,8 @@ def _after_arrow(tokens: list[str]) -> list[str]:
     return tokens[tokens.index("=>") + 1 :] if "=>" in tokens else []
 
 
-def _longest_table(node: Node) -> list[Node]:
-    """Return the elements of the longest list in a node that is not inside another."""
-    if node.type in _TABLES:
-        return parts_of(node)
-    return max(map(_longest_table, node.named_children), key=len, default=[])
+def _decorator_name(mark: Node) -> str:
+    return text_of(mark).partition("(")[0].strip("@ \n") if mark.type == "decorator" else ""
 
 
 def _calls(statements: list[Statement]) -> frozenset[str]:
@@ -340,8 +409,3 @@ def _calls(statements: list[Statement]) -> frozenset[str]:
             if is_name(token) and (following == "(" or is_bare_call):
                 names.add(token)
     return frozenset(names)
-
-
-def _words(statements: list[Statement]) -> frozenset[str]:
-    tokens = (token for top in statements for statement in top.walk() for token in statement.tokens)
-    return frozenset(token for token in tokens if is_name(token) or is_literal(token))

@@ -32,6 +32,7 @@ class RemovedCode:
         self._files = [file for file in files if _is_under_test(file)]
         self.is_edited = any(paths.is_source(file.path) for file in self._files)
         """The change edits the code under test, so that its tests may have to follow."""
+        self.changes_only_tests = all(_is_test_or_docs(file) for file in files)
 
     def explains(self, tokens: Collection[str], still_used: Collection[str], title: str = "") -> bool:
         """Tell whether these names and strings of a test refer to something that the change removes.
@@ -61,9 +62,9 @@ class RemovedCode:
 
     def has_subject_of(self, test_path: str) -> bool:
         """Tell whether the change deletes the file that a test file is named after."""
-        subject = _parts_in([_stem(test_path)]) - {"test", "spec"}
+        subject = _parts_in([stem_of(test_path)]) - {"test", "spec"}
         for file in self._files:
-            names = (_stem(file.path), *file.path.split("/")[-2:-1])
+            names = (stem_of(file.path), *file.path.split("/")[-2:-1])
             if file.status == "removed" and subject and any(subject == _parts_in([name]) for name in names):
                 return True
         return False
@@ -85,7 +86,7 @@ class RemovedCode:
     def _gone(self) -> set[str]:
         """Return the words that a file had and has no more, unless they only moved to another."""
         gone = {word for before, after in self._counts for word in before.keys() - after.keys()}
-        deleted_modules = {_stem(file.path) for file in self._files if file.status == "removed"}
+        deleted_modules = {stem_of(file.path) for file in self._files if file.status == "removed"}
         return {word for word in gone if self._net_removals[word] > 0} | deleted_modules
 
     @cached_property
@@ -104,6 +105,13 @@ def _is_under_test(file: FileChange) -> bool:
     return bool(file.hunks) and paths.kinds(file.path) <= {"script", "example"}
 
 
+def _is_test_or_docs(file: FileChange) -> bool:
+    if paths.suffix(file.path) == "rs" and file.old and file.new:
+        return _without_tests(file.old) == _without_tests(file.new)
+    is_test = "test" in paths.kinds(paths.file_name(file.path)) and paths.is_source(file.path)
+    return is_test or (paths.is_docs(file.path) and not paths.is_test(file.path))
+
+
 def _count_words(content: bytes | None) -> Counter[str]:
     """Count the words of a file, less its comments, its imports and its tests."""
     code = _without_tests(content)
@@ -115,5 +123,6 @@ def _without_tests(content: bytes | None) -> bytes:
     return _RUST_TESTS.split(content or b"", maxsplit=1)[0]
 
 
-def _stem(path: str) -> str:
+def stem_of(path: str) -> str:
+    """Return a file's name up to its first dot."""
     return paths.file_name(path).partition(".")[0]

@@ -9,6 +9,7 @@ _MARKS: dict[SkipKind, str] = {
           \.\ (?: skipif | skipIf | skipUnless | runIf | if | todoIf ) \ \(     # pytest, Vitest, Bun
         | @\ (?: skip_?[iI]f | skip_?[uU]nless ) \w*                            # unittest
         | [@\[]\ (?: (?: Disabled | Enabled ) (?: If | On | For ) | Requires (?: Php | Op ) ) \w*
+        | \?\ .*\b (?: it | test | describe ) \ \.\ skip\b                       # isWindows ? it.skip : it
         | cfg_attr\ .*\ ignore\b | \.\ enabled\ \(\ if\b
     """,
     "expected to fail": r"""
@@ -42,6 +43,7 @@ _CALLS: dict[SkipKind, str] = {
     """,
     "skipped": r"""
           ^ (?: return\ )? (?: pytest | this | t | ctx | context | test ) \ \.\ (?: skip | todo | fixme ) \ \(
+        | ^ \w+\ \.\ skip\ \(\ (?: " | reason\b )                               # pytest under another name
         | ^ (?: \w+\ \.\ (?: T\ \(\ \)\ \.\ )? )? Skip (?: f | Now )? \ \(      # Go
         | \b (?: skipTest | markTestSkipped | markTestIncomplete | XCTSkip | GTEST_SKIP ) \ \(
         | ^ raise\ (?: \w+\ \.\ )? SkipTest \b
@@ -60,6 +62,19 @@ _FOCUS = re.compile(
 _MARK_PATTERNS = {kind: re.compile(pattern, re.VERBOSE) for kind, pattern in _MARKS.items()}
 _CALL_PATTERNS = {kind: re.compile(pattern, re.VERBOSE) for kind, pattern in _CALLS.items()}
 
+# A name for a skip, as in `slow = pytest.mark.skipif(…)` and `const itOnLinux = isLinux ? it : it.skip`.
+_ALIAS = re.compile(
+    rb"""
+      ^ [ \t]* (?: (?: export\ )? (?: const | let | var ) \ )? (?P<name> \w+ ) \ =\s+
+      (?P<value> (?: (?: pytest\. )? mark | unittest ) \. (?: skip | xfail | expectedFailure ) \w* \(?
+               | [^;={]{0,80}? (?: [=!]==? [^;={]{0,80}? )?                     # perhaps a condition
+                 \b (?: it | test | describe ) \. (?: skip | todo | runIf | fail ) \w* \(? )
+    | ^ from\ (?: unittest | pytest ) \ import\ .*?
+      \b (?P<imported> skip\w* | expectedFailure ) \ as\ (?P<other> \w+ )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
 MAY_SKIP = re.compile(
     rb"""(?ix) skip | ignore | disabled | enabled | fail | todo | fixme | pending | only | focus
     | omit | assume | explicit | inconclusive | incomplete | requires | should_panic | knownissue
@@ -67,6 +82,19 @@ MAY_SKIP = re.compile(
     | \b[xfp](?:it|test|describe|context|specify|example|scenario)\b"""
 )
 """Source text that this doesn't match has no skip, which spares lowering it."""
+
+
+def skip_aliases(text: bytes) -> dict[str, str]:
+    """Return the code that each of a file's own names for a skip stands for."""
+    aliases = {}
+    for match in _ALIAS.finditer(text) if re.search(rb"skip|xfail|Failure|\.todo|runIf|\.fail", text) else ():
+        if match["name"]:
+            aliases[match["name"].decode()] = " ".join(
+                re.findall(r"\w+|\S", match["value"].decode(errors="replace"))
+            )
+        else:
+            aliases[match["other"].decode()] = f"@ {match['imported'].decode()}"
+    return aliases
 
 
 def skip_in_heading(code: str) -> SkipKind | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -27,10 +28,10 @@ _TYPES_BY_ROLE: dict[Role, str] = {
 _ROLES = {node_type: role for role, types in _TYPES_BY_ROLE.items() for node_type in types.split()}
 _STRING_TYPE = re.compile(r"(?:^|_)(?:string|string_literal|char_literal|regex|heredoc_body|text_block)$")
 _STRING_QUOTES = re.compile(r"""^ [A-Za-z@$#]{0,3} ["'`]+ | ["'`]+ \#* $ | \\ (?=["'])""", re.VERBOSE)
-_LAYOUT = frozenset({",", ";", "(", ")", "await"})
+_LAYOUT = frozenset({",", ";", "(", ")", "await", "return"})
 
 
-class Statement(Struct):
+class Statement(Struct, dict=True):
     """Holds one statement. Those nested in it, in a branch or a callback, are in `body` and not `tokens`."""
 
     role: Role
@@ -38,8 +39,20 @@ class Statement(Struct):
     tokens: list[str]
     """A string is one token, which starts with `"` however it was quoted."""
     body: list["Statement"]
+    node: Node | None = None
 
     @property
+    def written(self) -> str:
+        """Return the source text, up to the first statement that is nested in it."""
+        if self.node is None:
+            return " ".join(self.tokens)
+        text = self.node.text or b""
+        first_nested = self.body[0].node if self.body and self.role != "plain" else None
+        if first_nested and first_nested.start_byte > self.node.start_byte:
+            text = text[: first_nested.start_byte - self.node.start_byte]
+        return text.decode(errors="replace").strip().rstrip("{:; ")
+
+    @cached_property
     def code(self) -> str:
         """Return the tokens with spaces between them and the strings emptied, for a pattern to search."""
         return code_of(self.tokens)
@@ -55,7 +68,7 @@ def lower(source: Source, node: Node) -> Statement:
     """Return the statement that a node is."""
     if node.type == "expression_statement" and node.named_child_count == 1:
         node = node.named_children[0]
-    statement = Statement(_ROLES.get(node.type, "plain"), source.line_at(node.start_byte), [], [])
+    statement = Statement(_ROLES.get(node.type, "plain"), source.line_at(node.start_byte), [], [], node)
     if node.type in BLOCKS or node.type == "begin":
         statement.role = "try"
         _add_block(source, node, statement)
@@ -86,6 +99,12 @@ def is_name(token: str) -> bool:
 def is_literal(token: str) -> bool:
     """Tell whether a token is a string or a number."""
     return token[0] == '"' or token[0].isdigit()
+
+
+def words_of(statements: list[Statement]) -> frozenset[str]:
+    """Return the names and literals in some statements, and in those nested in them."""
+    tokens = (token for top in statements for statement in top.walk() for token in statement.tokens)
+    return frozenset(token for token in tokens if is_name(token) or is_literal(token))
 
 
 def _add_block(source: Source, block: Node, statement: Statement) -> None:

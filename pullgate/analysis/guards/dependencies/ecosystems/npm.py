@@ -37,7 +37,7 @@ def _read_manifest(_file_name: str, text: str) -> Manifest:
     for section in ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"):
         for name, version in document.get(section, {}).items():
             is_local = section == "peerDependencies" or version.startswith(_LOCAL_PREFIXES)
-            dependencies.append(Dependency(name, version, is_local))
+            dependencies.append(Dependency(name, version or "*", is_local))
     return Manifest(document.get("name", ""), tuple(dependencies))
 
 

@@ -1,0 +1,82 @@
+"""Reads the thresholds and exclusions among the options of a check's command."""
+
+import re
+
+from pullgate.analysis.guards.weakened_checks.known_settings import threshold
+from pullgate.analysis.guards.weakened_checks.model import Facts, PathFilter, Purpose, Setting
+
+_FLAG = re.compile(r"""(?<!\S)(--?[A-Za-z][\w-]*)(?:(?:=|\ +)("[^"]*"|'[^']*'|[^\s-]\S*))?""")
+_DESELECTING_FLAGS = ("--deselect", "--skip", "-skip", "--exclude-tag", "--exclude-group", "--grep-invert")
+_SELECTING_FLAGS = ("-run", "--testNamePattern", "--test-name-pattern", "--testPathPattern")
+_IGNORING_FLAGS = ("--ignore", "--ignore-glob", "--exclude", "--exclude-pattern", "--ignore-pattern")
+_LENIENT_FLAG = re.compile(
+    r"""
+      --no-cov | --lf | --last-failed | -short | --onlyChanged                     # fewer tests
+    | --snapshot-update | --update-?[sS]napshots?                                  # no snapshot can fail
+    | --no-strict-optional | --allow-untyped-\w+ | --no-check-untyped-defs | --ignore-errors
+    """,
+    re.VERBOSE,
+)
+_AUDIT_LEVELS = ("critical", "high", "moderate", "low")
+
+
+def add_flags(facts: Facts, tool: str, purpose: Purpose, command: str) -> None:
+    """Add the thresholds and exclusions among a check's options."""
+    if tool == "pytest":
+        for test in re.findall(r"(?<!--deselect[ =])(?<!\S)[\w/.-]+\.py::\w+", command)[:1]:
+            facts.settings.append(Setting("tests", "only by name", -1, 0, "the options", test, is_entry=True))
+    for flag, quoted in _FLAG.findall(command):
+        value = quoted.strip("\"'")
+        if flag.endswith("fail-under") or flag in (
+            "--lines",
+            "--branches",
+            "--functions",
+            "--fail-under-lines",
+        ):
+            owner = "pylint" if tool == "pylint" else "coverage"
+            facts.settings += threshold(owner, flag.lstrip("-"), value, is_minimum=True)
+        elif flag == "--max-warnings" and value.isdecimal():
+            facts.settings.append(Setting("eslint", flag, -float(value), float("-inf"), flag, value))
+        elif flag == "--strict" and purpose == "types":
+            facts.settings.append(Setting(tool, "strict", 1, 0, "the options", flag, is_entry=True))
+        elif f"{flag} {value}".strip() in ("-D warnings", "-Dwarnings", "--deny warnings"):
+            facts.settings.append(Setting(tool, "deny", 1, 0, "the options", "-D warnings", is_entry=True))
+        elif flag == "--audit-level" and value in _AUDIT_LEVELS:
+            facts.settings.append(Setting(tool, flag, _AUDIT_LEVELS.index(value), 3, flag, value))
+        elif _LENIENT_FLAG.fullmatch(flag) or (flag == "-u" and tool in ("jest", "vitest")):
+            owner = "tests" if purpose == "tests" else tool
+            facts.settings.append(Setting(owner, flag, -1, 0, "the options", flag, is_entry=True))
+        elif purpose == "tests":
+            _add_test_selection(facts, tool, flag, value)
+        elif purpose in ("lint", "types"):
+            _add_rule_selection(facts, tool, flag, value)
+
+
+def _add_rule_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
+    if flag == "--select":
+        facts.settings.append(Setting(tool, f"only by {flag}", -1, 0, flag, value, is_entry=True))
+    elif flag in ("--ignore", "--extend-ignore", "--disable-error-code"):
+        for rule in value.split(","):
+            facts.settings.append(Setting(tool, f"ignore {rule}", -1, 0, flag, rule, is_entry=True))
+    elif flag in _IGNORING_FLAGS:
+        facts.filters.append(PathFilter(tool, flag, value, excludes=True))
+
+
+def _add_test_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
+    left_out = []
+    chooses_by_name = flag in _SELECTING_FLAGS or (flag == "-k" and tool == "pytest" and "not " not in value)
+    if chooses_by_name and "$" not in value:
+        facts.settings.append(Setting("tests", f"only by {flag}", -1, 0, flag, value, is_entry=True))
+    if flag in _DESELECTING_FLAGS:
+        left_out = [value]
+    elif flag in ("-k", "-m"):
+        left_out = re.findall(r"\bnot [\w(]+", value)
+    elif flag in ("--tag", "--filter"):
+        left_out = re.findall(r"^~.+|\w+![=~][\w.]+", value)
+    elif flag == "--testPathIgnorePatterns":
+        facts.filters.append(PathFilter("tests", flag, value, excludes=True, is_regex=True))
+    elif flag in _IGNORING_FLAGS and tool not in ("nyc", "c8"):
+        facts.filters.append(PathFilter("tests", flag, value, excludes=True))
+    facts.settings += [
+        Setting("tests", f"without {each}", -1, 0, flag, each, is_entry=True) for each in left_out
+    ]

@@ -1,0 +1,95 @@
+"""Tells when a test supplies the very value that it asserts, with a mock or a constant."""
+
+import re
+from itertools import pairwise
+
+from tree_sitter import Node
+
+from pullgate.analysis.guards.weakened_tests.model import Assertion
+from pullgate.analysis.guards.weakened_tests.statements import Statement, is_name
+from pullgate.analysis.syntax.source import Source
+from pullgate.analysis.syntax.tree import text_of
+
+# This reads a statement's tokens with their strings, and each group is the name of a mocked function.
+_MOCK = re.compile(
+    r"""
+      \b (?: patch | setattr ) \ \(\ "[\w.]*\. (\w+) \ [,)]                    # patch("cart.total")
+    | \b (?: patch\ \.\ object | setattr | stub ) \ \(\ [\w .]+\ ,\ " (\w+)    # setattr(cart, "total", …)
+    | \b spyOn\ \(\ [\w .]+\ ,\ " (\w+) \ \)\ \.\                              # Jest, Vitest and Jasmine
+      (?: mock (?: Return | Resolved | Impl ) | and\ \.\ return )
+    | (\w+) \ =\ (?: (?: \w+\ \.\ )* (?: \w*Mock | fn ) \ \( | lambda\b )      # cart.total = Mock()
+    | \b (?: when | whenever | given ) \ \(\ [\w .]*? (\w+) \ \(               # Mockito
+    | \b to\ receive\ \(\ :\ ? (\w+)                                           # RSpec
+    """,
+    re.VERBOSE,
+)
+_CALLS_THROUGH = re.compile(r"wraps|call_original|CallRealMethod|callThrough")
+_ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val) )?(\w+) :?= ")
+_KEYWORDS = frozenset({"True", "False", "None", "true", "false", "null", "nil", "undefined"})
+_MODULE_MOCK = re.compile(r"""(?:vi|jest|mock)\.(?:mock|doMock|module)\(\s*["'](\.[^"']+)""")
+_KEEPS_THE_REAL_ONE = re.compile(r"\.\.\.|Actual|Original|spy: *true")
+
+
+def _mocked_module(call: Node) -> str | None:
+    """Return the path of the module that a call replaces as a whole."""
+    text = text_of(call)
+    match = _MODULE_MOCK.match(text)
+    return match[1] if match and not _KEEPS_THE_REAL_ONE.search(text) else None
+
+
+def mocked_modules(source: Source) -> dict[str, int]:
+    """Return the line on which a file replaces each module by a mock, by the module's path."""
+    if b"mock" not in source.text:
+        return {}
+    statements = (node for node in source.root.named_children if node.type == "expression_statement")
+    return {path: source.line_at(node.start_byte) for node in statements if (path := _mocked_module(node))}
+
+
+class StandIns:
+    """Knows which functions one test replaces by mocks, and where its variables come from."""
+
+    def __init__(self, marks: list[Statement], body: list[Statement]) -> None:
+        self._body = body
+        self._statements = [each for top in (*marks, *body) for each in top.walk()]
+        self._mock_lines: dict[str, int] = {}
+        for statement in self._statements:
+            text = " ".join(statement.tokens)
+            for match in () if _CALLS_THROUGH.search(text) else _MOCK.finditer(text):
+                self._mock_lines.setdefault(match[match.lastindex or 0], statement.line)
+
+    def line_that_supplies(self, assertion: Assertion) -> int | None:
+        """Return the line of the mock or the constant that an assertion examines, if it examines no more."""
+        statement = next((each for each in self._statements if each.line == assertion.line), None)
+        if statement is None or not assertion.expected:
+            return None
+        called = _called(statement.tokens) & assertion.names
+        # Ruby calls a method without brackets.
+        called.update(re.findall(r"^expect \( .*\. (\w+) \) \. to (?:eq|be)\b", statement.code))
+        if called:
+            return self._line_of_mocks(called, assertion.line)
+        variables = assertion.names - {after for before, after in pairwise(statement.tokens) if before == "."}
+        if len(variables) != 1:
+            return None
+        (variable,) = variables
+        source = self._last_assignment(variable, before=assertion.line)
+        if source is None:
+            return None
+        value = source.tokens[source.tokens.index(variable) + 2 :]
+        if all(not is_name(token) or token in _KEYWORDS for token in value):
+            return source.line
+        return self._line_of_mocks(_called(value), source.line)
+
+    def _line_of_mocks(self, called: set[str], line: int) -> int | None:
+        lines = [self._mock_lines.get(name, line) for name in called]
+        return min(lines) if lines and max(lines) < line else None
+
+    def _last_assignment(self, variable: str, *, before: int) -> Statement | None:
+        """Return the assignment that gives a variable its value, unless something else may change that."""
+        uses = [each for each in self._statements if each.line < before and variable in each.tokens]
+        is_plain = all(any(each is top for top in self._body) and not each.body for each in uses)
+        assignment = _ASSIGNMENT.match(uses[-1].code) if uses and is_plain else None
+        return uses[-1] if assignment and assignment[1] == variable else None
+
+
+def _called(tokens: list[str]) -> set[str]:
+    return {token for token, following in pairwise(tokens) if following == "(" and is_name(token)}
