@@ -79,10 +79,11 @@ def _is_near_a_cue(file: FileChange) -> bool:
         near.update(
             range(max(0, hunk.new_start - _NEARBY_LINES), hunk.new_start + hunk.new_count + _NEARBY_LINES)
         )
-    if request_cues(language, b"\n".join(line for index, line in enumerate(lines) if index in near)):
+    nearby = b"\n".join(line for index, line in enumerate(lines) if index in near)
+    if next(request_cues(language, nearby), None) is not None:
         return True
     line = previous = 0
-    for offset in sink_cues(language, file.new, may_get_requests=True):
+    for offset in sorted(sink_cues(language, file.new, may_get_requests=True)):
         line += file.new.count(b"\n", previous, offset)
         previous = offset
         if line in near:
@@ -98,7 +99,7 @@ def _entries(
     level = [
         _Entry(
             file.path,
-            Focus(lines=tuple((hunk.new_start, hunk.new_count) for hunk in file.hunks)),
+            _focus_on(file),
             file.previous_path or file.path,
             Focus(lines=tuple((hunk.old_start, hunk.old_count) for hunk in file.hunks)),
         )
@@ -119,6 +120,12 @@ def _entries(
             if _is_product(path, inspection)
         ]
     yield from level
+
+
+def _focus_on(file: FileChange) -> Focus:
+    if file.status == "added":
+        return Focus(is_new=True)
+    return Focus(lines=tuple((hunk.new_start, hunk.new_count) for hunk in file.hunks))
 
 
 def _callers(opened: dict[str, set[str]], head: Snapshot) -> Iterator[tuple[str, Focus]]:

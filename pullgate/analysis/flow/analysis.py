@@ -1,14 +1,15 @@
 """Runs the flow engine over one file, as far as it has anything to do with a sink."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.cues import dialect_of, request_cues, sink_cues
 from pullgate.analysis.flow.engine import CONSTRUCTORS, Engine
+from pullgate.analysis.flow.places import beside, mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin
 from pullgate.analysis.languages import registry
@@ -26,14 +27,25 @@ def analyze_file(source: Source) -> Engine | None:
     """Run the functions around sinks and requests, and their callers. Return None if there is no sink."""
     if dialect_of(source.language) is None:
         return None
-    requests = request_cues(source.language, source.text)
-    sinks = sink_cues(source.language, source.text, may_get_requests=bool(requests))
+    sinks = _sinks_that_matter(source)
     if not sinks:
         return None
+    # Elsewhere, a request matters only in the functions that call these, or that these call.
+    requests = request_cues(source.language, source.text, partial(role_at, source))
     try:
-        return run_around(source, sinks + requests, {})
+        return run_around(source, [*sinks, *beside(requests, sinks, source)], {})
     except RecursionError:
         raise PartlyReadError(TOO_DEEP_TO_FOLLOW) from None
+
+
+def _sinks_that_matter(source: Source) -> list[int]:
+    """Return the offsets of the sinks, without those that need a request if the file reads none."""
+    language, text, role = source.language, source.text, partial(role_at, source)
+    # The text alone settles this for many files, which then need no parsing.
+    if next(sink_cues(language, text, may_get_requests=True), None) is None:
+        return []
+    reads_request = next(request_cues(language, text, role), None) is not None
+    return list(sink_cues(language, text, role, may_get_requests=reads_request))
 
 
 def run_around(source: Source, cues: list[int], foreign: Mapping[str, Summary]) -> Engine:
@@ -53,16 +65,21 @@ def run_around(source: Source, cues: list[int], foreign: Mapping[str, Summary]) 
         index = bisect_left(cues, node.start)
         return index < len(cues) and cues[index] < node.end
 
-    for _ in range(_MAX_ROUNDS):
-        cues.sort()
+    def run() -> Engine:
         engine = Engine(source, dialect, is_relevant, foreign)
         engine.run(program)
+        return engine
+
+    cues = sorted(cues)
+    engine = run()
+    for _ in range(_MAX_ROUNDS):
         more = _names_that_lead_to_sinks(engine) - names
-        names |= more
-        mentions = mentions_of(more, source)
-        if not any(engine.has_skipped(offset) for offset in mentions):
+        if not more:
             break
-        cues += mentions
+        names |= more
+        cues = sorted([*cues, *mentions_of(more, source)])
+        if not engine.resume():
+            engine = run()
     return engine
 
 
@@ -83,7 +100,7 @@ def reaches_of(engine: Engine) -> Iterator[Reach]:
         function = definition.setting.function
         is_callback = bool(definition.setting.given_to)
         # The file's own calls speak for all calls of a private function, and for most of a method's.
-        if definition.is_called and function.is_private and not definition.is_exported:
+        if definition.is_called and function.signature.is_private and not definition.is_exported:
             continue
         is_likely_own = is_callback or (definition.is_called and definition.owner is not None)
         for reach in summary.reaches:
@@ -100,10 +117,3 @@ def _names_that_lead_to_sinks(engine: Engine) -> set[str]:
             is_constructor = owner is not None and summary.name in CONSTRUCTORS
             names.add(owner.definition.rpartition(":")[2] if owner and is_constructor else summary.name)
     return names - {""}
-
-
-def mentions_of(names: set[str], source: Source) -> list[int]:
-    """Return the offsets at which the file has one of these names."""
-    # With the name first, `re` searches for it as plain text.
-    patterns = (re.escape(name.encode()) + rb"(?!\w)" for name in names)
-    return [found.start() for pattern in patterns for found in re.finditer(pattern, source.text)]

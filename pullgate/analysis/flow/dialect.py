@@ -11,7 +11,7 @@ from typing import Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
-from pullgate.analysis.flow.form import Function
+from pullgate.analysis.flow.form import Function, Signature
 from pullgate.analysis.flow.values import HOLE, OWN, Origin, Value
 
 EVAL = "eval-usage"
@@ -156,6 +156,11 @@ class Setting(Struct, frozen=True):
     """For a callback, the resolved name of the function that gets it."""
     given_with: str = ""
     """The first argument of that call, such as a route or an event."""
+
+    @property
+    def signature(self) -> Signature:
+        """Return the function's parameters and modifiers."""
+        return self.function.signature
 
 
 class _HasNames(Protocol):

@@ -31,6 +31,7 @@ from pullgate.analysis.flow.values import (
 )
 from pullgate.analysis.syntax.source import Source
 
+A_REQUEST = "<request>"
 CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
 _MAPS = frozenset({"map", "flatmap", "collect", "select", "then", "let", "andthen"})
 _VISITS = _MAPS | {"foreach", "each", "eachwithindex", "filter", "find", "some", "every", "done", "also"}
@@ -73,8 +74,10 @@ class Engine(Evaluator):
         self.definitions: dict[str, Definition] = {}
         self.aliases: set[str] = set()
         """The file's own names for sinks."""
-        self.outside_calls: dict[str, list[Taint]] = {}
-        """The functions that it calls but does not define, with the taints of their arguments."""
+        self.outside_calls: set[str] = set()
+        """The resolved names of the functions that it calls but does not define."""
+        self.passes: dict[str, set[str]] = {}
+        """For each function, the functions that get its parameters. `A_REQUEST` lists those that get one."""
         self._path = source.path
         self._is_relevant = is_relevant
         self._foreign = foreign
@@ -87,14 +90,12 @@ class Engine(Evaluator):
         self.evaluate(program)
         self._run_inner(self._frames[0])
 
-    def has_skipped(self, offset: int) -> bool:
-        """Tell whether an offset is in a function that was not run."""
-        unrun = (
-            definition.setting.function
-            for identity, definition in self.definitions.items()
-            if identity not in self.reaches.summaries
-        )
-        return any(function.start <= offset < function.end for function in (*unrun, *self._skipped))
+    def resume(self) -> bool:
+        """Run the functions that have become relevant. Return False if a callback that was passed has."""
+        if any(map(self._is_relevant, self._skipped)):
+            return False
+        self._run_inner(_Frame(None, inner=list(self.definitions)))
+        return True
 
     def define_function(self, node: form.Function) -> Value:
         """Return a function as a value, and bind its name."""
@@ -146,7 +147,7 @@ class Engine(Evaluator):
         value = self.evaluate(node.value)
         frame = self._frames[-1]
         if frame.function and self.scope.is_reached:
-            decorators = (each.name.rpartition(".")[2] for each in frame.function.decorators)
+            decorators = (each.name.rpartition(".")[2] for each in frame.function.signature.decorators)
             for name in (RETURN, *(f"{RETURN}.{decorator}" for decorator in decorators)):
                 for sink in self.dialect.assigned_sinks.find(name):
                     self.reaches.at_value(sink, name, node.value, value)
@@ -171,6 +172,7 @@ class Engine(Evaluator):
             name = callee.name
         arguments = self._arguments(node, name, receiver)
         checks = list(conditions.of_call(name, arguments))
+        self._note_passing(callee, name, arguments)
         if callee.definition in self._classes:
             self._construct(callee, arguments, node)
             result = callee
@@ -188,19 +190,19 @@ class Engine(Evaluator):
             return summary
         definition = self.definitions[identity]
         function = definition.setting.function
-        names = [parameter.name for parameter in function.parameters]
-        takes_rest = any(parameter.takes_rest for parameter in function.parameters[-1:])
+        names = [parameter.name for parameter in function.signature.parameters]
+        takes_rest = any(parameter.takes_rest for parameter in function.signature.parameters[-1:])
         summary = Summary(identity, function.name, names, takes_rest, unknown())
         self.reaches.summaries[identity] = summary
         if definition.owner and (constructor := self._constructor(definition.owner)):
             self.summarize(constructor)
 
         outer, self.scope = self.scope, Scope(definition.scope)
-        if definition.owner and function.receiver:
+        if definition.owner and function.signature.receiver:
             fields = dict(self._classes[definition.owner.definition])
-            self.scope.variables[function.receiver] = replace(definition.owner, fields=fields)
+            self.scope.variables[function.signature.receiver] = replace(definition.owner, fields=fields)
         given = []
-        for position, parameter in enumerate(function.parameters):
+        for position, parameter in enumerate(function.signature.parameters):
             step = self.reaches.step(parameter.target, "Any caller chooses this parameter.")
             key = (f"{identity}/{position}",)
             given.append(Taint(Origin.CALLER, key, function=identity, position=position, steps=(step,)))
@@ -228,19 +230,19 @@ class Engine(Evaluator):
     def _run_body(self, setting: Setting, given: list[Value]) -> _Frame:
         """Run a function in the present scope, which ends up in the state in which the function returns."""
         function = setting.function
-        for position, parameter in enumerate(function.parameters):
+        for position, parameter in enumerate(function.signature.parameters):
             value = given[position] if position < len(given) else unknown()
             self.assign(parameter.target, self._typed(setting, position, value))
         frame = _Frame(function)
         self._frames.append(frame)
-        self.evaluate(function.body().code)
+        self.evaluate(function.body.code)
         self._frames.pop()
         self.scope.become(self.scope, *frame.exits)
         return frame
 
     def _typed(self, setting: Setting, position: int, value: Value) -> Value:
         """Return a parameter's value with what its declared type, or a framework's convention, tells."""
-        parameter = setting.function.parameters[position]
+        parameter = setting.signature.parameters[position]
         declared = self.type_name(parameter.type)
         convention = self.dialect.type_by_convention(setting, position)
         is_number = NUMBER_TYPE.fullmatch(declared) is not None
@@ -277,6 +279,13 @@ class Engine(Evaluator):
                 arguments.positional.append(value)
         return arguments
 
+    def _note_passing(self, callee: Value, name: str, arguments: Arguments) -> None:
+        receiver = self._constructor(callee) if callee.definition in self._classes else callee.definition
+        for value in (*arguments.positional, *arguments.keywords.values()):
+            for taint in value.taints:
+                if giver := A_REQUEST if taint.origin is Origin.REQUEST else taint.function:
+                    self.passes.setdefault(giver, set()).add(receiver or name)
+
     def _callback(self, setting: Setting, receiver: Value | None) -> Value:
         """Run a function that is given to a call. Return its result if that is what the call collects."""
         method = library.method_key(setting.given_to)
@@ -298,7 +307,7 @@ class Engine(Evaluator):
             self._frames[-1].inner += frame.inner
             return join(frame.results)
 
-        names = [name for parameter in function.parameters for name in names_in(parameter.target)]
+        names = [name for parameter in function.signature.parameters for name in names_in(parameter.target)]
         shadowed = {name: self.scope.variables.get(name) for name in names}
         result = self.maybe(run)
         self.restore(shadowed)
@@ -342,7 +351,7 @@ class Engine(Evaluator):
     def _call_outside(self, node: form.Call, callee: Value, name: str, arguments: Arguments) -> Value:
         """Return the result of a call to a function that the file does not define."""
         given = [*arguments.positional, *arguments.keywords.values()]
-        self.outside_calls.setdefault(name, []).extend(taint for value in given for taint in value.taints)
+        self.outside_calls.add(name)
         result = self._outside_result(node, callee, name, arguments)
         for sink in self.dialect.sinks.find(name):
             self.reaches.at_call(sink, name, node, arguments, result)

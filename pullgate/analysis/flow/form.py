@@ -4,6 +4,7 @@ Every node is an expression, so that languages in which a branch or a block has 
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -157,7 +158,8 @@ class Body(Struct):
 
     code: Node
     members: set[tuple[str, str]]
-    """Each name and member that it uses together, which tells the type of a parameter that declares none."""
+    """Each name and member that it uses together, outside its inner functions."""
+    inner: "list[Function]"
 
 
 class Decorator(Struct):
@@ -167,17 +169,41 @@ class Decorator(Struct):
     text: str = ""
 
 
-class Function(Node):
-    """Defines a function. Most have nothing to do with any sink, so a body is lowered only on demand."""
+class Signature(Struct):
+    """Holds what a function declares about itself, apart from its name."""
 
-    name: str
     parameters: list[Parameter]
-    body: Callable[[], Body]
     is_private: bool = False
     """Only its own file can call it."""
     receiver: str = ""
     """What a method calls its object."""
     decorators: tuple[Decorator, ...] = ()
+
+
+class Function(Node, dict=True):
+    """Defines a function. Most have nothing to do with any sink, so its parts are lowered only on demand."""
+
+    name: str
+    lower_signature: Callable[[], Signature]
+    lower_body: Callable[[], Body]
+
+    @cached_property
+    def signature(self) -> Signature:
+        """Return the function's parameters and modifiers."""
+        return self.lower_signature()
+
+    @cached_property
+    def body(self) -> Body:
+        """Return the function's code."""
+        return self.lower_body()
+
+    def members_used(self, name: str) -> set[str]:
+        """Return the members that it reads from a name, which tell the type of an undeclared parameter."""
+        used = {member for holder, member in self.body.members if holder == name}
+        for inner in self.body.inner:
+            if all(parameter.name != name for parameter in inner.signature.parameters):
+                used |= inner.members_used(name)
+        return used
 
 
 class Class(Node):

@@ -5,7 +5,7 @@ The grammars name their fields much alike, so each method here tries the usual n
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import partial
 from typing import ClassVar
 
 from tree_sitter import Node
@@ -42,8 +42,8 @@ class Lowering:
         self._methods: dict[str, Callable[[Node], form.Node]] = {
             kind: getattr(self, method) for method, kinds in self.METHODS.items() for kind in kinds.split()
         }
-        self._members: set[tuple[str, str]] = set()
-        self._is_in_function = False
+        self._enclosing: form.Body | None = None
+        """The body of the function that is being lowered."""
 
     def lower(self, node: Node | None) -> form.Node:
         """Lower any node. One of an unknown kind runs its parts, and has an unknown value."""
@@ -124,8 +124,8 @@ class Lowering:
 
     def member_of(self, node: Node, holder: form.Node, name: str) -> form.Node:
         """Return a member, and note its use for the function that is being lowered."""
-        if isinstance(holder, form.Name):
-            self._members.add((holder.name, name))
+        if self._enclosing and isinstance(holder, form.Name):
+            self._enclosing.members.add((holder.name, name))
         return form.Member(node.start_byte, node.end_byte, holder, name)
 
     def index(self, node: Node) -> form.Node:
@@ -239,7 +239,7 @@ class Lowering:
         """Return the declaration of a variable, with its value and type if it has them."""
         declared = text_of(kind).lstrip(": ")
         given = self.named_value(value, target) if value else form.Node(*node.byte_range)
-        if value is None and self._is_in_function:
+        if value is None and self._enclosing:
             given = form.Literal(*node.byte_range, "")
         is_inferred = declared in ("var", "auto", "dynamic")
         return form.Assign(*node.byte_range, self.lower(target), given, True, "" if is_inferred else declared)
@@ -339,24 +339,31 @@ class Lowering:
 
     def function(self, node: Node) -> form.Function:
         """Lower a function, a method or a lambda."""
+        signature = partial(self._signature, node, is_inner=self._enclosing is not None)
+        function = form.Function(*node.byte_range, self.name_of(node), signature, partial(self._body, node))
+        if self._enclosing:
+            self._enclosing.inner.append(function)
+        return function
+
+    def _signature(self, node: Node, *, is_inner: bool) -> form.Signature:
+        signature = self.signature_of(node)
+        signature.is_private |= is_inner
+        return signature
+
+    def _body(self, node: Node) -> form.Body:
+        outer = self._enclosing
+        body = self._enclosing = form.Body(form.Node(*node.byte_range), set(), [])
+        try:
+            body.code = self.body_of(node)
+        finally:
+            self._enclosing = outer
+        return body
+
+    def signature_of(self, node: Node) -> form.Signature:
+        """Lower a function's parameters and modifiers."""
         parameters = [self.parameter(each) for each in self.parameters_of(node)]
-        own_names = {parameter.name for parameter in parameters}
-
-        @cache
-        def body() -> form.Body:
-            outer = self._members, self._is_in_function
-            self._members, self._is_in_function = set(), True
-            lowered = form.Body(self.body_of(node), self._members)
-            self._members, self._is_in_function = outer
-            return lowered
-
-        if self._is_in_function:
-            self._members |= {use for use in body().members if use[0] not in own_names}
-        name = self.name_of(node)
-        is_private = self._is_in_function or self.is_private(node, name)
-        return form.Function(
-            *node.byte_range, name, parameters, body, is_private, self.RECEIVER, self.decorators_of(node)
-        )
+        is_private = self.is_private(node, self.name_of(node))
+        return form.Signature(parameters, is_private, self.RECEIVER, self.decorators_of(node))
 
     def name_of(self, node: Node) -> str:
         """Return the name of a function or a class."""

@@ -32,6 +32,8 @@ class Focus(Struct, frozen=True):
 
     lines: tuple[tuple[int, int], ...] = ()
     """Those around these lines, each range given by its first line and its length."""
+    is_new: bool = False
+    """Those with a request or a sink. In a new file, the others matter only if such a one calls them."""
     leading: tuple[str, ...] = ()
     """Those that mention these imported functions, which lead to a sink."""
     wanted: tuple[str, ...] = ()

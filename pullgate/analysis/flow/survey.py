@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
-from pullgate.analysis.flow.analysis import mentions_of, run_around
-from pullgate.analysis.flow.cues import request_cues
-from pullgate.analysis.flow.engine import Engine
+from pullgate.analysis.flow.analysis import run_around
+from pullgate.analysis.flow.cues import request_cues, sink_cues
+from pullgate.analysis.flow.engine import A_REQUEST, Engine
 from pullgate.analysis.flow.matches import trace_of
 from pullgate.analysis.flow.outline import Flow, Focus, ImportedCall, Outline
+from pullgate.analysis.flow.places import mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
-from pullgate.analysis.flow.values import Origin, Taint, Value, member
+from pullgate.analysis.flow.values import Origin, Value, member
 from pullgate.analysis.flow.weighing import identity, weigh
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.source import Match, Source
@@ -27,12 +29,9 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
     """Run the functions in a `Focus`, with the `known` summaries of the functions that the file imports."""
     source = Source(path, language_of(path, content) or "", content)
     focus = msgspec.convert(given_focus, Focus)
-    cues = mentions_of(set(focus.leading), source)
-    for first, count in focus.lines:
-        start, end = source.offset_of(max(first - 1, 0), 0), source.offset_of(first - 1 + count, 0)
-        cues += [word.start() for word in _WORD.finditer(source.text, start, end)]
-    # Its parameters matter if a request may arrive in them, from another file or from this one.
-    follows_parameters = bool(focus.wanted or request_cues(source.language, source.text))
+    cues = list(_cues(source, focus))
+    if not cues and not focus.wanted:
+        return Outline()
     engine = run_around(source, cues, msgspec.convert(known, dict[str, Summary]))
 
     summaries: dict[str, Summary] = {}
@@ -44,18 +43,34 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
         elif not function.definition:
             # The file may only pass on another one's function.
             needed.add(function.name)
-    for name, taints in engine.outside_calls.items():
-        is_leading = name.rpartition(".")[2] in focus.leading
-        if is_leading or any(_is_followed(taint, follows_parameters) for taint in taints):
-            needed.add(name)
+    needed.update(name for name in engine.outside_calls if name.rpartition(".")[2] in focus.leading)
+    needed |= _given_values_of([A_REQUEST, *(summary.id for summary in summaries.values())], engine)
     needed.update(reach.taint.made_by for reach in engine.reaches.found)
     needed.update(taint.made_by for summary in summaries.values() for taint in summary.result.taints)
     calls = filter(None, (_imported_call(engine, name) for name in sorted(needed)))
     return Outline(list(_flows(engine, source)), list(calls), summaries, _leads(engine))
 
 
-def _is_followed(taint: Taint, follows_parameters: bool) -> bool:
-    return taint.origin is Origin.REQUEST or (follows_parameters and taint.origin is Origin.CALLER)
+def _cues(source: Source, focus: Focus) -> Iterator[int]:
+    """Yield an offset in each function that is to be run."""
+    yield from mentions_of(focus.leading, source)
+    for first, count in focus.lines:
+        start, end = source.offset_of(max(first - 1, 0), 0), source.offset_of(first - 1 + count, 0)
+        yield from (word.start() for word in _WORD.finditer(source.text, start, end))
+    if focus.is_new:
+        role = partial(role_at, source)
+        yield from request_cues(source.language, source.text, role)
+        yield from sink_cues(source.language, source.text, role, may_get_requests=True)
+
+
+def _given_values_of(givers: list[str], engine: Engine) -> set[str]:
+    """Return the functions that these pass their values to, directly or through the file's other ones."""
+    reached = set(givers)
+    while givers:
+        further = engine.passes.get(givers.pop(), set()) - reached
+        reached |= further
+        givers += further
+    return reached & engine.outside_calls
 
 
 def _exported(engine: Engine, dotted: str) -> Value:

@@ -12,15 +12,15 @@ _SHELL = re.compile(r"(?:.*/)?(?:(?:ba)?sh|cmd|powershell|pwsh)(?:\.exe)?")
 def _type_by_convention(setting: Setting, position: int) -> str:
     """Recognize the parameters of a controller's actions and of a minimal API's handlers."""
     function = setting.function
-    parameter = function.parameters[position]
+    parameter = function.signature.parameters[position]
     if {"FromQuery", "FromBody", "FromForm", "FromHeader", "FromRoute"} & set(parameter.annotations):
         return flow.INPUT
     is_in_controller = (
-        any(base.startswith("Controller") for base in setting.bases) and not function.is_private
+        any(base.startswith("Controller") for base in setting.bases) and not function.signature.is_private
     )
     is_mapped = re.search(r"\.Map(?:Get|Post|Put|Patch|Delete)$", setting.given_to)
     is_action = (
-        is_in_controller or is_mapped or any(each.name.startswith("Http") for each in function.decorators)
+        is_in_controller or is_mapped or any(each.name.startswith("Http") for each in function.signature.decorators)
     )
     return flow.INPUT if is_action and parameter.type.rstrip("?") == "string" else ""
 

@@ -78,9 +78,12 @@ class Lowering(lowering.Lowering):
 
     def method(self, node: Node) -> form.Node:
         """Lower a method, which adds itself to its receiver's type."""
-        receiver = next(iter(parts_of(field(node, "receiver"))), None)
-        function = replace(self.function(node), receiver=text_of(field(receiver, "name")))
-        return form.Class(*node.byte_range, text_of(field(receiver, "type")).lstrip("*"), [], [function])
+        owner = text_of(field(_receiver_of(node), "type")).lstrip("*")
+        return form.Class(*node.byte_range, owner, [], [self.function(node)])
+
+    def signature_of(self, node: Node) -> form.Signature:
+        """Lower a function's signature. A method names its own receiver."""
+        return replace(super().signature_of(node), receiver=text_of(field(_receiver_of(node), "name")))
 
     def parameters_of(self, node: Node) -> list[Node]:
         """Return the name of each parameter, since several may share a declaration."""
@@ -100,3 +103,7 @@ class Lowering(lowering.Lowering):
     def is_private(self, node: Node, name: str) -> bool:
         """Tell whether a function is not exported."""
         return name[:1].islower()
+
+
+def _receiver_of(method: Node) -> Node | None:
+    return next(iter(parts_of(field(method, "receiver"))), None)

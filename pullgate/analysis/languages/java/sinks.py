@@ -12,10 +12,10 @@ _RUNTIME = "{Runtime,Runtime.getRuntime}.exec"
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
-    parameter = setting.function.parameters[position]
+    parameter = setting.signature.parameters[position]
     if {"PathVariable", "PathParam"} & set(parameter.annotations):
         return flow.SEGMENT
-    is_mapped = any(decorator.name.endswith("Mapping") for decorator in setting.function.decorators)
+    is_mapped = any(decorator.name.endswith("Mapping") for decorator in setting.signature.decorators)
     is_bound_by_name = is_mapped and parameter.type == "String" and not parameter.annotations
     return flow.INPUT if is_bound_by_name or _FROM_REQUEST & set(parameter.annotations) else ""
 

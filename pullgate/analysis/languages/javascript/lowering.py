@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis.flow import form, lowering
-from pullgate.analysis.syntax.tree import ancestors, field, parts_of, text_of
+from pullgate.analysis.syntax.tree import ancestors, field, parent_of_type, parts_of, text_of
 
 
 class Lowering(lowering.Lowering):
@@ -83,7 +83,7 @@ class Lowering(lowering.Lowering):
         given = field(node, "value")
         value = self.lower(given) if given else form.Node(*node.byte_range)
         if isinstance(value, form.Function):
-            return replace(value, name=name, is_private=self.is_private(node, name))
+            return replace(value, name=name)
         target = form.Name(*node.byte_range, name)
         return form.Assign(*node.byte_range, target, value, type=text_of(field(node, "type")).lstrip(": "))
 
@@ -139,6 +139,8 @@ class Lowering(lowering.Lowering):
 
     def is_private(self, node: Node, name: str) -> bool:
         """Tell whether a function is neither exported nor a public method."""
+        if class_field := parent_of_type(node, "field_definition", "public_field_definition"):
+            node, name = class_field, text_of(field(class_field, "name", "property"))
         if node.type.endswith("definition"):
             return name.startswith(("_", "#")) or super().is_private(node, name)
         return not any(parent.type == "export_statement" for parent in ancestors(node, 3))

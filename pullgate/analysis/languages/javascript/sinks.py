@@ -31,6 +31,7 @@ _RESPONSE_MEMBERS = frozenset(
     }
 )
 _REQUEST_MEMBERS = frozenset({"query", "params", "body", "headers", "cookies", "url", "file", "files"})
+_CONTEXT_MEMBERS = frozenset({"req", "request", "body", "redirect", "html"})
 _DECORATORS = frozenset({"Query", "Param", "Body", "Headers", "UploadedFile"})
 _BROWSER_ONLY = frozenset({flow.PATH, flow.FORGERY})
 
@@ -47,7 +48,7 @@ def _is_given_sql(arguments: Arguments) -> bool:
 
 def _type_by_convention(setting: Setting, position: int) -> str:
     """Recognize the parameters of handlers by their types, their registration, or what is done with them."""
-    parameter = setting.function.parameters[position]
+    parameter = setting.signature.parameters[position]
     if _DECORATORS & set(parameter.annotations):
         return flow.NUMBER if "Pipe" in parameter.annotations else flow.INPUT
     if "Res" in parameter.annotations:
@@ -78,30 +79,39 @@ def _event_type(setting: Setting) -> str:
 def _handler_types(setting: Setting) -> tuple[str, str]:
     """Return the types of a function's first two parameters, if it handles requests."""
     function = setting.function
-    names = [parameter.name for parameter in function.parameters[:2]]
-    first, second = (
-        {member for name, member in function.body().members if name == each} for each in [*names, "", ""][:2]
-    )
-    method = setting.given_to.rpartition(".")[2]
-    is_route = method in _REGISTERS and "." in setting.given_to and setting.given_with.startswith(("/", "*"))
-    is_client = setting.given_to.startswith(("$.", "jQuery.", "http.", "https.", "request."))
-    if (is_route and not is_client) or method == "createServer":
+    parameters = setting.signature.parameters
+    if _is_route(setting):
         # Koa and Hono hand over one context.
-        is_context = not second and first & {"req", "request", "body", "redirect", "html"}
+        is_context = not _members_used(setting, 1) and _members_used(setting, 0) & _CONTEXT_MEMBERS
         return ("<context>", "") if is_context else ("<request>", "<response>")
-    is_typed = (
-        re.match(r"(?:\w+\.)?\w*Response\b|FastifyReply", function.parameters[1].type) if names[1:] else None
-    )
-    if is_typed or (second & _RESPONSE_MEMBERS and (first & _REQUEST_MEMBERS or not names[0])):
-        return "<request>", "<response>"
+    if len(parameters) > 1:
+        if re.match(r"(?:\w+\.)?\w*Response\b|FastifyReply", parameters[1].type):
+            return "<request>", "<response>"
+        answers = _members_used(setting, 1) & _RESPONSE_MEMBERS
+        if answers and (_members_used(setting, 0) & _REQUEST_MEMBERS or not parameters[0].name):
+            return "<request>", "<response>"
     # Next.js and SvelteKit call the function that is named after the method.
     if function.name.isupper() and function.name.lower() in _REGISTERS:
         return "<request>", "<request>"
     return "", ""
 
 
+def _is_route(setting: Setting) -> bool:
+    """Tell whether a callback is registered with a server or a router."""
+    method = setting.given_to.rpartition(".")[2]
+    has_path = method in _REGISTERS and "." in setting.given_to and setting.given_with.startswith(("/", "*"))
+    is_client = setting.given_to.startswith(("$.", "jQuery.", "http.", "https.", "request."))
+    return (has_path and not is_client) or method == "createServer"
+
+
+def _members_used(setting: Setting, position: int) -> set[str]:
+    parameters = setting.signature.parameters
+    return setting.function.members_used(parameters[position].name) if position < len(parameters) else set()
+
+
 DIALECT = flow.Dialect(
-    request_cue=r"\b(?:req|request|ctx)\b|Request\b|\.(?:query|params|body|headers|cookies|url|files?)\b|\blocation\b"
+    request_cue=r"\breq\b|Request\b|Reply\b|\.(?:query|params|body|headers|cookies|url|files?)\b|\blocation\b"
+    r"|createServer|[\"']message[\"']|\.referrer\b"
     r"|\.(?:get|post|put|patch|delete|all|use)\(\s*[\"'`][/*]|@(?:Query|Param|Body|Headers)\(|[sS]earchParams"
     r"|function (?:GET|POST|PUT|PATCH|DELETE)\b",
     type_by_convention=_type_by_convention,

@@ -92,12 +92,12 @@ class Lowering(lowering.Lowering):
             self.first(node), text_of(_part(node, "user_type", "nullable_type")), annotations
         )
 
-    def function(self, node: Node) -> form.Function:
-        """Lower a function. A lambda that declares no parameter has `it`."""
-        function = super().function(node)
-        if node.type == "lambda_literal" and not function.parameters:
-            return replace(function, parameters=[form.Parameter(form.Name(*node.byte_range, "it"))])
-        return function
+    def signature_of(self, node: Node) -> form.Signature:
+        """Lower a function's signature. A lambda that declares no parameter has `it`."""
+        signature = super().signature_of(node)
+        if node.type == "lambda_literal" and not signature.parameters:
+            return replace(signature, parameters=[form.Parameter(form.Name(*node.byte_range, "it"))])
+        return signature
 
     def body_of(self, node: Node) -> form.Node:
         """Lower the body of a function or a lambda, whose last value is its result."""

@@ -19,7 +19,8 @@ class Lowering(lowering.Lowering):
         "name": "identifier",
         "string": "string concatenated_string",
         "first": "parenthesized_expression expression_statement await interpolation as_pattern_target yield",
-        "last": "decorated_definition list_splat_pattern",
+        "last": "list_splat_pattern",
+        "decorated": "decorated_definition",
         "sequence": "module block with_statement with_clause with_item",
         "member": "attribute",
         "index": "subscript",
@@ -116,15 +117,22 @@ class Lowering(lowering.Lowering):
             )
         return form.Block(*node.byte_range, bindings)
 
-    def function(self, node: Node) -> form.Function:
-        """Lower a function. A method's first parameter is its object."""
-        function = super().function(node)
+    def decorated(self, node: Node) -> form.Node:
+        """Lower a definition, which takes in its decorators."""
+        definition = self.last(node)
+        definition.start = node.start_byte
+        return definition
+
+    def signature_of(self, node: Node) -> form.Signature:
+        """Lower a function's signature. A method's first parameter is its object."""
+        signature = super().signature_of(node)
         holder = parent_of_type(node, "decorated_definition") or node
         block = parent_of_type(holder, "block")
         is_method = block is not None and parent_of_type(block, "class_definition") is not None
-        if is_method and function.parameters and form.Decorator("staticmethod") not in function.decorators:
-            return replace(function, receiver=function.parameters[0].name, parameters=function.parameters[1:])
-        return replace(function, receiver="")
+        if is_method and signature.parameters and form.Decorator("staticmethod") not in signature.decorators:
+            receiver, *parameters = signature.parameters
+            return replace(signature, receiver=receiver.name, parameters=parameters)
+        return replace(signature, receiver="")
 
     def parameters_of(self, node: Node) -> list[Node]:
         """Return a function's parameters, without the `*` and `/` between them."""

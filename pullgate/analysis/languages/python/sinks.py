@@ -53,26 +53,25 @@ def _is_html(arguments: Arguments) -> bool:
 def _type_by_convention(setting: Setting, position: int) -> str:
     """Recognize the parameters of Flask's and FastAPI's routes, and of Django's views."""
     function = setting.function
-    parameter = function.parameters[position]
+    parameter = function.signature.parameters[position]
     if re.search(r"\b(?:Http)?Request\b|WebSocket", parameter.type):
         return "Request"
-    for decorator in function.decorators:
+    for decorator in function.signature.decorators:
         verb = decorator.name.rpartition(".")[2]
         if verb in _ROUTES and "." in decorator.name and decorator.text[:1] in ("", "/"):
             return _route_parameter(setting, position, verb, decorator.text)
-    used = {member for name, member in function.body().members if name == parameter.name}
     is_view_method = function.name in _ROUTES | {"create", "list", "update"} and any(
         "View" in base for base in setting.bases
     )
     is_decorated = any(
-        _VIEW_DECORATORS.fullmatch(each.name.rpartition(".")[2]) for each in function.decorators
+        _VIEW_DECORATORS.fullmatch(each.name.rpartition(".")[2]) for each in function.signature.decorators
     )
     is_view = position == 0 and (is_view_method or is_decorated)
-    return "Request" if is_view or used & _REQUEST_MEMBERS else ""
+    return "Request" if is_view or function.members_used(parameter.name) & _REQUEST_MEMBERS else ""
 
 
 def _route_parameter(setting: Setting, position: int, verb: str, route: str) -> str:
-    parameter = setting.function.parameters[position]
+    parameter = setting.signature.parameters[position]
     if {"Depends", "Security"} & set(parameter.annotations):
         return ""
     if re.search(rf"<(?:int|float|uuid):{parameter.name}>", route) or "Literal" in parameter.type:
@@ -94,7 +93,7 @@ def _route_parameter(setting: Setting, position: int, verb: str, route: str) -> 
 DIALECT = flow.Dialect(
     request_cue=r"\b[rR]equest\b|\.(?:route|get|post|put|patch|delete|websocket)\(\s*[\"']/|@\w+\.(?:get|post)\("
     r"|\.(?:GET|POST|FILES|META|COOKIES|query_params|path_params|match_info|get_json|recv\w*|get_\w*argument)\b"
-    r"|@(?:api_view|csrf_exempt|\w+_required)|View\b",
+    r"|@(?:api_view|csrf_exempt|\w+_required)|View\b|def (?:get|post|put|patch|delete|create|list|update)\(self, ?\w",
     divides_paths=True,
     type_by_convention=_type_by_convention,
     sources=Table(

@@ -10,7 +10,7 @@ _EXTRACTOR = re.compile(r"(?:\w+::)*(Query|Path|Form|Json)<(.*)>")
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
-    extractor = _EXTRACTOR.fullmatch(setting.function.parameters[position].type)
+    extractor = _EXTRACTOR.fullmatch(setting.signature.parameters[position].type)
     if extractor is None:
         return ""
     return flow.NUMBER if re.fullmatch(r"[iu]\d+|usize|Uuid", extractor[2]) else flow.INPUT

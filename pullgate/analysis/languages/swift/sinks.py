@@ -9,10 +9,8 @@ def _type_by_convention(setting: Setting, position: int) -> str:
     """Recognize the closure of a Vapor route, which reads the request that it is given."""
     function = setting.function
     is_route = setting.given_to.rpartition(".")[2] in ("get", "post", "put", "patch", "delete")
-    name = function.parameters[position].name
-    reads_request = any(
-        (name, member) in function.body().members for member in ("query", "parameters", "content")
-    )
+    name = function.signature.parameters[position].name
+    reads_request = function.members_used(name) & {"query", "parameters", "content"}
     return "Request" if is_route and reads_request else ""
 
 
