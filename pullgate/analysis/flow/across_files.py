@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.flow.cues import request_cues, sink_cues
+from pullgate.analysis.flow.cues import has_any, request_cues, sink_cues
 from pullgate.analysis.flow.dialect import EVERY_RULE
 from pullgate.analysis.flow.outline import Flow, Focus
 from pullgate.analysis.guards.inspection import Inspection
@@ -47,7 +47,10 @@ def find_crossing_flows(
     # Most changes come nowhere near a request or a sink, and never load this.
     from pullgate.analysis.flow.linking import Linker
 
-    before, after = Linker(base), Linker(head)
+    before, after = (
+        Linker(base, {file.previous_path or file.path: file.old for file in files if file.old}),
+        Linker(head, {file.path: file.new for file in files if file.new}),
+    )
     changed = {file.path: file for file in files}
     hits: dict[str, list[tuple[Hit, bool]]] = {}
     try:
@@ -73,6 +76,10 @@ def _is_near_a_cue(file: FileChange) -> bool:
     language = language_of(file.path, b"")
     if not file.new or language is None or module_of(language, "imports") is None:
         return False
+    if file.status == "added":
+        return has_any(request_cues(language, file.new)) or has_any(
+            sink_cues(language, file.new, may_get_requests=True)
+        )
     lines = file.new.split(b"\n")
     near: set[int] = set()
     for hunk in file.hunks:
@@ -80,7 +87,7 @@ def _is_near_a_cue(file: FileChange) -> bool:
             range(max(0, hunk.new_start - _NEARBY_LINES), hunk.new_start + hunk.new_count + _NEARBY_LINES)
         )
     nearby = b"\n".join(line for index, line in enumerate(lines) if index in near)
-    if next(request_cues(language, nearby), None) is not None:
+    if has_any(request_cues(language, nearby)):
         return True
     line = previous = 0
     for offset in sorted(sink_cues(language, file.new, may_get_requests=True)):

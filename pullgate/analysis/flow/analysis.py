@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
-from pullgate.analysis.flow.cues import dialect_of, request_cues, sink_cues
+from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, returns_pages, sink_cues
 from pullgate.analysis.flow.engine import CONSTRUCTORS, Engine
 from pullgate.analysis.flow.places import beside, mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
@@ -27,25 +27,28 @@ def analyze_file(source: Source) -> Engine | None:
     """Run the functions around sinks and requests, and their callers. Return None if there is no sink."""
     if dialect_of(source.language) is None:
         return None
-    sinks = _sinks_that_matter(source)
-    if not sinks:
+    cues = _cues(source)
+    if not cues:
         return None
-    # Elsewhere, a request matters only in the functions that call these, or that these call.
-    requests = request_cues(source.language, source.text, partial(role_at, source))
     try:
-        return run_around(source, [*sinks, *beside(requests, sinks, source)], {})
+        return run_around(source, cues, {})
     except RecursionError:
         raise PartlyReadError(TOO_DEEP_TO_FOLLOW) from None
 
 
-def _sinks_that_matter(source: Source) -> list[int]:
-    """Return the offsets of the sinks, without those that need a request if the file reads none."""
+def _cues(source: Source) -> list[int]:
+    """Return the offsets of the sinks, and of the requests that may get to them without a call."""
     language, text, role = source.language, source.text, partial(role_at, source)
     # The text alone settles this for many files, which then need no parsing.
-    if next(sink_cues(language, text, may_get_requests=True), None) is None:
+    may_read_request = has_any(request_cues(language, text))
+    may_have_sink = has_any(sink_cues(language, text, may_get_requests=may_read_request))
+    if not may_have_sink and not (may_read_request and returns_pages(language, text)):
         return []
-    reads_request = next(request_cues(language, text, role), None) is not None
-    return list(sink_cues(language, text, role, may_get_requests=reads_request))
+    requests = list(request_cues(language, text, role)) if may_read_request else []
+    sinks = list(sink_cues(language, text, role, may_get_requests=bool(requests)))
+    if requests and returns_pages(language, text, role):
+        return sinks + requests
+    return [*sinks, *beside(requests, sinks, source)]
 
 
 def run_around(source: Source, cues: list[int], foreign: Mapping[str, Summary]) -> Engine:

@@ -24,25 +24,30 @@ _SQL = (
 )
 _NEED_A_REQUEST = ("request", "address", "view", "output")
 _SPELLINGS = {"`": "`|%x", "echo": r"\becho\b|<\?="}
-_NOT_CALLED_WITH_A_VALUE = re.compile(
+_GETS_NO_TEXT = re.compile(
     rb"""
-      \. \w                                 # Only its member is used.
-    | [ ]? = [^>]                           # It is assigned to, or names an argument.
-    | \( \s* (?: \)                         # It is called with nothing,
-             | "[^"\\$\#{\n]*" \s* [,)]     # or with a fixed string first.
-             | '[^'\\$\#{\n]*' \s* [,)] )
+      \. \w                                     # Only its member is used.
+    | [ ]? = [^>]                               # It is assigned to, or names an argument.
+    | \( \s* (?: \)                             # It is called with nothing,
+             | "[^"\\$\#{\n]*" \s* [,)]         # or first with a fixed string,
+             | '[^'\\$\#{\n]*' \s* [,)]
+             | (?:async[ ])? (?: function\b | \(\w*\)[ ]=> ) )    # or a function.
     """,
     re.VERBOSE,
 )
-_GIVEN_A_VALUE = re.compile(rb"""["']? \]? \s* (?: [-+|&?]* = | [:,}] | /[/*] )""", re.VERBOSE)
+_IS_GIVEN_A_VALUE = re.compile(rb"""["']? \]? \s* (?: [-+|&?]* = | [:,}] | /[/*] )""", re.VERBOSE)
+_DEFINING_WORDS = (b"def ", b"function ", b"fn ", b"func ", b"fun ", b"class ")
+# A list of words is run as a script only after one of these options.
+_SCRIPT_OPTION = r"(?:-[a-z]*c|/[cC]|-Command)\b"
 
 
 class _Cue(NamedTuple):
     """Says when the last part of a sink's name may be that sink."""
 
-    needs: bytes
-    """The file must hold this text too, such as the name of a module."""
-    needs_a_word: bool
+    module: str
+    """The code must name this too."""
+    needs: str
+    """The code or one of its strings must match this pattern too."""
     form: Literal["first argument", "assignment", "any"]
     """How the sink gets its value."""
 
@@ -61,7 +66,19 @@ def dialect_of(language: str) -> Dialect | None:
 def request_cues(language: str, text: bytes, role_at: RoleAt = _unknown_role) -> Iterator[int]:
     """Yield the offsets at which the code may read a request."""
     dialect = dialect_of(language)
-    for found in compiled(dialect.request_cue).finditer(text) if dialect else ():
+    if dialect is None:
+        return
+    if not dialect.server_cue or has_any(_in_code(dialect.server_cue, text, role_at)):
+        yield from _in_code(dialect.request_cue, text, role_at)
+
+
+def has_any(offsets: Iterator[int]) -> bool:
+    """Tell whether a search finds anything, without taking it further."""
+    return next(offsets, None) is not None
+
+
+def _in_code(pattern: str, text: bytes, role_at: RoleAt) -> Iterator[int]:
+    for found in compiled(pattern).finditer(text):
         if role_at(found.start()) in ("word", None):
             yield found.start()
 
@@ -71,37 +88,57 @@ def sink_cues(
 ) -> Iterator[int]:
     """Yield the offsets of what may be sinks. Some sinks count only where a request may arrive."""
     cues = _cues_by_word(language, may_get_requests)
-    is_met: dict[bytes, bool] = {}
 
-    def is_possible(cue: _Cue, end: int) -> bool:
-        if cue.form == "first argument" and _NOT_CALLED_WITH_A_VALUE.match(text, end):
+    @cache
+    def is_possible(cue: _Cue) -> bool:
+        return _names_module(cue.module, text, role_at) and _holds(cue.needs, text, role_at)
+
+    def may_be_sink(start: int, end: int) -> bool:
+        choices = cues.get(text[start:end])
+        if choices is None:
+            return True
+        if text.endswith(_DEFINING_WORDS, 0, start):
             return False
-        if cue.form == "assignment" and not _GIVEN_A_VALUE.match(text, end):
-            return False
-        if cue.needs not in is_met:
-            is_met[cue.needs] = _has_what_it_needs(cue, text, role_at)
-        return is_met[cue.needs]
+        return any(is_possible(cue) and _has_form(cue, text, end) for cue in choices)
 
     for found in compiled(_SQL).finditer(text):
         if role_at(found.start()) in ("phrase", None):
             yield found.start()
     for found in compiled(_pattern(language, may_get_requests)).finditer(text):
         start, end = found.span()
-        choices = cues.get(text[start:end])
-        is_sink = choices is None or any(is_possible(cue, end) for cue in choices)
-        if is_sink and role_at(start) in ("word", None):
+        if may_be_sink(start, end) and role_at(start) in ("word", None):
             yield start
 
 
-def _has_what_it_needs(cue: _Cue, text: bytes, role_at: RoleAt) -> bool:
-    if not cue.needs:
-        return True
-    pattern = re.escape(cue.needs)
-    if cue.needs_a_word and cue.needs.islower():
+def returns_pages(language: str, text: bytes, role_at: RoleAt = _unknown_role) -> bool:
+    """Tell whether a function's result may be a sink. It is one only if it holds a part of a request."""
+    dialect = dialect_of(language)
+    sinks = dialect.assigned_sinks.entries if dialect else ()
+    return any(sink.names.startswith(RETURN) and _holds(sink.needs, text, role_at) for sink in sinks)
+
+
+def _has_form(cue: _Cue, text: bytes, end: int) -> bool:
+    if cue.form == "first argument":
+        return _GETS_NO_TEXT.match(text, end) is None
+    return cue.form == "any" or _IS_GIVEN_A_VALUE.match(text, end) is not None
+
+
+def _names_module(module: str, text: bytes, role_at: RoleAt) -> bool:
+    name = module.encode()
+    start = text.find(name)
+    while name and start >= 0:
+        end = start + len(name)
         # The module `got` is not named by "forgot", nor `https` by a link.
-        pattern += rb"(?![a-z]|://)(?<![a-z]%b)" % pattern
-    roles = ("word", None) if cue.needs_a_word else ("word", "phrase", None)
-    return cue.needs in text and any(role_at(found.start()) in roles for found in re.finditer(pattern, text))
+        is_part = text[start - 1 : start].islower() or text[end : end + 1].islower()
+        is_other = module.islower() and (is_part or text.startswith(b"://", end))
+        if not is_other and role_at(start) in ("word", None):
+            return True
+        start = text.find(name, end)
+    return not name
+
+
+def _holds(pattern: str, text: bytes, role_at: RoleAt) -> bool:
+    return not pattern or any(role_at(found.start()) != "prose" for found in compiled(pattern).finditer(text))
 
 
 @cache
@@ -120,24 +157,20 @@ def _cues_by_word(language: str, may_get_requests: bool) -> dict[bytes, set[_Cue
     cues: dict[bytes, set[_Cue]] = {}
     for table in (dialect.sinks, dialect.assigned_sinks):
         for sink in table.entries:
-            if may_get_requests or sink.use not in _NEED_A_REQUEST:
-                for name in expand(sink.names):
-                    word, cue = _cue_for(sink, name, is_assigned=table is dialect.assigned_sinks)
-                    cues.setdefault(word.encode(), set()).add(cue)
+            is_wanted = may_get_requests or sink.use not in _NEED_A_REQUEST
+            for name in expand(sink.names) if is_wanted and not sink.names.startswith(RETURN) else ():
+                word, cue = _cue_for(sink, name, is_assigned=table is dialect.assigned_sinks)
+                cues.setdefault(word.encode(), set()).add(cue)
     return cues
 
 
 def _cue_for(sink: Sink, name: str, *, is_assigned: bool) -> tuple[str, _Cue]:
     """Return the word that stands wherever a sink is used under this name, and what else must hold."""
-    parts = name.removeprefix("*.").split(".")
-    if name == RETURN:
-        return "return", _Cue(b"</", False, "any")
-    if name.startswith(RETURN):
-        return "return", _Cue(parts[-1].encode(), True, "any")
-    module = "" if parts[0].startswith("<") or len(parts) == 1 else parts[0]
-    cue = _Cue((sink.needs or module).encode(), True, "any")
+    *holders, word = name.removeprefix("*.").split(".")
+    module = holders[0] if holders and not holders[0].startswith("<") else ""
+    cue = _Cue(module, _SCRIPT_OPTION if sink.argument == "words" else sink.needs, "any")
     if is_assigned:
         cue = cue._replace(form="assignment")
-    elif sink.argument == 0 and sink.use != "always" and parts[-1] not in _SPELLINGS:
+    elif sink.argument == 0 and sink.use != "always" and word not in _SPELLINGS:
         cue = cue._replace(form="first argument")
-    return parts[-1].lstrip("$"), cue
+    return word.lstrip("$"), cue

@@ -110,7 +110,7 @@ class Sink(Struct, frozen=True):
     when: Callable[[Arguments], bool] | None = None
     message: str | None = None
     needs: str = ""
-    """Text without which no file can meet `when`. It only saves time."""
+    """An RE2 pattern without which no file can meet `when`, or return a page. It only saves time."""
 
 
 class Sanitizer(Struct, frozen=True):
@@ -236,6 +236,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     carriers: Table[Carrier]
     request_cue: str
     """An RE2 pattern that every file which reads a request matches. It only saves time."""
+    server_cue: str = ""
+    """A pattern that such a file matches too, for a language whose clients use the words of a request."""
     assigned_sinks: Table[Sink] = Table()
     fillers: Table[Filler] = Table()
     validators: Table[Named] = Table()

@@ -83,6 +83,7 @@ class Engine(Evaluator):
         self._foreign = foreign
         self._classes: dict[str, dict[str, Value]] = {}
         self._skipped: list[form.Function] = []
+        """The callbacks and methods that could not be run later with the same effect."""
         self._frames = [_Frame(None)]
 
     def run(self, program: form.Node) -> None:
@@ -91,7 +92,7 @@ class Engine(Evaluator):
         self._run_inner(self._frames[0])
 
     def resume(self) -> bool:
-        """Run the functions that have become relevant. Return False if a callback that was passed has."""
+        """Run the functions that have become relevant. Return False if it takes a new run to do so."""
         if any(map(self._is_relevant, self._skipped)):
             return False
         self._run_inner(_Frame(None, inner=list(self.definitions)))
@@ -334,7 +335,12 @@ class Engine(Evaluator):
         if constructor is None:
             return
         methods = [each.definition for each in self._classes[owner.definition].values()]
-        self._run_inner(_Frame(None, inner=[each for each in methods if each in self.definitions]))
+        for identity in filter(self.definitions.__contains__, methods):
+            method = self.definitions[identity].setting.function
+            if self._is_relevant(method):
+                self.summarize(identity)
+            else:
+                self._skipped.append(method)
         if summary := self.summarize(constructor):
             self._apply(summary, arguments, node)
 

@@ -1,5 +1,7 @@
 """Joins the summaries of a snapshot's files along their imports."""
 
+from collections.abc import Mapping
+
 import msgspec
 
 from pullgate.analysis import paths
@@ -19,7 +21,9 @@ _SURVEY = Task("pullgate.analysis.flow.survey:survey", Outline)
 class Linker:
     """Runs a snapshot's files with the summaries of the functions that they import. Its methods block."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, contents: Mapping[str, bytes]) -> None:
+        """`contents` has the snapshot's files that are at hand already."""
+        self._contents = contents
         self.failures: dict[str, str] = {}
         """Why a file was not followed, by path."""
         self._snapshot = snapshot
@@ -65,6 +69,10 @@ class Linker:
         return None, ""
 
     def _run(self, path: str, focus: Focus, known: dict[str, Summary]) -> Outline:
-        results = _SURVEY.run_on(self._snapshot, [path], *msgspec.to_builtins([focus, known]))
+        arguments = msgspec.to_builtins([focus, known])
+        if path in self._contents:
+            results = _SURVEY.run({path: self._contents[path]}, *arguments)
+        else:
+            results = _SURVEY.run_on(self._snapshot, [path], *arguments)
         self.failures |= results.failures
         return results.get(path) or Outline()

@@ -6,8 +6,8 @@ from functools import wraps
 from typing import TypeVar
 
 # A tree takes about 30 times the memory of its text.
-MAX_TEXT_BYTES = 256 * 1024
-MAX_TEXTS = 64
+MAX_TEXT_BYTES = 1024 * 1024
+MAX_TEXTS = 256
 
 T = TypeVar("T")
 

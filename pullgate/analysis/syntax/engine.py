@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 
 from pullgate.analysis import paths
+from pullgate.analysis.languages.recent import MAX_TEXT_BYTES
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax import pool
 from pullgate.analysis.syntax.catalog import RULES
@@ -19,8 +20,6 @@ OUT_OF_TIME = f"parsing the change's other files took over {MAX_CHANGE_SECONDS} 
 ONLY_A_PATCH = "only its patch is known, not the whole file"
 NO_LINES = "git shows no lines for it"
 _BATCH_BYTES = 1024 * 1024
-# The rules read this much in about the time that another child needs to start.
-_QUICK_BYTES = 256 * 1024
 _IDS = frozenset(rule.id for rule in RULES)
 
 
@@ -28,8 +27,8 @@ class Pending:
     """Syntax rules under way."""
 
     def __init__(self, jobs: list[Job], enabled: frozenset[str], outcomes: dict[str, Outcome]) -> None:
-        self.is_quick = sum(len(job.new) for job in jobs) <= _QUICK_BYTES
-        """Waiting for these rules, and then using their child, costs less than starting another one."""
+        self.is_quick = sum(len(job.new) for job in jobs) <= MAX_TEXT_BYTES
+        """Their child keeps all these trees, so waiting for it costs less than parsing them in another."""
         self._outcomes = outcomes
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, args=(deque(jobs), enabled), daemon=True)

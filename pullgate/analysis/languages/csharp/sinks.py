@@ -20,7 +20,9 @@ def _type_by_convention(setting: Setting, position: int) -> str:
     )
     is_mapped = re.search(r"\.Map(?:Get|Post|Put|Patch|Delete)$", setting.given_to)
     is_action = (
-        is_in_controller or is_mapped or any(each.name.startswith("Http") for each in function.signature.decorators)
+        is_in_controller
+        or is_mapped
+        or any(each.name.startswith("Http") for each in function.signature.decorators)
     )
     return flow.INPUT if is_action and parameter.type.rstrip("?") == "string" else ""
 

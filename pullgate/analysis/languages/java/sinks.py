@@ -25,7 +25,8 @@ def _is_redirect(arguments: Arguments) -> bool:
 
 
 DIALECT = flow.Dialect(
-    request_cue=r"Request|Param|PathVariable|Mapping|Socket|socket",
+    request_cue=r"Request|Param\b|PathVariable|CookieValue|ModelAttribute|Mapping\b|[Ss]ocket"
+    r"|getParameter(?:Values|Map)?\b|getQueryString|getOriginalFilename",
     enforces_types=True,
     has_implicit_self=True,
     type_by_convention=_type_by_convention,

@@ -109,11 +109,16 @@ def _members_used(setting: Setting, position: int) -> set[str]:
     return setting.function.members_used(parameters[position].name) if position < len(parameters) else set()
 
 
+_SERVES = (
+    r"\breq\b|Request\b|Reply\b|createServer|@(?:Query|Param|Body|Headers|UploadedFile|Req)\("
+    r"|\.(?:get|post|put|patch|delete|all|use)\(\s*[\"'`][/*]"
+    r"|(?:function|const) (?:GET|POST|PUT|PATCH|DELETE)\b"
+    r"|\blocation\b|[sS]earchParams|Listener\(\s*[\"']message|\.referrer\b|\bdocument\.(?:URL|cookie)\b"
+)
+
 DIALECT = flow.Dialect(
-    request_cue=r"\breq\b|Request\b|Reply\b|\.(?:query|params|body|headers|cookies|url|files?)\b|\blocation\b"
-    r"|createServer|[\"']message[\"']|\.referrer\b"
-    r"|\.(?:get|post|put|patch|delete|all|use)\(\s*[\"'`][/*]|@(?:Query|Param|Body|Headers)\(|[sS]earchParams"
-    r"|function (?:GET|POST|PUT|PATCH|DELETE)\b",
+    request_cue=rf"{_SERVES}|\.(?:query|params|body|headers|cookies|url|files?)\b",
+    server_cue=rf"{_SERVES}|Response\b|\.(?:{'|'.join(sorted(_RESPONSE_MEMBERS))})\(",
     type_by_convention=_type_by_convention,
     sources=Table(
         *flow.FRAMEWORK_SOURCES,
@@ -143,6 +148,7 @@ DIALECT = flow.Dialect(
             "child_process.{spawn,spawnSync,execFile,execFileSync}",
             "all",
             when=_with_shell,
+            needs=r"\bshell\b",
         ),
         Sink(flow.SHELL, "code", "child_process.{spawn,spawnSync,execFile,execFileSync}", "words"),
         Sink(

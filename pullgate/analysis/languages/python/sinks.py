@@ -90,10 +90,21 @@ def _route_parameter(setting: Setting, position: int, verb: str, route: str) -> 
     return flow.INPUT if is_body else ""
 
 
-DIALECT = flow.Dialect(
-    request_cue=r"\b[rR]equest\b|\.(?:route|get|post|put|patch|delete|websocket)\(\s*[\"']/|@\w+\.(?:get|post)\("
+_ROUTE_OR_MEMBER = (
+    r"\.(?:route|api_route|websocket)\(|@[\w.]+\.(?:get|post|put|patch|delete)\("
     r"|\.(?:GET|POST|FILES|META|COOKIES|query_params|path_params|match_info|get_json|recv\w*|get_\w*argument)\b"
-    r"|@(?:api_view|csrf_exempt|\w+_required)|View\b|def (?:get|post|put|patch|delete|create|list|update)\(self, ?\w",
+    r"|@(?:api_view|action|csrf_exempt|\w+_required|require_\w+)"
+)
+_FRAMEWORKS = (
+    "flask|quart|bottle|werkzeug|django|rest_framework|ninja|fastapi|starlette|litestar|sanic|aiohttp|falcon"
+    "|pyramid|tornado|cgi"
+)
+
+DIALECT = flow.Dialect(
+    request_cue=rf"{_ROUTE_OR_MEMBER}|\brequest\b|Request\b|WebSocket\b|FieldStorage"
+    r"|def (?:get|post|put|patch|delete|create|list|update)\(self, ?\w",
+    server_cue=rf"{_ROUTE_OR_MEMBER}|\b(?:{_FRAMEWORKS})\b|View(?:Set)?\b"
+    r"|\brequest\.(?:args|form|values|json|files|get_data)\b",
     divides_paths=True,
     type_by_convention=_type_by_convention,
     sources=Table(
@@ -116,7 +127,7 @@ DIALECT = flow.Dialect(
             "*.{run,call,check_call,check_output,Popen}",
             keywords="args",
             when=_with_shell,
-            needs="shell",
+            needs=r"\bshell[\"']?\s*[=:]",
         ),
         Sink(flow.SHELL, "code", "subprocess.{run,call,check_call,check_output,Popen}", "words"),
         Sink(flow.SHELL, "code", "*.create_subprocess_exec", "words"),
@@ -182,8 +193,8 @@ DIALECT = flow.Dialect(
         ),
     ),
     assigned_sinks=Table(
-        Sink(flow.HTML, "output", flow.RETURN),
-        Sink(flow.HTML, "response", f"{flow.RETURN}.route"),
+        Sink(flow.HTML, "output", flow.RETURN, needs="</[a-z]"),
+        Sink(flow.HTML, "response", f"{flow.RETURN}.route", needs=r"@[\w.]*route\("),
     ),
     sanitizers=Table(
         Sanitizer([flow.SHELL], "{shlex,pipes}.quote shlex.join"),
