@@ -141,12 +141,13 @@ end
 
 local operations = {}
 
--- Stores jobs. Each takes five arguments: id, lane, payload, delay, and a key to delete or ''.
+-- Stores jobs. The first argument is a JSON list with the id, the lane, the delay, and a key to delete or ''
+-- of each. Their payloads follow.
 function operations.enqueue()
   local any_ready = false
-  for i = 2, #ARGV, 5 do
-    local id, lane, payload = ARGV[i], ARGV[i + 1], ARGV[i + 2]
-    local delay, forget = tonumber(ARGV[i + 3]), ARGV[i + 4]
+  for i, job in ipairs(cjson.decode(ARGV[2])) do
+    local id, lane, delay, forget = unpack(job)
+    local payload = ARGV[2 + i]
     -- This comes first, because a full Redis refuses a script only at its first write.
     redis.call('SET', PAYLOAD .. id, payload)
     local is_new = redis.call('HSET', LANES, id, lane) == 1
@@ -168,7 +169,8 @@ end
 
 -- Stores one job as `enqueue` does, unless it is waiting or running.
 function operations.ensure()
-  if redis.call('HEXISTS', LANES, ARGV[2]) == 0 then operations.enqueue() end
+  local id = cjson.decode(ARGV[2])[1][1]
+  if redis.call('HEXISTS', LANES, id) == 0 then operations.enqueue() end
 end
 
 -- Leases jobs. Arguments: the owner, its free slots, the lease's length, then the jobs that it runs.

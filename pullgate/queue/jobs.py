@@ -201,11 +201,12 @@ class Queue:
         return sorted(jobs, key=lambda job: -job.waited_seconds)
 
 
-def _job_arguments(jobs: Iterable[Job]) -> list[Any]:
+def _job_arguments(jobs: Iterable[Job]) -> list[bytes]:
+    """Encode jobs for the script. redis-py takes microseconds for each argument, so they are kept few."""
     now = int(time.time() * 1000)
-    arguments: list[Any] = []
+    details, payloads = [], []
     for job in jobs:
-        payload = serialize_job(job.kind, (job,), {}, None, now, serializer=msgspec.msgpack.encode)
-        lane = f"!{job.lane}" if job.urgent else job.lane
-        arguments += (job.id, lane, payload, int(job.delay * 1000), job.forget)
-    return arguments
+        lane = f"!{job.lane}" if job.urgent else str(job.lane)
+        details.append((job.id, lane, int(job.delay * 1000), job.forget))
+        payloads.append(serialize_job(job.kind, (job,), {}, None, now, serializer=msgspec.msgpack.encode))
+    return [msgspec.json.encode(details), *payloads]

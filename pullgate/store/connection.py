@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from arq.connections import ArqRedis
 from redis.asyncio import BlockingConnectionPool
+from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import RedisError
 
 from pullgate.errors import PullgateError
@@ -17,13 +18,14 @@ from pullgate.store.lua import read_script, run_script
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "pullgate:format"
+REPLY_SECONDS = 5
 _MAX_SOCKET_PATH = 100
 _RAISE_FORMAT = read_script(__file__, "raise_format.lua")
 _POOL_OPTIONS: dict[str, Any] = {
     "max_connections": 64,
     "timeout": 5,
     "socket_connect_timeout": 3,
-    "socket_timeout": 5,
+    "socket_timeout": REPLY_SECONDS,
     # uvloop raises RuntimeError instead of writing to a socket that has just closed. Nothing was sent,
     # so it is safe to try once more on a new connection. No other error is retried.
     "retry_on_error": [RuntimeError],
@@ -43,11 +45,25 @@ class StoreError(PullgateError):
 
 def connect(settings: Settings) -> Redis:
     """Make a client whose replies are bytes. Nothing is sent until the first command."""
+    return ArqRedis(_make_pool(settings, _POOL_OPTIONS))
+
+
+def connect_singly(settings: Settings) -> Redis:
+    """Make a client that sends each command at once, on a connection of its own.
+
+    A pooled client first yields to the event loop, to probe the connection and to time the write. Here the
+    caller must set the time limit, and a command is sent twice if its connection turns out to be closed.
+    """
+    options = {"socket_timeout": None, "retry_on_error": [RuntimeError, RedisConnectionError]}
+    return ArqRedis(_make_pool(settings, _POOL_OPTIONS | options), single_connection_client=True)
+
+
+def _make_pool(settings: Settings, options: dict[str, Any]) -> BlockingConnectionPool:
     if not settings.redis_url:
         path = str(private_socket(settings))
-        return ArqRedis(BlockingConnectionPool.from_url("unix://", path=path, **_POOL_OPTIONS))
+        return BlockingConnectionPool.from_url("unix://", path=path, **options)
     try:
-        pool = BlockingConnectionPool.from_url(settings.redis_url, **_POOL_OPTIONS)
+        pool = BlockingConnectionPool.from_url(settings.redis_url, **options)
     except ValueError:
         raise StoreError(
             "PULLGATE_REDIS_URL is not a Redis URL.", "It starts with redis://, rediss:// or unix://."
@@ -62,7 +78,7 @@ def connect(settings: Settings) -> Redis:
             f"PULLGATE_REDIS_URL has an option that can't be used: {error}.",
             "Options that start with ssl_ need a rediss:// URL.",
         ) from None
-    return ArqRedis(pool)
+    return pool
 
 
 def _check_host_name_with_certificate(options: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from pullgate.store.connection import StoreError
 from pullgate.store.health import check_writable
 from pullgate_service import api, console, git_routes
 from pullgate_service.api.exchange import endpoint
+from pullgate_service.job_batches import JobBatches
 from pullgate_service.metrics import Metrics
 from pullgate_service.webhook import Webhook
 
@@ -33,10 +34,11 @@ def create_app(runtime: Runtime) -> ASGIApp:
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with api.lifespan(app), metrics.sharing():
+        async with api.lifespan(app), metrics.sharing(), contextlib.aclosing(batches):
             yield
 
-    webhook = Webhook(runtime)
+    batches = JobBatches(runtime.settings)
+    webhook = Webhook(runtime, batches)
     metrics = Metrics(runtime, webhook.answers)
     routes = [
         Route("/webhook", webhook, methods=["POST"]),

@@ -4,7 +4,7 @@ A signature can be checked only once the whole body is here, so until then anyon
 """
 
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 MAX_BODY_BYTES = 25 * 1024 * 1024
 """GitHub sends nothing larger."""
@@ -42,19 +42,24 @@ class Uploads:
         """Read a whole body, or raise `BodyTooLarge`, `UploadDropped` or `ClientDisconnect`."""
         if declared_size > MAX_BODY_BYTES:
             raise BodyTooLarge
+        message = await receive()
+        body: bytes = message.get("body", b"")
+        # Most bodies arrive in one piece, and are never held.
+        if 0 < declared_size == len(body):
+            return body
         upload = _Upload()
         self._unfinished[upload] = None
         try:
-            while await self._read_chunk(upload, receive):
+            while self._add_chunk(upload, message):
                 while self._held_bytes > MAX_HELD_BYTES:
                     self._drop(next(each for each in self._unfinished if each.size))
+                message = await receive()
             return b"".join(upload.chunks)
         finally:
             self._drop(upload)
 
-    async def _read_chunk(self, upload: _Upload, receive: Receive) -> bool:
+    def _add_chunk(self, upload: _Upload, message: Message) -> bool:
         """Add the next chunk to an upload, and return whether more will follow."""
-        message = await receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         if upload not in self._unfinished:

@@ -1,6 +1,5 @@
 """Answers `POST /webhook`: it verifies the signature and stores a job, and never calls GitHub."""
 
-import asyncio
 import hmac
 from collections import Counter
 from urllib.parse import quote, unquote_to_bytes
@@ -11,10 +10,11 @@ from redis.exceptions import RedisError
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from pullgate.queue.jobs import Job, Queue
+from pullgate.queue.jobs import Job
 from pullgate.runtime import Runtime
 from pullgate.store.health import describe, explain
 from pullgate_service.events import MalformedEvent, job_for
+from pullgate_service.job_batches import JobBatches
 from pullgate_service.uploads import BodyTooLarge, UploadDropped, Uploads
 
 log = structlog.get_logger()
@@ -31,10 +31,10 @@ class _Rejected(Exception):
 class Webhook:
     """Takes deliveries as a bare ASGI app, because a Request and a Response would double their cost."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, batches: JobBatches) -> None:
         self.answers: Counter[int] = Counter()
         self._runtime = runtime
-        self._batches = _Batches(runtime.queue)
+        self._batches = batches
         self._uploads = Uploads()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -111,43 +111,6 @@ class Webhook:
         raise _Rejected(
             401, "The signature doesn't match. The App and Pullgate must have the same webhook secret."
         )
-
-
-class _Batches:
-    """Lets the requests that arrive while Redis is busy share the next call, and its one fsync."""
-
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
-        self._waiting: list[tuple[Job, asyncio.Future[None]]] = []
-        self._sender: asyncio.Task[None] | None = None
-        self._last_size = 0
-
-    def store(self, job: Job) -> asyncio.Future[None]:
-        """Return a future that ends once Redis has the job, or with the error that prevented it."""
-        stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((job, stored))
-        if self._sender is None or self._sender.done():
-            self._sender = asyncio.create_task(self._send())
-        return stored
-
-    async def _send(self) -> None:
-        while self._waiting:
-            # Send half of the open requests, so that Redis stores one half while we answer the other.
-            size = (len(self._waiting) + self._last_size + 1) // 2
-            batch, self._waiting = self._waiting[:size], self._waiting[size:]
-            self._last_size = len(batch)
-            failure = None
-            try:
-                await self._queue.enqueue(*(job for job, _ in batch))
-            except Exception as error:
-                failure = error
-            for _, stored in batch:
-                if stored.cancelled():
-                    continue
-                if failure:
-                    stored.set_exception(failure)
-                else:
-                    stored.set_result(None)
 
 
 def _form_payload(body: bytes) -> bytes:
