@@ -1,4 +1,4 @@
-"""The operator's settings: each is declared once here, and read as `PULLGATE_<NAME>`."""
+"""Declares the operator's settings. Each is read from the variable `PULLGATE_<NAME>`."""
 
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -35,57 +35,87 @@ class NoticeRoute(NamedTuple):
 
 
 def _about(description: str, *, least: float | None = None, secret: bool = False) -> Meta:
+    """Describe a setting for docs/settings.md. `least` is its minimum, and a `secret` is never shown."""
     return Meta(description=description, ge=least, extra={"secret": secret})
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    app_id: Annotated[str, _about("The App's id. Setup saves it, with the next five")] = ""
+    """Holds the value of every setting. `SettingsSource` reads and checks them."""
+
+    app_id: Annotated[str, _about("The App's id. Setup saves it, with the other credentials")] = ""
     private_key: Annotated[
-        str, _about("The App's PEM key; literal `\\n`, CRLF or base64 wrapping work", secret=True)
+        str,
+        _about("The App's private key as PEM, which may have literal `\\n`s or be in base64", secret=True),
     ] = ""
-    private_key_file: Annotated[str, _about("A file that holds the key instead")] = ""
-    webhook_secret: Annotated[str, _about("Without one, no webhook is accepted", secret=True)] = ""
+    private_key_file: Annotated[str, _about("A file that holds the private key instead")] = ""
+    webhook_secret: Annotated[
+        str, _about("The secret that signs webhooks. Without one, no webhook is accepted", secret=True)
+    ] = ""
     client_id: Annotated[str, _about("The App's client id, for signing in with GitHub")] = ""
-    client_secret: Annotated[str, _about("The App's client secret, likewise", secret=True)] = ""
+    client_secret: Annotated[
+        str, _about("The App's client secret, for signing in with GitHub", secret=True)
+    ] = ""
     previous_webhook_secret: Annotated[
-        str, _about("Also accepted, while the secret is being rotated", secret=True)
+        str, _about("The old webhook secret, which is also accepted during a rotation", secret=True)
     ] = ""
     older_webhook_secrets: Annotated[
-        str, _about("More of those, one on each line. Settings keeps them when it saves twice", secret=True)
+        str, _about("Still older webhook secrets, one on each line. The console fills this in", secret=True)
     ] = ""
     token_source: Annotated[
         Literal["auto", "app", "env", "gh"],
-        _about("`auto` tries `app`, `env`, `gh`; `serve` and `worker` use the last two only when told to"),
+        _about(
+            "Where the GitHub token comes from: `app`, `env` or `gh`. `auto` tries them in that "
+            "order, but in `serve` and `worker` only `app`"
+        ),
     ] = "auto"
-    token_ref: Annotated[str, _about("The variable that `env` reads")] = "GITHUB_TOKEN"
+    token_ref: Annotated[str, _about("The variable that holds the token for the source `env`")] = (
+        "GITHUB_TOKEN"
+    )
     github_api_url: Annotated[
-        str, _about("Enterprise Server: `https://HOST/api/v3`; in Actions, the runner's")
+        str,
+        _about(
+            "GitHub's API. For Enterprise Server, use `https://HOST/api/v3`. In Actions, the default "
+            "is the runner's"
+        ),
     ] = "https://api.github.com"
     redis_url: Annotated[
-        str, _about("`redis://`, `rediss://` or `unix://`; without it, a private server", secret=True)
+        str,
+        _about(
+            "A `redis://`, `rediss://` or `unix://` URL. Without it, Pullgate starts a private Redis",
+            secret=True,
+        ),
     ] = ""
     data_dir: Annotated[
-        str, _about("Credentials and the private server's files; by default the user's data folder")
+        str, _about("The folder for credentials and the private Redis; by default in the user's data folder")
     ] = ""
     cache_dir: Annotated[
-        str, _about("Code fetched through git; by default `cache` in the data directory")
+        str, _about("The folder for fetched code; by default `cache` in the data directory")
     ] = ""
-    cache_mb: Annotated[int, _about("Megabytes that the git cache may take", least=1)] = 5000
-    public_url: Annotated[str, _about("For links, the manifest and sign-in; else the bound address")] = ""
+    cache_mb: Annotated[
+        int, _about("Megabytes that fetched code may take. The least recently used is deleted first", least=1)
+    ] = 5000
+    public_url: Annotated[
+        str,
+        _about("The address at which people and GitHub reach the service; by default the one it listens on"),
+    ] = ""
     allowed_owners: Annotated[
         Names, _about("Accounts to serve, or `*`; by default the App's owner. Others are ignored")
     ] = ()
     operators: Annotated[Names, _about("GitHub logins who may manage keys and settings")] = ()
     approver_permission: Annotated[
-        Literal["write", "admin"], _about("The access to a repository that deciding on its writes takes")
+        Literal["write", "admin"],
+        _about("The access that a person needs to decide on a repository's writes: `write` or `admin`"),
     ] = "write"
     publish: Annotated[Publish | None, _about("Overrides every repository's `review.publish`")] = None
-    observe_only: Annotated[bool, _about("No gate blocks; each says what would have failed")] = False
+    observe_only: Annotated[
+        bool, _about("Lets every pull request pass, with a status that says what would have failed")
+    ] = False
     poll_interval: Annotated[
         float | None, _about("Seconds between sweeps: 60 for `poll`, 300 for `serve`; 0 is off")
     ] = None
     allowed_actions: Annotated[
-        tuple[KeyAction, ...] | None, _about("What agents may ask for: all by default, nothing when empty")
+        tuple[KeyAction, ...] | None,
+        _about("The actions that any key may use: all by default, and none when empty"),
     ] = None
     approval_ttl: Annotated[float, _about("Seconds until a pending write expires", least=0.1)] = 86400
     max_pending: Annotated[int, _about("Pending requests that one key may have", least=1)] = 100
@@ -98,63 +128,96 @@ class Settings(Struct, frozen=True, kw_only=True):
         str, _about("Webhooks by repository or key owner: `acme/*=URL @alice=URL`", secret=True)
     ] = ""
     model_url: Annotated[
-        str, _about("An OpenAI-compatible endpoint or Anthropic's, such as `https://HOST/v1`")
+        str, _about("The model's endpoint, OpenAI-compatible or Anthropic's, such as `https://HOST/v1`")
     ] = ""
     model_api: Annotated[
-        Literal["auto", "openai", "anthropic"], _about("The API that it speaks; `auto` goes by the URL")
+        Literal["auto", "openai", "anthropic"],
+        _about(
+            "The endpoint's API: `openai` or `anthropic`. `auto` takes `anthropic` for its own host, "
+            "or for a URL that ends in `/messages`"
+        ),
     ] = "auto"
     model_name: Annotated[str, _about("The model to ask for")] = ""
-    model_key: Annotated[str, _about("The endpoint's key", secret=True)] = ""
+    model_key: Annotated[str, _about("The endpoint's key, which is sent to that URL only", secret=True)] = ""
     model_repos: Annotated[
         Names, _about("Globs of the repositories whose code the service may send to the model")
     ] = ()
     model_temperature: Annotated[
         str,
-        _about("A number, or `off` to leave it to the endpoint"),
+        _about("The model's temperature, or `off` to leave it to the endpoint"),
         Meta(pattern=r"^(off|[0-9](\.[0-9]+)?)$"),
     ] = "0"
-    model_tools: Annotated[bool, _about("The model may look things up in the repository")] = True
-    model_budget: Annotated[int, _about("Characters of diff sent for one review", least=1000)] = 240_000
+    model_tools: Annotated[bool, _about("Whether the model may look things up in the repository")] = True
+    model_budget: Annotated[
+        int, _about("Characters of diff that the model gets for one review", least=1000)
+    ] = 240_000
     model_chunk: Annotated[
-        int, _about("Characters in a conversation's first request, and again in its look-ups", least=500)
+        int,
+        _about(
+            "Characters in a conversation's first request. Its look-ups may take as many again", least=500
+        ),
     ] = 96_000
-    model_turns: Annotated[int, _about("Requests that one conversation may take", least=1)] = 5
+    model_turns: Annotated[int, _about("Requests that one conversation with the model may take", least=1)] = 5
     model_review_tokens: Annotated[int, _about("Tokens that one review may take", least=1000)] = 1_500_000
     model_daily_tokens: Annotated[
         int, _about("Tokens that one repository may take in a day (UTC); 0 is no limit", least=0)
     ] = 30_000_000
-    model_timeout: Annotated[float, _about("Seconds that one answer may take", least=0.1)] = 120
+    model_timeout: Annotated[float, _about("Seconds that one answer of the model may take", least=0.1)] = 120
     default_repo: Annotated[str, _about("The repository of a tool call that names none")] = ""
-    auto_commit: Annotated[bool, _about("The `pr-create` prompt may tell the agent to commit first")] = False
-    max_diff_chars: Annotated[int, _about("Page size of a diff in a tool's reply", least=1)] = 8000
-    max_file_chars: Annotated[int, _about("Page size of a file in a tool's reply", least=1)] = 12000
-    excerpt_chars: Annotated[int, _about("Length of an excerpt in a tool's reply", least=1)] = 2000
+    auto_commit: Annotated[
+        bool, _about("Whether the `pr-create` prompt may tell the agent to commit first")
+    ] = False
+    max_diff_chars: Annotated[int, _about("Characters of a diff on one page of a tool's reply", least=1)] = (
+        8000
+    )
+    max_file_chars: Annotated[int, _about("Characters of a file on one page of a tool's reply", least=1)] = (
+        12000
+    )
+    excerpt_chars: Annotated[int, _about("Characters in an excerpt in a tool's reply", least=1)] = 2000
     max_comments: Annotated[int, _about("Comments on one page of a tool's reply", least=1)] = 20
     job_timeout: Annotated[float, _about("Seconds that one attempt at a job may take", least=0.1)] = 600
     max_review_records: Annotated[
-        int, _about("Closed pull requests listed, and agents' jobs kept, per repository", least=1)
+        int,
+        _about(
+            "How many closed pull requests, and how many agents' jobs, are kept for a repository", least=1
+        ),
     ] = 50
     concurrency: Annotated[int, _about("Jobs that one worker runs at once", least=1)] = 16
     writes_per_minute: Annotated[
         Annotated[int, Meta(ge=0)] | None,
-        _about("The allowance that paces an installation's comments: 80; on Enterprise Server 0, for none"),
+        _about(
+            "Writes a minute that GitHub allows an installation, by which comments are paced. The "
+            "default is 80, or 0 (no limit) on Enterprise Server"
+        ),
     ] = None
     writes_per_hour: Annotated[
-        Annotated[int, Meta(ge=0)] | None, _about("Likewise for an hour: 500; on Enterprise Server 0")
+        Annotated[int, Meta(ge=0)] | None,
+        _about("The same for an hour. The default is 500, or 0 on Enterprise Server"),
     ] = None
-    max_retries: Annotated[int, _about("Further attempts at a read or a job", least=0)] = 3
-    retry_base: Annotated[float, _about("Seconds before the first retry; it doubles", least=0)] = 0.5
-    retry_max_wait: Annotated[float, _about("The longest pause between attempts", least=0)] = 60
+    max_retries: Annotated[
+        int, _about("How often a failed read, model request or job is tried again", least=0)
+    ] = 3
+    retry_base: Annotated[
+        float, _about("Seconds before the first retry. Each further pause is twice as long", least=0)
+    ] = 0.5
+    retry_max_wait: Annotated[float, _about("Seconds that a pause between attempts may last", least=0)] = 60
     request_timeout: Annotated[float, _about("Seconds that GitHub may take to answer", least=0.01)] = 30
-    log_level: Annotated[Literal["info", "warning", "error"], _about("The least that is logged")] = "info"
-    url: Annotated[str, _about("Where client commands find the service")] = "http://127.0.0.1:8000"
-    key: Annotated[str, _about("The key of client commands", secret=True)] = ""
+    log_level: Annotated[
+        Literal["info", "warning", "error"],
+        _about("The lowest level that is logged: `info`, `warning` or `error`"),
+    ] = "info"
+    url: Annotated[
+        str, _about("The service's address, for commands such as `approvals`, `call` and `mcp`")
+    ] = "http://127.0.0.1:8000"
+    key: Annotated[str, _about("The Pullgate key that those commands use", secret=True)] = ""
 
     def __repr__(self) -> str:
+        # The values are left out, so that no secret reaches a log or a traceback.
         return "Settings(…)"
 
     @property
     def has_app(self) -> bool:
+        """Tell whether a GitHub App's id and private key are both set."""
         return bool(self.app_id and (self.private_key or self.private_key_file))
 
     @property
@@ -176,8 +239,10 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def data_path(self) -> Path:
+        """Return the data directory."""
         if self.data_dir:
             return Path(self.data_dir).expanduser().absolute()
+        # Imported here to keep the start of other commands short.
         import platformdirs
 
         return platformdirs.user_data_path("pullgate")
@@ -191,11 +256,14 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def graphql_url(self) -> str:
+        """Return the address of GitHub's GraphQL API."""
         return self.github_api_url.removesuffix("/v3") + "/graphql"
 
     @property
     def web_url(self) -> str:
+        """Return the address of GitHub's web pages, which is also that of its git host."""
         api = urlsplit(self.github_api_url)
+        # Enterprise Server has its API under a path, while github.com has it on the subdomain `api`.
         host = api.netloc if api.path else api.netloc.removeprefix("api.")
         return f"{api.scheme}://{host}"
 
@@ -217,5 +285,6 @@ class Settings(Struct, frozen=True, kw_only=True):
         return 0 if is_enterprise_server else on_github_com
 
     def backoff(self, attempt: int) -> float:
-        """The pause after the given failed attempt, counted from 1."""
-        return min(self.retry_base * 2.0 ** min(attempt - 1, 30), self.retry_max_wait)
+        """Return the seconds to wait after a failed attempt. Attempts are counted from 1."""
+        doublings = min(attempt - 1, 30)  # The bound keeps the power from overflowing.
+        return min(self.retry_base * 2.0**doublings, self.retry_max_wait)

@@ -20,22 +20,40 @@ PREFIX = "PULLGATE_"
 SAVED_FORMAT = 1
 _MAX_SECONDS = 100 * 365 * 86400
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
-_LISTS = {"allowed_owners", "operators", "allowed_actions", "model_repos"}
-_URLS = ("github_api_url", "public_url", "model_url", "url")
-_ROUTE_MATCH = re.compile(r"@[\w-]+ | [\w*?-]+/[\w.*?-]+ | \*", re.VERBOSE)
-_SWITCHES = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_LIST_SETTINGS = {"allowed_owners", "operators", "allowed_actions", "model_repos"}
+_URL_SETTINGS = ("github_api_url", "public_url", "model_url", "url")
+_ROUTE_MATCH = re.compile(
+    r"""
+      @ [\w-]+                 # the login of a key's owner
+    | [\w*?-]+ / [\w.*?-]+     # a glob over owner/name
+    | \*                       # every repository
+    """,
+    re.VERBOSE,
+)
+_URL_START = re.compile(
+    r"""
+    https?://
+    (?: \[ [\da-f:]+ \] | [\w.-]+ )     # an IPv6 address, or a host
+    (?: : \d+ )?
+    (?: / | $ )
+    """,
+    re.VERBOSE,
+)
+_BOOLEAN_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
 class SettingsError(PullgateError):
+    """A setting's value, or the file of saved settings, can't be used."""
+
     code = "bad_settings"
 
 
 class NewerSettings(SettingsError):
-    pass
+    """A newer release has saved the settings, in a format that this one doesn't know."""
 
 
 class Setting(msgspec.Struct, frozen=True):
-    """One setting as an operator may see it."""
+    """Describes one setting as an operator may see it."""
 
     name: str
     value: str
@@ -43,11 +61,15 @@ class Setting(msgspec.Struct, frozen=True):
     description: str
 
 
-class _Stamped(msgspec.Struct):
+class _FileHeader(msgspec.Struct):
+    """Reads only the format's number, which every version of `settings.json` has."""
+
     format: int
 
 
-class _Saved(_Stamped):
+class _SavedFile(_FileHeader):
+    """Holds `settings.json` in the present format."""
+
     settings: Mapping[str, str | int | float | bool | None]
 
 
@@ -57,72 +79,88 @@ class SettingsSource:
     def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
         self.environ = environ
         self._from_environment = _read_environment(environ)
-        self.path = Settings(data_dir=self._from_environment.get("data_dir", "")).data_path / "settings.json"
-        self._stamp: tuple[int, int] | None = None
+        data_dir = Settings(data_dir=self._from_environment.get("data_dir", "")).data_path
+        self.path = data_dir / "settings.json"
+        self._file_version: tuple[int, int] | None = None
         self._settings: Settings | None = None
         self.superseded: NewerSettings | None = None
         """Set once a newer release has saved the file. Work in hand may finish, and then the process ends."""
 
     def current(self) -> Settings:
+        """Return the settings, and read the saved ones again if their file has changed."""
         try:
             status = self.path.stat()
-            stamp = (status.st_ino, status.st_ctime_ns)
+            file_version = (status.st_ino, status.st_ctime_ns)
         except FileNotFoundError:
-            stamp = None
-        if self._settings is None or stamp != self._stamp:
-            try:
-                self._settings = _convert(self._merged(self._saved()))
-            except SettingsError as error:
-                if self._settings is None:
-                    raise
-                self.superseded = error if isinstance(error, NewerSettings) else None
-                import logging
+            file_version = None
+        if self._settings is not None and file_version == self._file_version:
+            return self._settings
 
-                # A slip in an edit, or an editor caught halfway, must not take a running service down.
-                logging.getLogger(__name__).error("The earlier settings stay in effect. %s", error)
-            self._stamp = stamp
+        try:
+            self._settings = _parse_settings(self._with_environment(self._read_saved()))
+        except SettingsError as error:
+            if self._settings is None:
+                raise
+            self.superseded = error if isinstance(error, NewerSettings) else None
+            # Imported here to keep the start of short commands quick.
+            import logging
+
+            # A slip in an edit, or an editor caught halfway, must not take a running service down.
+            logging.getLogger(__name__).error("The earlier settings stay in effect. %s", error)
+        self._file_version = file_version
         return self._settings
 
     def save(self, **values: str) -> None:
-        """Add to the saved settings, atomically and readable by this user alone. Empty removes one."""
-        saved = {name: value for name, value in (self._saved() | values).items() if value}
-        _convert(self._merged(saved))
+        """Save these settings atomically, for this user's eyes only. An empty value removes one."""
+        saved = {name: value for name, value in (self._read_saved() | values).items() if value}
+        _parse_settings(self._with_environment(saved))  # Raises before anything invalid is saved.
         make_data_dir(self.path.parent)
-        content = msgspec.json.format(msgspec.json.encode(_Saved(SAVED_FORMAT, saved)))
-        replace_synced(self.path, self.path.with_suffix(f".{os.urandom(6).hex()}"), content, 0o600)
+        content = msgspec.json.format(msgspec.json.encode(_SavedFile(SAVED_FORMAT, saved)))
+        temporary = self.path.with_suffix(f".{os.urandom(6).hex()}")
+        replace_synced(self.path, temporary, content, 0o600)
 
     def explain(self) -> list[Setting]:
-        settings, given = self.current(), self._merged(self._saved())
+        """List every setting with its value and its origin. Secrets are hidden."""
+        settings = self.current()
+        given = self._with_environment(self._read_saved())
         rows = []
         for name, field in _FIELDS.items():
-            meta = typing.get_args(field.type)[1]
+            about = typing.get_args(field.type)[1]
             value = self.path.parent if name == "data_dir" else getattr(settings, name)
-            origin = "environment" if name in self._from_environment else "saved"
-            shown = "********" if value and meta.extra["secret"] else _spell(value)
-            rows.append(
-                Setting(variable(name), shown, origin if name in given else "default", meta.description)
-            )
+            shown = "********" if value and about.extra["secret"] else _as_typed(value)
+            if name in self._from_environment:
+                origin = "environment"
+            elif name in given:
+                origin = "saved"
+            else:
+                origin = "default"
+            rows.append(Setting(variable(name), shown, origin, about.description))
         return rows
 
     def misspelt(self) -> dict[str, str]:
-        """Variables that look like settings but are none, each with the one that was probably meant."""
+        """Map each variable that is nearly a setting's name to the one that was probably meant."""
         known = [variable(name) for name in _FIELDS]
-        strangers = [name for name in self.environ if name.startswith(PREFIX) and name not in known]
-        return {
-            name: close[0] for name in strangers if (close := difflib.get_close_matches(name, known, 1, 0.9))
-        }
+        meant = {}
+        for name in self.environ:
+            if name.startswith(PREFIX) and name not in known:
+                close = difflib.get_close_matches(name, known, n=1, cutoff=0.9)
+                if close:
+                    meant[name] = close[0]
+        return meant
 
-    def _merged(self, saved: dict[str, str]) -> dict[str, str]:
+    def _with_environment(self, saved: dict[str, str]) -> dict[str, str]:
+        """Lay the environment's settings over the saved ones."""
+        # A key is used before a key's file, so a saved key would otherwise beat the environment's file.
         if "private_key_file" in self._from_environment:
             saved = {name: value for name, value in saved.items() if name != "private_key"}
         return saved | self._from_environment
 
-    def _saved(self) -> dict[str, str]:
+    def _read_saved(self) -> dict[str, str]:
         try:
             content = json.loads(self.path.read_bytes())
-            if msgspec.convert(content, _Stamped).format > SAVED_FORMAT:
+            if msgspec.convert(content, _FileHeader).format > SAVED_FORMAT:
                 raise NewerSettings(f"{self.path} was saved by a newer Pullgate.", "Upgrade this one.")
-            saved = msgspec.convert(content, _Saved).settings
+            saved = msgspec.convert(content, _SavedFile).settings
         except FileNotFoundError:
             return {}
         except OSError as error:
@@ -133,28 +171,34 @@ class SettingsSource:
 
 
 def load_settings() -> Settings:
+    """Read the settings once, for a command that ends soon."""
     return SettingsSource().current()
 
 
 def variable(name: str) -> str:
+    """Return the name of the environment variable that holds a setting."""
     return PREFIX + name.upper()
 
 
-def _spell(value: object) -> str:
-    """A value as it would be typed."""
+def _as_typed(value: object) -> str:
+    """Write a value as an operator would type it."""
     if isinstance(value, tuple):
         return ",".join(value)
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return "" if value is None else str(value)
 
 
 def make_data_dir(path: Path) -> None:
+    """Create the data directory if it is missing, and make it private to this user."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.chmod(0o700)
 
 
 def is_loopback(host: str) -> bool:
+    """Tell whether a host name or an address means this machine."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -170,8 +214,9 @@ def _read_environment(environ: Mapping[str, str]) -> dict[str, str]:
     return values
 
 
-def _convert(given: Mapping[str, str]) -> Settings:
-    values = {name: _convert_one(name, text) for name, text in given.items()}
+def _parse_settings(given: Mapping[str, str]) -> Settings:
+    """Convert and check the settings that were given as text."""
+    values = {name: _parse_value(name, text) for name, text in given.items()}
     settings = Settings(**values)
     api = urlsplit(settings.github_api_url)
     if api.scheme == "http" and not is_loopback(api.hostname or ""):
@@ -191,25 +236,41 @@ def _is_url(text: str) -> bool:
         port = urlsplit(text).port
     except ValueError:
         return False
-    return port != 0 and bool(re.match(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/|$)", text))
+    return port != 0 and bool(_URL_START.match(text))
 
 
-def _convert_one(name: str, text: str) -> typing.Any:
+def _parse_value(name: str, text: str) -> typing.Any:
+    """Convert one setting's text to its declared type."""
     if name not in _FIELDS:
         raise SettingsError(f"The saved setting {name!r} is unknown.", "Remove it from settings.json.")
-    kind = _FIELDS[name].type
-    if name in _URLS and not _is_url(text):
-        raise SettingsError(f"{variable(name)} is not a URL.", "It starts with https:// or http://.")
-    if typing.get_args(kind)[0] is str:
-        return text.rstrip("/") if name in _URLS else text
+    if name in _URL_SETTINGS:
+        if not _is_url(text):
+            raise SettingsError(f"{variable(name)} is not a URL.", "It starts with https:// or http://.")
+        return text.rstrip("/")
+    annotated_type = _FIELDS[name].type
+    plain_type = typing.get_args(annotated_type)[0]
+    if plain_type is str:
+        return text
+
     lowered = text.lower()
-    raw = lowered.replace(",", " ").split() if name in _LISTS else _SWITCHES.get(lowered, lowered)
+    words: str | list[str] = _BOOLEAN_WORDS.get(lowered, lowered)
+    if name in _LIST_SETTINGS:
+        words = lowered.replace(",", " ").split()
     try:
-        value = msgspec.convert(raw, kind, strict=False)
-        if isinstance(value, float) and not value <= _MAX_SECONDS:
-            raise SettingsError(f"{variable(name)} can't be {text!r}.", "Give seconds, up to 100 years.")
-        return value
+        value = msgspec.convert(words, annotated_type, strict=False)
     except msgspec.ValidationError as error:
-        choices = re.findall(r"'([a-z.-]+)'[],]", str(typing.get_args(kind)[0]))
+        choices = _choices(plain_type)
         hint = f"The choices are {', '.join(choices)}." if choices else ""
         raise SettingsError(f"{variable(name)} can't be {text!r}: {error}.", hint) from None
+    # Every float is a number of seconds. Written this way, the test also refuses NaN.
+    if isinstance(value, float) and not value <= _MAX_SECONDS:
+        raise SettingsError(f"{variable(name)} can't be {text!r}.", "Give seconds, up to 100 years.")
+    return value
+
+
+def _choices(annotation: object) -> list[str]:
+    """List the words that a type's `Literal` allows, also inside a union or a tuple."""
+    arguments = typing.get_args(annotation)
+    if typing.get_origin(annotation) is typing.Literal:
+        return list(arguments)
+    return [choice for argument in arguments for choice in _choices(argument)]

@@ -27,7 +27,7 @@ _PLACE = re.compile(
 
 def describe_failures(workspace: Workspace, failures: Sequence[Failure], room: int) -> tuple[str, int]:
     """Return at most `room` masked characters, and how many files they show. This blocks."""
-    output = "\n".join(line for failure in failures for line in _output(workspace, failure))
+    output = "\n".join(line for failure in failures for line in _quoted_output(workspace, failure))
     parts = [shorten(output, int(room * _OUTPUT_SHARE))]
     room -= len(parts[0])
     places = _places(workspace, failures)
@@ -36,7 +36,8 @@ def describe_failures(workspace: Workspace, failures: Sequence[Failure], room: i
         heading = f"\n\nFile: {shown_path(path)}"
         # The likeliest file gets half of the room, and the next one half of the rest.
         share = room // min(2, len(files) - index) - len(heading)
-        if listing := _around(lines, places[path], share):
+        listing = _list_around(lines, places[path], share)
+        if listing:
             parts.append(heading + listing)
             room -= len(parts[-1])
     return "".join(parts), len(parts) - 1
@@ -60,10 +61,13 @@ def _places(workspace: Workspace, failures: Sequence[Failure]) -> dict[str, list
     only_named = [path for path in named if path not in added]
     ordered = dict.fromkeys([*named_and_changed, *only_named[:_MAX_PLACES], *added])
     allowed = [path for path in ordered if path and paths.is_handwritten(path) and not is_protected(path)]
-    return {
-        path: [*filter(None, named.get(path, ())), *added.get(path, ())][:_MAX_LINES_OF_INTEREST] or [1]
-        for path in allowed[: _MAX_PLACES + _MAX_FILES]
-    }
+    places = {}
+    for path in allowed[: _MAX_PLACES + _MAX_FILES]:
+        # A file that is named without a line has the number 0.
+        named_lines = [number for number in named.get(path, ()) if number]
+        of_interest = [*named_lines, *added.get(path, ())]
+        places[path] = of_interest[:_MAX_LINES_OF_INTEREST] or [1]
+    return places
 
 
 def _paths_meant(logged: str, changed: Sequence[str]) -> Iterator[str]:
@@ -75,7 +79,8 @@ def _paths_meant(logged: str, changed: Sequence[str]) -> Iterator[str]:
     yield from (path for path in changed if path.endswith(ending))
 
 
-def _output(workspace: Workspace, failure: Failure) -> Iterator[str]:
+def _quoted_output(workspace: Workspace, failure: Failure) -> Iterator[str]:
+    """Yield a failure's heading, and then each line of its output behind a bar, which marks it as data."""
     yield one_line(f"Check: {failure.check.title}. Step: {failure.step or 'unknown'}")
     texts = [failure.check.summary]
     for annotation in failure.annotations:
@@ -88,13 +93,19 @@ def _output(workspace: Workspace, failure: Failure) -> Iterator[str]:
             yield "|" + workspace.scrub(line)
 
 
-def _around(lines: Lines, of_interest: Sequence[int], room: int) -> str:
+def _list_around(lines: Lines, of_interest: Sequence[int], room: int) -> str:
     """List as many lines as fit, choosing those nearest to a line of interest."""
     centres = [min(number, len(lines)) for number in of_interest]
+    # Each centre may need the mark of a gap before its lines.
     room -= len("\n~") * len(centres)
-    widening = (centre + way * step for step in range(len(lines)) for centre in centres for way in (-1, 1))
+    nearest_first = (
+        centre + direction * distance
+        for distance in range(len(lines))
+        for centre in centres
+        for direction in (-1, 1)
+    )
     rows: dict[int, str] = {}
-    for number in widening:
+    for number in nearest_first:
         if number in lines and number not in rows:
             row = f"\n{number}|{shorten(lines[number], _MAX_LINE_LENGTH)}"
             room -= len(row)

@@ -1,4 +1,4 @@
-"""fix-ci: why a pull request's checks fail and, with a model, a patch. It never pushes."""
+"""Runs fix-ci: diagnoses a pull request's failing checks, and publishes the result. It never pushes."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ import httpx
 from msgspec.structs import replace
 
 from pullgate.analysis.config import Config
-from pullgate.fix_ci.ci_logs import list_checks, read_failures
+from pullgate.fix_ci.checks import list_checks
+from pullgate.fix_ci.ci_logs import read_failures
 from pullgate.fix_ci.diagnosis import (
     DIAGNOSIS,
     Diagnosis,
@@ -15,7 +16,9 @@ from pullgate.fix_ci.diagnosis import (
     render_suggestions_review,
     unposted_suggestions,
 )
+from pullgate.fix_ci.patch import Patch
 from pullgate.fix_ci.repair import propose_patch
+from pullgate.fix_ci.suggestions import Suggestion
 from pullgate.github.client import GitHub
 from pullgate.github.errors import Forbidden
 from pullgate.github.names import Repo
@@ -30,7 +33,7 @@ from pullgate.review.comments.posting import keep_comment, post_review
 from pullgate.review.config.ignored import unneeded_files
 from pullgate.review.options import ReviewOptions
 
-_PLAIN = ReviewOptions()
+_DEFAULT_OPTIONS = ReviewOptions()
 
 
 async def diagnose(
@@ -38,27 +41,31 @@ async def diagnose(
     http: httpx.AsyncClient,
     pull: Pull,
     *,
-    options: ReviewOptions = _PLAIN,
+    options: ReviewOptions = _DEFAULT_OPTIONS,
     store: UsageStore | None = None,
     any_repository: bool = False,
 ) -> Diagnosis:
-    """Writes nothing. The model is asked if the operator has one for this repository; if it fails, the
-    diagnosis still comes back, with `problem` set. Of `options`, only `adjust` counts.
+    """Find out why the checks fail, and ask the model for a patch if there is one. This writes nothing.
+
+    If the model fails, the diagnosis is still returned, with `problem` set. Of `options`, only `adjust` is
+    used. `any_repository` lets the model be asked even if `PULLGATE_MODEL_REPOS` doesn't list the repository.
     """
-    repo, base = Repo.parse(pull.repo), options.effective_config(github, pull.config_files)
-    ours = base.config.gate.name.lower()
+    repo = Repo.parse(pull.repo)
+    base = options.effective_config(github, pull.config_files)
+    own_check_name = base.config.gate.name.lower()
     listing = await list_checks(github, repo, pull.head.sha)
-    checks = [check for check in listing.checks if check.name.lower() != ours]
+    checks = [check for check in listing.checks if check.name.lower() != own_check_name]
     failures = await read_failures(github, http, repo, checks)
     if listing.warning and not failures:
         # The diagnosis would say that no check is failing, which nobody knows.
         raise Forbidden(listing.warning, status=403)
+    failing_titles = tuple(check.title for check in checks if check.state == "failure")
     diagnosis = Diagnosis(
         repo=pull.repo,
         number=pull.number,
         head=pull.head.sha,
         failures=failures,
-        more_failing=tuple(check.title for check in checks if check.state == "failure")[len(failures) :],
+        more_failing=failing_titles[len(failures) :],
         pending=tuple(check.title for check in checks if check.state == "pending"),
         notes=(listing.warning,) if listing.warning else (),
     )
@@ -77,24 +84,22 @@ async def diagnose(
 
 
 async def publish_diagnosis(
-    github: GitHub, diagnosis: Diagnosis, *, options: ReviewOptions = _PLAIN, approved: bool = False
+    github: GitHub, diagnosis: Diagnosis, *, options: ReviewOptions = _DEFAULT_OPTIONS, approved: bool = False
 ) -> str:
-    """Keeps one comment up to date, and posts the suggestions that aren't there yet. Safe to repeat.
+    """Bring fix-ci's one comment up to date, and post the suggestions that are new. It is safe to repeat.
 
-    Returns the comment's URL. There is none for an outdated head, for checks that never failed, or where
-    `review.publish` forbids comments; `approved` says that a person has agreed to them.
+    Return the comment's URL. It is empty if the head has moved on, if no check has ever failed, or if
+    `review.publish` forbids comments. `approved` says that a person has agreed to them.
     """
     repo = Repo.parse(diagnosis.repo)
     pull = await read_pull(github, repo, diagnosis.number)
     mode = options.effective_config(github, pull.config_files).config.review.publish
-    if pull.head.sha != diagnosis.head or not (mode == "auto" or (approved and mode == "approval")):
+    may_comment = mode == "auto" or (mode == "approval" and approved)
+    if pull.head.sha != diagnosis.head or not may_comment:
         return ""
-    if patch := diagnosis.patch:
-        suggestions = [
-            {"path": each.path, "line": each.line, "body": render_suggestion(each, patch)}
-            | ({"start_line": each.start_line, "start_side": "RIGHT"} if each.start_line < each.line else {})
-            for each in unposted_suggestions(patch, pull)
-        ]
+    patch = diagnosis.patch
+    if patch:
+        suggestions = [_inline_comment(each, patch) for each in unposted_suggestions(patch, pull)]
         text = render_suggestions_review(len(suggestions))
         await post_review(github, repo, pull.number, pull.head.sha, text, suggestions)
     posted = posted_diagnosis(pull)
@@ -103,13 +108,25 @@ async def publish_diagnosis(
     return await keep_comment(github, repo, pull.number, posted, f"{DIAGNOSIS}\n{diagnosis.markdown}")
 
 
+def _inline_comment(suggestion: Suggestion, patch: Patch) -> dict[str, Any]:
+    """Return a suggestion in the form that GitHub takes as part of a review."""
+    comment = {"path": suggestion.path, "line": suggestion.line, "body": render_suggestion(suggestion, patch)}
+    if suggestion.start_line < suggestion.line:
+        comment |= {"start_line": suggestion.start_line, "start_side": "RIGHT"}
+    return comment
+
+
 async def push_arguments(github: GitHub, diagnosis: Diagnosis) -> dict[str, Any] | None:
-    """The patch as a `commit_push`. None without one, or if the branch is a fork's or has moved on."""
+    """Return the patch as arguments for `commit_push`.
+
+    Return None if there is no patch, or if the branch is a fork's or has moved on.
+    """
     if diagnosis.patch is None:
         return None
     pull = await github.get(Repo.parse(diagnosis.repo).path("/pulls/{number}", number=diagnosis.number))
     head = pull["head"]
-    if head["sha"] != diagnosis.head or (head["repo"] or {}).get("id") != pull["base"]["repo"]["id"]:
+    is_fork = (head["repo"] or {}).get("id") != pull["base"]["repo"]["id"]
+    if is_fork or head["sha"] != diagnosis.head:
         return None
     return {
         "repo": diagnosis.repo,

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from pullgate.fix_ci.failure import MAX_LOG_CHARS, log_excerpt
+from pullgate.fix_ci.excerpt import MAX_LOG_CHARS, log_excerpt
 from tests.support.tokens import token
 
 NOISE = [f"collected item number {number}" for number in range(500)]

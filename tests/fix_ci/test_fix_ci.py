@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
-from pullgate.fix_ci import ci_logs
 from pullgate.fix_ci.pipeline import diagnose, publish_diagnosis, push_arguments
 from pullgate.github.connector import Connector
 from pullgate.github.errors import Forbidden, OutcomeUnknown
@@ -81,7 +80,8 @@ async def failing(github, model):
         )
         usual = model.settings | {"model_repos": ("acme/*",), "retry_base": 0, "max_retries": 1}
         connector = Connector(Settings(github_api_url=github.api_url, **usual | settings), http)
-        permissions = ci_logs.PERMISSIONS | {"pull_requests": "write"}
+        reads = dict.fromkeys(("actions", "checks", "contents", "statuses"), "read")
+        permissions = reads | {"pull_requests": "write"}
         permissions.pop(without, None)
         return Job(
             repo, pull, connector.with_token(github.actions_token(repo, permissions=permissions)), http, sent

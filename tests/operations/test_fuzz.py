@@ -22,7 +22,7 @@ from pullgate.discipline.audit.survey import Survey
 from pullgate.discipline.ledger.events import decode_event, log_lines, split_torn
 from pullgate.discipline.ledger.importing import read_list
 from pullgate.errors import PullgateError
-from pullgate.fix_ci.failure import MAX_LOG_CHARS, log_excerpt
+from pullgate.fix_ci.excerpt import MAX_LOG_CHARS, log_excerpt
 from pullgate.github.app_key import load_private_key
 from pullgate.github.names import Repo, parse_pull
 from pullgate.review.commands import parsing as commands

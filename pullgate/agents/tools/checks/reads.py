@@ -14,6 +14,7 @@ from pullgate.agents.tools.paging import cursor_page
 from pullgate.agents.tools.pulls import view
 from pullgate.agents.tools.pulls.merge_rules import required_checks
 from pullgate.fix_ci import ci_logs
+from pullgate.fix_ci.checks import CheckListing
 from pullgate.fix_ci.failure import Failure
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 10
@@ -67,7 +68,7 @@ async def _checks(call: Call, arguments: ChecksArguments) -> Checks:
 
 async def _look(
     repository: Repository, number: int, *, with_expected: bool
-) -> tuple[str, ci_logs.CheckListing, tuple[str, ...]]:
+) -> tuple[str, CheckListing, tuple[str, ...]]:
     """Return the head, its checks, and the names of the required checks that it lacks."""
     entry = await repository.get("/pulls/{number}", number=number)
     listing = await view.list_checks(repository.github, repository.repo, entry["head"]["sha"])
@@ -79,7 +80,7 @@ async def _look(
     return entry["head"]["sha"], listing, expected
 
 
-def _overall_state(listing: ci_logs.CheckListing, expected: tuple[str, ...]) -> CheckState:
+def _overall_state(listing: CheckListing, expected: tuple[str, ...]) -> CheckState:
     worst: CheckState = listing.checks[0].state if listing.checks else "neutral"
     if expected and worst != "failure":
         return "pending"

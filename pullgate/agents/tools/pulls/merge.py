@@ -30,7 +30,7 @@ from pullgate.agents.tools.pulls.merge_rules import (
 )
 from pullgate.agents.tools.pulls.reads import pull_at
 from pullgate.agents.tools.pulls.view import is_from_fork, list_checks, open_pull_entry, shown
-from pullgate.fix_ci.ci_logs import CheckListing
+from pullgate.fix_ci.checks import CheckListing
 from pullgate.github.client import GitHub
 from pullgate.github.errors import Refused, Unavailable
 from pullgate.github.pull import Pull

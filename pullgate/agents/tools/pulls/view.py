@@ -13,7 +13,8 @@ from pullgate.agents.tools.diffs import unified_diff
 from pullgate.agents.tools.issues.reads import Comment, author_of
 from pullgate.analysis.finding import Finding
 from pullgate.analysis.report import FileReport, Verdict
-from pullgate.fix_ci import ci_logs, failure
+from pullgate.fix_ci import checks as commit_checks
+from pullgate.fix_ci import failure
 from pullgate.github.agent_record import AGENT_STATUS
 from pullgate.github.client import GitHub
 from pullgate.github.names import Repo
@@ -128,9 +129,9 @@ def shown(check: failure.Check) -> Check:
     return Check(check.title, state, check.summary, check.url)
 
 
-async def list_checks(github: GitHub, repo: Repo, sha: str) -> ci_logs.CheckListing:
+async def list_checks(github: GitHub, repo: Repo, sha: str) -> commit_checks.CheckListing:
     """List a commit's checks without the status that only names an agent, which would pass for a success."""
-    listing = await ci_logs.list_checks(github, repo, sha)
+    listing = await commit_checks.list_checks(github, repo, sha)
     return listing._replace(checks=tuple(check for check in listing.checks if check.name != AGENT_STATUS))
 
 
