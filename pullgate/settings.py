@@ -145,7 +145,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     model_temperature: Annotated[
         str,
         _about("The model's temperature, or `off` to leave it to the endpoint"),
-        Meta(pattern=r"^(off|[0-9](\.[0-9]+)?)$"),
+        Meta(pattern=r"^(off|[0-9]|[0-9]?\.[0-9]+)$"),
     ] = "0"
     model_tools: Annotated[bool, _about("Whether the model may look things up in the repository")] = True
     model_budget: Annotated[

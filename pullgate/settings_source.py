@@ -249,13 +249,13 @@ def _parse_value(name: str, text: str) -> typing.Any:
         return text.rstrip("/")
     annotated_type = _FIELDS[name].type
     plain_type = typing.get_args(annotated_type)[0]
+    words: str | list[str]
     if plain_type is str:
-        return text
-
-    lowered = text.lower()
-    words: str | list[str] = _BOOLEAN_WORDS.get(lowered, lowered)
-    if name in _LIST_SETTINGS:
-        words = lowered.replace(",", " ").split()
+        words = text
+    elif name in _LIST_SETTINGS:
+        words = text.lower().replace(",", " ").split()
+    else:
+        words = _BOOLEAN_WORDS.get(text.lower(), text.lower())
     try:
         value = msgspec.convert(words, annotated_type, strict=False)
     except msgspec.ValidationError as error:
