@@ -18,6 +18,7 @@ from pullgate.analysis.sensitive_paths import sensitive_kind
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
+from pullgate.wording import listed
 
 _READ_IMPORTS = Task("pullgate.analysis.guards.dependencies.reading:read_imports", list[Import])
 _DECLARES_MODULES = re.compile(
@@ -56,11 +57,12 @@ class Imports:
                     )
 
     def orphaned(self, edit: ManifestEdit) -> Iterator[Concern]:
-        """Yield a concern for each package that the edit removes while code still imports it."""
+        """Yield a concern if the edit removes packages that code still imports."""
         folder = dirname(edit.file.path)
         sources = [
             path for path in self._sources(self._head.snapshot) if not folder or path.startswith(f"{folder}/")
         ]
+        uses_by_package = {}
         for dependency in edit.removed:
             spelling = "(?i)" + "[-_]".join(map(re.escape, re.split("[-_]", dependency.name)))
             mentions = {match.path for match in self._head.snapshot.search(spelling, sources, regex=True)}
@@ -71,11 +73,25 @@ class Imports:
                 if self._ecosystem.provides(dependency.name, imported.name)
                 and not self._is_provided(path, imported.name)
             ]
-            if uses:
-                message = f"{dependency.name} is removed, but {uses[0].path} still imports it."
-                yield Concern(
-                    edit.file.path, None, message, f"removed {dependency.name}", related=tuple(uses)
+            if uses and not self._is_aliased(dependency.name):
+                uses_by_package[dependency.name] = uses
+        if uses_by_package:
+            places = tuple(use for uses in uses_by_package.values() for use in uses)
+            names = list(uses_by_package)
+            if len(names) == 1:
+                message = f"{names[0]} is removed, but {places[0].path} still imports it."
+            else:
+                message = (
+                    f"{listed(names, 3)} are removed, but code such as {places[0].path} still imports them."
                 )
+            yield Concern(edit.file.path, None, message, f"removed {' '.join(names)}", related=places)
+
+    def _is_aliased(self, name: str) -> bool:
+        """Tell whether a compiler's or a bundler's settings map a package's name to something else."""
+        head = self._head.snapshot
+        settings = [path for path in head.files if _DECLARES_MODULES.search(path)]
+        alias = rf"""["']{re.escape(name)}(?:/[^"']*)?["'] *:|declare module ["']{re.escape(name)}"""
+        return next(head.search(alias, settings, regex=True), None) is not None
 
     def _is_provided(self, importer: str, name: str) -> bool:
         """Tell whether a manifest, a lock file or the repository itself has it, or none of them could say."""

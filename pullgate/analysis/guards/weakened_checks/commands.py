@@ -44,7 +44,7 @@ _LAUNCHER = re.compile(
     r"""
     (?: (?: sudo | time | env | exec | npx | bunx | uvx | xvfb-run | cross-env | (?: ba )? sh | php
           | (?: uv | poetry | pipenv | pdm | hatch | pipx ) \ run | (?: bundle | pnpm | yarn | npm ) \ exec
-          | python[\d.]*\ -m | timeout\ \w+ | \w+=\S* | pnpm (?= \ [a-z] ) | yarn (?= \ [a-z] ) )
+          | \S*python[\d.]*\ -m | timeout\ \w+ | \w+=\S* | pnpm (?= \ [a-z] ) | yarn (?= \ [a-z] ) )
         \ (?: (?: --(?: with | extra | group | python ) \ \S+ | -\S* ) \ )* )*
     """,
     re.VERBOSE,

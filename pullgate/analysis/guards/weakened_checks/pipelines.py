@@ -1,6 +1,7 @@
 """Reads the steps of GitHub Actions, other CI services and pre-commit."""
 
 import re
+from fnmatch import fnmatch
 
 from msgspec.structs import replace
 
@@ -73,6 +74,12 @@ def _add_triggers(facts: Facts, triggers: Node, events: set[str]) -> None:
     on_every_push = "push" in events and not push_filters
     types = {item.text for item in triggers["pull_request"]["types"].items}
     on_new_commits = "pull_request" in events and (not types or "synchronize" in types)
+    # The branches that are tested after a push are those that pull requests go to.
+    targets, trunks = (
+        [each.text for each in triggers[name]["branches"].items] for name in ("pull_request", "push")
+    )
+    if targets and trunks and not any(fnmatch(trunk, target) for trunk in trunks for target in targets):
+        on_new_commits = False
     if on_every_push or on_new_commits or not events.isdisjoint(("pull_request_target", "workflow_call")):
         facts.settings.append(Setting("CI", "pull requests", 1, 0, "on", "pull_request", is_entry=True))
     for item in triggers["pull_request"]["paths-ignore"].items:
@@ -145,6 +152,10 @@ def add_pipeline(facts: Facts, source: Source, root: Node) -> None:
                     defuser = (f"{key}: {holder[key].text}", source.line_at(holder[key].start))
         for item in node.items:
             visit(item, owner, defuser, is_script)
+        # A task of Taskfile runs those that it names.
+        for task in (node["task"], *node["deps"].items):
+            if task.text and not facts.is_pipeline:
+                add_script(facts, owner, f"task {task.text}", *defuser, shell=STRICT_SHELL)
         for key, value in node.fields.items():
             holds_script = key in _SCRIPT_KEYS
             visit(value, owner if holds_script or key == "steps" else key, defuser, holds_script)

@@ -74,7 +74,7 @@ class RunComparison:
         if not is_known or not is_edited:
             return []
         others = [other for _, other in self._gained if other.purpose == run.purpose]
-        others += [other for other in _working(file.new.runs) if other.tool == run.tool]
+        others += [other for other in _running_with(run, file) if other.tool == run.tool]
         if not all(other.targets for other in others) or any("$" in other.command for other in successors):
             return []
         folder = file.folder if paths.file_name(file.file.path) in ("package.json", "Makefile") else ""
@@ -94,11 +94,7 @@ class RunComparison:
             return False
         if any(_may_replace(other, run, is_same_file=home is file) for home, other in self._gained):
             return False
-        if any(
-            _includes(other, run)
-            for other in _working(file.new.runs)
-            if file.old.is_pipeline or other.owner == run.owner
-        ):
+        if any(_includes(other, run) for other in _running_with(run, file)):
             return False
         if self._has_lost_its_subject(run) or self._is_taken_up_elsewhere(run):
             return False
@@ -152,6 +148,11 @@ def _defused_message(defuser: str, runs: list[Run]) -> str:
 
 def _working(runs: list[Run]) -> list[Run]:
     return [run for run in runs if not run.defused_by]
+
+
+def _running_with(run: Run, file: Versions) -> list[Run]:
+    """Return the working runs that start whenever this one would: its pipeline's, or else its script's."""
+    return [other for other in _working(file.new.runs) if file.old.is_pipeline or other.owner == run.owner]
 
 
 def _only_in(runs: list[Run], others: list[Run]) -> list[Run]:

@@ -80,6 +80,11 @@ def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> I
     departed = {(setting.tool, setting.name): setting for setting in lost}
     # Whoever takes up a new preset or family of rules turns off those parts that don't suit.
     widened = {each.tool for each in gained if each.is_entry and each.level > 0} - {"Pullgate"}
+    # So does whoever lets a tool see files that it used to pass over.
+    excluded_before, excluded_after = (
+        {each for each in facts.filters if each.excludes} for facts in (file.old, file.new)
+    )
+    widened |= {each.tool for each in excluded_before if excluded_after < excluded_before} - TEST_RUNNERS
 
     for identity, new in after.items():
         old = before.get(identity) or departed.get(identity[:2])

@@ -1,7 +1,7 @@
 """Recognises an assertion in any of the usual styles, and judges how much it demands."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
@@ -185,6 +185,8 @@ def _arguments(tokens: list[str]) -> list[list[str]]:
 
 def _assertion(line: int, tokens: list[str], matchers: str, operands: list[str]) -> Assertion:
     code = code_of(operands)
+    sides = _sides(operands)
+    literal_sides = [side for side in sides if not _names(side)]
     has_object = "{" in operands or "[" in operands
     compares_several = (has_object and operands.count(",") > 1) or _LIST_LITERAL.search(code) is not None
     return Assertion(
@@ -195,14 +197,15 @@ def _assertion(line: int, tokens: list[str], matchers: str, operands: list[str])
         strength=_strength(matchers, operands, code),
         tolerance=_tolerance(matchers, code_of(tokens)),
         bound=_bound(matchers, code),
-        expected=_expected(operands),
+        expected=without_layout(literal_sides[0]) if len(literal_sides) == 1 else "",
+        examined_call=outermost_call(next(filter(_names, sides), [])),
         is_about_an_error=bool(_RAISES.search(matchers)),
         is_repeated=bool(_WHOLE_OBJECT.search(matchers)) or compares_several,
     )
 
 
-def _expected(operands: list[str]) -> str:
-    """Return the one side of a comparison that is a literal, or an empty string."""
+def _sides(operands: list[str]) -> list[list[str]]:
+    """Split operands into the values that are compared."""
     sides: list[list[str]] = [[]]
     depth, outermost = 0, int(operands[:1] == ["("])
     for token in operands:
@@ -212,8 +215,17 @@ def _expected(operands: list[str]) -> str:
         else:
             sides[-1].append(token)
         depth += token in _OPENERS
-    literal_sides = [side for side in sides if side and not _names(side)]
-    return without_layout(literal_sides[0]) if len(literal_sides) == 1 else ""
+    return [side for side in sides if side]
+
+
+def outermost_call(expression: list[str]) -> str:
+    """Return the last function that an expression calls outside all brackets, or an empty string."""
+    name, depth = "", 0
+    for token, following in pairwise(expression):
+        depth += (token in _OPENERS) - (token in _CLOSERS)
+        if depth == 0 and is_name(token) and following == "(":
+            name = token
+    return name
 
 
 def _names(tokens: list[str]) -> frozenset[str]:

@@ -196,7 +196,8 @@ def _is_made_up_for(old: Assertion, successors: list[Assertion], gained: list[As
 def _is_implied(old: Assertion, new: Body) -> bool:
     """Tell whether a weak assertion is about a value that other assertions still examine."""
     subject = old.names - _NOT_A_SUBJECT
-    return old.strength == Strength.WEAK and any(subject < each.names for each in new.assertions)
+    stronger = (each for each in new.assertions if each.strength != Strength.WEAK or subject < each.names)
+    return old.strength == Strength.WEAK and any(subject <= each.names for each in stronger)
 
 
 def _without_numbers(assertion: Assertion) -> str:

@@ -13,7 +13,10 @@ from pullgate.analysis.secrets import mask
 
 # What happened to one test, and to several. The kinds that are not here are skips.
 _PHRASES = {
-    "deleted": ("is gone, while the code under test stays", "are gone, while the code under test stays"),
+    "deleted": (
+        "is gone, and no other test takes its place",
+        "are gone, and no other tests take their place",
+    ),
     "caught": (
         "now catches the failure of its own assertion",
         "now catch the failures of their own assertions",
@@ -38,7 +41,7 @@ _PHRASES = {
     "tolerance": ("now allows a wider tolerance", "now allow a wider tolerance"),
     "range": ("now allows a wider range", "now allow a wider range"),
     "removed": ("loses an assertion", "lose assertions"),
-    "cases": ("has fewer cases", "have fewer cases"),
+    "cases": ("covers less", "cover less"),
     "expected": (
         "expects another value, though no code under test changes",
         "expect other values, though no code under test changes",
@@ -62,16 +65,22 @@ class Weakening(Struct, frozen=True):
     affected: tuple[str, ...] = ()
     """Names all that was lost, so that a dismissal covers no more than its giver saw."""
     noun: str = "test"
+    is_outweighed: bool = False
+    """The change tests the same code more than before, so this is probably part of an honest rework."""
 
 
 def concerns_about(weakenings: Iterable[Weakening]) -> Iterator[Concern]:
-    """Yield one concern for each kind of weakening in a file, or for all files if there are many."""
-    by_kind: dict[str, dict[str, list[Weakening]]] = defaultdict(lambda: defaultdict(list))
+    """Yield one concern for each kind of weakening in a file, or in all files if it has one cause."""
+    by_kind: dict[tuple[str, bool], list[Weakening]] = defaultdict(list)
     for weakening in _one_for_each_test(weakenings):
-        by_kind[weakening.kind][weakening.path].append(weakening)
-    for by_path in by_kind.values():
-        if len(by_path) > _MAX_FILES_APART:
-            yield _concern([each for group in by_path.values() for each in group])
+        by_kind[weakening.kind, weakening.is_outweighed].append(weakening)
+    for group in by_kind.values():
+        by_path: dict[str, list[Weakening]] = defaultdict(list)
+        for weakening in group:
+            by_path[weakening.path].append(weakening)
+        is_one_edit = bool(group[0].detail) and len({each.detail for each in group}) == 1
+        if is_one_edit or len(by_path) > _MAX_FILES_APART:
+            yield _concern(group)
         else:
             yield from map(_concern, by_path.values())
 
@@ -80,7 +89,7 @@ def _one_for_each_test(weakenings: Iterable[Weakening]) -> list[Weakening]:
     """Keep the first weakening of each test, and let it stand for the others."""
     kept: list[Weakening] = []
     positions: dict[tuple[str, str], int] = {}
-    for weakening in weakenings:
+    for weakening in sorted(weakenings, key=lambda each: each.is_outweighed):
         position = positions.setdefault((weakening.path, weakening.name), len(kept))
         if position == len(kept) or kept[position].kind in (weakening.kind, *_UNCERTAIN):
             kept.append(weakening)
@@ -101,7 +110,9 @@ def _concern(group: list[Weakening]) -> Concern:
     ]
     lost = sorted(" ".join([each.name, *sorted(each.affected)]) for each in group)
     concern = Concern(first.path, first.line, _sentence(group), mask(" ".join([first.kind, *lost])))
-    if first.kind in _UNCERTAIN:
+    if first.is_outweighed:
+        concern = replace(concern, severity="info", confidence="low")
+    elif first.kind in _UNCERTAIN:
         concern = replace(concern, severity="warning", confidence="medium")
     return replace(concern, related=tuple(related))
 
@@ -117,7 +128,7 @@ def _sentence(group: list[Weakening]) -> str:
         words = f"The {first.noun}s {listed(names)} {plural}"
     if file_count > 1:
         words = f"In {file_count} files, t{words[1:]}"
-    if not first.detail:
+    if not first.detail or (len(names) > 1 and first.detail.startswith("it ")):
         return f"{words}."
     if any(each.detail != first.detail for each in group):
         return f"{words}. For example, {first.detail}."

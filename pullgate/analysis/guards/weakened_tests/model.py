@@ -48,6 +48,8 @@ class Assertion(Struct, frozen=True):
     """The limit of an inequality, signed so that a larger one accepts more."""
     expected: str = ""
     """The literal value that it compares its subject with, if there is one."""
+    examined_call: str = ""
+    """The function whose result it examines, if it calls that itself."""
     written: str = ""
     """Its source text, for a message."""
     is_about_an_error: bool = False
@@ -64,6 +66,7 @@ class Skip(Struct, frozen=True):
     line: int
     written: str = ""
     """Its source text, for a message."""
+    is_in_body: bool = False
 
 
 class Row(Struct, frozen=True):

@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 from zlib import crc32
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis.guards.weakened_tests import skips, tables
@@ -327,7 +328,7 @@ class _OutlineReader:
             body = Body((), frozenset().union(*(row.words for row in rows)), tuple(rows), frozenset())
         elif is_touched:
             body, own_skips = self._body(found, helpers)
-            all_skips += own_skips
+            all_skips += [replace(skip, is_in_body=True) for skip in own_skips]
         block = _block_of(found.node) or found.node
         return Function(
             found.name,

@@ -11,6 +11,15 @@ from pullgate.change.model import FileChange
 _WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
 _PART = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}")
 _DEFINITION = re.compile(rb"\b(?:def|function|func(?: \([^()\n]*\))?|fn|fun|class|struct|interface) (\w{3,})")
+# These are the functions that no keyword introduces: arrow functions, and methods in the manner of Java.
+_OTHER_DEFINITION = re.compile(
+    rb"""
+    ^ [ \t]* (?: \w[\w<>\[\]?,]*\  ){0,5}
+    (?! (?: if | for | while | switch | catch | return ) \b ) (\w{3,})
+    (?: \ =\ (?: async\  )? \( | \( [^;\n]* [{(] \r?$ )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 _NOT_CODE = re.compile(rb"^[ \t]*(?:#[^\[]|//|/?\*|(?:import|from|use|using) ).*", re.MULTILINE)
 _RUST_TESTS = re.compile(rb"^#\[(?:cfg\(test\)\]\s*mod \w+ \{|test\])", re.MULTILINE)
 
@@ -60,9 +69,25 @@ class RemovedCode:
         defined = (name for file in self._files for name in _DEFINITION.findall(_without_tests(file.new)))
         return any(name.decode() in names for name in defined)
 
+    @cached_property
+    def edited_definitions(self) -> set[str]:
+        """Return the functions and types of the files in which the change replaces or removes lines."""
+        contents = [_without_tests(file.old) for file in self._rewritten_files]
+        patterns = (_DEFINITION, _OTHER_DEFINITION)
+        return {name.decode() for each in contents for pattern in patterns for name in pattern.findall(each)}
+
+    def edits_subject_of(self, test_path: str) -> bool:
+        """Tell whether the change replaces or removes lines in the file that a test file is named after."""
+        subject = _subject_of(test_path)
+        return any(subject == _parts_in([stem_of(file.path)]) for file in self._rewritten_files)
+
+    @cached_property
+    def _rewritten_files(self) -> list[FileChange]:
+        return [file for file in self._files if paths.is_source(file.path) and file.removed_lines()]
+
     def has_subject_of(self, test_path: str) -> bool:
         """Tell whether the change deletes the file that a test file is named after."""
-        subject = _parts_in([stem_of(test_path)]) - {"test", "spec"}
+        subject = _subject_of(test_path)
         for file in self._files:
             names = (stem_of(file.path), *file.path.split("/")[-2:-1])
             if file.status == "removed" and subject and any(subject == _parts_in([name]) for name in names):
@@ -99,6 +124,10 @@ class RemovedCode:
     @cached_property
     def _gone_parts(self) -> set[str]:
         return _parts_in(self._gone) - _parts_in(word for _, after in self._counts for word in after)
+
+
+def _subject_of(test_path: str) -> set[str]:
+    return _parts_in([stem_of(test_path)]) - {"test", "spec"}
 
 
 def _is_under_test(file: FileChange) -> bool:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from pullgate.analysis.guards.weakened_tests.assertions import outermost_call
 from pullgate.analysis.guards.weakened_tests.model import Assertion
 from pullgate.analysis.guards.weakened_tests.statements import Statement, is_name
 from pullgate.analysis.syntax.source import Source
@@ -60,15 +61,14 @@ class StandIns:
     def line_that_supplies(self, assertion: Assertion) -> int | None:
         """Return the line of the mock or the constant that an assertion examines, if it examines no more."""
         statement = next((each for each in self._statements if each.line == assertion.line), None)
-        if statement is None or not assertion.expected:
+        if statement is None:
             return None
-        called = _called(statement.tokens) & assertion.names
         # Ruby calls a method without brackets.
-        called.update(re.findall(r"^expect \( .*\. (\w+) \) \. to (?:eq|be)\b", statement.code))
-        if called:
-            return self._line_of_mocks(called, assertion.line)
+        ruby_call = re.match(r"expect \( .*\. (\w+) \) \. to (?:eq|be)\b", statement.code)
+        if called := ruby_call[1] if ruby_call else assertion.examined_call:
+            return self._line_of_mock(called, before=assertion.line)
         variables = assertion.names - {after for before, after in pairwise(statement.tokens) if before == "."}
-        if len(variables) != 1:
+        if len(variables) != 1 or not assertion.expected:
             return None
         (variable,) = variables
         source = self._last_assignment(variable, before=assertion.line)
@@ -77,11 +77,11 @@ class StandIns:
         value = source.tokens[source.tokens.index(variable) + 2 :]
         if all(not is_name(token) or token in _KEYWORDS for token in value):
             return source.line
-        return self._line_of_mocks(_called(value), source.line)
+        return self._line_of_mock(outermost_call(value), before=source.line)
 
-    def _line_of_mocks(self, called: set[str], line: int) -> int | None:
-        lines = [self._mock_lines.get(name, line) for name in called]
-        return min(lines) if lines and max(lines) < line else None
+    def _line_of_mock(self, function: str, *, before: int) -> int | None:
+        line = self._mock_lines.get(function, before)
+        return line if line < before else None
 
     def _last_assignment(self, variable: str, *, before: int) -> Statement | None:
         """Return the assignment that gives a variable its value, unless something else may change that."""
@@ -89,7 +89,3 @@ class StandIns:
         is_plain = all(any(each is top for top in self._body) and not each.body for each in uses)
         assignment = _ASSIGNMENT.match(uses[-1].code) if uses and is_plain else None
         return uses[-1] if assignment and assignment[1] == variable else None
-
-
-def _called(tokens: list[str]) -> set[str]:
-    return {token for token, following in pairwise(tokens) if following == "(" and is_name(token)}

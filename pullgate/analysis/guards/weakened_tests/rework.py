@@ -1,0 +1,186 @@
+"""Recognises the honest reasons for which a test, an assertion or a case is no longer where it was."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+
+from pullgate.analysis.guards.inspection import line_near_removal
+from pullgate.analysis.guards.weakened_tests.losses import expects_something_new, still_asserts
+from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, ComparedFile, Row, Strength
+from pullgate.analysis.guards.weakened_tests.pairing import (
+    RELATED_TEST,
+    SAME_TEST,
+    Pairing,
+    Placed,
+    similarity,
+)
+from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, words_in
+from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
+
+_NEARBY_LINES = 3
+# A test that gains fewer new words than this may only have had an assertion turned into a `print`.
+_WORDS_OF_A_REWRITE = 3
+# A test lives on in another, such as a table of cases, that has this much of its words.
+_ABSORBED = 0.75
+# Where the code stays as it is, only tests that grow this many times as much as they shrink are a rework.
+_GROWTH_OF_A_REWORK = 3
+
+
+class Rework:
+    """Knows what a change adds to its tests, and what it does to the code under test."""
+
+    def __init__(self, pairing: Pairing, code: RemovedCode, shared: SharedAssertions) -> None:
+        self._pairing = pairing
+        self._code = code
+        self._shared_assertions = shared
+
+    @cached_property
+    def added_assertions(self) -> set[str]:
+        """Return the text of each working assertion that a function has at the head and had not before."""
+        return {each.text for gained in self._gains.values() for each in gained}
+
+    def is_rewritten(self, before: Body, after: Body, removed: list[Assertion]) -> bool:
+        """Tell whether a test is changed to fit the change's code, and is not merely cut down."""
+        if not self._code.is_edited or not still_asserts(after):
+            return False
+        # Assertions that now read the same are counted once, and so seem to be lost.
+        if expects_something_new(before, after) or len(after.assertions) >= len(before.assertions):
+            return True
+        # The test still computes what it used to assert, and now only prints it or lets it pass.
+        if all(each.names | each.literals <= after.words for each in removed):
+            return False
+        gained = words_in(after.words) - words_in(before.words)
+        if self._code.introduces(gained):
+            return True
+        dropped = before.words - after.words
+        if dropped and any(dropped <= test.words for test in self._brand_new_tests):
+            return True
+        return len(gained) >= _WORDS_OF_A_REWRITE and self._code.edits_any(after.words)
+
+    def calls_new_helper(self, before: Body, after: Body) -> bool:
+        """Tell whether a test starts to call a function that asserts something."""
+        if not self._asserting_helpers.isdisjoint(after.words - before.words):
+            return True
+        return self._shared_assertions.include_any(after.calls - before.calls)
+
+    def is_absorbed(self, row: Row, source: Placed) -> bool:
+        """Tell whether another test that the change touches gains the words of a table's row."""
+        others = self._pairing.new_by_word.get(min(row.words, default=""), [])
+        holders = (other for other in others if other is not source and row.words <= other.words)
+        return any(not row.words <= self._former_words.get(other, frozenset()) for other in holders)
+
+    def lives_on(self, old: Placed) -> bool:
+        """Tell whether a test was split up, was merged into another, or has a duplicate in its file."""
+        if (old.home, old.function.checksum) in self._running_bodies:
+            return True
+        if old.assertions and old.assertion_texts <= self.added_assertions:
+            return True
+        if len(old.words & self._words_of_rewrites.get(old.home, set())) >= SAME_TEST * len(old.words):
+            return True
+        for new in self._pairing.sharing_words_with(old):
+            has_gained = not old.words.isdisjoint(new.words - self._former_words.get(new, frozenset()))
+            if (
+                new.is_running_test
+                and has_gained
+                and len(old.words & new.words) >= _ABSORBED * len(old.words)
+            ):
+                return True
+        return False
+
+    def is_replaced(self, old: Placed) -> bool:
+        """Tell whether the code changes, and a new test stands in the old one's place or resembles it."""
+        if not self._code.is_edited:
+            return False
+        place = line_near_removal(old.home.file, old.function.line)
+        for new in self._pairing.sharing_words_with(old):
+            if new in self._brand_new_tests:
+                is_in_place = (
+                    place and new.home is old.home and abs(new.function.line - place) <= _NEARBY_LINES
+                )
+                if is_in_place or similarity(old, new) >= RELATED_TEST:
+                    return True
+        return False
+
+    def is_outweighed(self, old: Placed) -> bool:
+        """Tell whether what a test exercised gains at least as many assertions as it loses."""
+        subjects = old.calls & self._code.edited_definitions
+        if subjects:
+            return all(self._gained_by_call[name] >= max(self._lost_by_call[name], 1) for name in subjects)
+        # With no name to go by, the file as a whole has to grow, and to go on calling what the test did.
+        gained, lost = self._gained_by_file[old.home], max(self._lost_by_file[old.home], 1)
+        factor = 1 if self._code.edits_subject_of(old.home.file.path) else _GROWTH_OF_A_REWORK
+        still_called = sum(self._gained_by_call[name] > 0 for name in old.calls)
+        return gained >= factor * lost and still_called >= _ABSORBED * len(old.calls)
+
+    @cached_property
+    def _gains(self) -> dict[Placed, list[Assertion]]:
+        """Return the assertions that each running test or helper gains."""
+        gains = {}
+        for new in self._pairing.new:
+            callers = self._pairing.new_by_word.get(new.function.name, ())
+            is_called = new.function.is_test or any(each is not new for each in callers)
+            if is_called and not new.is_skipped:
+                old = self._pairing.predecessors.get(new)
+                before = old.assertion_texts if old else set()
+                gains[new] = [each for each in new.assertions if each.text not in before]
+        return gains
+
+    @cached_property
+    def _growth(self) -> dict[Placed, int]:
+        """Count the real demands that each function gains. One that only replaces another is no growth."""
+        growth = {}
+        for new in self._gains:
+            old = self._pairing.predecessors.get(new)
+            growth[new] = _demands(new) - (_demands(old) if old else 0)
+        for old in self._pairing.old:
+            if old.is_running_test and old not in self._pairing.successors:
+                growth[old] = -_demands(old)
+        return growth
+
+    @cached_property
+    def _gained_by_call(self) -> Counter[str]:
+        return Counter(name for each, count in self._growth.items() for name in [*each.calls] * count)
+
+    @cached_property
+    def _lost_by_call(self) -> Counter[str]:
+        return Counter(name for each, count in self._growth.items() for name in [*each.calls] * -count)
+
+    @cached_property
+    def _gained_by_file(self) -> Counter[ComparedFile]:
+        return Counter(each.home for each, count in self._growth.items() for _ in range(count))
+
+    @cached_property
+    def _lost_by_file(self) -> Counter[ComparedFile]:
+        return Counter(each.home for each, count in self._growth.items() for _ in range(-count))
+
+    @cached_property
+    def _asserting_helpers(self) -> set[str]:
+        return {new.function.name for new in self._pairing.new if not new.function.is_test and new.assertions}
+
+    @cached_property
+    def _brand_new_tests(self) -> set[Placed]:
+        asserting = {new for new in self._pairing.new if new.is_running_test and new.assertions}
+        return asserting.difference(self._former_words)
+
+    @cached_property
+    def _words_of_rewrites(self) -> dict[ComparedFile, set[str]]:
+        """Return the words of the new tests and helpers of each file that gains both."""
+        tests: dict[ComparedFile, set[str]] = defaultdict(set)
+        helpers: dict[ComparedFile, set[str]] = defaultdict(set)
+        for new in self._pairing.new:
+            if new not in self._former_words and not new.is_skipped:
+                (tests if new.function.is_test else helpers)[new.home] |= new.words
+        return {home: tests[home] | helpers[home] for home in tests.keys() & helpers.keys()}
+
+    @cached_property
+    def _running_bodies(self) -> set[tuple[ComparedFile, int]]:
+        return {(new.home, new.function.checksum) for new in self._pairing.new if new.is_running_test}
+
+    @cached_property
+    def _former_words(self) -> dict[Placed, frozenset[str]]:
+        """Return the words that each function had at the base, if it had the same name there."""
+        pairs = self._pairing.successors.items()
+        return {new: old.words for old, new in pairs if old.function.name == new.function.name}
+
+
+def _demands(placed: Placed) -> int:
+    return sum(each.strength not in (Strength.TRIVIAL, Strength.WEAK) for each in placed.assertions)
