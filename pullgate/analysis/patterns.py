@@ -1,6 +1,6 @@
 """Compiles and runs RE2 patterns over bytes. They take linear time whatever a file holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,15 @@ def byte_options() -> Any:
 def compiled(pattern: str) -> Any:
     """Compile one of our own patterns when it is first needed."""
     return re2.compile(pattern.encode(), byte_options())
+
+
+def compiled_set(patterns: Iterable[str]) -> Any:
+    """Compile patterns together. The result's `Match` gives the indexes of those that occur, or None."""
+    together = re2.Set.SearchSet(byte_options())
+    for pattern in patterns:
+        together.Add(pattern.encode())
+    together.Compile()
+    return together
 
 
 def matches(pattern: str, data: bytes) -> Iterator[Any]:

@@ -8,7 +8,9 @@ from pullgate.analysis.rules import (
     injections,
     leftovers,
     misuse,
+    pitfalls,
     security,
+    values,
     workflows,
 )
 
@@ -19,6 +21,8 @@ RULES: tuple[Rule, ...] = (
     *bugs.RULES,
     *control_flow.RULES,
     *misuse.RULES,
+    *values.RULES,
+    *pitfalls.RULES,
     *leftovers.RULES,
     *workflows.RULES,
 )

@@ -17,7 +17,7 @@ from pullgate.analysis.syntax.suppression import silencing_line
 
 # How often a file hears of one rule. Each injection into code, a command or a query is its own hole.
 _MAX_COMMENTS = 3
-_OWN_LIMITS = {"swallowed-error": 1} | dict.fromkeys(
+_OWN_LIMITS = {"swallowed-error": 1, "not-portable": 1, "missing-timeout": 1} | dict.fromkeys(
     (
         "eval-usage",
         "shell-injection",

@@ -6,12 +6,13 @@ Searching the text for a word and asking the tree what stands there is far cheap
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from typing import Any
 
 from msgspec import Struct
 from tree_sitter import Node
 
 from pullgate.analysis.finding import Severity
-from pullgate.analysis.patterns import compiled
+from pullgate.analysis.patterns import compiled, compiled_set
 from pullgate.analysis.syntax.source import Match, Source
 
 _CALL = re.compile(r"(?:^|_)(?:call|invocation|object_creation|new)(?:_expression)?$")
@@ -32,6 +33,8 @@ class Call(Struct, frozen=True):
 
 Check = Callable[[Source, Node], Match | None]
 CallCheck = Callable[[Source, Call], Match | None]
+Gate = Callable[[Source, int], object]
+"""Rules out the match at an offset by the text alone, so that the file need not be parsed for it."""
 
 
 class Checker:
@@ -39,7 +42,7 @@ class Checker:
 
     def __init__(self) -> None:
         self._by_word: dict[bytes, list[Check]] = {}
-        self._by_pattern: list[tuple[str, Check]] = []
+        self._by_pattern: list[tuple[str, Gate | None, Check]] = []
 
     def on_word(self, words: str) -> Callable[[Check], Check]:
         """Register a check for each token that is one of the words, outside comments and strings."""
@@ -60,11 +63,11 @@ class Checker:
 
         return register
 
-    def on_pattern(self, pattern: str) -> Callable[[Check], Check]:
+    def on_pattern(self, pattern: str, where: Gate | None = None) -> Callable[[Check], Check]:
         """Register a check for the smallest node at the first non-blank of each match of an RE2 pattern."""
 
         def register(check: Check) -> Check:
-            self._by_pattern.append((pattern, check))
+            self._by_pattern.append((pattern, where, check))
             return check
 
         return register
@@ -73,10 +76,13 @@ class Checker:
         """Run each check wherever its word or pattern occurs. A file without any is not parsed."""
         # `part` is the tree of a piece of the file that is in another language, such as a Dockerfile's `RUN`.
         bounds = part.byte_range if part else (0, len(source.text))
-        for pattern, check in self._by_pattern:
+        for index in sorted(self._all_patterns.Match(source.text[slice(*bounds)]) or ()):
+            pattern, where, check = self._by_pattern[index]
             previous = None
             for found in compiled(pattern).finditer(source.text, *bounds):
                 start = found.end() - len(found.group().lstrip())
+                if where and not where(source, start):
+                    continue
                 node = (part or source.root).descendant_for_byte_range(start, start + 1)
                 if node and node != previous and "comment" not in node.type:
                     yield from filter(None, [check(source, node)])
@@ -89,11 +95,11 @@ class Checker:
             if node and node.byte_range == span and node.type not in _PROSE:
                 yield from filter(None, (check(source, node) for check in self._by_word[found.group()]))
 
-    def on_call_like(self, pattern: str) -> Callable[[CallCheck], CallCheck]:
+    def on_call_like(self, pattern: str, where: Gate | None = None) -> Callable[[CallCheck], CallCheck]:
         """Register a check for each call whose name is the first word of a match. This suits common names."""
 
         def register(check: CallCheck) -> CallCheck:
-            self.on_pattern(pattern)(
+            self.on_pattern(pattern, where)(
                 lambda source, name: check(source, call) if (call := call_of(name)) else None
             )
             return check
@@ -101,8 +107,18 @@ class Checker:
         return register
 
     @cached_property
+    def _all_patterns(self) -> Any:
+        """Return the patterns as one set. A single scan with it tells which few are worth a search."""
+        return compiled_set(pattern for pattern, _, _ in self._by_pattern)
+
+    @cached_property
     def _words(self) -> str:
         return rf"\b(?:{b'|'.join(self._by_word).decode()})\b"
+
+
+def in_product_code(source: Source, offset: int) -> bool:
+    """Serve as a gate that leaves out tests, scripts, examples and docs."""
+    return not source.kinds
 
 
 def text_of(node: Node | None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from pullgate.analysis.languages.python.bugs import parameters
 from pullgate.analysis.syntax.source import Match, Source
 
 SELECTION = {
@@ -12,12 +13,18 @@ SELECTION = {
     "identical-branches": "RUF034",
     "unreachable-code": "B025",
     "empty-assertion": "PGH005 RUF040",
+    "async-mistake": "ASYNC210 ASYNC212 ASYNC221 RUF006",
+    "lost-value": "ARG001 ARG002 F841",
     "api-misuse": (
         "B002 B003 B016 B029 B035 F901 PLE0100 PLE0101 PLE0302 PLE0303 PLE0304 PLE0307 PLE0309 PLE0605 "
         "PLE0643 PLE1141 PLE1310 PLE1507 PLE4703 PLW0245 PLW0711 PLW1501 PLW2101 PT019 RUF008 RUF016 RUF024 "
-        "RUF026 RUF064 RUF074 TC004 ASYNC251 B018 B909 COM818 ISC004 PLE0211 PLE1142"
+        "RUF026 RUF064 RUF074 TC004 ASYNC251 B018 B909 COM818 ISC004 PLE0211 PLE1142 "
+        "B023 B032 FAST003 G101 PLE0237 PLE1132 PLE1700 RUF066 RUF073"
     ),
 }
+_BLOCKS_THE_LOOP = (
+    "This stops the whole event loop until it ends. Await an async version, or use `to_thread`."
+)
 # ruff's own words for these name a matter of style, and not what goes wrong.
 _MESSAGES = {
     "RUF034": None,
@@ -35,6 +42,13 @@ _MESSAGES = {
     "RUF064": "This mode is decimal, so it sets other permissions than its digits suggest.",
     "TC004": "This is imported only for type checkers, but is used when the program runs.",
     "ASYNC251": "`time.sleep` stops the whole event loop. Use `await asyncio.sleep`.",
+    "ASYNC210": _BLOCKS_THE_LOOP,
+    "ASYNC212": _BLOCKS_THE_LOOP,
+    "ASYNC221": _BLOCKS_THE_LOOP,
+    "RUF006": "The event loop keeps only a weak reference, so this task can vanish midway. Keep the result.",
+    "B023": "When this function runs, the loop may have moved on. Bind the variable as a default.",
+    "B032": "This is an annotation and assigns nothing. Write `=` for the colon.",
+    "G101": "A log record already has this key, so the call fails. Give it another name.",
 }
 _PYTEST_FIXTURES = (
     "tmp_path",
@@ -127,7 +141,28 @@ def _outside_notebook(source: Source, match: Match) -> Match | None:
     return None if source.host else match
 
 
+def _in_product_code(source: Source, match: Match) -> Match | None:
+    """A test or a script has its event loop to itself."""
+    return None if source.kinds else match
+
+
+def _kept_for_later(source: Source, match: Match) -> Match | None:
+    """Keep a `lambda` that is stored or handed to a scheduler. Most others run within their own turn."""
+    keeps_it = (
+        rb"(?:\.(?:append|submit|connect|add_done_callback|call_later)\(|target=|command=|\] = )lambda\b"
+    )
+    return match if re.search(keeps_it, source.above(match.start, 0)) else None
+
+
 _NARROWERS: dict[str, Callable[[Source, Match], Match | None]] = {
+    "ARG001": parameters.unused_parameter,
+    "ARG002": parameters.unused_parameter,
+    "ASYNC210": _in_product_code,
+    "ASYNC212": _in_product_code,
+    "ASYNC221": _in_product_code,
+    "RUF006": _in_product_code,
+    "B023": _kept_for_later,
+    "F841": parameters.unused_variable,
     "B018": _uncalled_method,
     "B909": _removal_in_loop,
     "COM818": _assigned_tuple,

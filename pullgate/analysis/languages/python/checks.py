@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from pullgate.analysis import paths
-from pullgate.analysis.languages.python import bug_codes, bugs, standard_library
+from pullgate.analysis.languages.python import bug_codes, bugs
 from pullgate.analysis.languages.python import extras as python_extras
 from pullgate.analysis.languages.python.expressions import call_at
 from pullgate.analysis.languages.python.ruff_server import RuffServer
@@ -87,7 +87,7 @@ def check(source: Source) -> Iterator[Match]:
     yield from found
     if not broken:
         known = {(match.rule, line) for match in found for line in source.lines_of(match)}
-        extras = (*python_extras.check(source), *bugs.check(source), *standard_library.check(source))
+        extras = (*python_extras.check(source), *bugs.check(source))
         yield from (match for match in extras if (match.rule, source.line_at(match.start)) not in known)
 
 

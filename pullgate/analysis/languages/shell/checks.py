@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from pullgate.analysis.languages.shell import conditions
+from pullgate.analysis.languages.shell import bugs, conditions
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.tree import (
     Checker,
@@ -42,6 +42,7 @@ def check(source: Source) -> Iterator[Match]:
     root = source.root
     yield from checker.run(source, root)
     yield from conditions.check(source)
+    yield from bugs.check(source)
     is_zsh = "zsh" in source.path or b"zsh" in source.text
     if root.has_error and not is_zsh and not re.search(rb"\{\{|\{%|<%", source.text):
         yield from _unclosed_block(source, root)

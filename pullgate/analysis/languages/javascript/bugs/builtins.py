@@ -1,33 +1,21 @@
 """Finds calls and expressions in JavaScript and TypeScript that can't do what they were written for."""
 
 import re
-from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from pullgate.analysis.languages.javascript.bugs.reading import CALLBACKS, checker, is_tested
 from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure.nodes import is_condition, operation_of, with_parentheses
-from pullgate.analysis.syntax.tree import Call, Checker, at, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.structure import variables
+from pullgate.analysis.syntax.structure.nodes import is_condition, operation_of
+from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, parts_of, text_of
 
-checker = Checker()
 checker.on_call("trimStart trimEnd toLowerCase toUpperCase padStart padEnd substring toFixed toSorted")(
     misuse.discarded_result
 )
-_FUNCTIONS = ("arrow_function", "function_expression")
 # A backslash that an ordinary string swallows, before a character that means something to a pattern.
 _LOST_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*(\\[dDsSwW.(\[+*?|])")
-
-
-def check(source: Source) -> Iterator[Match]:
-    """Yield the file's problems."""
-    yield from checker.run(source)
-
-
-def _is_tested(value: Node) -> bool:
-    """Tell whether only the truth of the value is used."""
-    parent = with_parentheses(value).parent
-    return is_condition(value) or (parent is not None and text_of(field(parent, "operator")) == "!")
 
 
 @checker.on_call("trim replace replaceAll")
@@ -46,7 +34,7 @@ def _string_method(source: Source, call: Call) -> Match | None:
 @checker.on_call("matchMedia")
 def _media_query(source: Source, call: Call) -> Match | None:
     message = "`matchMedia` returns an object, which is always true. Test its `matches`."
-    return at("constant-condition", call.node, message) if _is_tested(call.node) else None
+    return at("constant-condition", call.node, message) if is_tested(call.node) else None
 
 
 @checker.on_call("filter find findIndex some every")
@@ -54,15 +42,15 @@ def _search(source: Source, call: Call) -> Match | None:
     if not call.receiver or len(call.arguments) != 1:
         return None
     # With `?.`, the test is for whether the receiver exists.
-    if call.name == "filter" and "?." not in text_of(call.node) and _is_tested(call.node):
+    if call.name == "filter" and "?." not in text_of(call.node) and is_tested(call.node):
         is_own_method = call.receiver == "this" or not re.search(r"s$|\)$|[lL]ist$", call.receiver)
-        if call.arguments[0].type in _FUNCTIONS or not is_own_method:
+        if call.arguments[0].type in CALLBACKS or not is_own_method:
             return at(
                 "constant-condition", call.node, "`filter` returns an array, which is true even if empty."
             )
     if call.name == "findIndex" and is_condition(call.node):
         return at("api-misuse", call.node, "`findIndex` gives -1, which is true, when it finds nothing.")
-    body = field(call.arguments[0], "body") if call.arguments[0].type in _FUNCTIONS else None
+    body = field(call.arguments[0], "body") if call.arguments[0].type in CALLBACKS else None
     if body is None or body.type != "statement_block" or misuse.is_statement(call.node):
         return None
     # A database's `find` takes a callback that gets an error and the rows.
@@ -80,7 +68,7 @@ def _new_listener(source: Source, call: Call) -> Match | None:
         return None
     listener = call.arguments[1]
     is_bound = text_of(field(field(listener, "function"), "property")) == "bind"
-    if listener.type not in _FUNCTIONS and not is_bound:
+    if listener.type not in CALLBACKS and not is_bound:
         return None
     return at("api-misuse", listener, "This makes a new function, so the listener that was added stays.")
 
@@ -157,3 +145,73 @@ def _read_when_missing(source: Source, mark: Node) -> Match | None:
         return None
     is_read = text_of(field(pair, "right")).startswith(text_of(field(negation, "argument")) + ".")
     return at("null-dereference", pair) if is_read else None
+
+
+@checker.on_pattern(r"\|\| true\b")
+def _false_is_lost(source: Source, operator: Node) -> Match | None:
+    pair = parent_of_type(operator, "binary_expression")
+    left = field(pair, "left")
+    if pair is None or left is None or left.type not in ("identifier", "member_expression"):
+        return None
+    is_value = parent_of_type(pair, "variable_declarator", "assignment_expression", "pair", "jsx_expression")
+    return at("constant-condition", pair, "This is true even for `false`. Use `??`.") if is_value else None
+
+
+@checker.on_pattern(r"""["'`] \+ [\w$.]+ (?:\|\||\?\??) """)
+def _joined_before_test(source: Source, quote: Node) -> Match | None:
+    joined = quote.parent and parent_of_type(quote.parent, "binary_expression")
+    if joined is None or len(text_of(quote.parent)) <= len("''") or joined.parent is None:
+        return None
+    is_first = field(joined.parent, "condition", "left") == joined
+    if not is_first or text_of(field(joined.parent, "operator")) not in ("", "||", "??"):
+        return None
+    message = "`+` applies first, and the joined text is always true. Put the choice in parentheses."
+    return at("constant-condition", joined.parent, message)
+
+
+@checker.on_call_like(r"\b(?:Number|parseInt|parseFloat|String)\([^\n]*\) \?\? ")
+def _never_null(source: Source, call: Call) -> Match | None:
+    pair = parent_of_type(call.node, "binary_expression")
+    if pair is None or text_of(field(pair, "operator")) != "??" or field(pair, "left") != call.node:
+        return None
+    message = f"`{call.name}` never gives null, even for a missing value, so the default is never used."
+    return at("constant-condition", pair, message) if call.receiver in ("", "Number") else None
+
+
+@checker.on_call_like(r"\bstringify\((?:e|err|error)\)")
+def _error_as_json(source: Source, call: Call) -> Match | None:
+    clause = variables.enclosing(call.node, "catch_clause")
+    if call.receiver != "JSON" or text_of(field(clause, "parameter")) != text_of(call.arguments[0]):
+        return None
+    if re.search(r"instanceof|\.message|typeof", text_of(clause)):
+        return None
+    return at("api-misuse", call.node, "An `Error` turns into `{}`. Use its `message`.")
+
+
+@checker.on_call_like(r"""\b(?:split|join)\(["']\\\\n["']\)""")
+def _escaped_line_break(source: Source, call: Call) -> Match | None:
+    # One step of a chain may turn escaped line breaks into real ones, or the other way round.
+    if re.search(
+        r"""["']\\n["']|replace""", text_of(variables.enclosing(call.node, "call_expression") or call.node)
+    ):
+        return None
+    return at("api-misuse", call.arguments[0], "This is a backslash and an `n`, not a line break.")
+
+
+@checker.on_call_like(r"\b(?:indexOf|search)\([^()\n]*\)\) ")
+def _position_as_condition(source: Source, call: Call) -> Match | None:
+    if call.name == "search" and not (call.arguments and call.arguments[0].type == "regex"):
+        return None
+    message = f"`{call.name}` gives -1, which is true, when it finds nothing. Compare it with -1."
+    return at("api-misuse", call.node, message) if is_condition(call.node) else None
+
+
+@checker.on_call_like(r"\b(?:setTimeout|setInterval)\([\w$.]+\([^()\n]*\),")
+def _called_at_once(source: Source, call: Call) -> Match | None:
+    callee = text_of(field(call.arguments[0], "function"))
+    # These make the function that is to run later.
+    if not callee or re.search(
+        r"(?i)bind|proxy|make|create|wrap|factory|handler|callback|partial|^[\w$]$", callee
+    ):
+        return None
+    return at("async-mistake", call.arguments[0], "This runs now, not later. Wrap it in `() =>`.")

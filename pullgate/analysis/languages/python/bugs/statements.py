@@ -1,16 +1,22 @@
-"""Finds the certain Python bugs that ruff has no check for."""
+"""Finds Python statements and expressions that can't do what they were written for."""
 
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from pullgate.analysis.languages.python.bugs.reading import (
+    checker,
+    keyword,
+    positional,
+    string_text,
+)
 from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.structure.nodes import is_literal
 from pullgate.analysis.syntax.tree import (
     Call,
-    Checker,
     ancestors,
     at,
     call_of,
@@ -21,7 +27,6 @@ from pullgate.analysis.syntax.tree import (
     tokens,
 )
 
-checker = Checker()
 _PROMISE_WITHOUT_RETURN = r"""(?=
     \ (?: str | int | float | bool | bytes | (?i:list|dict|set|tuple) (?:\[[^\n|]*\])? ) : [^\n]*+ \n++
     ([ \t]++) (?!return\b|raise\b|pass\b|\.\.\.) [^\n]*+ \n
@@ -33,12 +38,16 @@ _DEBUG_FIELD = re.compile(r"(?<![$\\{])\{([a-z_]\w*)[\w.\[\]()]*=\}")
 
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
-    yield from checker.run(source)
     yield from filter(None, map(_never_returns, tokens(source, "->", followed_by=_PROMISE_WITHOUT_RETURN)))
 
 
+def _starts_statement(source: Source, offset: int) -> bool:
+    return not source.above(offset, 1).rstrip().endswith((b"(", b"[", b","))
+
+
 @checker.on_pattern(
-    r"(?m)^[ \t]*[\w.]+\.(?:[lr]?strip|remove(?:pre|suf)fix|(?:starts|ends)with)\([^\n]*\)[ \t]*(?:#.*)?$"
+    r"(?m)^[ \t]*[\w.]+\.(?:[lr]?strip|remove(?:pre|suf)fix|(?:starts|ends)with)\([^\n]*\)[ \t]*(?:#.*)?$",
+    _starts_statement,
 )
 def _discarded(source: Source, first: Node) -> Match | None:
     call = _call_starting_at(first)
@@ -79,8 +88,8 @@ def _meant_as_equal(source: Source, call: Call) -> Match | None:
 
 
 @checker.on_pattern(r"\bassert \([^()]*(?:\([^()]*\)[^()]*)*\bfor ")
-def _generator_asserted(source: Source, keyword: Node) -> Match | None:
-    tested = parts_of(parent_of_type(keyword, "assert_statement"))
+def _generator_asserted(source: Source, word: Node) -> Match | None:
+    tested = parts_of(parent_of_type(word, "assert_statement"))
     if not tested or tested[0].type != "generator_expression":
         return None
     return at("empty-assertion", tested[0], "A generator is always true. Wrap it in `all` or `any`.")
@@ -94,20 +103,24 @@ def _result_of_mutation(source: Source, equals: Node) -> Match | None:
     if assignment is None or text_of(field(assignment, "left")) != name:
         return None
     is_list = re.search(
-        rf"\b{re.escape(name)}(?:: [^=\n]+)? = (?:\[|list\(|sorted\()", _code_before(source, equals)
+        rf"\b{re.escape(name)}(?:: [^=\n]+)? = (?:\[|list\(|sorted\()", variables.text_before(source, equals)
     )
     message = "This method changes the list and returns None, which then replaces the list."
     return at("api-misuse", assignment, message) if is_list else None
 
 
-@checker.on_pattern(r"\{[a-z_][\w.\[\]()]*=\}")
+def _lacks_prefix(source: Source, offset: int) -> bool:
+    return re.search(rb"""\b[fF]r?["']""", source.above(offset, 0)) is None
+
+
+@checker.on_pattern(r"\{[a-z_][\w.\[\]()]*=\}", _lacks_prefix)
 def _debug_field(source: Source, token: Node) -> Match | None:
     """Find `"{name=}"`, which only an f-string can fill in."""
     string = parent_of_type(token, "string")
     if string is None or "f" in text_of(string.children[0]).lower() or misuse.is_statement(string):
         return None
     found = _DEBUG_FIELD.search(text_of(string))
-    is_in_scope = found and re.search(rf"\b{found[1]}\b", _code_before(source, string))
+    is_in_scope = found and re.search(rf"\b{found[1]}\b", variables.text_before(source, string))
     return at("missing-interpolation", string) if is_in_scope else None
 
 
@@ -121,7 +134,7 @@ def _quoted_in_union(source: Source, mark: Node) -> Match | None:
     return at("api-misuse", mark.next_named_sibling or mark, message)
 
 
-@checker.on_call("bindparams")
+@checker.on_call_like(r"\bbindparams\(")
 def _unused_parameter(source: Source, call: Call) -> Match | None:
     statement = field(field(call.node, "function"), "object")
     arguments = parts_of(field(statement, "arguments"))
@@ -157,8 +170,82 @@ def _never_returns(arrow: Node) -> Match | None:
     )
 
 
-def _code_before(source: Source, node: Node) -> str:
-    """Return the text from the start of the enclosing function to the node."""
-    function = next((each for each in ancestors(node) if each.type == "function_definition"), None)
-    start = function.start_byte if function else 0
-    return source.excerpt(max(start, node.start_byte - 20_000), node.start_byte)
+@checker.on_pattern(r"\[(?:\{\}|\[\]|set\(\)|\[[\w.]+\] \* \w+)\] \* ")
+def _repeated_container(source: Source, bracket: Node) -> Match | None:
+    items = parent_of_type(bracket, "list")
+    product = items and parent_of_type(items, "binary_operator")
+    name = text_of(field(product and parent_of_type(product, "assignment"), "left"))
+    if product is None or not name:
+        return None
+    is_changed = re.search(
+        rf"{re.escape(name)}\[[^\n\]]+\](?:\[[^\n\]]+\] \+?= |\.(?:append|add|update|extend)\()",
+        variables.text_after(source, product),
+    )
+    message = "Every item is the same object, so changing one changes all. Use a comprehension."
+    return at("api-misuse", product, message) if is_changed else None
+
+
+@checker.on_call_like(r"""\b[lr]strip\(["'][\w./:-]{3,}""")
+def _affix_as_characters(source: Source, call: Call) -> Match | None:
+    affix = string_text(call.arguments[0]) or ""
+    # A set of characters, such as digits or vowels, is written in order. A prefix is not.
+    letters = re.findall(r"[A-Za-z]", affix)
+    is_word = len(letters) > 1 and (letters != sorted(letters) or not affix.isalnum())
+    has_both_cases = any(letter.swapcase() in letters for letter in letters)
+    if not is_word or has_both_cases or "\\" in affix or "0123" in affix or "abcd" in affix.lower():
+        return None
+    better = "removeprefix" if call.name == "lstrip" else "removesuffix"
+    return at("api-misuse", call.node, f"`{call.name}` removes any of these characters. Use `{better}`.")
+
+
+@checker.on_call_like(r"""\blstrip\(["']\./["']\)""")
+def _leading_dots(source: Source, call: Call) -> Match | None:
+    message = "This also turns `.github` into `github` and `../a` into `a`. Use `removeprefix`."
+    return at("api-misuse", call.node, message)
+
+
+@checker.on_pattern(r"""["']\\\\n["']\.join\(""")
+def _escaped_line_break(source: Source, quote: Node) -> Match | None:
+    string = parent_of_type(quote, "string")
+    message = "The doubled backslash joins with a backslash and an `n`, not with a line break."
+    return at("api-misuse", string, message) if string and string_text(string) == r"\\n" else None
+
+
+@checker.on_pattern(r"""\b(?:not )?in \(["'][\w.-]+["']\)""")
+def _tuple_without_comma(source: Source, operator: Node) -> Match | None:
+    test = variables.enclosing(operator, "comparison_operator", "string")
+    if test is None or parts_of(test)[-1].type != "parenthesized_expression":
+        return None
+    return at("api-misuse", test, "Without a comma this is a string, so any part of it matches too.")
+
+
+@checker.on_pattern(r"""\bif (?:not )?[\w.]+\.find\(["'][^\n"']*["']\):""")
+def _position_as_condition(source: Source, word: Node) -> Match | None:
+    condition = field(word.parent, "condition")
+    # An element of an XML or HTML tree has a `find` too, which takes the name of a tag.
+    if condition is None or re.search(r"""find\(["'][\w./:{}\[\]@-]*\w[\]]?["']""", text_of(condition)):
+        return None
+    return at("api-misuse", condition, "`find` gives -1, which is true, when it finds nothing. Use `in`.")
+
+
+@checker.on_pattern(r"\b(?:callable|any) \| |\| (?:callable|any)\b")
+def _function_as_type(source: Source, token: Node) -> Match | None:
+    annotation = variables.enclosing(token, "type", "string")
+    if annotation is None or annotation.type != "type" or b"import annotations" in source.text:
+        return None
+    message = "`callable` and `any` are functions, so `|` fails on them. Use `Callable` or `Any`."
+    return at("api-misuse", annotation, message)
+
+
+@checker.on_pattern(r"(?m)^[ \t]*(?:[\w.]+\.)?(?:replace|model_copy|with_suffix|astimezone)\([^\n]*\)$")
+def _copy_dropped(source: Source, first: Node) -> Match | None:
+    """Paths and editors have a `replace` that acts, so the arguments must be those of one that copies."""
+    call = call_of(first) or _call_starting_at(first)
+    if call is None or "test" in source.kinds or not parent_of_type(call.node, "expression_statement"):
+        return None
+    arguments = positional(call)
+    of_text = len(arguments) == 2 and all(argument.type == "string" for argument in arguments)
+    of_record = b"dataclasses" in source.text and call.receiver in ("", "dataclasses") and len(arguments) == 1
+    is_copy = call.name != "replace" or of_text or of_record or keyword(call, "tzinfo")
+    is_own = call.receiver in ("self", "os") or variables.is_attempted(call.node)
+    return misuse.result_is_dropped(call) if is_copy and not is_own else None

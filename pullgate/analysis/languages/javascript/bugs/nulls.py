@@ -1,0 +1,117 @@
+"""Finds JavaScript that reads from a value that is null whenever something is missing."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from pullgate.analysis.languages.javascript.bugs.reading import callback_of, checker, variable_given
+from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure import nulls, variables
+from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, text_of
+
+_TESTS = nulls.NullTests(
+    pattern=r"""
+        if\ \( (?<!else\ if\ \()
+        (?= (?P<missing> ! | [\w$.]++\ == ) | )
+        (?:!\ ?)?+ (?P<name> [\w$.]++ ) (?P<exact> \ [=!]==?\ (?:null|undefined) )?+ \)\ \{\n
+    """,
+    members_of_empty_values=r"""(?x) \.(?:
+        length|trim\w*|split|replace\w*|to[A-Z]\w*|includes|\w+sWith|slice|substring|indexOf|match|pad\w+
+    )\b""",
+)
+_NEVER_SET = rb"let (\w++)(?::[^=;{\n]++)?+(?: ?= (?:null|undefined))?+;"
+
+
+def check(source: Source) -> Iterator[Match]:
+    """Yield each read that a test for null doesn't protect, and each variable that is never set."""
+    # TypeScript's compiler finds the first kind, and knows of functions that rule null out.
+    if source.language == "javascript":
+        yield from nulls.check(source, _TESTS)
+    # A component's template may set a variable.
+    if not source.host:
+        yield from _never_set(source)
+
+
+def _never_set(source: Source) -> Iterator[Match]:
+    text = source.text
+    for found in re.finditer(_NEVER_SET, text):
+        name = found[1]
+        if name + b" = " in text[found.end() : found.end() + variables.REACH]:
+            continue
+        later = list(variables.mentions(text, name, found.end(), len(text)))
+        if not later or not all(_is_only_read(text, offset, name) for offset in later):
+            continue
+        declared = variables.identifier_at(source, found.start(1), name)
+        is_alone = next(variables.mentions(text, name, 0, found.start()), None) is None
+        if declared and is_alone and b"declare " not in source.above(found.start(), 0):
+            message = f"`{name.decode()}` is read, but nothing ever gives it a value."
+            yield Match("lost-value", *declared.byte_range, message, anywhere=True)
+
+
+def _is_only_read(text: bytes, offset: int, name: bytes) -> bool:
+    """Tell by the text that a mention is no assignment, pattern, loop variable or `ref={name}`."""
+    after = text[offset + len(name) : offset + len(name) + 200]
+    is_assigned = re.match(rb"\s*(?:[-+*|&?]{0,2}=(?!=)|\+\+|--|of |in )|[\w\s,:.]*[\]}]\s*=(?![=>])", after)
+    return not is_assigned and not text.endswith((b"ref={", b"++", b"--"), 0, offset)
+
+
+def _is_read_from(value: Node) -> bool:
+    parent = parent_of_type(value, "member_expression", "subscript_expression")
+    return parent is not None and parent.children[0] == value and not field(parent, "optional_chain")
+
+
+def _unchecked(source: Source, call: Call, absent: str) -> Match | None:
+    """Report a call whose result is read at once, or by the next mention of its variable."""
+    if source.language != "javascript" or source.kinds or variables.is_attempted(call.node):
+        return None
+    use: Node | None = call.node
+    if not _is_read_from(call.node):
+        name = variable_given(call.node)
+        use = nulls.first_unchecked_read(source, name) if name else None
+    # An earlier line that names the same pattern or key is most likely its check.
+    if use is None or text_of(call.arguments[0]) in variables.text_before(source, call.node):
+        return None
+    message = f"`{call.name}` gives {absent}, and this line then throws. Test the result first."
+    return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
+
+
+@checker.on_call_like(r"\bmatch\(/")
+def _match_result(source: Source, call: Call) -> Match | None:
+    # A pattern in which everything is optional always matches.
+    if re.fullmatch(r"/\^?\(?(?:\[[^\]]*\]|\\?.)\*\)?/\w*", text_of(call.arguments[0])):
+        return None
+    return _unchecked(source, call, "null when nothing matches")
+
+
+@checker.on_call_like(r"\bfind\(\(?\w+\)? =>")
+def _search_result(source: Source, call: Call) -> Match | None:
+    return _unchecked(source, call, "undefined when nothing fits") if callback_of(call) else None
+
+
+@checker.on_call_like(r"\bgetItem\([^()\n]+\)\.")
+def _stored_item(source: Source, call: Call) -> Match | None:
+    return _unchecked(source, call, "null for a missing key") if call.receiver.endswith("Storage") else None
+
+
+@checker.on_pattern(r"\bprocess\.env\.[A-Z_]+\.[a-z]")
+def _environment_variable(source: Source, process: Node) -> Match | None:
+    variable = process.parent and process.parent.parent
+    if source.language != "javascript" or variable is None or not _is_read_from(variable):
+        return None
+    if source.text.count(variable.text or b"") > 1 or variables.is_attempted(variable):
+        return None
+    return at("unchecked-null", variable, "This throws when the variable is not set. Give it a default.")
+
+
+@checker.on_pattern(r"\?\.(?:(?:indexOf|findIndex)\([^\n]*\) !== -1|length !== 0|\w+ !== null\b)")
+def _missing_counts_as_present(source: Source, chain: Node) -> Match | None:
+    test = variables.enclosing(chain, "binary_expression", "string", "template_string")
+    if test is None or text_of(field(test, "operator")) != "!==":
+        return None
+    owner = text_of(field(test, "left")).partition("?.")[0]
+    statement = text_of(nulls.statement_of(test))
+    if "undefined" in statement or f"{owner} &&" in statement:
+        return None
+    message = f"When `{owner}` is missing, `?.` gives undefined, and this test is then true as well."
+    return at("unchecked-null", test, message)

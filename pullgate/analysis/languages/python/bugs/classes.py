@@ -1,0 +1,58 @@
+"""Finds uses of a class's own methods and properties that always go wrong."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from pullgate.analysis.languages.python.bugs.reading import decorators_of
+from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure import variables
+from pullgate.analysis.syntax.tree import ancestors, at, field, parts_of, text_of
+
+_PROPERTY = rb"@property\s+def (\w+)\("
+_TESTED_MEMBER = rb"self\.(?<=[fdrt] self\.)(\w++)(?=:\n| and | or | else )"
+
+
+def check(source: Source) -> Iterator[Match]:
+    """Yield the assignments to read-only properties, and the methods that are tested instead of called."""
+    text = source.text
+    for name in set(re.findall(_PROPERTY, text)):
+        if b"@%s.setter" % name not in text:
+            yield from _assigned_property(source, name)
+    for found in re.finditer(_TESTED_MEMBER, text):
+        name = found[1]
+        if b"def %s(" % name not in text or re.search(rb"property\s+def %s\(|\.%s = " % (name, name), text):
+            continue
+        use = variables.identifier_at(source, found.start(), found[0])
+        if use and _is_tested(use) and _decorators_of_member(use, name) == []:
+            yield at(
+                "constant-condition", use, f"`{name.decode()}` is a method, so it is always true. Call it."
+            )
+
+
+def _assigned_property(source: Source, name: bytes) -> Iterator[Match]:
+    member = b"self." + name
+    for offset in variables.mentions(source.text, member, 0, len(source.text)):
+        if not re.compile(rb"(?:: [\w\[\]| ]+)? = ").match(source.text, offset + len(member)):
+            continue
+        use = variables.identifier_at(source, offset, member)
+        if use and _decorators_of_member(use, name) == ["property"]:
+            message = f"The property `{name.decode()}` has no setter, so assigning to it fails."
+            yield Match("api-misuse", *use.byte_range, message, anywhere=True)
+
+
+def _is_tested(value: Node) -> bool:
+    while value.parent and value.parent.type in ("boolean_operator", "not_operator"):
+        value = value.parent
+    return field(value.parent, "condition") == value
+
+
+def _decorators_of_member(use: Node, name: bytes) -> list[str] | None:
+    """Return the decorators of the method that the class around the use has under this name, if any."""
+    owner = next((node for node in ancestors(use) if node.type == "class_definition"), None)
+    for member in parts_of(field(owner, "body")):
+        function = field(member, "definition") or member
+        if function.type == "function_definition" and text_of(field(function, "name")) == name.decode():
+            return decorators_of(function)
+    return None

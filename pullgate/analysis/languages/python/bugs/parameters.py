@@ -1,0 +1,138 @@
+"""Finds parameters and local variables whose value never reaches the place that it was meant for."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from tree_sitter import Node
+
+from pullgate.analysis.languages.python.bugs.reading import (
+    decorators_of,
+    has_unpacking,
+    keyword,
+    parameter_names,
+    positional,
+)
+from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure import variables
+from pullgate.analysis.syntax.tree import Call, at, call_of, field, parent_of_type, parts_of, text_of
+
+_RULE = "lost-value"
+_HAS_OPTIONS = rb"def (\w++)\((?=[^=)]*+=[^=)]*+=)"
+
+
+def check(source: Source) -> Iterator[Match]:
+    """Yield each recursive call that passes on some of its options, and forgets another."""
+    text = source.text
+    for found in re.finditer(_HAS_OPTIONS, text):
+        end = variables.end_of_indented(text, found.end(), variables.indentation_at(text, found.start()))
+        offset = text.find(found[1] + b"(", found.end(), end)
+        name = variables.identifier_at(source, offset, found[1]) if offset > 0 else None
+        call = call_of(name) if name else None
+        function = name and variables.enclosing(name, "function_definition")
+        if call and function and text_of(field(function, "name")) == call.name:
+            yield from _forgotten_option(call, function)
+
+
+def _forgotten_option(call: Call, function: Node) -> Iterator[Match]:
+    is_method = parameter_names(function)[0] in ("self", "cls")
+    if call.receiver not in (("self", "cls") if is_method else ("",)):
+        return
+    options = [part for part in parts_of(field(function, "parameters")) if "default" in part.type]
+    names = [text_of(field(option, "name")) for option in options]
+    values = {text_of(field(argument, "value") or argument) for argument in call.arguments}
+    omitted = [name for name in names if _is_omitted(call, function, name)]
+    if len(omitted) == 1 and values.intersection(names):
+        message = (
+            f"This call passes on the other options, but not `{omitted[0]}`, which goes back to its default."
+        )
+        yield at(_RULE, call.node, message)
+
+
+def _is_omitted(call: Call, function: Node, parameter: str) -> bool:
+    """Tell whether the function has the parameter, and the call gives it no value."""
+    names = [name for name in parameter_names(function) if name not in ("self", "cls", "/")]
+    if parameter not in names or keyword(call, parameter) or has_unpacking(call):
+        return False
+    return names.index(parameter) >= len(positional(call))
+
+
+def unused_parameter(source: Source, match: Match) -> Match | None:
+    """Keep ruff's report of an unused parameter if the function was plainly meant to use it."""
+    name = source.text[match.start : match.end]
+    if name.startswith(b"_") or "test" in source.kinds:
+        return None
+    # The parameter of another function, or the docstring, must name it too.
+    if not re.search(
+        rb"\b%s(?::| \(| ?=)" % re.escape(name), source.text[: match.start] + source.text[match.end :]
+    ):
+        return None
+    node = variables.identifier_at(source, match.start, name)
+    function = node and variables.enclosing(node, "function_definition")
+    if function is None:
+        return None
+    if callee := _callee_that_lacks(source, function, name.decode()):
+        message = (
+            f"`{name.decode()}` is never used, though `{callee}`, which is called here, takes it. Pass it on."
+        )
+        return replace(match, message=message)
+    if _is_promised(function, name.decode()):
+        message = f"The docstring describes `{name.decode()}`, but the function never uses it."
+        return replace(match, message=message)
+    return None
+
+
+def _callee_that_lacks(source: Source, function: Node, parameter: str) -> str | None:
+    """Return a function of this file that has such a parameter too, and is called without it."""
+    for found in re.finditer(rb"(\w++)\(", (field(function, "body") or function).text or b""):
+        definition = source.text.find(b"def %s(" % found[1])
+        if definition < 0 or source.text.count(b"def %s(" % found[1]) > 1:
+            continue
+        word = variables.identifier_at(source, definition, b"def")
+        body_start = (field(function, "body") or function).start_byte
+        name = variables.identifier_at(source, body_start + found.start(), found[1])
+        call = call_of(name) if name else None
+        is_own = call is not None and call.receiver in ("", "self", "cls")
+        if call and is_own and word and word.parent and _is_omitted(call, word.parent, parameter):
+            return call.name
+    return None
+
+
+def _is_promised(function: Node, parameter: str) -> bool:
+    """Tell whether a function that fits no interface documents the parameter as if it had an effect."""
+    statements = parts_of(field(function, "body"))
+    is_method = parameter_names(function)[0] in ("self", "cls")
+    if len(statements) < 3 or is_method or decorators_of(function):
+        return False
+    entry = re.search(rf"(?m)^\s*(?::param )?{parameter}(?: \(.*\))?: (.*)", text_of(statements[0]))
+    says_so = entry and re.search(
+        r"(?i)unused|ignored|not (?:\w+ )?used|reserved|compat|deprecat|future", entry[1]
+    )
+    return entry is not None and not says_so
+
+
+def unused_variable(source: Source, match: Match) -> Match | None:
+    """Keep ruff's report of an unused variable if another variable was meant to get the value."""
+    name = source.text[match.start : match.end]
+    if "test" in source.kinds or not source.text.startswith(b" = ", match.end):
+        return None
+    node = variables.identifier_at(source, match.start, name)
+    assignment = node and parent_of_type(node, "assignment")
+    if assignment is None:
+        return None
+    if re.search(rb"(?m)^%s(?:: [^\n=]+)? = " % re.escape(name), source.text):
+        message = (
+            f"This sets a new local `{name.decode()}`, which nothing reads. "
+            "To set the module's, add `global`."
+        )
+        return replace(match, message=message)
+    if text_of(field(assignment, "right")) in ("True", "False"):
+        return replace(
+            match, message=f"Nothing reads the flag `{name.decode()}`, so setting it has no effect."
+        )
+    is_option = re.match(
+        r"(?:\w+\.)*(?:get|getenv|pop)\([\"']|args\.\w+$", text_of(field(assignment, "right"))
+    )
+    if is_option and ".pop(" not in text_of(assignment):
+        return replace(match, message=f"`{name.decode()}` is looked up but never used, so it has no effect.")
+    return None
