@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from posixpath import basename, dirname
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.flow.cues import has_any, request_cues, sink_cues
+from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, sink_cues
 from pullgate.analysis.flow.dialect import EVERY_RULE
 from pullgate.analysis.flow.outline import Flow, Focus
 from pullgate.analysis.guards.inspection import Inspection
-from pullgate.analysis.languages.registry import language_of, module_of
+from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.rule import Hit
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot, UnreadableFile
@@ -72,9 +71,10 @@ def _is_product(path: str, inspection: Inspection) -> bool:
 
 
 def _is_near_a_cue(file: FileChange) -> bool:
-    """Tell whether the file's imports can be followed, and it is edited near a request or a sink."""
+    """Tell whether the file's calls can be followed, and it is edited near a request or a sink."""
     language = language_of(file.path, b"")
-    if not file.new or language is None or module_of(language, "imports") is None:
+    dialect = dialect_of(language) if language else None
+    if not file.new or language is None or dialect is None or dialect.linking is None:
         return False
     if file.status == "added":
         return has_any(request_cues(language, file.new)) or has_any(
@@ -102,6 +102,8 @@ def _entries(
     starts: list[FileChange], before: "Linker", after: "Linker", head: Snapshot, inspection: Inspection
 ) -> Iterator[_Entry]:
     """Yield the changed files, and then the files that call a function which now leads somewhere new."""
+    from pullgate.analysis.flow.callers import find_callers
+
     old_paths = {file.path: file.previous_path for file in inspection.files}
     level = [
         _Entry(
@@ -123,7 +125,7 @@ def _entries(
                 opened[entry.path] = names
         level = [
             _Entry(path, focus, old_paths.get(path) or path, focus)
-            for path, focus in _callers(opened, head)
+            for path, focus in find_callers(opened, head, inspection.files)
             if _is_product(path, inspection)
         ]
     yield from level
@@ -133,30 +135,6 @@ def _focus_on(file: FileChange) -> Focus:
     if file.status == "added":
         return Focus(is_new=True)
     return Focus(lines=tuple((hunk.new_start, hunk.new_count) for hunk in file.hunks))
-
-
-def _callers(opened: dict[str, set[str]], head: Snapshot) -> Iterator[tuple[str, Focus]]:
-    """Yield the files that mention one of these functions, and the name of its module or of its folder."""
-    from pullgate.analysis.references.index import suffixes_like
-    from pullgate.analysis.references.search import files_with
-
-    if not opened:
-        return
-    suffixes = tuple(suffix for path in opened for suffix in suffixes_like(path))
-    homes = {path: (basename(path).partition(".")[0], basename(dirname(path))) for path in opened}
-    # A function without a name is known to its callers by that of its module.
-    words = {path: {name or homes[path][0] for name in names} for path, names in opened.items()}
-    candidates = [path for path in head.files if path.endswith(suffixes)]
-    for caller, content in files_with(head, candidates, set().union(*words.values())):
-        leading = {
-            word
-            for path in opened
-            if path != caller and any(home and home.encode() in content for home in homes[path])
-            for word in words[path]
-            if word.encode() in content
-        }
-        if leading:
-            yield caller, Focus(leading=tuple(sorted(leading)))
 
 
 def _new_hits(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, returns_pages, sink_cues
-from pullgate.analysis.flow.engine import CONSTRUCTORS, Engine
+from pullgate.analysis.flow.engine import CONSTRUCTORS, Definition, Engine
 from pullgate.analysis.flow.places import beside, mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin
@@ -115,8 +115,13 @@ def reaches_of(engine: Engine) -> Iterator[Reach]:
 def _names_that_lead_to_sinks(engine: Engine) -> set[str]:
     names = set(engine.aliases)
     for identity, summary in engine.reaches.summaries.items():
-        owner = engine.definitions[identity].owner
         if summary.reaches:
-            is_constructor = owner is not None and summary.name in CONSTRUCTORS
-            names.add(owner.definition.rpartition(":")[2] if owner and is_constructor else summary.name)
+            names.add(name_for_callers(summary, engine.definitions[identity]))
     return names - {""}
+
+
+def name_for_callers(summary: Summary, definition: Definition) -> str:
+    """Return the name under which a function is called, which for a constructor is its class's."""
+    if definition.owner and summary.name in CONSTRUCTORS:
+        return definition.owner.definition.rpartition(":")[2]
+    return summary.name

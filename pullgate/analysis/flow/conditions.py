@@ -29,6 +29,7 @@ _TESTS_FORM = re.compile(
     """,
     re.VERBOSE,
 )
+_APPROVES = re.compile(r"(?:is|has|urlhas)(?:valid|allowed|safe|trusted|permitted)")
 _REJECTS = re.compile(r"^(?:validate|assert|ensure|verify|check)|^require(?:valid|safe)")
 _NO_HOST = re.compile(r"/|https?:?/{0,2}|\.\w{1,4}")
 
@@ -65,7 +66,9 @@ def of_call(name: str, arguments: Arguments) -> Iterator[Check]:
     operands = [arguments.receiver, *given] if arguments.receiver else given
     # A function takes as two arguments what a method takes as its receiver and one.
     pair = operands[-2:] if len(operands) > 1 else None
-    if _TESTS_FORM.search(method):
+    if _APPROVES.match(method):
+        yield from (Check(value, EVERY_RULE) for value in operands)
+    elif _TESTS_FORM.search(method):
         yield from (Check(value, EVERY_RULE, None) for value in operands)
     elif method in _STAYS_INSIDE:
         yield from (Check(value, frozenset({PATH}), None) for value in operands)

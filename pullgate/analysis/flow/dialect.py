@@ -56,6 +56,11 @@ Use = Literal[
     "address",  # Only a request's text does harm there, and only where it chooses the host.
     "view",  # It names a view or is a header, and is an address after `redirect:` or `Location:`.
 ]
+Linking = Literal[
+    "imports",  # An import names the file, and the language's `imports` module finds it.
+    "class files",  # A class is in the file that is named after it.
+    "packages",  # The files of a folder share their names, and an import names the folder.
+]
 
 
 class Arguments(Struct):
@@ -138,6 +143,13 @@ class Filler(Struct, frozen=True):
 
     names: str
     argument: int = 0
+
+
+class Invoker(Struct, frozen=True):
+    """Names functions that call one of their arguments with the arguments after it, now or later."""
+
+    names: str
+    argument: int | Literal["receiver"] = 0
 
 
 class Named(Struct, frozen=True):
@@ -227,6 +239,10 @@ def _no_conventions(setting: Setting, position: int) -> str:
     return ""
 
 
+def _no_result(name: str, arguments: Arguments) -> None:
+    return None
+
+
 class Dialect(Struct, frozen=True, kw_only=True):
     """Holds all that the engine knows about one language's libraries."""
 
@@ -239,13 +255,25 @@ class Dialect(Struct, frozen=True, kw_only=True):
     server_cue: str = ""
     """A pattern that such a file matches too, for a language whose clients use the words of a request."""
     assigned_sinks: Table[Sink] = Table()
+    safe_members: Table[Sanitizer] = Table()
+    """These are read, not called."""
     fillers: Table[Filler] = Table()
+    invokers: Table[Invoker] = Table()
+    builders: Table[Named] = Table()
+    """These set an option, and return their receiver."""
     validators: Table[Named] = Table()
     """These raise an error unless their argument is harmless."""
     exits: Table[Named] = Table()
     """These never return."""
     type_by_convention: Callable[[Setting, int], str] = _no_conventions
     """Returns the type that a framework gives the parameter at a position, if it gives one."""
+    result_by_convention: Callable[[str, Arguments], Value | None] = _no_result
+    """Returns the result of a call, by its resolved name, where no table can describe it."""
+    input_holder: str | None = None
+    """Every member of this type is a field of the request. `TYPE.<input>` must be a source."""
+    linking: Linking | None = None
+    calls_bare_names: bool = False
+    """A method's name alone calls it."""
     enforces_types: bool = False
     has_implicit_self: bool = False
     """A method reaches its object's members by their bare names."""

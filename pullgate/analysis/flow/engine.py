@@ -11,9 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form, library
-from pullgate.analysis.flow.dialect import EVERY_RULE, NUMBER, PATH, RETURN, Arguments, Dialect, Setting
-from pullgate.analysis.flow.evaluator import NUMBER_TYPE, Evaluator, names_in
-from pullgate.analysis.flow.scope import Scope
+from pullgate.analysis.flow.conditions import Check
+from pullgate.analysis.flow.dialect import RETURN, Arguments, Dialect, Setting
+from pullgate.analysis.flow.evaluator import Evaluator, names_in
+from pullgate.analysis.flow.outside import call_outside
+from pullgate.analysis.flow.parameters import typed
+from pullgate.analysis.flow.scope import Checks, Scope
 from pullgate.analysis.flow.summaries import Application, Summary
 from pullgate.analysis.flow.values import (
     HOLE,
@@ -33,8 +36,17 @@ from pullgate.analysis.syntax.source import Source
 
 A_REQUEST = "<request>"
 CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
-_MAPS = frozenset({"map", "flatmap", "collect", "select", "then", "let", "andthen"})
-_VISITS = _MAPS | {"foreach", "each", "eachwithindex", "filter", "find", "some", "every", "done", "also"}
+_VISITS = library.MAPS | {
+    "foreach",
+    "each",
+    "eachwithindex",
+    "filter",
+    "find",
+    "some",
+    "every",
+    "done",
+    "also",
+}
 _MAX_CALL_DEPTH = 10
 
 
@@ -56,6 +68,8 @@ class _Frame(Struct):
     function: form.Function | None
     results: list[Value] = []
     exits: list[Scope] = []
+    outcomes: dict[bool, list[Checks]] = {}
+    """What has been checked wherever it may return true, and wherever it may return false."""
     inner: list[str] = []
     """The functions that it defines, which are run after it."""
 
@@ -72,6 +86,8 @@ class Engine(Evaluator):
     ) -> None:
         super().__init__(source, dialect)
         self.definitions: dict[str, Definition] = {}
+        self.classes: dict[str, Value] = {}
+        """The file's classes by their identities, wherever they are nested."""
         self.aliases: set[str] = set()
         """The file's own names for sinks."""
         self.outside_calls: set[str] = set()
@@ -81,7 +97,6 @@ class Engine(Evaluator):
         self._path = source.path
         self._is_relevant = is_relevant
         self._foreign = foreign
-        self._classes: dict[str, dict[str, Value]] = {}
         self._skipped: list[form.Function] = []
         """The callbacks and methods that could not be run later with the same effect."""
         self._frames = [_Frame(None)]
@@ -108,10 +123,11 @@ class Engine(Evaluator):
     def define_class(self, node: form.Class) -> Value:
         """Return a class as a value, and bind its name. All its instances share one set of fields."""
         identity = f"{self._path}:{node.name or node.start}"
-        fields = self._classes.setdefault(identity, {})
+        fields = self._fields(identity) if identity in self.classes else {}
         bases = tuple(self.type_name(base) for base in node.bases)
         # What a class doesn't define itself, it has from its base.
         value = Value(HOLE, (Taint(),), bases[0] if bases else node.name, fields, definition=identity)
+        self.classes[identity] = value
         if node.name:
             self.scope.variables[node.name] = value
         outer, inside = self.scope, Scope(self.scope)
@@ -133,8 +149,8 @@ class Engine(Evaluator):
             self.aliases.add(target.name)
         if holder is None:
             return
-        if holder.definition in self._classes and value.definition not in self.definitions:
-            fields = self._classes[holder.definition]
+        if holder.definition in self.classes and value.definition not in self.definitions:
+            fields = self._fields(holder.definition)
             stored = changed(value, is_likely_own=True)
             earlier = fields.get(target.name, unknown(field=target.name))
             fields[target.name] = value if value.definition else join([earlier, stored])
@@ -145,8 +161,8 @@ class Engine(Evaluator):
 
     def leave(self, node: form.Return) -> Value:
         """Return from the function that is being run."""
-        value = self.evaluate(node.value)
         frame = self._frames[-1]
+        value, if_true, if_false = self.outcomes(node.value)
         if frame.function and self.scope.is_reached:
             decorators = (each.name.rpartition(".")[2] for each in frame.function.signature.decorators)
             for name in (RETURN, *(f"{RETURN}.{decorator}" for decorator in decorators)):
@@ -154,8 +170,18 @@ class Engine(Evaluator):
                     self.reaches.at_value(sink, name, node.value, value)
             frame.results.append(value)
             frame.exits.append(self.scope.copy())
+            for outcome, scope in ((True, if_true), (False, if_false)):
+                if scope:
+                    frame.outcomes.setdefault(outcome, []).append(scope.checks)
         self.scope.is_reached = False
         return OWN
+
+    def read_name(self, node: form.Name) -> Value:
+        """Return the value of a name, which in some languages calls the method that it names."""
+        value = super().read_name(node)
+        if self.dialect.calls_bare_names and value.definition in self.definitions:
+            return self.call(form.Call(node.start, node.end, node, []))
+        return value
 
     def call(self, node: form.Call) -> Value:
         """Return the result of a call, and record what its arguments arrive at."""
@@ -169,18 +195,25 @@ class Engine(Evaluator):
             if node.callee.name == "new" and receiver.definition:
                 callee = receiver
         else:
-            callee = self.evaluate(node.callee)
+            given = node.callee
+            callee = super().read_name(given) if isinstance(given, form.Name) else self.evaluate(given)
             name = callee.name
         arguments = self._arguments(node, name, receiver)
+        if invoked := library.invoked(self.dialect, name, arguments):
+            callee, arguments = invoked
+            name = callee.name
         checks = list(conditions.of_call(name, arguments))
         self._note_passing(callee, name, arguments)
-        if callee.definition in self._classes:
+        if callee.definition in self.classes:
             self._construct(callee, arguments, node)
             result = callee
         elif summary := self.summary_for(callee, name):
             result = self._apply(summary, arguments, node)
+            if not callee.definition and summary.is_constructor:
+                result = unknown(name)
         else:
-            result = self._call_outside(node, callee, name, arguments)
+            self.outside_calls.add(name)
+            result = call_outside(self, node, callee, name, arguments)
         self.note_checks(checks)
         return result
 
@@ -200,7 +233,7 @@ class Engine(Evaluator):
 
         outer, self.scope = self.scope, Scope(definition.scope)
         if definition.owner and function.signature.receiver:
-            fields = dict(self._classes[definition.owner.definition])
+            fields = dict(self._fields(definition.owner.definition))
             self.scope.variables[function.signature.receiver] = replace(definition.owner, fields=fields)
         given = []
         for position, parameter in enumerate(function.signature.parameters):
@@ -209,12 +242,22 @@ class Engine(Evaluator):
             given.append(Taint(Origin.CALLER, key, function=identity, position=position, steps=(step,)))
         frame = self._run_body(definition.setting, [Value(HOLE, (taint,), UNNAMED) for taint in given])
         summary.result = join(frame.results)
+        # A method that only raises is most often abstract.
+        summary.never_returns = not self.scope.is_reached and definition.owner is None
         for taint in given:
             if rules := self.scope.checks.get(taint.key):
                 summary.checks.append((taint, rules))
+            for outcome, ways in frame.outcomes.items():
+                if rules := frozenset.intersection(*(way.get(taint.key, frozenset()) for way in ways)):
+                    summary.tests.append((taint, rules, outcome))
         self.scope = outer
         self._run_inner(frame)
         return summary
+
+    def _fields(self, identity: str) -> dict[str, Value]:
+        """Return the fields that all instances of a class share."""
+        fields = self.classes[identity].fields
+        return {} if fields is None else fields
 
     def _define(self, setting: Setting, scope: Scope, owner: Value | None) -> Value:
         identity = f"{self._path}@{setting.function.start}"
@@ -233,7 +276,7 @@ class Engine(Evaluator):
         function = setting.function
         for position, parameter in enumerate(function.signature.parameters):
             value = given[position] if position < len(given) else unknown()
-            self.assign(parameter.target, self._typed(setting, position, value))
+            self.assign(parameter.target, typed(self, setting, position, value))
         frame = _Frame(function)
         self._frames.append(frame)
         self.evaluate(function.body.code)
@@ -241,37 +284,15 @@ class Engine(Evaluator):
         self.scope.become(self.scope, *frame.exits)
         return frame
 
-    def _typed(self, setting: Setting, position: int, value: Value) -> Value:
-        """Return a parameter's value with what its declared type, or a framework's convention, tells."""
-        parameter = setting.signature.parameters[position]
-        declared = self.type_name(parameter.type)
-        convention = self.dialect.type_by_convention(setting, position)
-        is_number = NUMBER_TYPE.fullmatch(declared) is not None
-        if convention == NUMBER or (is_number and (convention or self.dialect.enforces_types)):
-            return OWN
-        if declared in ("number", "boolean"):
-            return changed(value, is_likely_own=True)
-        own_class = self.scope.look_up(parameter.type.strip("*&: "))
-        name = convention or declared
-        if self.dialect.sources.find(name):
-            # The fields that a model declares as numbers have been converted.
-            fields = own_class.fields or {} if own_class else {}
-            numbers = {
-                key: OWN for key, field in fields.items() if field is OWN or NUMBER_TYPE.fullmatch(field.name)
-            }
-            return replace(self.named(name, parameter.target), fields=numbers or None)
-        if own_class and own_class.definition in self._classes:
-            methods = {
-                key: each for key, each in (own_class.fields or {}).items() if each.definition or each is OWN
-            }
-            return replace(value, name=own_class.name, fields=methods)
-        return value if name == UNNAMED else replace(value, name=name)
-
     def _arguments(self, node: form.Call, name: str, receiver: Value | None) -> Arguments:
         arguments = Arguments(receiver, [], {})
         for entry in node.arguments:
+            # A route's handler is often wrapped in a function that catches its errors.
+            callback = _wrapped_function(entry.value) if arguments.text(0).startswith("/") else None
             if isinstance(entry.value, form.Function):
-                value = self._callback(Setting(entry.value, (), name, arguments.text(0)), receiver)
+                callback = entry.value
+            if callback:
+                value = self._callback(Setting(callback, (), name, arguments.text(0)), receiver)
             else:
                 value = self.evaluate(entry.value)
             if entry.key and entry.key != form.ANY_ITEM:
@@ -281,7 +302,7 @@ class Engine(Evaluator):
         return arguments
 
     def _note_passing(self, callee: Value, name: str, arguments: Arguments) -> None:
-        receiver = self._constructor(callee) if callee.definition in self._classes else callee.definition
+        receiver = self._constructor(callee) if callee.definition in self.classes else callee.definition
         for value in (*arguments.positional, *arguments.keywords.values()):
             for taint in value.taints:
                 if giver := A_REQUEST if taint.origin is Origin.REQUEST else taint.function:
@@ -312,7 +333,7 @@ class Engine(Evaluator):
         shadowed = {name: self.scope.variables.get(name) for name in names}
         result = self.maybe(run)
         self.restore(shadowed)
-        return result if method in _MAPS else OWN
+        return result if method in library.MAPS else OWN
 
     def summary_for(self, callee: Value, name: str) -> Summary | None:
         """Return the summary of a function that is called, if this file or another one defines it."""
@@ -323,8 +344,19 @@ class Engine(Evaluator):
             return self.summarize(callee.definition)
         return self._foreign.get(name)
 
+    def summary_of_class(self, owner: Value) -> Summary | None:
+        """Return the summary of a class's constructor, with the sinks at which the methods use its fields."""
+        constructor = self._constructor(owner) if owner.definition in self.classes else None
+        if constructor is None:
+            return None
+        for method in list(self._fields(owner.definition).values()):
+            if method.definition in self.definitions:
+                self.summarize(method.definition)
+        summary = self.summarize(constructor)
+        return summary and replace(summary, is_constructor=True)
+
     def _constructor(self, owner: Value) -> str | None:
-        fields = self._classes[owner.definition]
+        fields = self._fields(owner.definition)
         own_name = owner.definition.rpartition(":")[2]
         found = (fields[name].definition for name in (*CONSTRUCTORS, own_name) if name in fields)
         return next((identity for identity in found if identity in self.definitions), None)
@@ -334,7 +366,7 @@ class Engine(Evaluator):
         constructor = self._constructor(owner)
         if constructor is None:
             return
-        methods = [each.definition for each in self._classes[owner.definition].values()]
+        methods = [each.definition for each in self._fields(owner.definition).values()]
         for identity in filter(self.definitions.__contains__, methods):
             method = self.definitions[identity].setting.function
             if self._is_relevant(method):
@@ -351,50 +383,16 @@ class Engine(Evaluator):
             self.reaches.add(reach)
         for parameter, rules in summary.checks:
             self.scope.note_check(application.given(parameter), rules)
+        self.note_checks(
+            [Check(application.given(each), rules, outcome) for each, rules, outcome in summary.tests]
+        )
+        if summary.never_returns:
+            self.scope.is_reached = False
         step = self.reaches.step(node, f"It is returned by `{summary.name or 'the function'}`.")
         return with_step(application.result(), step)
 
-    def _call_outside(self, node: form.Call, callee: Value, name: str, arguments: Arguments) -> Value:
-        """Return the result of a call to a function that the file does not define."""
-        given = [*arguments.positional, *arguments.keywords.values()]
-        self.outside_calls.add(name)
-        result = self._outside_result(node, callee, name, arguments)
-        for sink in self.dialect.sinks.find(name):
-            self.reaches.at_call(sink, name, node, arguments, result)
-        if filler := self.dialect.fillers.first(name):
-            for entry in node.arguments[filler.argument :][:1]:
-                self.assign(entry.value, replace(result, name=self.evaluate(entry.value).name))
-        if self.dialect.validators.find(name) or conditions.rejects_bad_values(name):
-            for value in given:
-                self.scope.note_check(value, EVERY_RULE)
-        elif arguments.receiver and library.method_key(name) == "relativeto":
-            self.scope.note_check(arguments.receiver, frozenset({PATH}))
-        if self.dialect.exits.find(name):
-            self.scope.is_reached = False
-        return result
 
-    def _outside_result(self, node: form.Call, callee: Value, name: str, arguments: Arguments) -> Value:
-        receiver, first = arguments.receiver, arguments.at(0)
-        if source := self.dialect.sources.first(name):
-            if first and not first.taints and source.origin is not Origin.REPLY:
-                return member(callee, first.text)
-            return callee
-        has_callback = any(isinstance(entry.value, form.Function) for entry in node.arguments)
-        if has_callback and library.method_key(name) in _MAPS and arguments.positional:
-            return arguments.positional[0]
-        mutated = receiver and library.after_mutation(name, receiver, arguments)
-        if mutated and isinstance(node.callee, form.Member) and not self.dialect.carriers.find(name):
-            mutated = self.reaches.at_text(node, mutated)
-            self.assign(_root_of_chain(node.callee.holder), mutated)
-            return mutated
-        result = library.result_of(self.dialect, name, arguments)
-        return result if result is receiver else self.reaches.at_text(node, result)
-
-
-def _root_of_chain(node: form.Node) -> form.Node:
-    """Return the builder in `builder.append(a).append(b)`."""
-    while isinstance(node, form.Call) and isinstance(node.callee, form.Member):
-        if library.method_key(node.callee.name) != "append":
-            break
-        node = node.callee.holder
-    return node
+def _wrapped_function(node: form.Node) -> form.Function | None:
+    """Return the function in a call such as `catching(function)`, which stands for that function."""
+    values = [entry.value for entry in node.arguments] if isinstance(node, form.Call) else []
+    return values[0] if len(values) == 1 and isinstance(values[0], form.Function) else None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form
 from pullgate.analysis.flow.conditions import Check
-from pullgate.analysis.flow.dialect import EVERY_RULE, Arguments, Dialect
+from pullgate.analysis.flow.dialect import EVERY_RULE, INPUT, Arguments, Dialect
 from pullgate.analysis.flow.library import formatted, words_of
 from pullgate.analysis.flow.scope import Scope
 from pullgate.analysis.flow.sinks import Reaches
@@ -21,6 +21,7 @@ from pullgate.analysis.flow.values import (
     Taint,
     Value,
     changed,
+    cleared,
     collection,
     concat,
     join,
@@ -47,6 +48,7 @@ _FROM = {
     Origin.USER: "the user",
     Origin.REPLY: "another server",
 }
+_FALSE = ("false", "none", "null", "nil", "undefined", "")
 _MAX_REPEATED_LOOPS = 2
 
 
@@ -59,13 +61,15 @@ class Evaluator(ABC):
         self.module = self.scope = Scope()
         self.imports: dict[str, form.Import] = {}
         """What the file imports, by resolved name."""
+        self.stars: list[str] = []
+        """The modules whose names it takes over, all at once."""
         self._jumps: list[Scope] = []
         self._loop_depth = 0
         self._checks: list[Check] = []
         self._handlers: dict[type[form.Node], Callable[[Any], Value]] = {
             form.Node: lambda node: unknown(),
             form.Literal: lambda node: Value(node.text),
-            form.Name: self._name,
+            form.Name: self.read_name,
             form.Member: self._member,
             form.Concat: self._concat,
             form.Collection: self._collection,
@@ -110,6 +114,9 @@ class Evaluator(ABC):
 
     def imported(self, node: form.Import) -> Value:
         """Return a module, or one of its names."""
+        if node.name == form.ANY_ITEM:
+            self.stars.append(node.module)
+            return OWN
         name = f"{node.module.removesuffix('.')}.{node.name}" if node.name else node.module
         self.imports[name] = node
         return self.named(name, node)
@@ -133,6 +140,10 @@ class Evaluator(ABC):
         resolved = qualified(holder.name, name)
         if resolved != holder.name and self.dialect.sources.find(resolved):
             return self.named(resolved, node)
+        if sanitizer := self.dialect.safe_members.first(resolved):
+            return cleared(member(holder, name), frozenset(sanitizer.rules))
+        if holder.name == self.dialect.input_holder:
+            return member(self.named(f"{holder.name}.{INPUT}", node), name)
         is_input = any(taint.origin >= Origin.REPLY for taint in holder.taints)
         is_whole_input = is_input and self.dialect.sources.find(holder.name)
         if (name in _COUNTS and not is_whole_input) or (not is_input and _CONSTANT_NAME.fullmatch(name)):
@@ -177,7 +188,8 @@ class Evaluator(ABC):
         """Take note of what the condition that is being evaluated tests."""
         self._checks += checks
 
-    def _name(self, node: form.Name) -> Value:
+    def read_name(self, node: form.Name) -> Value:
+        """Return the value of a name."""
         if value := self.scope.look_up(node.name):
             return value
         value = self.named(node.name, node)
@@ -211,7 +223,10 @@ class Evaluator(ABC):
     def _operation(self, node: form.Operation) -> Value:
         if node.operator in ("not", "and", "or"):
             return self._test(node)[0]
+        earlier = len(self._checks)
         operands = [self.evaluate(operand) for operand in node.operands]
+        # Once a test's result is compared with something, either outcome may be the good one.
+        self._checks[earlier:] = [replace(check, outcome=None) for check in self._checks[earlier:]]
         if len(operands) != 2:
             return OWN
         left, right = operands
@@ -294,6 +309,14 @@ class Evaluator(ABC):
             if_false.note_check(value, EVERY_RULE)
         self._checks = outer
         return value, if_true, if_false
+
+    def outcomes(self, node: form.Node) -> tuple[Value, Scope | None, Scope | None]:
+        """Evaluate a result. Return it with the states in which it is true and false, where it can be."""
+        if isinstance(node, form.Operation | form.Call):
+            return self._test(node)
+        value, state = self.evaluate(node), self.scope.copy()
+        spelling = node.text.lower() if isinstance(node, form.Literal) else None
+        return value, None if spelling in _FALSE else state, None if spelling == "true" else state
 
     def _branches(self, ways: list[tuple[Scope, form.Node]]) -> Value:
         values, ends = [], []

@@ -31,6 +31,8 @@ def _methods(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
+MAPS = _methods("map flatmap collect select then let andthen")
+"""These give back what their callback makes of each item."""
 _KEEPS_TEXT = _methods("""
     strip lstrip rstrip trim trimstart trimend chomp squish lower upper downcase upcase tolower toupper
     tolowercase touppercase lowercase uppercase lowercased uppercased capitalize title tostring tos tostr
@@ -70,6 +72,10 @@ _CHARACTER_FILTER = re.compile(r"\[\^|\\[WD]")
 
 def result_of(dialect: Dialect, name: str, arguments: Arguments) -> Value:
     """Return what a call gives back when its function's code is not at hand."""
+    if known := dialect.result_by_convention(name, arguments):
+        return known
+    if arguments.receiver and dialect.builders.find(name):
+        return arguments.receiver
     if sanitizer := dialect.sanitizers.first(name):
         return _sanitized(name, arguments, frozenset(sanitizer.rules))
     if carrier := dialect.carriers.first(name):
@@ -85,6 +91,18 @@ def result_of(dialect: Dialect, name: str, arguments: Arguments) -> Value:
     if receiver and any(taint.origin >= Origin.REPLY for taint in receiver.taints):
         return replace(changed(receiver, is_derived=True), name=name)
     return Value(HOLE, (Taint(field=method, made_by=name),), name)
+
+
+def invoked(dialect: Dialect, name: str, arguments: Arguments) -> tuple[Value, Arguments] | None:
+    """Return the function that a call hands to a thread or a queue, with the arguments that it will get."""
+    invoker = dialect.invokers.first(name)
+    if invoker is None:
+        return None
+    if invoker.argument == "receiver":
+        function, rest = arguments.receiver, arguments.positional
+    else:
+        function, rest = arguments.at(invoker.argument), arguments.positional[invoker.argument + 1 :]
+    return (function, Arguments(None, rest, arguments.keywords)) if function and function.name else None
 
 
 def after_mutation(name: str, receiver: Value, arguments: Arguments) -> Value | None:
@@ -179,8 +197,10 @@ def _carried(carrier: Carrier, arguments: Arguments) -> Value:
 def _of_method(dialect: Dialect, name: str, receiver: Value, arguments: Arguments) -> Value | None:
     method = method_key(name)
     first = arguments.at(0)
-    if method in _GIVES_NO_TEXT:
+    if method in _GIVES_NO_TEXT or (receiver is OWN and first is None):
         return OWN
+    if method == "map" and first:
+        return result_of(dialect, first.name, Arguments(None, [member(receiver, ANY_ITEM)], {}))
     if method in ("format", "formatted") and receiver.text != HOLE:
         return formatted(receiver, arguments, "braces" if "{" in receiver.text else "printf")
     if method in _REPLACES and len(given := [*arguments.positional, *arguments.keywords.values()]) > 1:

@@ -1,20 +1,20 @@
-"""Joins the summaries of a snapshot's files along their imports."""
+"""Joins the summaries of a snapshot's files along their calls."""
 
 from collections.abc import Mapping
 
 import msgspec
 
 from pullgate.analysis import paths
+from pullgate.analysis.flow.homes import Homes
 from pullgate.analysis.flow.outline import Focus, ImportedCall, Outline
 from pullgate.analysis.flow.summaries import Summary
-from pullgate.analysis.references.imports import ImportResolver
-from pullgate.analysis.references.index import INDEXED_SUFFIXES
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.snapshot import Snapshot
 
-MAX_DEPTH = 4
+MAX_DEPTH = 6
 MAX_RUNS = 200
 TOO_MANY_FILES = f"following values between files stops after {MAX_RUNS} runs"
+_MAX_ROUNDS = 3
 _SURVEY = Task("pullgate.analysis.flow.survey:survey", Outline)
 
 
@@ -27,7 +27,7 @@ class Linker:
         self.failures: dict[str, str] = {}
         """Why a file was not followed, by path."""
         self._snapshot = snapshot
-        self._resolver = ImportResolver(snapshot)
+        self._homes = Homes(snapshot)
         self._outlines: dict[object, Outline] = {}
 
     def outline(self, path: str, focus: Focus, depth: int = 0) -> Outline:
@@ -40,33 +40,27 @@ class Linker:
             return Outline()
         # Stored now, this is also the answer to an import that leads back here.
         outline = self._outlines[key] = self._run(path, focus, {})
-        known = self._summaries(path, outline.calls, depth) if depth < MAX_DEPTH else {}
-        if known:
+        known: dict[str, Summary] = {}
+        for _ in range(_MAX_ROUNDS if depth < MAX_DEPTH else 0):
+            # What one function returns may turn out to be given to another.
+            more = self._summaries(path, [call for call in outline.calls if call.name not in known], depth)
+            if not more:
+                break
+            known |= more
             outline = self._outlines[key] = self._run(path, focus, known)
         return outline
 
     def _summaries(self, importer: str, calls: list[ImportedCall], depth: int) -> dict[str, Summary]:
         by_file: dict[str, dict[str, str]] = {}
         for call in calls:
-            path, dotted = self._locate(importer, call)
-            if path and paths.is_handwritten(path):
-                by_file.setdefault(path, {})[call.name] = dotted
+            home = self._homes.locate(importer, call)
+            if home and paths.is_handwritten(home[0]):
+                by_file.setdefault(home[0], {})[call.name] = home[1]
         known: dict[str, Summary] = {}
         for path, names in by_file.items():
             found = self.outline(path, Focus(wanted=tuple(sorted(set(names.values())))), depth + 1).summaries
             known |= {name: found[dotted] for name, dotted in names.items() if dotted in found}
         return known
-
-    def _locate(self, importer: str, call: ImportedCall) -> tuple[str | None, str]:
-        """Return the file that has a function, and the function's dotted name there."""
-        # In Python, a member may be a module itself.
-        most = len(call.members) - 1 if importer.endswith(".py") else 0
-        for count in range(max(most, 0), -1, -1):
-            separator = "" if call.module.endswith(".") or not count else "."
-            specifier = call.module + separator + ".".join(call.members[:count])
-            if path := self._resolver.resolve(importer, specifier):
-                return (path if path.endswith(INDEXED_SUFFIXES) else None), ".".join(call.members[count:])
-        return None, ""
 
     def _run(self, path: str, focus: Focus, known: dict[str, Summary]) -> Outline:
         arguments = msgspec.to_builtins([focus, known])

@@ -18,13 +18,16 @@ class Flow(Struct, frozen=True):
 
 
 class ImportedCall(Struct, frozen=True):
-    """Names an imported function whose summary would tell more."""
+    """Names a function of another file whose summary would tell more."""
 
     name: str
     """The resolved name under which the file calls it."""
     module: str
+    """This is empty where no import names the function's home."""
     members: tuple[str, ...]
     """The names that lead from the module to the function."""
+    is_starred: bool = False
+    """The module is only one of those whose names are all taken over."""
 
 
 class Focus(Struct, frozen=True):

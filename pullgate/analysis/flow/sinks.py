@@ -99,7 +99,9 @@ def _harmful_argument(sink: Sink, arguments: Arguments, result: Value) -> Value 
         case "result":
             return result
         case "all":
-            texts = [value for value in arguments.positional if "0" in (value.fields or "0")]
+            named = filter(None, map(arguments.option, sink.keywords.split()))
+            given = named if sink.keywords else arguments.positional
+            texts = [value for value in given if "0" in (value.fields or "0")]
             return concat(words_of(texts), " ")
         case "words":
             receiver = arguments.receiver

@@ -41,6 +41,11 @@ class Summary(Struct):
     """The sinks that its parameters arrive at."""
     checks: list[tuple[Taint, frozenset[str]]] = []
     """The parameters that it rejects unless they are harmless for these rules."""
+    tests: list[tuple[Taint, frozenset[str], bool]] = []
+    """The parameters that are harmless for these rules when its result is true, or when it is false."""
+    never_returns: bool = False
+    is_constructor: bool = False
+    """A call of it from another file gives an instance, whatever the function itself returns."""
 
     def argument_for(self, parameter: Taint, arguments: Arguments) -> Value:
         """Return the part of a call's arguments that a parameter's taint stands for."""
@@ -86,13 +91,21 @@ class Application:
         return self._substitute_value(self._summary.result, depth=0)
 
     def _substitute_value(self, value: Value, depth: int) -> Value:
-        taints = tuple(each for taint in value.taints for each in self._substitute(taint))
+        taints = tuple(each for taint in value.taints for each in self._substitute(self._with_home(taint)))
         fields = value.fields
         if fields and not value.definition:
             nested = fields.items() if depth < 2 else ()
             fields = {key: self._substitute_value(each, depth + 1) for key, each in nested} or None
         text = OWN.text if value.text == HOLE and not taints else value.text
         return replace(value, text=text, taints=taints[:MAX_TAINTS], fields=fields)
+
+    def _with_home(self, taint: Taint) -> Taint:
+        """Add the function to the trace of a parameter that it returns, if it is in another file."""
+        if taint.function != self._summary.id or not taint.steps or taint.steps[0].path == self._step.path:
+            return taint
+        declaration, *inside = taint.steps
+        home = replace(declaration, message=f"It passes through `{self._summary.name or 'this function'}`.")
+        return replace(taint, steps=(declaration, home, *inside))
 
     def _substitute(self, parameter: Taint) -> Iterator[Taint]:
         if parameter.function != self._summary.id:

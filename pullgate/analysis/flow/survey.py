@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
-from pullgate.analysis.flow.analysis import run_around
+from pullgate.analysis.flow.analysis import name_for_callers, run_around
 from pullgate.analysis.flow.cues import request_cues, sink_cues
 from pullgate.analysis.flow.engine import A_REQUEST, Engine
 from pullgate.analysis.flow.matches import trace_of
@@ -38,17 +38,21 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
     needed = set()
     for name in focus.wanted:
         function = _exported(engine, name)
-        if summary := engine.summary_for(function, function.name):
+        if summary := engine.summary_of_class(function) or engine.summary_for(function, function.name):
             summaries[name] = _portable(summary, source)
         elif not function.definition:
             # The file may only pass on another one's function.
             needed.add(function.name)
-    needed.update(name for name in engine.outside_calls if name.rpartition(".")[2] in focus.leading)
+    needed.update(name for name in engine.outside_calls if _called_name(name) in focus.leading)
     needed |= _given_values_of([A_REQUEST, *(summary.id for summary in summaries.values())], engine)
     needed.update(reach.taint.made_by for reach in engine.reaches.found)
     needed.update(taint.made_by for summary in summaries.values() for taint in summary.result.taints)
-    calls = filter(None, (_imported_call(engine, name) for name in sorted(needed)))
-    return Outline(list(_flows(engine, source)), list(calls), summaries, _leads(engine))
+    calls = [call for name in sorted(needed) for call in _imported_calls(engine, name)]
+    return Outline(list(_flows(engine, source)), calls, summaries, _leads(engine))
+
+
+def _called_name(resolved: str) -> str:
+    return resolved.removesuffix(".new").rpartition(".")[2]
 
 
 def _cues(source: Source, focus: Focus) -> Iterator[int]:
@@ -79,23 +83,30 @@ def _exported(engine: Engine, dotted: str) -> Value:
     roots = [Value(fields=variables), variables.get(form.DEFAULT_EXPORT), variables.get("exports")]
     if "module" in variables:
         roots.append(member(variables["module"], "exports"))
-    members = dotted.split(".") if dotted else []
+    roots.append(Value(fields={key.rpartition(":")[2]: value for key, value in engine.classes.items()}))
+    # An instance has its class's members.
+    members = [name for name in dotted.split(".") if name not in ("", "new")]
     for value in filter(None, roots):
         if value.name if not members else members[0] in (value.fields or ()):
             for name in members:
                 value = member(value, name)
             return value
-    return Value()
+    return Value(name=dotted)
 
 
-def _imported_call(engine: Engine, name: str) -> ImportedCall | None:
+def _imported_calls(engine: Engine, name: str) -> Iterator[ImportedCall]:
+    """Yield the places where a function that the file does not define may be."""
     holders = [known for known in engine.imports if name == known or name.startswith(f"{known}.")]
-    if not holders:
-        return None
-    holder = max(holders, key=len)
-    imported = engine.imports[holder]
-    members = (imported.name, *name.removeprefix(holder).split("."))
-    return ImportedCall(name, imported.module, tuple(filter(None, members)))
+    members = tuple(name.split("."))
+    if holders:
+        holder = max(holders, key=len)
+        imported = engine.imports[holder]
+        members = (imported.name, *name.removeprefix(holder).split("."))
+        yield ImportedCall(name, imported.module, tuple(filter(None, members)))
+    elif members[0].isidentifier() and engine.dialect.linking == "imports":
+        yield from (ImportedCall(name, module, members, is_starred=True) for module in engine.stars)
+    elif members[0].isidentifier():
+        yield ImportedCall(name, "", members)
 
 
 def _portable(summary: Summary, source: Source) -> Summary:
@@ -133,5 +144,5 @@ def _leads(engine: Engine) -> dict[str, list[str]]:
         ends += [f"{taint.key} {sorted(taint.cleared)}" for taint in inputs]
         definition = engine.definitions[key]
         if ends and not definition.setting.given_to:
-            leads.setdefault(summary.name, []).extend(sorted(ends))
+            leads.setdefault(name_for_callers(summary, definition), []).extend(sorted(ends))
     return leads

@@ -34,6 +34,7 @@ def _starts_shell(arguments: Arguments) -> bool:
 
 DIALECT = flow.Dialect(
     request_cue=r"Request|Controller|\[(?:Http|From)|\.Map(?:Get|Post|Put|Patch|Delete)",
+    linking="class files",
     enforces_types=True,
     has_implicit_self=True,
     type_by_convention=_type_by_convention,

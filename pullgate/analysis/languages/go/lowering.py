@@ -9,20 +9,22 @@ from tree_sitter import Node
 from pullgate.analysis.flow import form, lowering
 from pullgate.analysis.syntax.tree import field, parts_of, text_of
 
+_ERROR = re.compile(r"errors\.New\(|fmt\.Errorf\(|(?:\w+\.)?Err[A-Z]\w*$")
+
 
 class Lowering(lowering.Lowering):
     """Lowers one Go file."""
 
     METHODS: ClassVar[dict[str, str]] = {
         "constant": "int_literal float_literal true false nil iota rune_literal",
-        "nothing": "type_declaration package_clause inc_statement dec_statement",
+        "nothing": "type_alias package_clause inc_statement dec_statement",
         "name": "identifier",
         "string": "interpreted_string_literal raw_string_literal",
         "first": "expression_statement parenthesized_expression literal_element slice_expression"
         " type_assertion_expression variadic_argument",
         "last": "type_conversion_expression",
-        "sequence": "source_file statement_list var_declaration var_spec_list const_declaration"
-        " import_declaration import_spec_list",
+        "sequence": "source_file type_declaration statement_list var_declaration var_spec_list"
+        " const_declaration import_declaration import_spec_list",
         "block": "block",
         "member": "selector_expression",
         "index": "index_expression",
@@ -41,6 +43,7 @@ class Lowering(lowering.Lowering):
         "jump": "break_statement continue_statement",
         "function": "function_declaration func_literal",
         "method": "method_declaration",
+        "structure": "type_spec",
         "imports": "import_spec",
     }
 
@@ -70,11 +73,28 @@ class Lowering(lowering.Lowering):
         items, body = self.lower(field(clause, "right")), self.lower(field(node, "body"))
         return self.loop_over(node, self.lower(targets[-1]), items, body)
 
+    def returning(self, node: Node) -> form.Node:
+        """Lower `return`. Returning a new error works as raising one, since callers give up on it."""
+        values = parts_of(next(iter(parts_of(node)), None))
+        return self.raising(node) if values and _ERROR.match(text_of(values[-1])) else super().returning(node)
+
     def imports(self, node: Node) -> form.Node:
         """Lower an import. A package goes by the last part of its path."""
         package = re.sub(r"/v\d+$", "", text_of(field(node, "path")).strip('"`')).rpartition("/")[2]
         local = form.Name(*node.byte_range, text_of(field(node, "name")) or package)
         return form.Assign(*node.byte_range, local, form.Import(*node.byte_range, package))
+
+    def structure(self, node: Node) -> form.Node:
+        """Lower a struct to a class, whose fields have their types."""
+        kind = field(node, "type")
+        if kind is None or kind.type != "struct_type":
+            return self.nothing(node)
+        fields: list[form.Node] = []
+        for declaration in parts_of(parts_of(kind)[0]):
+            span, declared = declaration.byte_range, text_of(field(declaration, "type"))
+            for name in declaration.children_by_field_name("name"):
+                fields.append(form.Assign(*span, self.name(name), form.Node(*span), type=declared))
+        return form.Class(*node.byte_range, self.name_of(node), [], fields)
 
     def method(self, node: Node) -> form.Node:
         """Lower a method, which adds itself to its receiver's type."""

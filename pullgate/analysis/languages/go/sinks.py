@@ -15,6 +15,7 @@ def _writes_response(arguments: Arguments) -> bool:
 
 DIALECT = flow.Dialect(
     request_cue=r"http\.Request|(?:gin|echo)\.Context|fiber\.Ctx|FormValue|mux\.Vars|URLParam",
+    linking="packages",
     enforces_types=True,
     sources=Table(
         Source(
@@ -28,7 +29,7 @@ DIALECT = flow.Dialect(
         Source("os.{Args,Stdin}", Origin.USER),
         Source("http.{Get,Post}", Origin.REPLY),
     ),
-    fillers=Table(Filler(f"{_BINDS} json.NewDecoder.Decode"), Filler("json.Unmarshal", 1)),
+    fillers=Table(Filler(f"{_BINDS} *.Decode"), Filler("json.Unmarshal", 1)),
     sinks=Table(
         Sink(flow.SHELL, "code", "exec.{Command,CommandContext}", "words"),
         Sink(flow.SQL, "sql", "*.{Where,Or,Having,Joins,Order}", when=flow.is_given_text),

@@ -1,5 +1,7 @@
 """Lists the sources, sinks and sanitizers of the JDK, servlets, Spring and JAX-RS."""
 
+import re
+
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 from pullgate.analysis.flow.values import Origin
@@ -8,11 +10,16 @@ _FROM_REQUEST = frozenset(
     {"RequestParam", "RequestBody", "RequestHeader", "RequestPart", "CookieValue", "ModelAttribute"}
     | {"QueryParam", "FormParam", "HeaderParam"}
 )
+_ONE_VALUE = frozenset({"RequestParam", "PathVariable", "QueryParam", "PathParam"})
+_TEXT_TYPE = re.compile(r"String|CharSequence|Map|File|Part|Path|UR[IL]|Object|Any")
 _RUNTIME = "{Runtime,Runtime.getRuntime}.exec"
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
     parameter = setting.signature.parameters[position]
+    # A single parameter of any other type is converted to it, as to an enum or an id.
+    if _ONE_VALUE & set(parameter.annotations) and not _TEXT_TYPE.search(parameter.type):
+        return flow.NUMBER
     if {"PathVariable", "PathParam"} & set(parameter.annotations):
         return flow.SEGMENT
     is_mapped = any(decorator.name.endswith("Mapping") for decorator in setting.signature.decorators)
@@ -27,6 +34,7 @@ def _is_redirect(arguments: Arguments) -> bool:
 DIALECT = flow.Dialect(
     request_cue=r"Request|Param\b|PathVariable|CookieValue|ModelAttribute|Mapping\b|[Ss]ocket"
     r"|getParameter(?:Values|Map)?\b|getQueryString|getOriginalFilename",
+    linking="class files",
     enforces_types=True,
     has_implicit_self=True,
     type_by_convention=_type_by_convention,
@@ -64,6 +72,7 @@ DIALECT = flow.Dialect(
             flow.PATH,
             "request",
             "FileInputStream FileOutputStream FileReader FileWriter FileSystemResource RandomAccessFile"
+            " UrlResource"
             " Files.{readAllBytes,readAllLines,readString,lines,write,writeString,delete,deleteIfExists}"
             " Files.{newInputStream,newOutputStream,newBufferedReader} *.transferTo",
         ),
@@ -79,9 +88,11 @@ DIALECT = flow.Dialect(
             flow.FORGERY,
             "address",
             "*.{getForObject,getForEntity,postForObject,postForEntity} RestTemplate.exchange HttpGet HttpPost"
-            " HttpRequest.newBuilder{,.uri} Jsoup.connect",
+            " HttpRequest.newBuilder{,.uri} Jsoup.connect *.{get,post,put,delete}.uri",
         ),
-        Sink(flow.REDIRECT, "address", "*.sendRedirect RedirectView"),
+        Sink(
+            flow.REDIRECT, "address", "*.sendRedirect RedirectView *.status.location HttpHeaders.setLocation"
+        ),
         Sink(flow.REDIRECT, "address", "HttpServletResponse.{setHeader,addHeader}", 1, when=_is_redirect),
     ),
     assigned_sinks=Table(

@@ -8,6 +8,8 @@ from tree_sitter import Node
 from pullgate.analysis.flow import form, lowering
 from pullgate.analysis.syntax.tree import ancestors, field, parent_of_type, parts_of, text_of
 
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
 
 class Lowering(lowering.Lowering):
     """Lowers one JavaScript or TypeScript file."""
@@ -60,7 +62,17 @@ class Lowering(lowering.Lowering):
         is_import = callee is not None and callee.type != "member_expression" and given
         if is_import and given[0].type == "string" and text_of(callee) in ("require", "import"):
             return form.Import(*node.byte_range, _module(given[0]))
-        return super().call(node)
+        call = super().call(node)
+        return _as_plain_route(call) if isinstance(call, form.Call) else call
+
+    def named_value(self, value: Node, target: Node | None) -> form.Node:
+        """Lower the right side of an assignment. In `GET = wrap(function)`, the function handles GET."""
+        lowered = super().named_value(value, target)
+        if isinstance(lowered, form.Call) and text_of(target) in _METHODS:
+            for entry in lowered.arguments:
+                if isinstance(entry.value, form.Function):
+                    entry.value.name = text_of(target)
+        return lowered
 
     def entry(self, node: Node) -> form.Entry:
         """Lower an argument or a property, which may be shorthand or a method."""
@@ -120,6 +132,12 @@ class Lowering(lowering.Lowering):
         declaration = field(node, "declaration", "value")
         if declaration is None:
             module = _module(field(node, "source"))
+            if any(child.type == "*" for child in node.children):
+                return form.Import(*node.byte_range, module, form.ANY_ITEM)
+            if namespace := next((part for part in parts_of(node) if part.type == "namespace_export"), None):
+                return form.Assign(
+                    *node.byte_range, self.last(namespace), form.Import(*node.byte_range, module)
+                )
             clauses = (part for part in parts_of(node) if part.type == "export_clause")
             return form.Block(
                 *node.byte_range, [self._binding(each, module) for each in parts_of(next(clauses, None))]
@@ -156,6 +174,17 @@ class Lowering(lowering.Lowering):
         return form.Assign(
             *span, form.Name(*span, form.DEFAULT_EXPORT if local == "default" else local), value
         )
+
+
+def _as_plain_route(call: form.Call) -> form.Call:
+    """Rewrite `server.route({handler})`, as Fastify and hapi have it, to `server.all("/", handler)`."""
+    match call:
+        case form.Call(callee=form.Member(name="route") as callee, arguments=[form.Entry(value=options)]):
+            entries = options.entries if isinstance(options, form.Collection) else []
+            if handlers := [form.Entry(None, entry.value) for entry in entries if entry.key == "handler"]:
+                path = form.Entry(None, form.Literal(call.start, call.start, "/"))
+                return replace(call, callee=replace(callee, name="all"), arguments=[path, *handlers])
+    return call
 
 
 def _module(string: Node | None) -> str:

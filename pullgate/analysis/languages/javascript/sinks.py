@@ -5,6 +5,7 @@ import re
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 from pullgate.analysis.flow.values import Origin
+from pullgate.analysis.languages.javascript import schemas
 
 # Without a declaration, `req` and `res` are what a fragment or a template is given.
 _REQUEST = "{req,<request>,<context>,<context>.request,<context>.req}"
@@ -110,7 +111,8 @@ def _members_used(setting: Setting, position: int) -> set[str]:
 
 
 _SERVES = (
-    r"\breq\b|Request\b|Reply\b|createServer|@(?:Query|Param|Body|Headers|UploadedFile|Req)\("
+    r"\breq\b|Request\b|Reply\b|createServer|\.route\(\{"
+    r"|@(?:Query|Param|Body|Headers|UploadedFile|Req)\("
     r"|\.(?:get|post|put|patch|delete|all|use)\(\s*[\"'`][/*]"
     r"|(?:function|const) (?:GET|POST|PUT|PATCH|DELETE)\b"
     r"|\blocation\b|[sS]earchParams|Listener\(\s*[\"']message|\.referrer\b|\bdocument\.(?:URL|cookie)\b"
@@ -119,7 +121,9 @@ _SERVES = (
 DIALECT = flow.Dialect(
     request_cue=rf"{_SERVES}|\.(?:query|params|body|headers|cookies|url|files?)\b",
     server_cue=rf"{_SERVES}|Response\b|\.(?:{'|'.join(sorted(_RESPONSE_MEMBERS))})\(",
+    linking="imports",
     type_by_convention=_type_by_convention,
+    result_by_convention=schemas.result_of,
     sources=Table(
         *flow.FRAMEWORK_SOURCES,
         Source(f"{_REQUEST}.{{query,params,param,body,headers,header,get,cookies,json,text,formData}}"),
@@ -195,6 +199,7 @@ DIALECT = flow.Dialect(
             flow.FORGERY,
             "address",
             f"fetch node-fetch {{axios,got,superagent,needle,request,undici,ky}}.{{{_VERBS},request,fetch}}"
+            f" {{axios.create,got.extend,ky.create,ky.extend}}.{{{_VERBS},request}}"
             " axios got request {http,https}.{get,request}",
             keywords="url",
         ),
@@ -202,7 +207,7 @@ DIALECT = flow.Dialect(
         Sink(
             flow.REDIRECT,
             "address",
-            f"*.NextResponse.redirect next/navigation.redirect {_LOCATION}.{{assign,replace}}",
+            f"{{*.NextResponse,Response}}.redirect next/navigation.redirect {_LOCATION}.{{assign,replace}}",
         ),
     ),
     assigned_sinks=Table(

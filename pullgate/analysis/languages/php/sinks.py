@@ -1,9 +1,15 @@
 """Lists the sources, sinks and sanitizers of PHP, Laravel, Symfony and WordPress."""
 
 from pullgate.analysis.flow import dialect as flow
-from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Sink, Source, Table
+from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 
 _REQUEST = "{Request,request,ServerRequestInterface}"
+
+
+def _type_by_convention(setting: Setting, position: int) -> str:
+    """Recognize Laravel's form requests, which a controller's actions are given."""
+    is_action = any(base.endswith("Controller") for base in setting.bases)
+    return "Request" if is_action and setting.signature.parameters[position].type.endswith("Request") else ""
 
 
 def _sets_address(arguments: Arguments) -> bool:
@@ -16,18 +22,28 @@ def _may_build_objects(arguments: Arguments) -> bool:
 
 DIALECT = flow.Dialect(
     request_cue=r"\$_(?:GET|POST|REQUEST|COOKIE|FILES|SERVER)|[rR]equest",
+    linking="class files",
     enforces_types=True,
+    type_by_convention=_type_by_convention,
+    input_holder="Request",
     sources=Table(
         Source("$_GET $_POST $_REQUEST $_COOKIE $_SERVER.{QUERY_STRING,HTTP_REFERER,HTTP_USER_AGENT}"),
         Source("$_SERVER.{REQUEST_URI,PHP_SELF}", harmless_for=flow.OWN_ADDRESS),
         Source(
             f"{_REQUEST}.{{input,query,get,post,all,request,cookie,header,getContent,getQueryParams,getParsedBody}}"
         ),
+        Source(f"{_REQUEST}.{{validate,validated,only,string,json}} Request.{flow.INPUT}"),
+    ),
+    safe_members=Table(
+        Sanitizer(flow.EVERY_RULE, "Request.{attributes,user,session,server,route,method,files}"),
+    ),
+    builders=Table(
+        Named("Http.{timeout,retry,accept,acceptJson,asJson,asForm,withToken,withHeaders,withOptions}")
     ),
     sinks=Table(
         Sink(flow.EVAL, "code", "eval"),
         Sink(flow.SHELL, "code", "` system exec shell_exec passthru popen Process.fromShellCommandline"),
-        Sink(flow.SHELL, "line", "proc_open"),
+        Sink(flow.SHELL, "line", "proc_open Process.{run,start}"),
         Sink(flow.SQL, "sql", "*.{whereRaw,orWhereRaw,havingRaw,orderByRaw,selectRaw} DB.raw"),
         Sink(flow.SQL, "request", "mysql_query {PDO,mysqli}.{query,exec,prepare} DB.{select,statement}"),
         Sink(flow.SQL, "request", "mysqli_query pg_query", -1),
@@ -37,9 +53,9 @@ DIALECT = flow.Dialect(
             flow.PATH,
             "request",
             "include require file_get_contents file_put_contents fopen readfile file unlink"
-            " response.download",
+            " response.{download,file} File.{get,delete}",
         ),
-        Sink(flow.FORGERY, "address", "curl_init Http.{get,post}"),
+        Sink(flow.FORGERY, "address", "curl_init Http.{get,post,put,patch,delete,head}"),
         Sink(flow.FORGERY, "address", "curl_setopt", 2, when=_sets_address),
         Sink(flow.REDIRECT, "view", "header"),
         Sink(flow.REDIRECT, "address", "redirect redirect.{to,away} RedirectResponse wp_redirect"),
@@ -59,6 +75,7 @@ DIALECT = flow.Dialect(
             "trim ltrim rtrim strtolower strtoupper substr urldecode rawurldecode base64_decode stripslashes"
             " realpath parse_url strval nl2br",
         ),
+        Carrier("path", "{storage,public,base,resource}_path"),
         Carrier("same", "json_decode"),
         Carrier("last", "implode explode"),
         Carrier("substitution", "str_replace preg_replace"),

@@ -9,6 +9,8 @@ from tree_sitter import Node
 from pullgate.analysis.flow import form, lowering
 from pullgate.analysis.syntax.tree import field, parent_of_type, parts_of, text_of
 
+_WRAPPED_TYPE = re.compile(r"(?:(?:\w+\.)?(?:Annotated|Optional)\[\s*)+([\w.]+(?:\[[^]]*\])?)")
+
 
 class Lowering(lowering.Lowering):
     """Lowers one Python file."""
@@ -105,6 +107,8 @@ class Lowering(lowering.Lowering):
         """Lower `import` and `from ... import`."""
         module = text_of(field(node, "module_name"))
         bindings: list[form.Node] = []
+        if node.children[-1].type == "wildcard_import":
+            return form.Import(*node.byte_range, module, form.ANY_ITEM)
         for each in node.children_by_field_name("name"):
             name, alias = text_of(field(each, "name") or each), text_of(field(each, "alias"))
             if module:
@@ -142,7 +146,14 @@ class Lowering(lowering.Lowering):
         """Lower a parameter. The calls in its type and default, such as `Depends(...)`, annotate it."""
         parameter = super().parameter(node)
         called = re.findall(r"(\w+)\s*\(", f"{parameter.type} {text_of(field(node, 'value'))}")
-        return replace(parameter, annotations=tuple(called))
+        wrapped = _WRAPPED_TYPE.match(parameter.type)
+        declared = wrapped[1] if wrapped else parameter.type.strip("\"'")
+        return replace(parameter, type=declared, annotations=tuple(called))
+
+    def index(self, node: Node) -> form.Node:
+        """Lower `a[b]`. An annotated type, as in the alias of a dependency, stands for that type."""
+        holder, *keys = parts_of(node)
+        return self.lower(keys[0]) if keys and text_of(holder) == "Annotated" else super().index(node)
 
     def is_private(self, node: Node, name: str) -> bool:
         """Tell whether a function's name marks it as the module's own."""

@@ -3,7 +3,17 @@
 import re
 
 from pullgate.analysis.flow import dialect as flow
-from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
+from pullgate.analysis.flow.dialect import (
+    Arguments,
+    Carrier,
+    Invoker,
+    Named,
+    Sanitizer,
+    Setting,
+    Sink,
+    Source,
+    Table,
+)
 from pullgate.analysis.flow.values import Origin
 
 _REQUEST = (
@@ -93,7 +103,7 @@ def _route_parameter(setting: Setting, position: int, verb: str, route: str) -> 
 _ROUTE_OR_MEMBER = (
     r"\.(?:route|api_route|websocket)\(|@[\w.]+\.(?:get|post|put|patch|delete)\("
     r"|\.(?:GET|POST|FILES|META|COOKIES|query_params|path_params|match_info|get_json|recv\w*|get_\w*argument)\b"
-    r"|@(?:api_view|action|csrf_exempt|\w+_required|require_\w+)"
+    r"|\.(?:cleaned|validated)_data\b|@(?:api_view|action|csrf_exempt|\w+_required|require_\w+)"
 )
 _FRAMEWORKS = (
     "flask|quart|bottle|werkzeug|django|rest_framework|ninja|fastapi|starlette|litestar|sanic|aiohttp|falcon"
@@ -105,6 +115,7 @@ DIALECT = flow.Dialect(
     r"|def (?:get|post|put|patch|delete|create|list|update)\(self, ?\w",
     server_cue=rf"{_ROUTE_OR_MEMBER}|\b(?:{_FRAMEWORKS})\b|View(?:Set)?\b"
     r"|\brequest\.(?:args|form|values|json|files|get_data)\b",
+    linking="imports",
     divides_paths=True,
     type_by_convention=_type_by_convention,
     sources=Table(
@@ -112,6 +123,7 @@ DIALECT = flow.Dialect(
         *(Source(f"{request}.{{{_INPUTS}}}") for request in _REQUEST),
         *(Source(f"{request}.{{{_OWN_ADDRESS}}}", harmless_for=flow.OWN_ADDRESS) for request in _REQUEST),
         Source("*.request.{GET,POST,FILES,META,COOKIES,query_params} *.{View,APIView}.request.{data,body}"),
+        Source("*.{cleaned_data,validated_data}"),
         Source("*.{get_argument,get_query_argument,get_body_argument,recv,recvfrom} cgi.FieldStorage"),
         Source("input raw_input sys.{argv,stdin}", Origin.USER),
         Source(f"{_HTTP_CLIENTS}.{{get,post}} *.urlopen", Origin.REPLY),
@@ -137,6 +149,7 @@ DIALECT = flow.Dialect(
             "*.{execute,executemany,executescript,exec_driver_sql,read_sql,read_sql_query}",
         ),
         Sink(flow.SQL, "sql", "sqlalchemy{,.sql}.text *.objects.raw *.RawSQL"),
+        Sink(flow.SQL, "sql", "*.extra", "all", "where order_by"),
         Sink(flow.HTML, "marked", "*.{Markup,mark_safe}"),
         Sink(
             flow.HTML,
@@ -225,6 +238,12 @@ DIALECT = flow.Dialect(
         Carrier("substitution", "re.sub"),
         Carrier("path", "os.path.join pathlib.{Path,PurePath}"),
         Carrier("last", "urllib.parse.urljoin"),
+    ),
+    safe_members=Table(Sanitizer([flow.PATH], "pathlib.{Path,PurePath}.{name,stem,suffix}")),
+    invokers=Table(
+        Invoker("*.{add_task,run_in_threadpool,run_sync,submit,enqueue} asyncio.to_thread"),
+        Invoker("*.run_in_executor", 1),
+        Invoker("*.delay", "receiver"),
     ),
     validators=Table(Named("int float uuid.UUID ipaddress.ip_address")),
     exits=Table(Named("{flask,quart,bottle}.abort sys.exit exit")),

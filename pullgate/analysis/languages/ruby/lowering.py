@@ -83,6 +83,18 @@ class Lowering(lowering.Lowering):
         callee = form.Member(*node.byte_range, self.first(node), "append")
         return form.Call(*node.byte_range, callee, [form.Entry(None, self.last(node))])
 
+    def class_definition(self, node: Node) -> form.Node:
+        """Lower a class, with the methods that `attr_reader` defines. Filters come first, as they run."""
+        definition = super().class_definition(node)
+        if not isinstance(definition, form.Class):
+            return definition
+        filters = {name.text for name in _given_to(definition, "before_action")}
+        definition.members += map(_reader, _given_to(definition, "attr_reader", "attr_accessor"))
+        definition.members.sort(
+            key=lambda each: not (isinstance(each, form.Function) and each.name in filters)
+        )
+        return definition
+
     def unless(self, node: Node) -> form.Node:
         """Lower `unless`."""
         condition = self.lower(field(node, "condition"))
@@ -96,3 +108,21 @@ class Lowering(lowering.Lowering):
         """Tell whether a method stands below `private`."""
         earlier = (part for part in parts_of(node.parent) if part.start_byte < node.start_byte)
         return any(part.type == "identifier" and text_of(part) == "private" for part in earlier)
+
+
+def _given_to(definition: form.Class, *macros: str) -> list[form.Literal]:
+    """Return the symbols that a class's body gives to these macros."""
+    return [
+        entry.value
+        for call in definition.members
+        if isinstance(call, form.Call) and isinstance(call.callee, form.Name) and call.callee.name in macros
+        for entry in call.arguments
+        if isinstance(entry.value, form.Literal)
+    ]
+
+
+def _reader(symbol: form.Literal) -> form.Function:
+    span = symbol.start, symbol.end
+    code = form.Return(*span, form.Member(*span, form.Name(*span, "self"), f"@{symbol.text}"))
+    signature, body = form.Signature([], receiver="self"), form.Body(code, set(), [])
+    return form.Function(*span, symbol.text, lambda: signature, lambda: body)

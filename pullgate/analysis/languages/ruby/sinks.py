@@ -23,6 +23,8 @@ def _may_leave_the_site(arguments: Arguments) -> bool:
 
 DIALECT = flow.Dialect(
     request_cue=r"\b(?:params|cookies|request)\b",
+    linking="class files",
+    calls_bare_names=True,
     has_implicit_self=True,
     reads_fields_by_calls=True,
     sources=Table(

@@ -1,0 +1,52 @@
+"""Finds, by their text, the files that may call some functions of other files."""
+
+from collections.abc import Iterator, Sequence
+from posixpath import basename, dirname
+
+from pullgate.analysis.flow.homes import caller_suffixes, linking_of, plain_name
+from pullgate.analysis.flow.outline import Focus
+from pullgate.analysis.references.search import files_with
+from pullgate.change.model import FileChange
+from pullgate.change.snapshot import Snapshot
+
+
+def find_callers(
+    functions: dict[str, set[str]], head: Snapshot, changed: Sequence[FileChange]
+) -> Iterator[tuple[str, Focus]]:
+    """Yield the files that mention one of the functions, given by path, and the home of that function."""
+    added = {file.path for file in changed if file.status == "added"}
+    edited = [file.path for file in changed if file.status != "added"]
+    words = {}
+    for path, names in functions.items():
+        # Older code gets to a new file only through an edit. New code is followed from its own requests.
+        if path not in added or any(other.endswith(caller_suffixes(path)) for other in edited):
+            # A function without a name is known to its callers by that of its module.
+            words[path] = {name or basename(path).partition(".")[0] for name in names}
+    if not words:
+        return
+    suffixes = tuple({suffix for path in words for suffix in caller_suffixes(path)})
+    candidates = [path for path in head.files if path.endswith(suffixes)]
+    for caller, content in files_with(head, candidates, set().union(*words.values())):
+        plain = content.replace(b"_", b"").lower()
+        leading = {
+            word
+            for path in words
+            if path != caller and _may_see(caller, plain, path)
+            for word in words[path]
+            if word.encode() in content
+        }
+        if leading:
+            yield caller, Focus(leading=tuple(sorted(leading)))
+
+
+def _may_see(caller: str, plain_content: bytes, path: str) -> bool:
+    """Tell whether a file names another one, its class or its folder, or shares a package with it."""
+    linking = linking_of(path)
+    if not caller.endswith(caller_suffixes(path)):
+        return False
+    if linking == "packages" and dirname(caller) == dirname(path):
+        return True
+    homes = [plain_name(path).removesuffix("impl")]
+    if linking != "class files":
+        homes.append(plain_name(dirname(path)))
+    return any(home and home.encode() in plain_content for home in homes)
