@@ -26,6 +26,7 @@ from pullgate_cli.local_branch import origin_of
 def review_pull_request(
     pr: str, directory: Path, *, config: Config | None, only: Collection[str], extra: Sequence[Finding]
 ) -> tuple[Report, Config]:
+    """Review a pull request, and return the report with the settings that applied."""
     settings = load_settings()
     repo, number = locate(pr, directory, settings)
     if not only:
@@ -40,15 +41,17 @@ def review_pull_request(
 
 
 def locate(pr: str, directory: Path, settings: Settings) -> tuple[Repo, int]:
+    """Parse a pull request's name. A bare number belongs to the checkout's origin, or the default."""
     repo, number = parse_pull(pr, settings.web_url)
-    if repo is None and (fallback := origin_of(directory) or settings.default_repo):
-        repo = Repo.parse(fallback)
-    if repo is None:
+    if repo:
+        return repo, number
+    name = origin_of(directory) or settings.default_repo
+    if not name:
         raise PullgateError(
             f"There is no telling which repository #{number} is in.",
             f"Write owner/repo#{number}, or run this in a clone.",
         )
-    return repo, number
+    return Repo.parse(name), number
 
 
 async def _judge(settings: Settings, repo: Repo, number: int, options: ReviewOptions) -> Judgement:
@@ -60,5 +63,5 @@ async def _judge(settings: Settings, repo: Repo, number: int, options: ReviewOpt
 
 
 async def _no_opinion(*_: object) -> Consultation:
-    """`--only` names rules, and the model is none of them."""
+    """Ask no model, since `--only` names rules and the model is none of them."""
     return Consultation()

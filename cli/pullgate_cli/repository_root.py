@@ -1,4 +1,4 @@
-"""Which folder `audit`, `init` and `feature` work on."""
+"""Chooses the folder that `audit`, `init` and `feature` work on."""
 
 from pathlib import Path
 
@@ -6,5 +6,5 @@ from pullgate.discipline.folder import enclosing_repository, existing_folder
 
 
 def repository_root(directory: Path) -> Path:
-    """A folder given with -C is taken as it is; the current one may be anywhere in the repository."""
+    """Return the folder given with -C as it is, or else the top of the current repository."""
     return enclosing_repository(directory) if directory == Path() else existing_folder(directory)

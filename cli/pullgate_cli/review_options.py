@@ -1,4 +1,4 @@
-"""What `review` and `replay` have in common: their options, exit codes and JSON."""
+"""Declares the options that `review` and `replay` share, and applies their limit on findings."""
 
 import argparse
 from pathlib import Path
@@ -12,12 +12,14 @@ from pullgate_cli.render.output import add_directory
 
 
 def count(text: str) -> int:
+    """Parse an option that is a whole number, zero or more. argparse shows this name in its error."""
     if int(text) < 0:
         raise ValueError(text)
     return int(text)
 
 
 def add_review_options(parser: argparse.ArgumentParser) -> None:
+    """Declare the shared options."""
     add_directory(parser)
     parser.add_argument(
         "--only",
@@ -39,6 +41,7 @@ def add_review_options(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_config(args: argparse.Namespace) -> Config | None:
+    """Return the settings that `--config` names, or None without that option."""
     if not args.config:
         return None
     from pullgate.review.config.yaml_document import MAX_BYTES
@@ -48,13 +51,16 @@ def chosen_config(args: argparse.Namespace) -> Config | None:
 
 
 def finding_limit(args: argparse.Namespace, config: Config) -> int:
+    """Return how many findings to show, where 0 is all."""
     return config.review.max_findings if args.max_findings is None else int(args.max_findings)
 
 
 def limited(report: Report, limit: int) -> Report:
+    """Return the report with only its first `limit` findings, or all of them for 0."""
     return msgspec.structs.replace(report, findings=report.findings[: limit or None])
 
 
 def report_json(report: Report, limit: int) -> dict[str, object]:
+    """Return the report as `--format json` prints it."""
     shown = limited(report, limit)
     return msgspec.structs.asdict(shown) | {"findings_omitted": len(report.findings) - len(shown.findings)}

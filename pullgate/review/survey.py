@@ -13,7 +13,7 @@ from pullgate.github.merge_queue import queue_entries
 from pullgate.github.names import Repo
 from pullgate.github.pull import MergeGroup
 from pullgate.github.pull_state import run_state
-from pullgate.review.comments import markers
+from pullgate.review.commands.mentions import may_affect_commands
 
 _QUEUE_REFS = "refs/heads/gh-readonly-queue/"
 
@@ -164,7 +164,7 @@ async def recent_commands(feeds: Feeds, repo: Repo) -> dict[int, list[str]]:
         return [
             (int((each.issue_url or each.pull_request_url).rpartition("/")[2]), digest(each))
             for each in comments
-            if each.body and "/pullgate" in each.body.lower() and not each.body.startswith(markers.PREFIX)
+            if each.body and may_affect_commands(each.body)
         ]
 
     found: dict[int, list[str]] = {}

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from pullgate.github.pull import MergeGroup
 from pullgate.queue.jobs import Job
+from pullgate.review.commands.mentions import may_affect_commands
 from pullgate.review.store.review_jobs import (
     BranchTarget,
     CommitTarget,
@@ -38,6 +39,8 @@ class MalformedEvent(ValueError):
     """Says that a signed body is not the event that its header names."""
 
 
+# These declare the few fields of GitHub's payloads that are read. Each event's `job` returns the job that it
+# calls for, or None.
 class _Id(Struct):
     id: int
 
@@ -85,6 +88,8 @@ class _RepositoryEvent(_Event, kw_only=True):
 
 
 class _PullEvent(_RepositoryEvent):
+    """Starts a review when a pull request changes in a way that can change its verdict."""
+
     pull_request: _Pull
     changes: dict[str, msgspec.Raw] | None = None
 
@@ -97,6 +102,8 @@ class _PullEvent(_RepositoryEvent):
 
 
 class _CommentEvent(_RepositoryEvent):
+    """Starts a review when a comment may have given or withdrawn a command."""
+
     comment: _Comment
     issue: _Issue | None = None
     pull_request: _Pull | None = None
@@ -105,15 +112,14 @@ class _CommentEvent(_RepositoryEvent):
     def job(self, delivery: str) -> Job | None:
         # GitHub reports a comment in a pull request's conversation as one on an issue.
         pull = self.issue if self.issue and self.issue.pull_request else self.pull_request
-        body = self.comment.body or ""
-        # An edit or a deletion withdraws a command, so the old text counts too.
-        mentioned = "/pullgate" in body.lower() or b"/pullgate" in bytes(self.changes).lower()
-        if not pull or not mentioned or body.startswith("<!-- pullgate:"):
+        if not pull or not may_affect_commands(self.comment.body or "", bytes(self.changes)):
             return None
         return review_job(ReviewTarget(self.place, pull.number), delivery=delivery)
 
 
 class _GroupEvent(_RepositoryEvent):
+    """Starts the review of a merge queue's commit."""
+
     merge_group: MergeGroup
 
     def job(self, delivery: str) -> Job | None:
@@ -123,6 +129,8 @@ class _GroupEvent(_RepositoryEvent):
 
 
 class _CheckEvent(_RepositoryEvent):
+    """Looks at a commit again when a check run ends, or when somebody asks for a re-run."""
+
     check_run: _Check | None = None
     check_suite: _Check | None = None
 
@@ -136,6 +144,8 @@ class _CheckEvent(_RepositoryEvent):
 
 
 class _StatusEvent(_RepositoryEvent):
+    """Looks at a commit again when one of its statuses ends, since the ledger may wait for it."""
+
     sha: str
     state: str
 
@@ -146,6 +156,8 @@ class _StatusEvent(_RepositoryEvent):
 
 
 class _PushEvent(_RepositoryEvent):
+    """Looks for pull requests whose merge base a push has moved."""
+
     ref: str
     after: str
     deleted: bool = False
@@ -157,6 +169,8 @@ class _PushEvent(_RepositoryEvent):
 
 
 class _InstallationEvent(_Event):
+    """Sweeps an installation that has gained access, or forgets the repositories that it has lost."""
+
     repositories_removed: tuple[_Id, ...] = ()
 
     def job(self, delivery: str) -> Job | None:
@@ -170,6 +184,8 @@ class _InstallationEvent(_Event):
 
 
 class _OtherEvent(Struct):
+    """Checks only that the body is a JSON object."""
+
     def job(self, delivery: str) -> Job | None:
         return None
 

@@ -1,4 +1,4 @@
-"""What the App asks GitHub for."""
+"""Reads the App's manifest, which lists the permissions and events that it asks GitHub for."""
 
 from collections.abc import Mapping
 from importlib.resources import files
@@ -10,12 +10,13 @@ _LEVELS = {"read": 1, "write": 2, "admin": 3}
 
 
 def load_manifest() -> dict[str, Any]:
+    """Return the content of `app-manifest.yml`."""
     manifest: dict[str, Any] = yaml.safe_load(files(__package__).joinpath("app-manifest.yml").read_bytes())
     return manifest
 
 
 def missing_permissions(granted: Mapping[str, str]) -> list[str]:
-    """Each as `name: level`."""
+    """List the permissions that the manifest asks for and that are not granted, each as `name: level`."""
     wanted = load_manifest()["default_permissions"]
     return [
         f"{name}: {level}"

@@ -1,1 +1,1 @@
-"""What `pullgate ci` is made of: one task, with a token and no store."""
+"""Runs `pullgate ci` and the Action: one task on one pull request, with a token and no store."""

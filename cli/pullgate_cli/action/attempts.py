@@ -1,7 +1,6 @@
-"""Retries and causes of failure, for a run that has no queue behind it."""
+"""Retries a step and explains its failure, for a run that has no queue to do so."""
 
 import asyncio
-import itertools
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -17,9 +16,12 @@ log = structlog.get_logger()
 Value = TypeVar("Value")
 
 
-async def persist(settings: Settings, step: Callable[[], Awaitable[Value]]) -> Value:
-    """`step` must look at what is posted before it writes, as a failed write may have had its effect."""
-    tries = itertools.count(1)
+async def with_retries(settings: Settings, step: Callable[[], Awaitable[Value]]) -> Value:
+    """Run `step`, and run it again while GitHub is unavailable.
+
+    `step` must look at what is posted before it writes, since a failed write may have had its effect.
+    """
+    failures = 0
     while True:
         try:
             async with asyncio.timeout(settings.job_timeout):
@@ -27,12 +29,16 @@ async def persist(settings: Settings, step: Callable[[], Awaitable[Value]]) -> V
         except TimeoutError:
             raise PullgateError(f"It took longer than {settings.job_timeout:g} s.") from None
         except (Unavailable, OutcomeUnknown) as error:
-            if (tried := next(tries)) > settings.max_retries:
+            failures += 1
+            if failures > settings.max_retries:
                 raise
-            await asyncio.sleep(settings.backoff(tried + 2 * isinstance(error, OutcomeUnknown)))
+            # A write whose reply was lost gets longer to show on GitHub, or it could be sent again.
+            extra_doublings = 2 if isinstance(error, OutcomeUnknown) else 0
+            await asyncio.sleep(settings.backoff(failures + extra_doublings))
 
 
 def cause_of(error: Exception) -> str:
+    """Return a sentence about the error that is safe to publish. An unexpected one is only logged."""
     if isinstance(error, PullgateError | OSError):
         return mask(str(error))
     log.error("bug", exc_info=error)

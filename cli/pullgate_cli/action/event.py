@@ -1,4 +1,4 @@
-"""Which pull request or merge group a run is about."""
+"""Finds the pull request or merge group that a run is about."""
 
 import os
 from pathlib import Path
@@ -9,14 +9,16 @@ from msgspec import Struct
 from pullgate.errors import PullgateError
 from pullgate.github.names import Repo, parse_pull
 from pullgate.github.pull import MergeGroup
-from pullgate.review.comments import markers
+from pullgate.review.commands.mentions import may_affect_commands
 from pullgate.settings import Settings
 from pullgate_cli.remote import locate
 
-_NAME_IT = "Name one with the `pr` input, or as `pullgate ci PR`."
+_HOW_TO_NAME_ONE = "Name one with the `pr` input, or as `pullgate ci PR`."
 
 
 class Subject(Struct, frozen=True):
+    """Names what a run works on. Without a number or a group, the pull request is found by `head`."""
+
     repo: Repo
     number: int = 0
     head: str = ""
@@ -28,6 +30,7 @@ class NothingToDo(Exception):
     """The event is a normal one that calls for no work."""
 
 
+# These declare the few fields of GitHub's event that are read.
 class _Repository(Struct):
     full_name: str
 
@@ -66,22 +69,26 @@ class _Event(Struct):
 
 
 def find_subject(pr: str, settings: Settings, *, commands_only: bool) -> Subject:
-    """With `commands_only`, a comment that holds no command calls for nothing."""
-    home = os.environ.get("GITHUB_REPOSITORY", "")
+    """Find the subject from the input `pr`, or else from the workflow's event.
+
+    With `commands_only`, a comment that holds no command raises `NothingToDo`.
+    """
+    workflow_repo = os.environ.get("GITHUB_REPOSITORY", "")
     if pr:
         repo, number = parse_pull(pr, settings.web_url)
-        if not repo and home:
-            return Subject(Repo.parse(home), number)
+        if not repo and workflow_repo:
+            return Subject(Repo.parse(workflow_repo), number)
         return Subject(*locate(pr, Path(), settings))
     event = _read_event()
-    repo = Repo.parse(event.repository.full_name if event.repository else home)
+    repo = Repo.parse(event.repository.full_name if event.repository else workflow_repo)
     if event.merge_group:
         if event.action == "destroyed":
             raise NothingToDo("The merge group is gone.")
         return Subject(repo, head=event.merge_group.head_sha, group=event.merge_group)
     if event.comment:
         pull = event.issue if event.issue and event.issue.pull_request is not None else event.pull_request
-        if pull is None or (commands_only and not _may_command(event.comment.body or "", event.changes)):
+        may_command = may_affect_commands(event.comment.body or "", bytes(event.changes))
+        if pull is None or (commands_only and not may_command):
             raise NothingToDo("The comment is no command in a pull request.")
         return Subject(repo, pull.number)
     if event.pull_request:
@@ -90,19 +97,14 @@ def find_subject(pr: str, settings: Settings, *, commands_only: bool) -> Subject
         # Its own list of pull requests is empty for a fork's, so they are looked up by the commit.
         return Subject(repo, head=event.workflow_run.head_sha)
     raise PullgateError(
-        f"The {os.environ.get('GITHUB_EVENT_NAME', 'given')} event has no pull request.", _NAME_IT
+        f"The {os.environ.get('GITHUB_EVENT_NAME', 'given')} event has no pull request.", _HOW_TO_NAME_ONE
     )
 
 
-def _may_command(body: str, changes: msgspec.Raw) -> bool:
-    # An edit withdraws a command, so the old text counts too.
-    mentioned = "/pullgate" in body.lower() or b"/pullgate" in bytes(changes).lower()
-    return mentioned and not body.startswith(markers.PREFIX)
-
-
 def _read_event() -> _Event:
-    if not (path := os.environ.get("GITHUB_EVENT_PATH")):
-        raise PullgateError("There is no pull request to review, and no GITHUB_EVENT_PATH.", _NAME_IT)
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not path:
+        raise PullgateError("There is no pull request to review, and no GITHUB_EVENT_PATH.", _HOW_TO_NAME_ONE)
     try:
         return msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=_Event)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -1,4 +1,4 @@
-"""The Action's inputs. They arrive as text, where empty means "not given"."""
+"""Reads the Action's inputs. They arrive as text, which is empty for one that is not given."""
 
 import argparse
 import re
@@ -24,10 +24,14 @@ SETTINGS = {
 }
 """The inputs that replace a setting of the repository's."""
 _SWITCHES = {"": True, "true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_WAIT_MINUTES = "30"
+_DEFAULT_WAIT_MINUTES = "30"
+# A comma in a glob's braces or brackets, as in `*.{py,js}`, doesn't end the item.
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^{\[]*[}\]])")
 
 
 class BadInput(PullgateError):
+    """An input has a value that it can't take."""
+
     code = "invalid_arguments"
 
     def __init__(self, name: str, problem: str, hint: str) -> None:
@@ -36,6 +40,8 @@ class BadInput(PullgateError):
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
+    """Holds the checked inputs. `settings` has those that replace a repository's setting, by section."""
+
     task: str
     settings: dict[str, dict[str, Any]]
     post_comments: bool
@@ -44,6 +50,7 @@ class Inputs:
     wait_seconds: float
 
     def adjust(self, base: BaseConfig) -> BaseConfig:
+        """Return the repository's settings with the inputs in place of its own values."""
         if not self.settings:
             return base
         sections = {
@@ -54,14 +61,16 @@ class Inputs:
 
 
 def read_inputs(args: argparse.Namespace) -> Inputs:
+    """Check and convert the inputs, or raise `BadInput`."""
     task = args.task.strip().lower() or TASKS[0]
     if task not in TASKS:
         raise BadInput("task", f"there is no task {task[:40]!r}.", f"Use {', '.join(TASKS)}.")
     settings: dict[str, dict[str, Any]] = {}
     for name, (section, key) in SETTINGS.items():
-        if text := getattr(args, name.replace("-", "_")).strip():
+        text = getattr(args, name.replace("-", "_")).strip()
+        if text:
             settings.setdefault(section, {})[key] = _setting(name, text)
-    minutes = args.wait_minutes.strip() or _WAIT_MINUTES
+    minutes = args.wait_minutes.strip() or _DEFAULT_WAIT_MINUTES
     if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]+)?", minutes):
         raise BadInput("wait-minutes", f"{minutes[:40]!r} is not a number.", "Use digits alone.")
     return Inputs(
@@ -75,7 +84,7 @@ def read_inputs(args: argparse.Namespace) -> Inputs:
 
 
 def _setting(name: str, text: str) -> Any:
-    """Read as the settings file would read it, so that both accept and refuse the same."""
+    """Read an input with the settings file's parser, so that both accept and refuse the same."""
     section, key = SETTINGS[name]
     value = _items(text) if key in ("labels", "paths") else text
     try:
@@ -86,17 +95,22 @@ def _setting(name: str, text: str) -> Any:
 
 
 def _items(text: str) -> list[str]:
-    """One a line, or on one line with commas between. A comma in a glob's braces or brackets stays."""
-    lines = text.strip().splitlines()
-    items = lines if "\n" in text.strip() else re.split(r",(?![^{\[]*[}\]])", text)
-    # An input can't be a YAML list, but people write one into it, and a filter would then match nothing.
-    if len(lines) == 1 and (listed := re.fullmatch(r"\[(.*)\]", lines[0])):
-        items = listed[1].split(",")
-    items = [item.strip().removeprefix("- ").strip("\"' ,") for item in items]
-    return list(filter(None, items))
+    """Split a list that has one item on each line, or all on one line with commas between."""
+    text = text.strip()
+    if "\n" in text:
+        items = text.splitlines()
+    elif text.startswith("[") and text.endswith("]"):
+        # An input can't be a YAML list, but people write one into it, and a filter would then match nothing.
+        items = text[1:-1].split(",")
+    else:
+        items = _COMMA_OUTSIDE_BRACKETS.split(text)
+    bare = (item.strip().removeprefix("- ").strip("\"' ,") for item in items)
+    return [item for item in bare if item]
 
 
 def _switch(name: str, text: str) -> bool:
-    if (value := _SWITCHES.get(text.strip().lower())) is None:
+    """Read a boolean input, which is true when it is not given."""
+    value = _SWITCHES.get(text.strip().lower())
+    if value is None:
         raise BadInput(name, f"it can't be {text[:40]!r}.", "Use true or false.")
     return value

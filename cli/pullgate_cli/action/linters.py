@@ -19,8 +19,15 @@ from pullgate.review.obstacles import LINTER_RESULTS_MISSING, is_from_linter
 from pullgate.review.outcome import Published
 
 _SEVERITIES: dict[str, Severity] = {"Error": "error", "Warning": "warning"}
-_COMMENT = re.compile(
-    r"\S+ \*\*(Error|Warning):\*\* ([^\r\n]*)(?s:.*)\n<sub>(`+) ?(.+?) ?\3 \((.+)\) · id `\w+`</sub>\s*"
+# This reads back the comment that `review/comments/markdown.py` writes for a linter's finding.
+_LINTER_COMMENT = re.compile(
+    r"""
+    \S+ [ ] \*\* (?P<severity> Error | Warning ) :\*\* [ ] (?P<message> [^\r\n]* )
+    (?s: .* ) \n
+    <sub> (?P<ticks> `+ ) [ ]? (?P<rule> .+? ) [ ]? (?P=ticks)
+    [ ] \( (?P<linter> .+ ) \) [ ] · [ ] id [ ] `\w+` </sub> \s*
+    """,
+    re.VERBOSE,
 )
 _UNCOMMENTED = Finding(
     rule=LINTER_RESULTS_MISSING,
@@ -33,53 +40,59 @@ _UNCOMMENTED = Finding(
 )
 
 
-def standing_findings(github: GitHub, pull: Pull, config: GateConfig) -> list[Finding]:
-    """Those whose comment's line still stands, and one for any that have no comment."""
-    record = _record(github, pull, config).shown
-    return [*_commented(pull), *([_UNCOMMENTED] if record and record.state == "failure" else [])]
+def earlier_findings(github: GitHub, pull: Pull, config: GateConfig) -> list[Finding]:
+    """Return the linters' findings whose commented line is unchanged, and one for any without a comment."""
+    findings = list(_findings_in_comments(pull))
+    status = _linters_status(github, pull, config).shown
+    if status and status.state == "failure":
+        findings.append(_UNCOMMENTED)
+    return findings
 
 
 async def record_uncommented(github: GitHub, published: Published, *, commented: bool) -> None:
-    """Where no comment tells a later run that a linter failed the commit, a status of its own does."""
+    """Set a status of its own if a linter fails the commit and no comment would tell a later run so."""
     judgement = published.judgement
     if judgement.skipped or judgement.report.verdict == "error":
         return
     config, findings = judgement.config, judgement.report.findings
-    if not commented or published.refusal or published.postponed or config.review.publish != "auto":
-        inline = []
-    else:
+    was_held_back = published.refusal or published.postponed or config.review.publish != "auto"
+    inline = []
+    if commented and not was_held_back:
         shown = findings[: config.review.max_findings or None][:MAX_INLINE]
         inline = [each for each in shown if each.fingerprint in judgement.anchored]
     failing = tuple(
         each for each in findings if is_from_linter(each) and blocks(each, config.gate) and each not in inline
     )
-    record = _record(github, published.pull, config.gate)
+    status = _linters_status(github, published.pull, config.gate)
     if failing and config.gate.blocking:
-        await record.set(Gate(state="failure", description=describe(f"{tally(failing)} without a comment.")))
-    elif record.shown:
-        await record.set(Gate(state="success", description="No failure without a comment."))
+        await status.set(Gate(state="failure", description=describe(f"{tally(failing)} without a comment.")))
+    elif status.shown:
+        await status.set(Gate(state="success", description="No failure without a comment."))
 
 
-def _record(github: GitHub, pull: Pull, config: GateConfig) -> CommitGate:
+def _linters_status(github: GitHub, pull: Pull, config: GateConfig) -> CommitGate:
     named = replace(config, name=f"{config.name}/linters")
     return CommitGate(github, Repo.parse(pull.repo), pull.head, named, pull.viewer)
 
 
-def _commented(pull: Pull) -> Iterator[Finding]:
+def _findings_in_comments(pull: Pull) -> Iterator[Finding]:
     for posted in posted_findings(pull):
-        stands = posted.state != "fixed" and posted.thread.line and not posted.by_model
-        if stands and (match := _COMMENT.fullmatch(posted.text)):
+        # A thread loses its line when that line changes.
+        if posted.state == "fixed" or not posted.thread.line or posted.by_model:
+            continue
+        match = _LINTER_COMMENT.fullmatch(posted.text)
+        if match:
             yield Finding(
-                rule=match[4],
-                severity=_SEVERITIES[match[1]],
+                rule=match["rule"],
+                severity=_SEVERITIES[match["severity"]],
                 path=posted.thread.path,
                 line=posted.thread.line,
-                message=_plain(match[2]),
-                source=_plain(match[5]),
+                message=_as_plain_text(match["message"]),
+                source=_as_plain_text(match["linter"]),
             )
 
 
-def _plain(markdown: str) -> str:
+def _as_plain_text(markdown: str) -> str:
     from markdown_it import MarkdownIt  # Few runs have a linter's comment to read.
 
     tokens = MarkdownIt("commonmark").parseInline(markdown)[0].children or ()

@@ -20,24 +20,25 @@ from pullgate.review.formats.annotations import workflow_commands
 from pullgate_cli.render.terminal import printable
 from pullgate_cli.review_options import report_json
 
-EXIT_CODES = {"success": 0, "failure": 1, "needs-changes": 1, "error": 2, "pending": 2}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """Holds all that a task hands to the runner."""
+
     verdict: str
     exit_code: int
     headline: str
     report: object
     markdown: str
     state: str = ""
-    """Of the gate, after any override and `blocking`."""
+    """The gate's state, after any override and `blocking`."""
     check_url: str = ""
     patch: str = ""
     annotations: tuple[Finding, ...] = ()
 
 
 def failed(cause: str) -> Result:
+    """Return the result of a run that reached no verdict."""
     return Result(
         verdict="error",
         exit_code=2,
@@ -49,41 +50,48 @@ def failed(cause: str) -> Result:
 
 
 def skipped(reason: str) -> Result:
+    """Return the result of a run that had nothing to do."""
     report = report_json(Report("success", (), (), notes=(reason,)), 0) | {"verdict": "skipped"}
     markdown = f"### Pullgate: skipped\n\n{reason}"
     return Result(verdict="skipped", exit_code=0, headline=reason, report=report, markdown=markdown)
 
 
-class Defused(io.TextIOBase):
-    """The runner obeys `::` at the start of a line, and `##[` anywhere in one, on stderr too."""
+class RunnerSafeStream(io.TextIOBase):
+    """Writes text with each `##[` broken up, since the runner obeys one anywhere in a line, on stderr too."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def write(self, text: str) -> int:
+        """Write the text, and flush it."""
         self._stream.write(text.replace("##[", "## ["))
         self._stream.flush()
         return len(text)
 
 
-def say(text: str) -> None:
-    Defused(sys.stdout).write(f"Pullgate: {one_line(mask(text))}\n")
+def log_line(text: str) -> None:
+    """Print one line to the job's log. Its prefix keeps it from starting with the runner's `::`."""
+    RunnerSafeStream(sys.stdout).write(f"Pullgate: {one_line(mask(text))}\n")
 
 
-def flag(severity: Severity, text: str) -> None:
+def annotate_run(severity: Severity, text: str) -> None:
+    """Show a message as an annotation on the run as a whole."""
     annotate([Finding(rule="Pullgate", severity=severity, path=None, line=None, message=mask(text))])
 
 
 def annotate(findings: Iterable[Finding]) -> None:
+    """Show findings as annotations."""
     print(printable(workflow_commands(findings)), end="", flush=True)
 
 
 def deliver(result: Result, output_dir: str) -> None:
+    """Write the result to the log, the step's summary, the reports' folder and the step's outputs."""
     annotate(result.annotations)
     if result.exit_code == 2:
-        flag("error", result.headline)
+        annotate_run("error", result.headline)
     else:
-        say(result.headline)
+        log_line(result.headline)
+    # If the files can't be written, the outputs must not say that the run passed.
     outputs = {"verdict": "error", "state": "error", "check-url": result.check_url}
     try:
         _append("GITHUB_STEP_SUMMARY", result.markdown + "\n")
@@ -93,6 +101,7 @@ def deliver(result: Result, output_dir: str) -> None:
 
 
 def _write_files(result: Result, output_dir: str) -> dict[str, str]:
+    """Write the reports, and return their paths by the name of the output."""
     folder = Path(
         output_dir or tempfile.mkdtemp(prefix="pullgate-", dir=os.environ.get("RUNNER_TEMP") or None)
     )
@@ -110,11 +119,12 @@ def _write_files(result: Result, output_dir: str) -> dict[str, str]:
         if content:
             path.write_bytes(content)
         written[output] = str(path) if content else ""
-    say(f"The reports are in {folder}")
+    log_line(f"The reports are in {folder}")
     return written
 
 
 def _output(name: str, value: str) -> str:
+    """Write one output in the format of `GITHUB_OUTPUT`."""
     if "\n" not in value and "\r" not in value:
         return f"{name}={value}\n"
     delimiter = secrets.token_hex(16)
@@ -122,6 +132,8 @@ def _output(name: str, value: str) -> str:
 
 
 def _append(variable: str, text: str) -> None:
-    if path := os.environ.get(variable):
+    """Append to the file that the runner names in this variable, if it names one."""
+    path = os.environ.get(variable)
+    if path:
         with Path(path).open("a", encoding="utf-8") as file:
             file.write(text)

@@ -1,4 +1,4 @@
-"""The tasks `review` and `report`: the App's pipeline, run to its end within one job."""
+"""Runs the tasks `review` and `report`: the App's pipeline, taken to its end within one job."""
 
 import asyncio
 import dataclasses
@@ -28,12 +28,13 @@ from pullgate.review.outcome import Decided, Published
 from pullgate.review.pipeline import reach_verdict
 from pullgate.review.publishing import answer_command, comment_mode, publish_comments, publish_status
 from pullgate.review.status import gate_for
-from pullgate_cli.action.attempts import cause_of, persist
+from pullgate_cli.action.attempts import cause_of, with_retries
 from pullgate_cli.action.event import NothingToDo, Subject
 from pullgate_cli.action.inputs import Inputs
-from pullgate_cli.action.linters import record_uncommented, standing_findings
-from pullgate_cli.action.results import EXIT_CODES, Result, flag, say
-from pullgate_cli.action.unfinished import Debt, Unfinished
+from pullgate_cli.action.linters import earlier_findings, record_uncommented
+from pullgate_cli.action.open_verdicts import OpenVerdict, OpenVerdicts
+from pullgate_cli.action.results import Result, annotate_run, log_line
+from pullgate_cli.exit_codes import EXIT_CODES
 from pullgate_cli.review_options import report_json
 
 _LAG_SECONDS = 30
@@ -44,7 +45,12 @@ class ReviewTask:
     """Reviews one pull request or merge group, and publishes as far as the token allows."""
 
     def __init__(
-        self, github: GitHub, subject: Subject, inputs: Inputs, options: ReviewOptions, unfinished: Unfinished
+        self,
+        github: GitHub,
+        subject: Subject,
+        inputs: Inputs,
+        options: ReviewOptions,
+        open_verdicts: OpenVerdicts,
     ) -> None:
         self.github = github
         self.settings = github.settings
@@ -52,44 +58,50 @@ class ReviewTask:
         self.repo = subject.repo
         self.inputs = inputs
         self.options = options
-        self.unfinished = unfinished
+        self.open_verdicts = open_verdicts
         self.posts_check = inputs.post_check
         self.posts_comments = inputs.post_comments and not subject.group
         self.pull: Pull | None = None
 
     async def run(self) -> Result:
-        await persist(self.settings, self._begin)
+        """Review, publish, and return the result for the runner."""
+        await with_retries(self.settings, self._begin)
         try:
             if self.inputs.sarif:
                 root = Path(os.environ.get("GITHUB_WORKSPACE", "."))
                 self.options = dataclasses.replace(
                     self.options, extra=read_sarif_files(self.inputs.sarif, root)
                 )
-            judgement, gate = await self._review_to_the_end()
+            judgement, gate = await self._review_until_decided()
         except NothingToDo:
-            self.unfinished.paid("")
+            self.open_verdicts.finish("")
             raise
         except Exception as error:
+            # With `failure` set, one more review publishes the cause as the verdict `error`.
             self.options = dataclasses.replace(self.options, failure=cause_of(error))
-            flag("warning", self.options.failure)
+            annotate_run("warning", self.options.failure)
             try:
-                judgement, gate = await persist(self.settings, self._review)
+                judgement, gate = await with_retries(self.settings, self._review)
             except PullgateError:
                 raise PullgateError(self.options.failure) from None
-        self.unfinished.paid(judgement.head)
+        self.open_verdicts.finish(judgement.head)
         return self._result(judgement, gate)
 
     async def _note_pending(self, pull: Pull, config: Config) -> None:
-        self._owe(pull.head.sha, config, pull.viewer)
+        self._note_open_verdict(pull.head.sha, config, pull.viewer)
 
-    def _owe(self, sha: str, config: Config, viewer: str) -> None:
+    def _note_open_verdict(self, sha: str, config: Config, viewer: str) -> None:
         if self.posts_check:
-            self.unfinished.owe(Debt(self.repo, sha, config.gate, viewer))
+            self.open_verdicts.add(OpenVerdict(self.repo, sha, config.gate, viewer))
 
     async def _begin(self) -> None:
-        if group := self.subject.group:
+        """Note the commit that waits for a verdict, before anything can fail."""
+        group = self.subject.group
+        if group:
             files, viewer = await read_branch_config(self.github, self.repo, group.base_ref)
-            self._owe(group.head_sha, self.options.effective_config(self.github, files).config, viewer)
+            self._note_open_verdict(
+                group.head_sha, self.options.effective_config(self.github, files).config, viewer
+            )
             return
         # After a push, the API can go on showing the old head for a while.
         deadline = time.monotonic() + min(_LAG_SECONDS, self.settings.retry_max_wait)
@@ -98,7 +110,7 @@ class ReviewTask:
             await asyncio.sleep(self.settings.backoff(3))
             pull = await read_pull(self.github, self.repo, self.subject.number)
         if pull.is_open:
-            self._owe(
+            self._note_open_verdict(
                 pull.head.sha,
                 self.options.effective_config(self.github, pull.config_files).config,
                 pull.viewer,
@@ -108,22 +120,27 @@ class ReviewTask:
     def _keep_linters_findings(self, pull: Pull) -> None:
         if not self.inputs.sarif:
             gate = self.options.effective_config(self.github, pull.config_files).config.gate
-            self.options = dataclasses.replace(self.options, extra=standing_findings(self.github, pull, gate))
+            self.options = dataclasses.replace(self.options, extra=earlier_findings(self.github, pull, gate))
 
-    async def _review_to_the_end(self) -> tuple[Judgement, Gate]:
-        """No event will start this job again when a check that the ledger names finishes."""
+    async def _review_until_decided(self) -> tuple[Judgement, Gate]:
+        """Review again until the gate is no longer `pending`.
+
+        The job has to wait, since no event starts it again when a check that the ledger names finishes.
+        """
         deadline = time.monotonic() + self.inputs.wait_seconds
         while True:
-            judgement, gate = await persist(self.settings, self._review)
+            judgement, gate = await with_retries(self.settings, self._review)
             if gate.state != "pending" or not self.pull:
                 return judgement, gate
-            say(gate.description)
+            log_line(gate.description)
             if not await self._await_change(self.pull, gate, deadline):
                 raise PullgateError(
                     f"Gave up after {self.inputs.wait_seconds / 60:g} min. {gate.description}"
                 )
 
     async def _await_change(self, pull: Pull, gate: Gate, deadline: float) -> bool:
+        """Wait until something changes that could end the `pending`. Return False at the deadline."""
+
         def state(pull: Pull) -> object:
             finished = {
                 (each.name, each.state, each.run_id)
@@ -137,7 +154,7 @@ class ReviewTask:
         while (left := deadline - time.monotonic()) > 0:
             await asyncio.sleep(min(pause, left))
             pause = min(pause * 1.3, _LONGEST_PAUSE)
-            fresh = await persist(self.settings, lambda: read_pull(self.github, self.repo, pull.number))
+            fresh = await with_retries(self.settings, lambda: read_pull(self.github, self.repo, pull.number))
             if state(fresh) != state(pull):
                 self._keep_linters_findings(fresh)
                 return True
@@ -167,23 +184,24 @@ class ReviewTask:
         published = await publish_comments(self.github, decided, plan, mode)
         if published.refusal:
             self.posts_comments = False
-            flag("warning", f"The findings are annotations, as comments were refused. {published.refusal}")
+            annotate_run(
+                "warning", f"The findings are annotations, as comments were refused. {published.refusal}"
+            )
         if self.posts_check:
             await self._publish_status(published)
         if published.postponed:
             raise published.postponed
         if self.posts_check or self.posts_comments:
             for command in decided.commands.unanswered:
-                effect = (
-                    "" if decided.commands.took_effect(command, decided.judgement) else ", without effect"
-                )
+                took_effect = decided.commands.took_effect(command, decided.judgement)
+                effect = "" if took_effect else ", without effect"
                 comment = command.comment
-                say(f"{comment.author} said {command.verb}{effect}: {command.reason} {comment.url}")
+                log_line(f"{comment.author} said {command.verb}{effect}: {command.reason} {comment.url}")
                 await answer_command(self.github, published, command)
         return published
 
     async def _publish_status(self, published: Published) -> None:
-        self._owe(published.judgement.head, published.judgement.config, published.pull.viewer)
+        self._note_open_verdict(published.judgement.head, published.judgement.config, published.pull.viewer)
         try:
             if self.inputs.sarif:
                 await record_uncommented(self.github, published, commented=self.posts_comments)
@@ -201,16 +219,18 @@ class ReviewTask:
             return await self._review_group(group)
 
     def _fall_back(self, refusal: PullgateError) -> None:
+        """Stop posting statuses, since the token may not, and let the exit code be the verdict."""
         self.posts_check = False
-        flag("warning", f"The exit code is the verdict, as the check was refused. {refusal.message}")
+        annotate_run("warning", f"The exit code is the verdict, as the check was refused. {refusal.message}")
 
     def _result(self, judgement: Judgement, gate: Gate) -> Result:
-        notes = filter(None, (judgement.problem, judgement.skipped and f"Skipped: {judgement.skipped}."))
+        notes = [judgement.problem] if judgement.problem else []
+        if judgement.skipped:
+            notes.append(f"Skipped: {judgement.skipped}.")
         report = replace(judgement.report, verdict=judgement.verdict, notes=(*judgement.report.notes, *notes))
         # Findings go by the ids of their first comments, which is what a dismissal has to name.
-        known_as = identities(
-            report.findings, pair(report.findings, posted_findings(self.pull) if self.pull else [])
-        )
+        posted = posted_findings(self.pull) if self.pull else []
+        known_as = identities(report.findings, pair(report.findings, posted))
         annotated = self.inputs.task == "review" and not self.posts_comments
         commit_url = f"{self.settings.web_url}/{judgement.repo}/commit/{judgement.head}"
         result = Result(

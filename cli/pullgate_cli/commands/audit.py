@@ -1,4 +1,4 @@
-"""`pullgate audit`: score how well a repository is set up for agents."""
+"""Runs `pullgate audit`, which scores how well a repository is set up for agents."""
 
 import argparse
 
@@ -10,11 +10,13 @@ from pullgate_cli.repository_root import repository_root
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     add_directory(parser)
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the audit, and return 1 if a critical check fails."""
     report = survey_folder(repository_root(args.directory)).report()
     if args.format == "json":
         print_json(report)
@@ -36,6 +38,11 @@ def _text(report: AuditReport) -> str:
 
 
 def _check_text(check: CheckResult) -> str:
-    mark = "n/a" if not check.applicable else "ok" if check.passed else "FAIL"
+    if not check.applicable:
+        mark = "n/a"
+    elif check.passed:
+        mark = "ok"
+    else:
+        mark = "FAIL"
     text = f"  {mark:<4}  {check.id:<27}  {' '.join(check.evidence.split())}"
     return text if check.passed else f"{text}\n{'':37}Fix: {check.fix}"

@@ -1,4 +1,4 @@
-"""`pullgate ci`: one task on one pull request, with a token. It is what action.yml runs."""
+"""Runs `pullgate ci`, which does one task on one pull request with a token, for the Action."""
 
 import argparse
 import contextlib
@@ -12,7 +12,7 @@ import uvloop
 from pullgate.logs import configure_logs
 from pullgate_cli.action.attempts import cause_of
 from pullgate_cli.action.inputs import SETTINGS, TASKS
-from pullgate_cli.action.results import Defused, deliver, failed
+from pullgate_cli.action.results import RunnerSafeStream, deliver, failed
 from pullgate_cli.action.tasks import run_task, tidy_up
 from pullgate_cli.render.output import add_format
 
@@ -27,6 +27,7 @@ _OPTIONS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     # Values are checked later, where a mistake still reaches GITHUB_OUTPUT.
     parser.add_argument("pr", metavar="PR", nargs="?", default="", help="by default, from GITHUB_EVENT_PATH")
     for name, (value, about) in _OPTIONS.items():
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the task, and deliver a result however it ends."""
     if args.tidy_up:
         _configure_logs()
         uvloop.run(tidy_up(args.note))
@@ -62,5 +64,5 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _configure_logs() -> None:
-    with contextlib.redirect_stderr(cast(TextIO, Defused(sys.stderr))):
+    with contextlib.redirect_stderr(cast(TextIO, RunnerSafeStream(sys.stderr))):
         configure_logs()

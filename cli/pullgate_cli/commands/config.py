@@ -1,4 +1,4 @@
-"""`pullgate config`."""
+"""Runs `pullgate config`, which shows the settings in effect."""
 
 import argparse
 import sys
@@ -9,10 +9,12 @@ from pullgate_cli.render.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     add_format(parser, "markdown")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the settings with their origins, or their reference page."""
     if args.format == "markdown":
         print(reference())
         return 0
@@ -30,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def reference() -> str:
-    """docs/settings.md."""
+    """Write docs/settings.md."""
     rows = SettingsSource({"PULLGATE_DATA_DIR": "/nonexistent"}).explain()
     return "\n".join(
         [

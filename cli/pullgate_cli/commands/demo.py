@@ -1,4 +1,4 @@
-"""`pullgate demo`: the real service, worker and Redis, with the sandbox for GitHub."""
+"""Runs `pullgate demo`, which starts the real service, worker and Redis, with the sandbox for GitHub."""
 
 import argparse
 import asyncio
@@ -27,10 +27,12 @@ from pullgate_service.console.visit import DEMO_VARIABLE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("--port", type=int, default=8000, help="the port to listen on")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Play the demo, and keep serving until a signal comes."""
     configure_logs("warning")
     # Everything here is on this machine, which a proxy could not reach.
     os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"

@@ -1,4 +1,4 @@
-"""`pullgate feature`: read and change the feature ledger."""
+"""Runs `pullgate feature`, which reads and changes the feature ledger."""
 
 import argparse
 import sys
@@ -36,6 +36,7 @@ _OTHERS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     add_directory(parser)
     add_format(parser)
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
@@ -65,6 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Carry out the action, and return 1 if it is refused or its check fails."""
     root = repository_root(args.directory)
     if args.action in ("dashboard", "check"):
         return _report_health(root, args)

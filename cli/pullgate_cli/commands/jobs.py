@@ -1,4 +1,4 @@
-"""`pullgate jobs`."""
+"""Runs `pullgate jobs`, which starts, shows, stops and posts an agent's background reviews."""
 
 import argparse
 import itertools
@@ -6,11 +6,13 @@ from typing import Any
 
 from pullgate.escaping import one_line
 from pullgate_cli.asking import add_client_options, add_write_options, ask, body_of, service_for
+from pullgate_cli.exit_codes import EXIT_CODES
 from pullgate_cli.render.output import print_json
 from pullgate_cli.service_client import Service, waits
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     start = verbs.add_parser("start", help="review a pull request in the background")
     start.add_argument("pr", metavar="PR")
@@ -27,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Carry out the verb. The exit code is that of any finished review's verdict."""
     service = service_for(args)
     if args.verb == "post":
         return ask(service, args, "review_post", job_id=args.job_id, mode=args.mode, body=body_of(args))
@@ -38,19 +41,20 @@ def run(args: argparse.Namespace) -> int:
         result = _output(service, args.job_id, args.wait)
     else:
         result = service.tool("review_start", repo=args.repo, pr=args.pr)
-        result = _output(service, result["job_id"], args.wait) if args.wait else result
+        if args.wait:
+            result = _output(service, result["job_id"], args.wait)
     if args.format == "json":
         print_json(result)
     else:
         for job in result.get("jobs", [result]):
             _print(job)
-    verdict = (
-        "error" if result.get("state") == "failed" else result.get("report", {}).get("verdict", "success")
-    )
-    return {"success": 0, "needs-changes": 1, "error": 2}[verdict]
+    if result.get("state") == "failed":
+        return EXIT_CODES["error"]
+    return EXIT_CODES[result.get("report", {}).get("verdict", "success")]
 
 
 def _output(service: Service, job_id: str, wait: float) -> Any:
+    """Wait for the job to end, and join all the pages of its report."""
     for seconds in itertools.chain([0], waits(wait)):
         result = service.tool("job_output", job_id=job_id, wait=seconds)
         if result["state"] not in ("queued", "running"):

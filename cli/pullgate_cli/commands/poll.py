@@ -1,4 +1,4 @@
-"""`pullgate poll`: the whole bot, without a public URL."""
+"""Runs `pullgate poll`, which reviews pull requests without webhooks."""
 
 import argparse
 
@@ -19,6 +19,7 @@ POLL_INTERVAL = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument(
         "repos", metavar="OWNER/REPO", nargs="*", help="by default, all that the App is installed on"
     )
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Poll until a signal comes, or once."""
     named = sorted({Repo.parse(name.lower()) for name in args.repos}, key=str)
     configure_logs()
     uvloop.run(_run(named, args.once))
@@ -46,9 +48,10 @@ async def _run(named: list[Repo], once: bool) -> None:
 
 
 def _chosen(runtime: Runtime, named: list[Repo]) -> list[Repo]:
+    """Return the repositories to poll. An empty list means all that the credentials reach."""
     settings = runtime.settings
     if not runtime.github.uses_app:
-        runtime.github.personal()
+        runtime.github.personal()  # Raises now if there is no token.
         if not named and not settings.allowed_owners:
             if not settings.default_repo:
                 raise PullgateError(

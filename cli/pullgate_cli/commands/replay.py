@@ -1,4 +1,4 @@
-"""`pullgate replay`: what the review would have said of recent commits."""
+"""Runs `pullgate replay`, which shows what the review would have said of recent commits."""
 
 import argparse
 import sys
@@ -17,6 +17,7 @@ _BAR_WIDTH = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("-n", type=count, default=50, help="how many non-merge commits (default: 50)")
     parser.add_argument("--head", metavar="REV", default="HEAD", help="the newest commit (default: HEAD)")
     add_review_options(parser)
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Review each commit, and print the reports or their summary."""
     tally = Tally()
     repository = open_repository(args.directory)
     head = repository.resolve(args.head)

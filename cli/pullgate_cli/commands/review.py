@@ -14,13 +14,12 @@ from pullgate.analysis.merges import new_to_both
 from pullgate.analysis.report import Report
 from pullgate.analysis.syntax import pool
 from pullgate.errors import PullgateError
+from pullgate_cli.exit_codes import EXIT_CODES
 from pullgate_cli.local_change import LocalChange, checkout_root, config_for, gate_findings, read_change
 from pullgate_cli.render.output import add_format, print_json
 from pullgate_cli.render.report_text import report_text, verdict_line
 from pullgate_cli.render.terminal import printable
 from pullgate_cli.review_options import add_review_options, chosen_config, finding_limit, limited, report_json
-
-_EXIT_CODES = {"success": 0, "needs-changes": 1, "error": 2}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         report, config = _review_local(args)
     _print(report, config, args)
-    return _EXIT_CODES[report.verdict]
+    return EXIT_CODES[report.verdict]
 
 
 def _review_local(args: argparse.Namespace) -> tuple[Report, Config]:

@@ -1,4 +1,4 @@
-"""`pullgate rules`: the built-in rules, from their own declarations."""
+"""Runs `pullgate rules`, which lists and explains the built-in rules."""
 
 import argparse
 import difflib
@@ -22,11 +22,13 @@ from pullgate_cli.render.rules_text import (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("id", metavar="ID", nargs="?", help="a rule to explain, or a group to list")
     add_format(parser, "markdown")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Explain one rule, or list a group or all of them."""
     wanted = args.id and args.id.lower()
     if wanted in GATE_FINDINGS:
         if args.format == "json":

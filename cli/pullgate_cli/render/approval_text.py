@@ -1,4 +1,4 @@
-"""Requests on a terminal. What an agent wrote stands behind a bar, so it can't pass for our own lines."""
+"""Shows requests on a terminal. An agent's text stands behind a bar, so that it can't pass for ours."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +10,7 @@ FAILED = ("failed", "stale", "unknown", "denied", "expired", "cancelled")
 
 
 def row(approval: Any) -> str:
+    """Describe a request in one line of a list."""
     flags = "!" * min(approval["warning_count"], 3)
     cells = (
         approval["id"],
@@ -22,6 +23,7 @@ def row(approval: Any) -> str:
 
 
 def status(approval: Any) -> str:
+    """Say where a request stands, with its outcome or the link at which it is decided."""
     outcome = approval["outcome"] or {}
     if approval["state"] == "pending":
         said = f"It waits for a person: {approval['url']}"
@@ -38,6 +40,7 @@ def grant_lines(grant: Any) -> str:
 
 
 def card(approval: Any) -> str:
+    """Show all that a request would do."""
     return "\n".join(_card(approval, approval["preview"]))
 
 

@@ -1,4 +1,4 @@
-"""Colour for people at a terminal. Plain escape codes: importing a library for it would slow every start."""
+"""Colours text on a terminal. It writes the escape codes itself, since a library would slow each start."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ _CODES = {"bold": "1", "dim": "2", "error": "1;31", "success": "32", "warning": 
 
 
 def paint(text: str, style: str = "") -> str:
-    """One line of anybody's text, safe to print, and in colour if standard output wants it."""
+    """Make anybody's text one safe line, and colour it if standard output takes colour."""
     # An Actions runner obeys `##[command]` anywhere in a line of a step's output.
     text = printable(text).replace("\n", "\\n").replace("##[", "##\\[")
     return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if style and _wanted() else text

@@ -1,4 +1,4 @@
-"""The ledger as text for a terminal."""
+"""Shows the feature ledger on a terminal."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ def _one_line(value: object) -> str:
 
 
 def feature_table(features: list[Entry]) -> str:
+    """List the features, one on each line."""
     if not features:
         return "No features yet. Add one with `pullgate feature add ID TITLE`."
     width = max(len(feature["id"]) for feature in features)
@@ -32,6 +33,7 @@ def _row(feature: Entry, width: int = 0) -> str:
 
 
 def feature_details(feature: Entry) -> str:
+    """Show one feature with its details and evidence."""
     lines = [_row(feature)]
     lines += [f"  {label}: {_one_line(feature[key])}" for key, label in _DETAILS.items() if feature.get(key)]
     lines += [f"  {_evidence(piece)}" for piece in feature["evidence"]]
@@ -64,6 +66,7 @@ def dashboard_text(board: Dashboard, claims: list[str]) -> str:
 
 
 def health_text(board: Dashboard) -> str:
+    """Say whether the log is sound and `feature_list.json` agrees with it."""
     if board.problems:
         return "\n".join(map(_one_line, board.problems))
     if board.projection == "no_ledger":

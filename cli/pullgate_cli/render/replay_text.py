@@ -1,4 +1,4 @@
-"""The outcome of a replay: findings to look at, a table per rule, and the share of commits stopped."""
+"""Sums up a replay: the findings to look at, a table by rule, and the share of commits blocked."""
 
 from collections import Counter
 
@@ -12,6 +12,8 @@ from pullgate_cli.render.report_text import place
 
 
 class Tally:
+    """Counts the verdicts and findings of the replayed commits."""
+
     def __init__(self) -> None:
         self._verdicts: Counter[str] = Counter()
         self._findings: Counter[tuple[str, Severity]] = Counter()
@@ -19,6 +21,7 @@ class Tally:
         self._comments: list[tuple[LoggedCommit, Finding]] = []
 
     def add(self, commit: LoggedCommit, report: Report) -> None:
+        """Count one commit's report."""
         rows = [(finding.rule, finding.severity) for finding in report.findings]
         self._verdicts[report.verdict] += 1
         self._findings.update(rows)
@@ -26,6 +29,7 @@ class Tally:
         self._comments += [(commit, finding) for finding in report.findings if finding.severity != "info"]
 
     def text(self, limit: int) -> str:
+        """Write the summary, which lists at most `limit` findings, or all of them for 0."""
         sections = (self._examples(limit), self._table(), self._totals())
         return "\n\n".join("\n".join(lines) for lines in sections if lines)
 

@@ -1,4 +1,4 @@
-"""Rules for a reader: a list and an explanation at the terminal, and the reference page."""
+"""Describes the rules, for the terminal and for docs/rules.md."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ GATE_NOTE = "The gate reports this itself: no setting or ignore comment silences
 
 
 def shown_samples(samples: Sequence[Sample]) -> tuple[Sample, ...]:
-    """Those short enough to read, masked so that the page itself holds nothing like a token."""
+    """Return the samples that are short enough to read, masked so that none looks like a token."""
     return tuple(
         Sample(
             sample.path, mask(sample.text), *(old and mask(old) for old in (sample.before, sample.earlier))
@@ -48,6 +48,7 @@ def shown_samples(samples: Sequence[Sample]) -> tuple[Sample, ...]:
 
 
 def listing(rules: Sequence[Rule]) -> str:
+    """List the rules by group, one on each line."""
     width = max(len(rule.id) for rule in rules)
     lines = []
     for group, members in _groups(rules).items():
@@ -58,6 +59,7 @@ def listing(rules: Sequence[Rule]) -> str:
 
 
 def explanation(rule: Rule) -> str:
+    """Explain one rule, with samples, for the terminal."""
     lines = [f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)}, {rule.group})", rule.message]
     lines += ["", f"{paint('Why:', 'bold')} {rule.why}", f"{paint('Fix:', 'bold')} {rule.remedy}"]
     for paragraph in rule.details:
@@ -69,6 +71,7 @@ def explanation(rule: Rule) -> str:
 
 
 def reference_page(rules: Sequence[Rule]) -> str:
+    """Write the rules' part of docs/rules.md."""
     groups = _groups(rules)
     lines = [_INTRODUCTION, "| Rule | Group | Severity | Reports |", "|---|---|---|---|"]
     for rule in (rule for members in groups.values() for rule in members):
@@ -91,6 +94,7 @@ def reference_page(rules: Sequence[Rule]) -> str:
 
 
 def gate_section() -> str:
+    """Write the section of docs/rules.md on the findings that are no rule's."""
     lines = ["", "## The gate's own findings", ""]
     lines += ["No setting or ignore comment silences these. See also [the feature ledger](discipline.md)."]
     lines += ["", "| Finding | Reports |", "|---|---|"]
@@ -98,6 +102,7 @@ def gate_section() -> str:
 
 
 def _prose(text: str) -> str:
+    """Escape each `<` outside code, which Markdown would take for HTML."""
     return re.sub(r"(`[^`]*`)|<", lambda match: match[1] or "&lt;", text)
 
 
