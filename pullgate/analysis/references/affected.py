@@ -8,8 +8,10 @@ from msgspec import Struct
 from pullgate.analysis.references.breakage import Edits, edited_lines
 from pullgate.analysis.references.facts import Module, Reference, Use
 from pullgate.analysis.references.index import RepositoryIndex
-from pullgate.analysis.references.lookup import Lookup, Outcome
+from pullgate.analysis.references.lookup import Lookup
+from pullgate.analysis.references.outcomes import Outcome
 from pullgate.analysis.references.search import SEVERAL_WORDS, lines_naming
+from pullgate.analysis.references.shifts import Shifts
 
 
 class Followed(Struct):
@@ -32,8 +34,9 @@ class Followed(Struct):
 class AffectedUses:
     """Follows the uses that are new, that have moved, or that name one of the altered `words`."""
 
-    def __init__(self, head: RepositoryIndex, edits: Edits, words: set[str]) -> None:
+    def __init__(self, head: RepositoryIndex, edits: Edits, words: set[str], shifts: Shifts) -> None:
         self._head = head
+        self._shifts = shifts
         self._edits = edits
         self._words = words
 
@@ -66,6 +69,8 @@ class AffectedUses:
             # An uncertain problem counts only if the change has caused it. Every library looks like one.
             has_moved = self._edits.old_path(followed.path) not in (followed.path, None)
             return problem.is_certain or has_moved or self._names_altered(followed.use, module)
+        if any(self._shifts.breakages(followed.path, followed.use, followed.outcome.callee)):
+            return True
         named = self._words.intersection(followed.use.reference.steps)
         return followed.is_unresolved and any(map(SEVERAL_WORDS.search, named))
 
@@ -94,14 +99,16 @@ class AffectedUses:
         old_uses = set(map(_identity, old_module.uses)) if old_module and is_changed else set()
         for use in module.uses:
             is_new = is_changed and (not old_uses or _identity(use) not in old_uses)
-            is_unproven = (is_new or old_path != path) and use.reference.root != "unknown"
+            is_unproven = (
+                (is_new or old_path != path) and use.reference.root != "unknown" and use.context != "guess"
+            )
             if is_unproven or self._names_altered(use, module):
                 yield path, use, is_new
 
     def _follow(self, uses: list[tuple[str, Use, bool]]) -> list[Followed]:
         def follow(item: tuple[str, Use, bool]) -> Followed:
             path, use, is_new = item
-            outcome = Lookup(self._head).follow(path, use.reference, use.arguments)
+            outcome = Lookup(self._head, self._words).follow(path, use.reference, use.arguments)
             return Followed(path, use, is_new, outcome)
 
         return self._head.settle(follow, uses)

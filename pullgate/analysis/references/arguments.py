@@ -1,6 +1,45 @@
 """Checks a call's arguments against a function's signature."""
 
-from pullgate.analysis.references.facts import Arguments, Signature
+from msgspec.structs import replace
+
+from pullgate.analysis.references.facts import Arguments, Definition, Signature
+from pullgate.analysis.references.outcomes import Broken, Problem, Value
+
+
+def check_arguments(function: Value, shown: str, arguments: Arguments) -> None:
+    """Raise `Broken` if a call doesn't fit the function, which the message calls `shown`."""
+    definition = function.definition
+    signature = definition.signature
+    wrong = mismatch(signature, arguments, is_bound=function.is_bound) if signature else None
+    if signature is None or wrong is None:
+        return
+    is_certain = function.is_certain and not definition.is_wrapped
+    problem = Problem("arguments", function.name, f"`{shown}` {wrong}.", function.owner, is_certain)
+    if signature.ignores_unknown_keywords and wrong.startswith("has no parameter"):
+        problem = replace(problem, message=f"`{shown}` {wrong}, and ignores it.", is_tolerated=True)
+    raise Broken(problem)
+
+
+def check_literal(expected: Value, ancestry: list[Value | None], literal: Arguments) -> None:
+    """Raise `Broken` if an object literal has a key that its type lacks, or lacks one that is required."""
+    members: dict[str, Definition] = {}
+    is_complete = True
+    for ancestor in reversed(ancestry):
+        is_complete &= (
+            ancestor is not None and ancestor.definition.is_type and not ancestor.definition.is_dynamic
+        )
+        members |= ancestor.definition.members if ancestor else {}
+    for key in literal.keywords if is_complete and members else ():
+        if key not in members:
+            message = f"`{expected.name}` has no attribute `{key}`."
+            raise Broken(Problem("attribute", key, message, expected, expected.is_certain, is_tolerated=True))
+    for name, member in () if literal.unpacks else members.items():
+        # The content of a JSX element is given as `children`.
+        if not member.is_optional and name not in (*literal.keywords, "children", "key", "ref"):
+            message = f"`{expected.name}` needs the property `{name}`."
+            raise Broken(
+                Problem("arguments", expected.name, message, expected, expected.is_certain, is_tolerated=True)
+            )
 
 
 def mismatch(signature: Signature, arguments: Arguments, *, is_bound: bool) -> str | None:
@@ -37,3 +76,18 @@ def accepts_all_calls_of(new: Signature, old: Signature) -> bool:
     kept, added = new.parameters[: len(old.parameters)], new.parameters[len(old.parameters) :]
     is_as_open = new.takes_any_count >= old.takes_any_count and new.takes_any_keyword >= old.takes_any_keyword
     return kept == old.parameters and is_as_open and not any(each.is_required for each in added)
+
+
+def shifted_argument(old: Signature, new: Signature, count: int) -> tuple[str, str] | None:
+    """Return the old and new parameter of the first of `count` arguments that now goes to another one.
+
+    That happens when a parameter is inserted or removed before others. A renamed one stays the same, and
+    two that only swap places were probably made to match their callers.
+    """
+    before, after = ([each.name for each in side.parameters if each.by_position] for side in (old, new))
+    if set(before) == set(after):
+        return None
+    for was, becomes in zip(before[:count], after, strict=False):
+        if was != becomes and "{…}" not in (was, becomes) and (was in after or becomes in before):
+            return was, becomes
+    return None

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.inspection import Concern, line_near_removal
+from pullgate.analysis.references.facts import Definition
 from pullgate.change.model import Change, FileChange
 
 
@@ -63,6 +64,19 @@ class Edits:
         file = self.by_new_path.get(path)
         added = (each.number for each in file.added_lines()) if file else ()
         return next((Cause(path, number) for number in added if line <= number <= max(line, last_line)), None)
+
+    def touches(self, path: str, line: int, last_line: int) -> bool:
+        """Tell whether the change adds one of these lines of the head, or removes one between them."""
+        file = self.by_new_path.get(path)
+        if file is None:
+            return False
+        is_cut = not edited_lines(file)[1].isdisjoint(range(line + 1, last_line))
+        return is_cut or self.addition(path, line, last_line) is not None
+
+    def header_edit(self, old_path: str, old: Definition, new: Definition) -> Cause | None:
+        """Return the first line of the head that shows an edit of a function's header."""
+        path = self.by_old_path[old_path].path
+        return self.removal(old_path, old.line, old.last_line) or self.addition(path, new.line, new.last_line)
 
 
 def edited_lines(file: FileChange) -> tuple[set[int], set[int]]:

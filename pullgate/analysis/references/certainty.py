@@ -5,12 +5,14 @@ import re
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.references.facts import CALL, Module, Use, is_attribute
-from pullgate.analysis.references.index import JAVASCRIPT_SUFFIXES
+from pullgate.analysis.references.facts import CALL, LITERAL, Module, Use, is_attribute
+from pullgate.analysis.references.index import JAVASCRIPT_SUFFIXES, PYTHON_SUFFIXES
 from pullgate.analysis.references.interface import Alteration
-from pullgate.analysis.references.lookup import Place, Problem, inheritance_of
+from pullgate.analysis.references.lookup import inheritance_of
+from pullgate.analysis.references.outcomes import Place, Problem
 from pullgate.analysis.references.search import SEVERAL_WORDS
 
+_TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 _EXPECTS_AN_ERROR = re.compile(rb"type: *ignore|pyright: *ignore|ty: *ignore|@ts-(?:ignore|expect-error)")
 
 
@@ -27,33 +29,64 @@ class Suspect(Struct):
     was_certain: bool = False
 
 
+def is_wrong_in_itself(suspect: Suspect) -> bool:
+    """Tell whether a use that didn't work in the base either is new, and is known to fail."""
+    problem = suspect.problem
+    # Plain JavaScript may leave out an argument that is needed only on a path which the call doesn't take.
+    is_untyped_call = problem.kind == "arguments" and suspect.path.endswith(JAVASCRIPT_SUFFIXES)
+    is_untyped_call &= not any(each.path.endswith(_TYPESCRIPT) for each in suspect.trail[-1:])
+    return suspect.is_new and problem.is_certain and suspect.use.context != "guess" and not is_untyped_call
+
+
 def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteration]) -> bool:
     """Tell whether the use's author would want to hear of the problem. `content` is that of its file."""
     problem, use = suspect.problem, suspect.use
     if use.context == "guarded" and (suspect.is_new or problem.kind not in ("module", "name")):
         return False
+    if use.context == "guess" and suspect.is_new:
+        return False
     nearby = content.split(b"\n", use.line)[max(0, use.line - 2) : use.line]
     if _EXPECTS_AN_ERROR.search(b"\n".join(nearby)):
         return False
-    if problem.kind == "attribute" and not problem.is_certain:
-        # The class has a base from a library, to which a removed override falls back.
-        return _was_own_method(suspect, altered)
+    if use.reference.steps[-1:] == (LITERAL,) and paths.is_test(suspect.path):
+        # Tests are often run without a type check, and fill in only the part of an object that they need.
+        return problem.kind == "attribute" and bool(suspect.old_trail)
+    if problem.may_be_inherited:
+        return any(_was_its_own(each) for each in altered if each.word == problem.name)
     # JavaScript reads a missing property as `undefined`, which code often counts on.
-    is_lenient = problem.kind == "attribute" and _is_plain_read(suspect) and not suspect.old_trail
-    return not is_lenient
+    is_lenient = _is_plain_read(suspect) and not suspect.path.endswith(_TYPESCRIPT)
+    return not is_lenient or bool(suspect.old_trail)
 
 
-def _was_own_method(suspect: Suspect, altered: list[Alteration]) -> bool:
-    name = suspect.problem.name
-    methods = [each.removed_method for each in altered if each.word == name and each.removed_method]
-    return SEVERAL_WORDS.search(name) is not None and any(not each.is_forwarding for each in methods)
+def _was_its_own(removed: Alteration) -> bool:
+    """Tell whether a member that a class has lost is unlikely to be one that a library's base has too."""
+    old = removed.old
+    if old is None or removed.new is not None or removed.may_have_moved or old.is_forwarding:
+        return False
+    is_field = old.kind == "value" and removed.word not in ("id", "objects", "query", "metadata")
+    return is_field or SEVERAL_WORDS.search(removed.word) is not None
 
 
-def is_provided_for(problem: Problem, use: Use, module: Module) -> bool:
+def is_provided_for(suspect: Suspect, module: Module, altered_words: set[str]) -> bool:
     """Tell whether the file tests for the attribute, or replaces something on the way to it, as tests do."""
+    problem, use = suspect.problem, suspect.use
     if is_import_statement(use):
         return False
-    return problem.name in module.probed or not module.assigned.isdisjoint(use.reference.steps)
+    steps = use.reference.steps
+    on_the_way = {*steps[: steps.index(problem.name)]} if problem.name in steps else {*steps}
+    if not on_the_way.isdisjoint(module.assigned) or not on_the_way.isdisjoint(module.replaced):
+        return True
+    if problem.kind != "attribute" and problem.kind != "name":
+        return (
+            problem.name in module.assigned
+            or problem.name in module.replaced
+            or problem.name in module.probed
+        )
+    # In JavaScript, `if (cart.isPaid)` mostly asks for the value, which is lost with a removed property.
+    was_removed = problem.name in altered_words and not suspect.is_new
+    if was_removed and suspect.path.endswith(JAVASCRIPT_SUFFIXES):
+        return problem.name in module.assigned and not (problem.owner and problem.owner.definition.is_type)
+    return problem.name in module.probed or problem.name in module.assigned
 
 
 def is_import_statement(use: Use) -> bool:
@@ -63,26 +96,31 @@ def is_import_statement(use: Use) -> bool:
 
 
 def _is_plain_read(suspect: Suspect) -> bool:
-    """Tell whether JavaScript only reads the missing property, without calling it or looking into it."""
-    steps = suspect.use.reference.steps
-    return suspect.path.endswith(JAVASCRIPT_SUFFIXES) and steps[-2:] != (suspect.problem.name, CALL)
+    """Tell whether JavaScript only reads the missing property, without calling it."""
+    is_called = suspect.use.reference.steps[-2:] == (suspect.problem.name, CALL)
+    return (
+        suspect.problem.kind == "attribute" and suspect.path.endswith(JAVASCRIPT_SUFFIXES) and not is_called
+    )
 
 
 def is_certain(suspect: Suspect) -> bool:
     """Tell whether the use is sure to fail, so that the finding may block the change."""
-    problem, owner = suspect.problem, suspect.problem.owner
-    if suspect.use.context != "plain" or problem.is_indirect:
+    problem, owner, context = suspect.problem, suspect.problem.owner, suspect.use.context
+    # A stale patch fails its test in Python, while JavaScript's runners let a mock name anything.
+    is_stale_patch = context == "patch" and bool(suspect.old_trail) and suspect.path.endswith(PYTHON_SUFFIXES)
+    if (context != "plain" and not is_stale_patch) or problem.is_indirect or problem.is_tolerated:
         return False
     if problem.kind == "module":
         return problem.is_certain or suspect.was_certain
-    if not problem.is_certain:
+    if not problem.is_certain or (owner is not None and owner.definition.is_type):
         return False
-    if problem.kind == "arguments":
-        # Only TypeScript's compiler minds a wrong count, and it may not check this file.
-        if suspect.path.endswith(JAVASCRIPT_SUFFIXES) and not suspect.path.endswith((".ts", ".tsx")):
+    if _is_plain_read(suspect) or (
+        problem.kind == "arguments" and not suspect.path.endswith(PYTHON_SUFFIXES)
+    ):
+        # Only TypeScript's compiler minds these, and it often leaves tests out.
+        is_typed = all(each.endswith(_TYPESCRIPT) for each in (suspect.path, suspect.trail[-1].path))
+        if not is_typed or paths.is_test(suspect.path) or (_is_plain_read(suspect) and not suspect.old_trail):
             return False
-    elif problem.kind == "attribute" and _is_plain_read(suspect):
-        return False
     if owner is None or owner.kind == "module" or suspect.old_trail:
         return True
     # In a test, an object's collaborator may be a mock that `patch` put there.
@@ -90,5 +128,7 @@ def is_certain(suspect: Suspect) -> bool:
         return False
     # An annotation may be wrong, and a class without a constructor may be a mixin for others to complete.
     has_constructor = inheritance_of(owner.path).CONSTRUCTOR in owner.definition.members
-    may_be_mixin = owner.origin == "self" and not has_constructor and problem.kind == "attribute"
-    return owner.origin != "annotation" and owner.kind != "object" and not may_be_mixin
+    may_be_mixin = owner.origin == "super" or (owner.origin == "self" and not has_constructor)
+    if may_be_mixin and problem.kind == "attribute":
+        return False
+    return owner.origin != "annotation" and owner.kind != "object"

@@ -23,11 +23,17 @@ def possible_users(tree: FileTree, altered: list[Alteration]) -> Iterator[tuple[
     A name of several words is evidence enough. One like `logger` or `get` is in every other file, so a file
     must also name its class, its module, or a module that passes it on.
     """
+    is_for_tests = all(each.is_from_a_library for each in altered)
     folders = {dirname(each.old_path) for each in altered}
     candidates = possible_importers(tree, {each.old_path for each in altered})
+    if is_for_tests:
+        candidates = [path for path in candidates if "test" in path]
     candidates.sort(key=lambda path: path.rpartition("/")[0] not in folders)
+    patched = [each for each in altered if each.is_from_a_library]
+    altered = [each for each in altered if not each.is_from_a_library]
     vague = {(each.word, each.old_path, each.owner) for each in altered if not _is_telling(each)}
     words = {each.word for each in altered} | {module_word(path) for _, path, _ in vague}
+    words |= {module_word(each.old_path) for each in patched}
     contents = dict(files_with(tree.snapshot, candidates, words))
 
     clues_by_word: dict[str, set[bytes]] = defaultdict(set)
@@ -40,8 +46,15 @@ def possible_users(tree: FileTree, altered: list[Alteration]) -> Iterator[tuple[
     for path, content in contents.items():
         present = ((word, clues) for word, clues in clues_by_word.items() if word.encode() in content)
         words = {word for word, clues in present if any(clue in content for clue in clues)}
-        if lines_naming(content, words):
+        if lines_naming(content, words) or any(_may_patch(content, each) for each in patched):
             yield path, content
+
+
+def _may_patch(content: bytes, imported: Alteration) -> bool:
+    """Tell whether a file reaches a module's import through it, as `patch("shop.cart.time")` does."""
+    module, name = module_word(imported.old_path), imported.word
+    texts = (f"{module}.{name}", f'{module}, "{name}"', f"{module}, '{name}'")
+    return any(text.encode() in content for text in texts)
 
 
 def _is_telling(alteration: Alteration) -> bool:

@@ -5,24 +5,26 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from functools import cache
+from typing import Any, ClassVar, Literal, cast
 
 from tree_sitter import Node
 
 from pullgate.analysis.languages.registry import language_of, module_of
 from pullgate.analysis.references.facts import (
     INSTANCE,
+    LIST,
     Arguments,
     Context,
     Definition,
     Module,
     Reference,
     Use,
+    is_attribute,
 )
 from pullgate.analysis.syntax.source import Source
 
 _MAX_STEPS = 24
-_NAMED_TYPE = re.compile(r"([\w.]+)(?:\[[^|]*\]|<[^|&]*>)?")
 
 
 def read_module(path: str, content: bytes, outline: bool, focus: list[int] | None = None) -> Module:
@@ -75,6 +77,11 @@ class TreeWalker:
     local name in it is replaced by what that variable holds.
     """
 
+    NAMED_TYPE: ClassVar[re.Pattern[str]]
+    """This matches an annotation that names one class, and captures that name."""
+    LIST_TYPE: ClassVar[re.Pattern[str]]
+    """This matches the annotation of a collection, and captures the class of its elements."""
+
     def __init__(self, source: Source, outline: bool) -> None:
         self.source = source
         self.outline = outline
@@ -86,11 +93,7 @@ class TreeWalker:
         self._reassigned: list[tuple[str, Scope, bool]] = []
         self._hoisted: dict[int, str] = {}
         self._namesakes: Counter[str] = Counter()
-        self._visitors: dict[str, Callable[[Node], None]] = {
-            name.removeprefix("visit_"): getattr(self, name)
-            for name in dir(self)
-            if name.startswith("visit_")
-        }
+        self._visitors = _visitors_of(cast(type, type(self)))
 
     def extract(self, focus: list[int] | None) -> Module:
         """Walk the file and return its facts."""
@@ -109,7 +112,16 @@ class TreeWalker:
             imports = [use for use in self.module.uses if use.reference.borrowed < 0]
             uses = [use for use in imports if use.reference.root == "import"]
             return Module(language=self.source.language, is_dynamic=True, uses=uses)
+        self.module.uses = [use for use in self.module.uses if self._may_lead_somewhere(use.reference)]
         return self.module
+
+    def _may_lead_somewhere(self, reference: Reference) -> bool:
+        """Tell whether a reference can name anything in the repository, unlike `print` or a plain local."""
+        module = self.module
+        if reference.root == "unknown":
+            return any(map(is_attribute, reference.steps))
+        is_bound = reference.name in module.members or bool(module.stars) or module.is_dynamic
+        return reference.root != "name" or is_bound
 
     def finish(self) -> None:
         """Complete the facts after the walk."""
@@ -117,12 +129,16 @@ class TreeWalker:
     def walk(self, node: Node | None) -> None:
         """Visit a node, or else its children."""
         if node is not None:
-            self._visitors.get(node.type, self.walk_children)(node)
+            self._visitors.get(node.type, type(self).walk_children)(self, node)
 
     def walk_children(self, node: Node) -> None:
         """Visit a node's children."""
         for child in node.named_children:
-            self._visitors.get(child.type, self.walk_children)(child)
+            visitor = self._visitors.get(child.type)
+            if visitor is not None:
+                visitor(self, child)
+            elif child.child_count:
+                self.walk_children(child)
 
     def text(self, node: Node | None) -> str:
         """Return a node's source."""
@@ -169,10 +185,19 @@ class TreeWalker:
             self._unresolved[id(reference)] = reference, scope or self.scope
         return reference
 
-    def use(self, reference: Reference, node: Node, arguments: Arguments | None = None) -> None:
+    def use(self, reference: Reference, node: Node, context: Context = "plain") -> None:
         """Record that the code at `node` needs the reference."""
         if not self.outline:
-            self.module.uses.append(Use(self.scoped(reference), self.line(node), arguments, self.context))
+            context = context if self.context == "plain" or context == "guess" else self.context
+            self.module.uses.append(Use(self.scoped(reference), self.line(node), None, context))
+
+    def call(self, reference: Reference, node: Node, arguments: Arguments, end: Node) -> None:
+        """Record a call whose name is at `node`, and whose arguments end with the node `end`."""
+        if not self.outline:
+            last_line = self.source.line_at(end.end_byte - 1)
+            self.module.uses.append(
+                Use(self.scoped(reference), self.line(node), arguments, self.context, last_line)
+            )
 
     def value(self, node: Node, reference: Reference | None = None) -> Definition:
         """Describe a variable that is bound at `node`."""
@@ -181,12 +206,14 @@ class TreeWalker:
         return Definition("value", self.line(node), value=self.scoped(reference))
 
     def instance_of(self, annotation: str) -> Reference | None:
-        """Return a reference to an instance of the type, if the annotation names just one."""
-        named = _NAMED_TYPE.fullmatch(annotation)
+        """Return a reference to an instance of the type, if the annotation names just one or a list of it."""
+        listed = self.LIST_TYPE.fullmatch(annotation)
+        named = listed or self.NAMED_TYPE.fullmatch(annotation)
         if named is None:
             return None
-        name, *attributes = named[1].split(".")
-        return self.scoped(Reference("name", name, (*attributes, INSTANCE)))
+        name, *attributes = named[named.lastindex or 0].split(".")
+        steps = (INSTANCE, LIST) if listed else (INSTANCE,)
+        return self.scoped(Reference("name", name, (*attributes, *steps)))
 
     def reassign(self, name: str, *, even_if_declared: bool = False) -> None:
         """Forget what a variable holds, in whichever scope it turns out to be bound."""
@@ -216,3 +243,10 @@ class TreeWalker:
             self._hoisted[id(definition)] = f"{name}@{self._namesakes[name]}"
             self.module.members[self._hoisted[id(definition)]] = definition
         return self._hoisted[id(definition)]
+
+
+@cache
+def _visitors_of(walker: type) -> dict[str, Callable[[Any, Node], object]]:
+    """Map each type of node to the walker's method for it."""
+    names = (name for name in dir(walker) if name.startswith("visit_"))
+    return {name.removeprefix("visit_"): getattr(walker, name) for name in names}

@@ -20,17 +20,28 @@ SELF = "<self>"
 CONSUME = "<consume>"
 """The value is tested, compared, indexed or iterated, none of which makes sense before it is awaited."""
 DISCARD = "<discard>"
+SUPER = "<super>"
+"""This takes a class to the object that `super` stands for in its methods."""
+LIST = "<list>"
+"""This takes a value to a collection of such values, and `ELEMENT` takes it back."""
+ELEMENT = "<element>"
+LITERAL = "<literal>"
+"""An object literal, or a component's props, is given for this type. Its keys are the use's keywords."""
+FIELDS = "<fields>"
+"""This member of a class is the constructor that a library would make from its annotated fields."""
 
 Span = tuple[int, int]
 """The first and last of some lines."""
-Context = Literal["plain", "guarded", "typing"]
-"""A `guarded` use expects that it may fail. A `typing` one is read only by a type checker."""
+Context = Literal["plain", "guarded", "typing", "patch", "guess"]
+"""A `guarded` use expects that it may fail, and a `typing` one is read only by a type checker. A `patch`
+names what a test replaces. A `guess` is a string that only looks like a reference."""
 
 
 class Reference(Struct, array_like=True, gc=False):
     """Describes an expression such as `orders.Cart().total` as a root and the steps taken from it."""
 
-    root: Literal["name", "import", "unknown"]
+    root: Literal["name", "import", "dotted", "unknown"]
+    """A `dotted` one is Python's `a.b.c` in a string, which doesn't say where the module's name ends."""
     name: str = ""
     """A name in the module's scope, or the specifier of an import."""
     steps: tuple[str, ...] = ()
@@ -57,6 +68,8 @@ class Signature(Struct, frozen=True, array_like=True, gc=False):
     parameters: tuple[Parameter, ...] = ()
     takes_any_count: bool = False
     takes_any_keyword: bool = False
+    ignores_unknown_keywords: bool = False
+    """A keyword that is no parameter is dropped without an error, as by a pydantic model."""
 
 
 class Arguments(Struct, frozen=True, array_like=True, gc=False):
@@ -84,11 +97,21 @@ class Definition(Struct, omit_defaults=True, gc=False):
     receiver: Literal["none", "instance", "class"] = "none"
     """What a method is given as its first argument."""
     is_forwarding: bool = False
-    """The method overrides or wraps another of the same name."""
+    """The member overrides or wraps another of the same name, or looks as if it did."""
     members: dict[str, "Definition"] = {}
+    """For a function, these are the keys of the object literal that it returns."""
     bases: list[Reference] = []
     is_dynamic: bool = False
     """The class or object makes up attributes at run time."""
+    is_wrapped: bool = False
+    """Something that is not understood, such as a decorator, may change what this accepts or gives."""
+    is_generated: bool = False
+    """A decorator writes this constructor, from the fields of the class and of its bases."""
+    is_type: bool = False
+    """The class is an interface or object type, which exists only for the compiler."""
+    is_optional: bool = False
+    """An object of the type may leave this member out."""
+    parameter_types: list["Definition"] = []
 
 
 class Use(Struct, array_like=True, gc=False):
@@ -99,6 +122,8 @@ class Use(Struct, array_like=True, gc=False):
     arguments: Arguments | None = None
     """Set if the last step is a call."""
     context: Context = "plain"
+    last_line: int = 0
+    """Where a call's arguments end."""
 
 
 class Flaw(Struct, frozen=True, array_like=True, gc=False):
@@ -130,8 +155,12 @@ class Module(Struct, omit_defaults=True, gc=False):
     """The attributes that the file sets on objects other than `self`."""
     patched: list[Reference] = []
     """The objects on which the file sets attributes whose names it computes."""
+    replaced: set[str] = set()
+    """The existing attributes for which the file puts in a stand-in, as tests do."""
     probed: set[str] = set()
     """The attributes whose presence the file tests."""
+    imports: list[Use] = []
+    """The imports that always run while a Python module is loaded. An outline has them too."""
     skipped: list[Span] = []
     """The functions that were only outlined, because they are outside the focus."""
 
@@ -139,6 +168,22 @@ class Module(Struct, omit_defaults=True, gc=False):
     def public(self) -> dict[str, Definition]:
         """Return what other files can import."""
         return self.members if self.exports is None else self.exports
+
+
+def dotted_name(text: str) -> Reference:
+    """Return the reference for Python's `shop.cart.Cart`, or an entry point's `shop.cart:main`."""
+    name, *steps = text.replace(":", ".").split(".")
+    return Reference("dotted", name, tuple(steps))
+
+
+def parameter_step(position: int) -> str:
+    """Return the step that takes a function to the type of one of its parameters."""
+    return f"<parameter {position}>"
+
+
+def parameter_position(step: str) -> int | None:
+    """Return the position for which `parameter_step` made a step, or None for any other step."""
+    return int(step.removeprefix("<parameter ")[:-1]) if step.startswith("<parameter ") else None
 
 
 def is_attribute(step: str) -> bool:

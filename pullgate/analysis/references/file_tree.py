@@ -32,6 +32,8 @@ class Location(Struct, frozen=True):
     """False if the answer rests on a guess, such as a folder that may or may not be on the search path."""
     other_case: str | None = None
     """A file whose path differs from the missing one only in letter case."""
+    is_by_custom: bool = False
+    """The file was found through a customary alias, such as `@/`, that no settings were seen to declare."""
 
 
 class FileTree:

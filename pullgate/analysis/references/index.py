@@ -33,7 +33,8 @@ class RepositoryIndex:
         self.imports = ImportResolver(snapshot)
         self.failures: dict[str, str] = {}
         """Why a file could not be parsed, by path. Such a file counts as one that may define anything."""
-        self._modules: dict[str, Module] = {}
+        self.parsed: dict[str, Module] = {}
+        """What has been read so far, by path."""
         self._complete: set[str] = set()
         self._outline_count = 0
 
@@ -41,18 +42,18 @@ class RepositoryIndex:
         """Return at least the outline of a file. Call this only from a function that `settle` runs."""
         if not path.endswith(INDEXED_SUFFIXES):
             return Module(is_dynamic=True)
-        if path not in self._modules:
+        if path not in self.parsed:
             raise NotLoaded(path)
-        return self._modules[path]
+        return self.parsed[path]
 
     def read(self, contents: dict[str, bytes]) -> dict[str, Module]:
         """Return all the facts of files whose content is at hand, their uses included."""
         unread = {path: content for path, content in contents.items() if path not in self._complete}
         results = READ_MODULE.run(unread, False)
         self.failures |= results.failures
-        self._modules |= {path: results.get(path) or Module(is_dynamic=True) for path in unread}
+        self.parsed |= {path: results.get(path) or Module(is_dynamic=True) for path in unread}
         self._complete.update(unread)
-        return {path: self._modules[path] for path in contents}
+        return {path: self.parsed[path] for path in contents}
 
     def skim(self, path: str, content: bytes, lines: Iterable[int]) -> Module:
         """Return a file's outline, and the uses at its top level and in the functions around these lines.
@@ -62,10 +63,10 @@ class RepositoryIndex:
         if path not in self._complete:
             results = READ_MODULE.run({path: content}, False, sorted(lines))
             self.failures |= results.failures
-            self._modules[path] = results.get(path) or Module(is_dynamic=True)
-            if not self._modules[path].skipped:
+            self.parsed[path] = results.get(path) or Module(is_dynamic=True)
+            if not self.parsed[path].skipped:
                 self._complete.add(path)
-        return self._modules[path]
+        return self.parsed[path]
 
     def settle(self, look_up: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Return `look_up` of each item, in order, parsing the files that it turns out to need.
@@ -92,7 +93,7 @@ class RepositoryIndex:
         results = READ_MODULE.run_on(self.snapshot, paths[:room], True)
         self.failures |= results.failures
         self.failures |= dict.fromkeys(paths[room:], f"the change leads to over {MAX_OUTLINES:,} other files")
-        self._modules |= {path: results.get(path) or Module(is_dynamic=True) for path in paths}
+        self.parsed |= {path: results.get(path) or Module(is_dynamic=True) for path in paths}
 
 
 def suffixes_like(path: str) -> tuple[str, ...]:

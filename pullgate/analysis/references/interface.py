@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pullgate.analysis.references.arguments import accepts_all_calls_of
-from pullgate.analysis.references.facts import Definition, Module
+from pullgate.analysis.references.facts import FIELDS, Definition, Module
 from pullgate.analysis.references.imports import ImportResolver
 
-_CONSTRUCTORS = ("__init__", "constructor")
+_CONSTRUCTORS = ("__init__", "constructor", FIELDS)
 
 
 class Alteration(Struct, frozen=True):
@@ -21,8 +22,14 @@ class Alteration(Struct, frozen=True):
     """The module only imports the name, so most files that hold it mean another."""
     is_local: bool = False
     """It is defined inside a function, so no other file names it."""
-    removed_method: Definition | None = None
+    is_from_a_library: bool = False
+    """The module only imported it from a library, so nothing but a test's `patch` names it there."""
     owner: str = ""
+    """The class, object or function of which it is a member."""
+    old: Definition | None = None
+    new: Definition | None = None
+    may_have_moved: bool = False
+    """The class has got other bases, or has begun to make up attributes."""
 
 
 def module_word(path: str) -> str:
@@ -36,14 +43,45 @@ def alterations(path: str, old: Module, new: Module, imports: ImportResolver) ->
     if old.is_commonjs != new.is_commonjs:
         yield Alteration(module_word(path), path)
     for name, definition in old.public.items():
-        if name not in new.public and "@" not in name and not _is_from_a_library(path, definition, imports):
-            yield _of_name(path, old, name)
+        if name not in new.public and "@" not in name:
+            is_from_a_library = _is_from_a_library(path, definition, imports)
+            yield replace(_of_name(path, old, name), is_from_a_library=is_from_a_library)
     pairs = [(old.members, new.members), (old.exports or {}, new.exports or {})]
+    retyped = set()
     for before, after in pairs:
         for name in sorted(before.keys() & after.keys()):
-            if _differs(before[name], after[name]):
-                yield _of_name(path, old, name)
-            yield from _of_members(path, old, name, before[name], after[name])
+            was, becomes = before[name], after[name]
+            if _differs(was, becomes):
+                yield replace(_of_name(path, old, name), old=was, new=becomes)
+            yield from _of_members(path, old, name, was, becomes)
+            if _needs_more(was, becomes) or _is_made_differently(was, becomes):
+                retyped.add(name)
+    # Code gives an object literal to a function, or makes a subclass, without naming the altered class.
+    for name, definition in old.members.items() if retyped else ():
+        is_derived = any(base.name in retyped for base in definition.bases)
+        if name in retyped or is_derived or _takes_one_of(definition, retyped):
+            yield _of_name(path, old, name)
+        for method, member in definition.members.items():
+            if _takes_one_of(member, retyped):
+                yield Alteration(method, path, owner=name)
+
+
+def _needs_more(old: Definition, new: Definition) -> bool:
+    """Tell whether an object literal that fits the old type may not fit the new one."""
+    if not (old.is_type and new.is_type):
+        return False
+    required = [{name for name, each in side.members.items() if not each.is_optional} for side in (old, new)]
+    return not required[1] <= required[0] or not old.members.keys() <= new.members.keys()
+
+
+def _is_made_differently(old: Definition, new: Definition) -> bool:
+    """Tell whether a call that fits a class's old constructor may not fit its new one."""
+    shared = old.members.keys() & new.members.keys() & set(_CONSTRUCTORS)
+    return any(_differs(old.members[name], new.members[name]) for name in shared)
+
+
+def _takes_one_of(function: Definition, types: set[str]) -> bool:
+    return any(each.value is not None and each.value.name in types for each in function.parameter_types)
 
 
 def _of_name(path: str, module: Module, name: str) -> Alteration:
@@ -65,17 +103,21 @@ def _of_name(path: str, module: Module, name: str) -> Alteration:
 def _of_members(
     path: str, module: Module, owner: str, old: Definition, new: Definition
 ) -> Iterator[Alteration]:
+    may_have_moved = old.bases != new.bases or old.is_dynamic != new.is_dynamic
     for name, member in old.members.items():
         successor = new.members.get(name)
         if successor is not None and not _differs(member, successor):
             continue
         if name in _CONSTRUCTORS:
-            yield _of_name(path, module, owner)
+            yield replace(_of_name(path, module, owner), old=member, new=successor)
         elif not name.endswith("__"):
-            is_removed_method = successor is None and member.kind == "function"
-            yield Alteration(name, path, removed_method=member if is_removed_method else None, owner=owner)
+            yield Alteration(
+                name, path, owner=owner, old=member, new=successor, may_have_moved=may_have_moved
+            )
     if any(name in new.members and name not in old.members for name in _CONSTRUCTORS):
         yield _of_name(path, module, owner)
+    for was, becomes in zip(old.parameter_types, new.parameter_types, strict=False):
+        yield from _of_members(path, module, owner, was, becomes) if was.is_type and becomes.is_type else ()
 
 
 def _differs(old: Definition, new: Definition) -> bool:
@@ -83,6 +125,8 @@ def _differs(old: Definition, new: Definition) -> bool:
     if (old.kind, old.is_async, old.receiver) != (new.kind, new.is_async, new.receiver):
         return True
     if old.signature and new.signature and not accepts_all_calls_of(new.signature, old.signature):
+        return True
+    if any(map(_needs_more, old.parameter_types, new.parameter_types)):
         return True
     is_redirected = old.kind == "value" and new.value is not None and old.value != new.value
     return is_redirected or any(base not in new.bases for base in old.bases)

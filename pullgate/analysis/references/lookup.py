@@ -1,93 +1,49 @@
 """Follows a reference through imports, classes and calls, to its definition or to where it breaks."""
 
+from collections.abc import Collection
 from posixpath import join, splitext
 from types import ModuleType
-from typing import Literal
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pullgate.analysis.languages.registry import module_of
-from pullgate.analysis.references.arguments import mismatch
+from pullgate.analysis.references.arguments import check_arguments, check_literal
+from pullgate.analysis.references.constructors import generated_constructor
 from pullgate.analysis.references.facts import (
     AWAIT,
     CALL,
     CONSUME,
     DISCARD,
+    ELEMENT,
     INSTANCE,
+    LIST,
+    LITERAL,
     SELF,
+    SUPER,
     Arguments,
     Definition,
     Module,
     Reference,
     is_attribute,
+    parameter_position,
 )
 from pullgate.analysis.references.file_tree import Location
 from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
+from pullgate.analysis.references.outcomes import Broken, Outcome, Place, Problem, Value
 
 _MAX_DEPTH = 30
 # References can branch at each class and star import, so one lookup's work is bounded too.
 _MAX_STEPS = 3000
 
 
-class Value(Struct, frozen=True):
-    """Describes what a reference has led to. A `library` is anything from outside the repository."""
-
-    kind: Literal["module", "class", "instance", "object", "function", "promise", "library"]
-    path: str = ""
-    name: str = ""
-    definition: Definition = field(default_factory=lambda: Definition("value", 0))
-    folder: str | None = None
-    origin: Literal["constructed", "self", "annotation"] = "constructed"
-    """How an instance's class is known. Unless it was constructed, it may belong to a subclass."""
-    is_bound: bool = False
-    owner: "Value | None" = None
-    """The object of which this function is a method."""
-    is_certain: bool = True
-
-
-class Place(Struct, frozen=True):
-    """Names a definition that a lookup passed. The line of a whole file is 0."""
-
-    path: str
-    name: str
-    line: int = 0
-    last_line: int = 0
-
-
-class Problem(Struct, frozen=True):
-    """Describes how a reference breaks."""
-
-    kind: Literal["module", "name", "attribute", "arguments", "await"]
-    name: str
-    message: str
-    owner: Value | None = None
-    """The module, class or object that lacks the name, or whose method is misused."""
-    is_certain: bool = True
-    is_indirect: bool = False
-    """What is broken is another file's import, which that file passes on."""
-
-
-class Outcome(Struct):
-    """Holds the result of a lookup."""
-
-    value: Value | None = None
-    problem: Problem | None = None
-    trail: list[Place] = []
-    steps_taken: int = 0
-    """How many steps were applied to something known."""
-
-
-class _Broken(Exception):
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-
-
 class Lookup:
     """Follows one reference. It raises `NotLoaded`, so it is used within `RepositoryIndex.settle`."""
 
-    def __init__(self, index: RepositoryIndex) -> None:
+    def __init__(self, index: RepositoryIndex, altered: Collection[str] = ()) -> None:
+        """`altered` are names that a change removes or alters. A keyword that is one is checked closely."""
         self._index = index
+        self._altered = altered
+        self._callee: Value | None = None
         self._trail: list[Place] = []
         self._active: list[int] = []
         self._steps_left = _MAX_STEPS
@@ -98,6 +54,8 @@ class Lookup:
         outcome = Outcome(trail=self._trail)
         self._steps_left -= 1
         position = -1
+        if reference.root == "dotted":
+            reference = self._as_import(path, reference)
         try:
             value = self._root(path, reference) if self._steps_left > 0 else None
             for position, step in enumerate(reference.steps):
@@ -107,10 +65,22 @@ class Lookup:
                 is_last = position == len(reference.steps) - 1
                 value = self._step(value, step, arguments if is_last else None)
             outcome.value = value
-        except _Broken as broken:
+        except Broken as broken:
             if position >= reference.borrowed:
                 outcome.problem = broken.problem
+        outcome.callee = self._callee
         return outcome
+
+    def _as_import(self, path: str, dotted: Reference) -> Reference:
+        """Split a dotted name into a module and steps. A plain folder's name alone could be a library's."""
+        imports = self._index.imports
+        if dotted.steps and not imports.locate(path, dotted.name).is_certain:
+            longer = f"{dotted.name}.{dotted.steps[0]}"
+            location = imports.locate(path, longer)
+            if location.is_certain and (location.path or location.folder):
+                self._trail.append(Place(location.path or "", dotted.steps[0]))
+                return Reference("import", longer, dotted.steps[1:])
+        return Reference("import", dotted.name, dotted.steps)
 
     def ancestry(self, start: Value) -> list[Value | None]:
         """List a class and its bases in the order in which they are searched. None is an unknown base."""
@@ -119,7 +89,7 @@ class Lookup:
         self._active.append(id(start.definition))
         found: list[Value | None] = [start]
         for reference in start.definition.bases:
-            base = self.follow(start.path, reference).value
+            base = self.follow(start.path, reference).value or self._from_a_library(start.path, reference)
             if base is not None and base.kind == "class":
                 found += self.ancestry(base)
             else:
@@ -133,6 +103,14 @@ class Lookup:
             if each is None or each.kind == "library" or last_positions[id(each.definition)] == at
         ]
 
+    def _from_a_library(self, path: str, reference: Reference) -> Value | None:
+        """Name what an import gives if the repository lacks its module, though no manifest lists that."""
+        definition = self._index.module(path).members.get(reference.name)
+        imported = definition.value if definition else None
+        if imported is None or imported.root != "import" or self._index.imports.resolve(path, imported.name):
+            return None
+        return Value("library", name=".".join((imported.name, *imported.steps, *reference.steps)))
+
     def _root(self, path: str, reference: Reference) -> Value | None:
         if reference.root == "unknown":
             return None
@@ -144,9 +122,9 @@ class Lookup:
         if module.exports is None and module.stars:
             try:
                 return self._export(Value("module", path, path), reference.name)
-            except _Broken as broken:
+            except Broken as broken:
                 # It may be a built-in name, so this counts only if a star import used to provide it.
-                raise _Broken(replace(broken.problem, is_certain=False)) from None
+                raise Broken(replace(broken.problem, is_certain=False)) from None
         return None if module.is_dynamic else Value("library", name=reference.name)
 
     def _import(self, importer: str, specifier: str) -> Value | None:
@@ -155,7 +133,7 @@ class Lookup:
             message = f"The module `{specifier}` doesn't exist."
             if location.other_case:
                 message = f"`{specifier}` differs in letter case from `{location.other_case}`."
-            raise _Broken(Problem("module", specifier, message, is_certain=location.is_certain))
+            raise Broken(Problem("module", specifier, message, is_certain=location.is_certain))
         return self._module_at(location, specifier)
 
     def _module_at(self, location: Location, name: str) -> Value:
@@ -174,6 +152,8 @@ class Lookup:
         if definition.kind != "value":
             return Value(definition.kind, path, name, definition)
         value = self._held_by(path, definition)
+        if value is not None and definition.is_wrapped:
+            value = replace(value, origin="annotation")
         # A promise that is stored is meant to be awaited later, or to mark work under way.
         return None if value is not None and value.kind == "promise" else value
 
@@ -192,7 +172,11 @@ class Lookup:
         if value.kind == "promise":
             return self._step_on_promise(value, step)
         result = None
-        if value.kind == "module" and is_attribute(step):
+        if step == LIST:
+            result = Value("list", owner=value)
+        elif value.kind == "list":
+            result = value.owner if step == ELEMENT else None
+        elif value.kind == "module" and is_attribute(step):
             result = self._export(value, step)
         elif value.kind == "module" and step in (CALL, INSTANCE):
             exported = self._exported_value(value)
@@ -201,15 +185,48 @@ class Lookup:
             result = self._call(value, arguments)
         elif step in (INSTANCE, SELF) and value.kind == "class":
             result = replace(value, kind="instance", origin="self" if step == SELF else "annotation")
+        elif step == SUPER and value.kind == "class":
+            result = replace(value, kind="instance", origin="super")
+        elif step == LITERAL and value.definition.is_type and arguments is not None:
+            self._check_keywords(value, arguments)
+            check_literal(value, self.ancestry(value), arguments)
         elif is_attribute(step) and value.kind != "function":
             result = self.member(value, step)
+        elif value.kind == "function" and (position := parameter_position(step)) is not None:
+            result = self._parameter_type(value, position)
         if result is not None and not value.is_certain:
             return replace(result, is_certain=False)
         return result
 
+    def _parameter_type(self, function: Value, position: int) -> Value | None:
+        types = function.definition.parameter_types
+        if position >= len(types):
+            return None
+        if types[position].is_type:
+            return Value("instance", function.path, function.name, types[position], origin="annotation")
+        return self._held_by(function.path, types[position])
+
+    def _check_keywords(self, instance: Value, arguments: Arguments) -> None:
+        """Look up the altered keywords as attributes, for an object that is made from its fields."""
+        for keyword in arguments.keywords:
+            if keyword in self._altered:
+                try:
+                    self.member(instance, keyword)
+                except Broken as broken:
+                    raise Broken(replace(broken.problem, is_tolerated=True)) from None
+
+    def _result_of(self, function: Value) -> Value | None:
+        definition = function.definition
+        if definition.is_wrapped:
+            return None
+        if definition.members:
+            # The function may have other `return` statements.
+            return Value("object", function.path, f"{function.name}()", definition, is_certain=False)
+        return self._held_by(function.path, definition)
+
     def _step_on_promise(self, promise: Value, step: str) -> Value | None:
         if step == AWAIT:
-            return self._held_by(promise.path, promise.definition)
+            return self._result_of(promise)
         is_python = promise.path.endswith(PYTHON_SUFFIXES)
         if step == DISCARD and is_python:
             message = f"`{promise.name}` is async, so it never runs unless it is awaited."
@@ -217,7 +234,7 @@ class Lookup:
             message = f"`{promise.name}` is async, and its result is used without `await`."
         else:
             return None
-        raise _Broken(Problem("await", promise.name, message, promise.owner, promise.is_certain))
+        raise Broken(Problem("await", promise.name, message, promise.owner, promise.is_certain))
 
     def _export(self, owner: Value, name: str) -> Value | None:
         """Return what a module offers under a name."""
@@ -240,7 +257,7 @@ class Lookup:
         message = f"`{owner.name}` has no `{name}`."
         if name == "default" and module.exports is not None:
             message = f"`{owner.name}` has no default export."
-        raise _Broken(Problem("name", name, message, owner, is_certain))
+        raise Broken(Problem("name", name, message, owner, is_certain))
 
     def _enter_export(self, path: str, name: str) -> Value | None:
         """Return what a file exports. If it passes on an import that is broken, so is its importer."""
@@ -250,7 +267,7 @@ class Lookup:
         is_passed_on = definition.value is not None and definition.value.root == "import"
         if value is None and is_passed_on and self._last_problem:
             # The import itself is reported with certainty, and this only adds a place to that finding.
-            raise _Broken(replace(self._last_problem, is_certain=False, is_indirect=True))
+            raise Broken(replace(self._last_problem, is_certain=False, is_indirect=True))
         return value
 
     def _holder_of(self, path: str, module: Module, name: str, seen: set[str]) -> tuple[bool, str | None]:
@@ -288,7 +305,7 @@ class Lookup:
         """Return an attribute of a class, instance or object, or None if it is not known what that is."""
         inheritance = inheritance_of(owner.path)
         is_complete, is_dynamic = True, False
-        for ancestor in self.ancestry(owner):
+        for ancestor in self.ancestry(owner)[1 if owner.origin == "super" else 0 :]:
             if ancestor is None:
                 is_complete = False
             elif ancestor.kind == "library":
@@ -306,16 +323,22 @@ class Lookup:
                 return value if is_complete else None
             else:
                 is_dynamic |= ancestor.definition.is_dynamic
-        if is_dynamic or inheritance.is_universal(name):
+        if inheritance.is_universal(name):
             return None
         message = f"`{owner.name}` has no attribute `{name}`."
-        raise _Broken(Problem("attribute", name, message, owner, is_complete and owner.is_certain))
+        if owner.origin == "super":
+            message = f"No base of `{owner.name}` has an attribute `{name}`."
+        may_be_inherited = is_dynamic or not is_complete
+        is_certain = owner.is_certain and not may_be_inherited
+        raise Broken(
+            Problem("attribute", name, message, owner, is_certain, may_be_inherited=may_be_inherited)
+        )
 
     def lacks(self, owner: Value, name: str) -> bool:
         """Tell whether a class is known not to have an attribute."""
         try:
             self.member(owner, name)
-        except _Broken as broken:
+        except Broken as broken:
             return broken.problem.is_certain
         return False
 
@@ -324,20 +347,38 @@ class Lookup:
             return self._construct(callee, arguments)
         if callee.kind != "function":
             return None
-        _check_arguments(callee, callee.name, arguments)
+        # `super().__init__` takes what the base's generated constructor takes.
+        if callee.definition.is_generated and callee.owner is not None:
+            self._construct(callee.owner, arguments if callee.is_bound else None)
+            return None
+        self._check_arguments(callee, callee.name, arguments)
         if callee.definition.is_async:
-            return replace(callee, kind="promise")
-        return self._held_by(callee.path, callee.definition)
+            return replace(
+                callee, kind="promise", is_certain=callee.is_certain and not callee.definition.is_wrapped
+            )
+        return self._result_of(callee)
 
     def _construct(self, callee: Value, arguments: Arguments | None) -> Value | None:
-        instance = replace(callee, kind="instance", origin="constructed")
-        ancestry = self.ancestry(callee)
-        if any(each and (each.definition.is_dynamic or each.name.startswith("enum.")) for each in ancestry):
+        ancestry = self.ancestry(callee)[1 if callee.origin == "super" else 0 :]
+        if callee.definition.is_type or any(each and each.name.startswith("enum.") for each in ancestry):
             return None
+        is_dynamic = any(each and each.definition.is_dynamic for each in ancestry)
+        instance = replace(callee, kind="instance", is_certain=callee.is_certain and not is_dynamic)
+        if arguments is None:
+            return instance
         constructor = self.member(instance, inheritance_of(callee.path).CONSTRUCTOR)
+        if constructor is None or constructor.definition.is_generated:
+            self._check_keywords(instance, arguments)
+            constructor = generated_constructor(instance, ancestry, self._trail)
         if constructor is not None and constructor.kind == "function":
-            _check_arguments(replace(constructor, is_certain=callee.is_certain), callee.name, arguments)
+            is_certain = constructor.is_certain and instance.is_certain
+            self._check_arguments(replace(constructor, is_certain=is_certain), callee.name, arguments)
         return instance
+
+    def _check_arguments(self, function: Value, shown: str, arguments: Arguments | None) -> None:
+        if arguments is not None:
+            self._callee = function
+            check_arguments(function, shown, arguments)
 
 
 def inheritance_of(path: str) -> ModuleType:
@@ -345,16 +386,6 @@ def inheritance_of(path: str) -> ModuleType:
     module = module_of("python" if path.endswith(PYTHON_SUFFIXES) else "javascript", "inheritance")
     assert module is not None
     return module
-
-
-def _check_arguments(function: Value, shown: str, arguments: Arguments | None) -> None:
-    signature = function.definition.signature
-    if signature is None or arguments is None:
-        return
-    if wrong := mismatch(signature, arguments, is_bound=function.is_bound):
-        raise _Broken(
-            Problem("arguments", function.name, f"`{shown}` {wrong}.", function.owner, function.is_certain)
-        )
 
 
 def _is_promise_attribute(name: str, is_python: bool) -> bool:

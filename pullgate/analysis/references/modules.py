@@ -7,14 +7,17 @@ from posixpath import basename
 from pullgate.analysis.finding import Related
 from pullgate.analysis.references.affected import AffectedUses
 from pullgate.analysis.references.breakage import Breakage, Cause, Edits, edited_lines
+from pullgate.analysis.references.by_name import matched_by_name
 from pullgate.analysis.references.certainty import (
     Suspect,
     is_certain,
     is_import_statement,
     is_provided_for,
     is_worth_reporting,
+    is_wrong_in_itself,
 )
 from pullgate.analysis.references.copies import Copies
+from pullgate.analysis.references.cycles import new_cycles
 from pullgate.analysis.references.dependents import possible_users
 from pullgate.analysis.references.facts import Module, Use
 from pullgate.analysis.references.index import (
@@ -22,9 +25,10 @@ from pullgate.analysis.references.index import (
     RepositoryIndex,
 )
 from pullgate.analysis.references.interface import Alteration, alterations, module_word
-from pullgate.analysis.references.lookup import Lookup, Outcome, Problem
-from pullgate.analysis.references.removed_methods import orphaned_calls
+from pullgate.analysis.references.lookup import Lookup
+from pullgate.analysis.references.outcomes import Outcome, Problem
 from pullgate.analysis.references.search import within_budget
+from pullgate.analysis.references.shifts import Shifts
 from pullgate.analysis.references.suppliers import Suppliers
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
@@ -44,7 +48,9 @@ class ModuleCheck:
         self._edits = edits
         self._is_checked = is_checked
         self._contents: dict[str, bytes] = {}
-        self._altered: list[Alteration] = []
+        self.altered: list[Alteration] = []
+        """What the change removes or alters, once `run` has found that out."""
+        self._words: set[str] = set()
 
     def run(self, files: list[FileChange]) -> list[Breakage]:
         """Return what the change to these files breaks, in them or elsewhere."""
@@ -54,9 +60,11 @@ class ModuleCheck:
         changed, before = self._skim_edits(sources)
         altered = list(self._alterations(files, before, changed))
         self._contents |= self._dependents([each for each in altered if not each.is_local])
-        self._altered = altered
+        self.altered = altered
 
-        affected = AffectedUses(self.head, self._edits, {each.word for each in altered})
+        self._words = {each.word for each in altered}
+        shifts = Shifts(altered, self._edits)
+        affected = AffectedUses(self.head, self._edits, self._words, shifts)
         checked = {path: content for path, content in self._contents.items() if self._is_checked(path)}
         doubtful = affected.doubtful_files(checked, changed, before)
         modules = self.head.read({path: self._contents[path] for path in doubtful})
@@ -66,15 +74,21 @@ class ModuleCheck:
         )
 
         suspects, unresolved = [], []
+        shifted: list[Breakage] = []
         for each in affected.in_files(modules, before):
             problem = each.outcome.problem
-            if problem and not is_provided_for(problem, each.use, modules[each.path]):
+            if problem:
                 suspects.append(Suspect(each.path, each.use, problem, each.outcome.trail, each.is_new))
-            elif each.is_unresolved and not each.is_new and len(each.use.reference.steps) > 1:
-                unresolved.append((each.path, each.use))
+            elif each.is_unresolved and not each.is_new:
+                unresolved.append(each)
+            if not each.is_new:
+                shifted += shifts.breakages(each.path, each.use, each.outcome.callee)
+        suspects = [each for each in suspects if not is_provided_for(each, modules[each.path], self._words)]
 
         breakages = list(self._judge(self._introduced(suspects, before)))
-        breakages += orphaned_calls(altered, unresolved, self._contents, self._edits)
+        breakages += [*matched_by_name(altered, unresolved, self._contents, self._edits), *shifted]
+        for path in changed.keys() & checked.keys():
+            breakages += new_cycles(self.head, path, self.base.parsed.get(self._edits.old_path(path) or ""))
         for path in changed.keys() & modules.keys():
             breakages += self._new_flaws(path, modules[path], before.get(self._edits.old_path(path) or ""))
         return breakages
@@ -134,18 +148,18 @@ class ModuleCheck:
         retraced = [(each, old_path) for each, old_path in in_base if old_path]
         untouched = {each.path for each in suspects} - self._edits.by_new_path.keys()
         self.base.read({path: self._contents[path] for path in untouched})
-        outcomes = self.base.settle(lambda pair: _follow(self.base, pair[1], pair[0].use), retraced)
+        outcomes = self.base.settle(lambda pair: self._follow_in_base(pair[1], pair[0].use), retraced)
         for (suspect, _), outcome in zip(retraced, outcomes, strict=True):
             if not outcome.problem and any(place.name == suspect.problem.name for place in outcome.trail):
                 suspect.old_trail = outcome.trail
                 suspect.was_certain = outcome.value is None or outcome.value.is_certain
-        kept = [each for each in suspects if each.old_trail or (each.is_new and each.problem.is_certain)]
+        kept = [each for each in suspects if each.old_trail or is_wrong_in_itself(each)]
 
         old_paths = {self._edits.old_path(each.path) for each in kept if each.is_new}
         old_uses = [
             (path, use) for path, module in before.items() if path in old_paths for use in module.uses
         ]
-        outcomes = self.base.settle(lambda pair: _follow(self.base, *pair), old_uses)
+        outcomes = self.base.settle(lambda pair: self._follow_in_base(*pair), old_uses)
         known = {
             (path, _key(each.problem))
             for (path, _), each in zip(old_uses, outcomes, strict=True)
@@ -153,9 +167,12 @@ class ModuleCheck:
         }
         return [each for each in kept if (self._edits.old_path(each.path), _key(each.problem)) not in known]
 
+    def _follow_in_base(self, path: str, use: Use) -> Outcome:
+        return Lookup(self.base, self._words).follow(path, use.reference, use.arguments)
+
     def _judge(self, suspects: list[Suspect]) -> Iterator[Breakage]:
         suspects = [
-            each for each in suspects if is_worth_reporting(each, self._contents[each.path], self._altered)
+            each for each in suspects if is_worth_reporting(each, self._contents[each.path], self.altered)
         ]
         suspects = self._not_mended_by_a_copy(suspects)
         doubtful = [each for each in suspects if not is_import_statement(each.use)]
@@ -216,10 +233,6 @@ class ModuleCheck:
 
 def _old_path(file: FileChange) -> str:
     return file.previous_path or file.path
-
-
-def _follow(index: RepositoryIndex, path: str, use: Use) -> Outcome:
-    return Lookup(index).follow(path, use.reference, use.arguments)
 
 
 def _key(problem: Problem) -> tuple[str, str]:

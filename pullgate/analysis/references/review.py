@@ -4,6 +4,8 @@ from pullgate.analysis import paths
 from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.references.breakage import Breakage, Edits, concerns_by_cause
+from pullgate.analysis.references.commands import CommandCheck
+from pullgate.analysis.references.components import broken_in_components
 from pullgate.analysis.references.index import INDEXED_SUFFIXES
 from pullgate.analysis.references.modules import ModuleCheck
 from pullgate.analysis.references.removed_definitions import DefinitionCheck, has_plain_definitions
@@ -46,6 +48,14 @@ def inspect(inspection: Inspection) -> list[Concern]:
     try:
         for check in (modules, definitions, routes):
             breakages += check.run(files)
+        base, head = modules.base, modules.head
+        breakages += CommandCheck(base, head, edits, is_checked).run(files, modules.altered)
+        breakages += broken_in_components(files, head.imports.tree, edits, is_checked)
+        if any(file.old and file.path.endswith(".json") for file in files):
+            # Other changes needn't load JavaScript's resolver.
+            from pullgate.analysis.references.aliases import AliasCheck
+
+            breakages += AliasCheck(base.imports, head.imports, edits, is_checked).run(files)
     except UnreadableFile as error:
         notes.append(f"References between files were not checked in full: {error}")
 

@@ -23,15 +23,18 @@ BROKEN_REFERENCE = Rule(
         "The rule reads the whole repository, so it also finds what a change breaks in files that it "
         "doesn't touch. The comment stands on the definition that changed, and names the places that still "
         "use it.",
-        "In Python, JavaScript and TypeScript it checks imports, attributes, arguments (not in JavaScript), "
-        "missing `await`s, variables that are read too early, async callbacks and React hooks. It also "
-        "checks the route names of Flask and Django. In the other languages it finds a removed or renamed "
-        "definition that is still in use.",
+        "In Python, JavaScript and TypeScript it checks imports, attributes, arguments, the fields of "
+        "models, the members of interfaces, components' props, missing `await`s, circular imports, variables "
+        "that are read too early, async callbacks and React hooks. In the other languages it finds a removed "
+        "or renamed definition that is still in use.",
+        "It also follows names outside code: what a test patches or mocks, dotted names in settings, entry "
+        "points, the files that scripts and workflows run, `tsconfig`'s aliases, the templates of Vue and "
+        "Svelte, and the route names of Flask and Django.",
         "A use that is sure to fail is an error. One that rests on a guess, such as a bundler's alias or an "
         "object of unknown class, is at most a warning. Nothing is reported where a module or class makes "
         "up its names at run time, or where the code expects the failure.",
-        "It doesn't check what libraries define, members of TypeScript interfaces, the templates of Vue and "
-        "Svelte, names in strings, or imports that break only because a `tsconfig` changed.",
+        "It doesn't check what libraries define. Where a repository has hundreds of files in projects whose "
+        "manifests don't name the changed package, those projects are not searched.",
     ),
     matches=(
         Sample("shop/cart.py", "from .prices import total\n"),

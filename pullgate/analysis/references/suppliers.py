@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pullgate.analysis import paths
 from pullgate.analysis.references.facts import Module
 from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
-from pullgate.analysis.references.lookup import Lookup, Problem, Value
+from pullgate.analysis.references.lookup import Lookup
+from pullgate.analysis.references.outcomes import Problem, Value
 from pullgate.analysis.references.reach import possible_importers
 from pullgate.analysis.references.search import files_with, lines_with, within_budget
 
@@ -71,9 +72,14 @@ class Suppliers:
         owner = problem.owner
         if owner is None:
             return False
-        if owner.origin != "constructed" and self._subclass_differs(owner, problem):
+        # An object literal has to fit the very type that is declared.
+        if (
+            owner.origin != "constructed"
+            and not problem.is_tolerated
+            and self._subclass_differs(owner, problem)
+        ):
             return True
-        if problem.kind in ("arguments", "await"):
+        if problem.kind in ("arguments", "await") or (was_defined and owner.definition.is_type):
             return False
         for path, module in self._modules.items():
             # A test's stand-in for a method does nothing for other files.
@@ -89,14 +95,19 @@ class Suppliers:
         for subclass, ancestry in self._classes:
             if not _descends(ancestry, {(owner.path, owner.name)}):
                 continue
-            if problem.kind == "attribute":
+            if problem.kind == "attribute" and owner.origin != "super":
                 # What the class itself may inherit from an unknown base is already counted in the problem.
                 lacks = self._index.settle(
                     lambda each: Lookup(self._index).lacks(each, problem.name), [subclass]
                 )
                 if problem.is_certain and not lacks[0]:
                     return True
-            others = (each for each in ancestry if each and each.name != owner.name)
+            others = [each for each in ancestry if each and each.name != owner.name]
+            if owner.origin == "super":
+                # Only a subclass with several bases can put another class behind `super`.
+                if any(len(each.definition.bases) > 1 for each in (subclass, *others[:-1])):
+                    return True
+                continue
             if any(problem.name in each.definition.members for each in others):
                 return True
         return False

@@ -134,7 +134,7 @@ def test_a_module_that_makes_up_names_may_have_any(module):
         ("prices", "def total", "def amount", "error shop/prices.py:3 shop/__init__.py:1 shop/views.py:6"),
         ("prices", "(items,", "(items, tax,", "error shop/prices.py:3 shop/views.py:6"),
         ("cart", "add_item", "put", "error shop/cart.py:7 shop/views.py:5 shop/jobs.py:2"),
-        ("cart", "def add_item", "async def add_item", "error shop/cart.py:7 shop/views.py:5"),
+        ("cart", "def add_item", "async def add_item", "error shop/cart.py:7 shop/views.py:5 shop/jobs.py:2"),
         ("cart", "self.owner", "self.user", "error shop/cart.py:5 shop/views.py:7"),
         ("cart", "self, owner)", "self, owner, shop)", "error shop/cart.py:4 shop/views.py:7"),
     ],

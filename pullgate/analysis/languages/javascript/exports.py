@@ -49,14 +49,16 @@ class ModuleWalker(TreeWalker):
         if node is None:
             return Reference("unknown")
         match node.type:
-            case "identifier" | "this" | "shorthand_property_identifier":
+            case "identifier" | "this" | "super" | "shorthand_property_identifier":
                 return Reference("name", self.text(node))
             case "member_expression":
-                return self.reference(field(node, "object")).then(self.text(field(node, "property")))
+                parts = node.children
+                return self.reference(parts[0]).then(self.text(parts[-1]))
             case "call_expression" | "new_expression":
-                if specifier := self.loaded_by(node, "require"):
+                function = self.reference(field(node, "function", "constructor"))
+                if function.name == "require" and (specifier := self.loaded_by(node, "require")):
                     return Reference("import", specifier)
-                return self.reference(field(node, "function", "constructor")).then(CALL)
+                return function.then(CALL)
             case "await_expression":
                 if specifier := self.loaded_by(node.named_children[-1], "import"):
                     return Reference("import", specifier)

@@ -13,8 +13,8 @@ from pullgate.analysis.languages.javascript.projects import ProjectFile
 from pullgate.analysis.references.file_tree import FileTree, Location, folders_above, joined
 from pullgate.analysis.syntax.tasks import Task
 
-_READ_PROJECT_FILE = Task("pullgate.analysis.languages.javascript.projects:read_project_file", ProjectFile)
-_PROJECT_FILE = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
+READ_PROJECT_FILE = Task("pullgate.analysis.languages.javascript.projects:read_project_file", ProjectFile)
+PROJECT_FILE = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".json", ".vue")
 # TypeScript names an import after the file that it will be compiled to.
 _SOURCES_OF = {
@@ -76,9 +76,15 @@ class Resolver:
         for target, is_certain in self._targets(importer, specifier):
             location = self._find(target)
             if location.path:
-                return location
+                return replace(location, is_by_custom=self._is_undeclared(importer, specifier))
             first_miss = first_miss or replace(location, is_certain=location.is_certain and is_certain)
         return first_miss or Location()
+
+    def _is_undeclared(self, importer: str, specifier: str) -> bool:
+        """Tell whether a specifier has a customary alias that no tsconfig declares."""
+        if not specifier.startswith(_USUAL_ALIASES):
+            return False
+        return not any(_best_match(each.paths, specifier)[0] for each in self._aliases(importer))
 
     def _targets(self, importer: str, specifier: str) -> Iterator[tuple[str, bool]]:
         """Yield the paths that a bare specifier may mean, and whether it can mean nothing else."""
@@ -206,10 +212,10 @@ class Resolver:
         paths = [
             path
             for path in self._tree.snapshot.files
-            if path.endswith(".json") and _PROJECT_FILE.fullmatch(basename(path))
+            if path.endswith(".json") and PROJECT_FILE.fullmatch(basename(path))
             if "node_modules/" not in path
         ]
-        return _READ_PROJECT_FILE.run_on(self._tree.snapshot, paths)
+        return READ_PROJECT_FILE.run_on(self._tree.snapshot, paths)
 
     @cached_property
     def _workspace(self) -> dict[str, list[str]]:

@@ -4,12 +4,27 @@ import re
 
 from tree_sitter import Node
 
-from pullgate.analysis.references.facts import Arguments, Parameter, Signature
+from pullgate.analysis.references.facts import Arguments, Parameter, Reference, Signature
 from pullgate.analysis.syntax.tree import field, parts_of, text_of
 
 # These decorators of the standard library leave a call's arguments and result as they are.
 TRANSPARENT_DECORATORS = frozenset(
     ("staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache")
+)
+# These put an object in the function's place that is called in another way, if at all.
+REPLACING_DECORATORS = frozenset(
+    (
+        "command",
+        "group",
+        "option",
+        "argument",
+        "fixture",
+        "overload",
+        "setter",
+        "deleter",
+        "register",
+        "patch",
+    )
 )
 PROPERTY_DECORATORS = frozenset(("property", "cached_property"))
 PLAIN_CLASS_DECORATORS = frozenset(("dataclass", "final", "total_ordering", "runtime_checkable", "unique"))
@@ -27,7 +42,10 @@ def decorator_names(definition: Node) -> set[str]:
 
 def without_none(annotation: Node | None) -> str:
     """Return an annotation's text without quotes, and without the possibility of None."""
-    text = re.sub(r"[\s\"']", "", text_of(annotation))
+    text = text_of(annotation)
+    if not text or text.isidentifier():
+        return text
+    text = re.sub(r"[\s\"']", "", text)
     optional = _OPTIONAL.fullmatch(text)
     return optional[optional.lastindex or 0] if optional else text
 
@@ -58,20 +76,12 @@ def signature_of(parameters: Node | None) -> Signature:
     return Signature(tuple(found), takes_any_count, takes_any_keyword)
 
 
-def dataclass_signature(body: Node) -> Signature:
-    """Return the signature of the `__init__` that `@dataclass` writes for a class without bases."""
-    parameters = [Parameter("self", is_required=True)]
-    for statement in parts_of(body):
-        assignment = statement.named_children[0] if statement.type == "expression_statement" else statement
-        annotation = text_of(field(assignment, "type")) if assignment.type == "assignment" else ""
-        default = text_of(field(assignment, "right"))
-        if not annotation or re.search("ClassVar|KW_ONLY", annotation) or "init=False" in default:
-            continue
-        is_bare_field = re.match(r"[\w.]*field\(", default) is not None and "default" not in default
-        name = text_of(field(assignment, "left"))
-        is_keyword_only = "kw_only=True" in default
-        parameters.append(Parameter(name, not default or is_bare_field, by_position=not is_keyword_only))
-    return Signature(tuple(parameters))
+def dotted_reference(node: Node | None) -> Reference:
+    """Describe a name such as `orders.Cart`. Any other expression is unknown."""
+    name, *attributes = text_of(node).split(".")
+    if not all(part.isidentifier() for part in (name, *attributes)):
+        return Reference("unknown")
+    return Reference("name", name, tuple(attributes))
 
 
 def arguments_of(arguments: Node | None) -> Arguments:

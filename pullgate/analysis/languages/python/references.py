@@ -1,62 +1,62 @@
 """Extracts a Python file's definitions and references for the repository index."""
 
+import builtins
 import re
 from collections import defaultdict
 
 from tree_sitter import Node
 
 from pullgate.analysis.languages.python import headers
+from pullgate.analysis.languages.python.definitions import DefinitionWalker
 from pullgate.analysis.languages.python.unbound import is_never_bound
-from pullgate.analysis.references.extraction import Scope, TreeWalker
+from pullgate.analysis.patterns import compiled
+from pullgate.analysis.references.extraction import Scope
 from pullgate.analysis.references.facts import (
     AWAIT,
     CALL,
     CONSUME,
     DISCARD,
-    SELF,
+    ELEMENT,
+    SUPER,
     Context,
-    Definition,
     Flaw,
     Reference,
+    dotted_name,
 )
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
-_DYNAMIC_MODULE = re.compile(
-    rb"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update|\.setdefault|\n|\))"
-    rb"|sys\.modules\[__name__\]|\n(?:__path__|exec\(|@(?:enum\.)?global_enum)"
+_DYNAMIC_MODULE = (
+    r"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update|\.setdefault|\n|\))"
+    r"|sys\.modules\[__name__\]|\n(?:__path__|exec\(|@(?:enum\.)?global_enum)"
 )
-_DYNAMIC_CLASS = re.compile(r"setattr_*\((?:self|cls), *[^\s\"']|\.__dict__(?:\.update|\[| =)|vars\(self\)")
-_DYNAMIC_METHODS = ("__getattr__", "__getattribute__", "__get__", "__new__")
-_EXPECTED_ERRORS = re.compile(r"(?:Import|ModuleNotFound|Attribute|Type)Error")
+_EXPECTED_ERRORS = re.compile(r"(?:Import|ModuleNotFound|Attribute|Type|Validation)Error")
 _EXPECTS_FAILURE = re.compile(r"raises\(|assertRaises|suppress\(")
 # A branch under one of these tests runs only on some machines, or only in a type checker.
 _ENVIRONMENT_TEST = re.compile(r"version_info|\bPY[23]\b|find_spec|__package__")
-_STATEMENTS = frozenset(
-    ("block", "assignment", "with_item", "as_pattern", "as_pattern_target", "decorated_definition")
+_STATEMENTS = frozenset(("block", "assignment", "with_item", "as_pattern", "as_pattern_target"))
+_REFLECTION = frozenset(
+    ("isinstance", "hasattr", "getattr", "setattr", "__setattr__", "patch", "object", "import_module", "spy")
 )
-_PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "as_pattern_target")
-_SPLATS = ("list_splat_pattern", "dictionary_splat_pattern", "list_splat", "parenthesized_expression")
+_DOTTED_NAME = re.compile(r"""(["'])([A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)+)\1""")
+# After these, a dotted string is a label that may well outlive the module which it is named after.
+_TAKES_A_LABEL = (b"name=", b"logger=", b"Logger(", b"logger(", b"Logs(")
 
 
-class Extractor(TreeWalker):
+class Extractor(DefinitionWalker):
     """Walks one Python file."""
 
     def __init__(self, source: Source, outline: bool) -> None:
         super().__init__(source, outline)
-        # Each method's first parameter stands for its class, whose attributes it can set.
-        self._classes_by_receiver: dict[tuple[Scope, str], Scope] = {}
-        self._class_names: dict[Scope, str] = {}
         self._bindings: dict[tuple[Scope, str], list[Node]] = defaultdict(list)
         self._bound_until: dict[tuple[Scope, str], int] = {}
         self._block_end = len(source.text)
-        self._outer_names: set[tuple[Scope, str]] = set()
         self._reads: list[tuple[Scope, str, Node]] = []
 
     def finish(self) -> None:
         """Note what makes the module dynamic, and find the variables that are read while unbound."""
         has_hook = "__getattr__" in self.module.members
-        self.module.is_dynamic = has_hook or _DYNAMIC_MODULE.search(self.source.text) is not None
+        self.module.is_dynamic = has_hook or compiled(_DYNAMIC_MODULE).search(self.source.text) is not None
         for scope, name, node in self._reads:
             if is_never_bound(node, self._bindings[scope, name]):
                 message = f"`{name}` is read here, but it is assigned only on paths that don't lead here."
@@ -64,99 +64,127 @@ class Extractor(TreeWalker):
 
     def walk_children(self, node: Node) -> None:
         """Visit a node's children. An outline needs only statements, since expressions define nothing."""
+        if not self.outline:
+            super().walk_children(node)
+            return
         for child in node.named_children:
             kind = child.type
-            if (
-                not self.outline
-                or kind in _STATEMENTS
-                or kind.endswith(("statement", "clause", "definition"))
-            ):
-                self._visitors.get(kind, self.walk_children)(child)
+            if kind in _STATEMENTS or kind.endswith(("statement", "clause", "definition")):
+                self.walk(child)
 
-    def _reference(self, node: Node | None) -> Reference:
-        if node is None:
-            return Reference("unknown")
-        match node.type:
-            case "identifier":
-                return Reference("name", self.text(node))
-            case "attribute":
-                return self._reference(field(node, "object")).then(self.text(field(node, "attribute")))
-            case "call":
-                return self._reference(field(node, "function")).then(CALL)
-            case "await" if node.named_child_count:
-                return self._reference(node.named_children[-1]).then(AWAIT)
-            case "parenthesized_expression" if node.named_child_count == 1:
-                return self._reference(node.named_children[0])
-        return Reference("unknown")
-
-    def _bind(self, node: Node, definition: Definition | None = None) -> None:
-        name = self.text(node)
-        if (self.scope, name) not in self._outer_names:
-            self.scope.bind(name, definition or self.value(node))
+    def note_binding(self, name: str, node: Node) -> None:
+        """Note where a local variable is bound, and how far that binding is sure to hold."""
+        if self.scope.kind == "function" and not self.outline:
             key = self.scope, name
             self._bindings[key].append(node)
             self._bound_until[key] = max(self._bound_until.get(key, 0), self._block_end)
 
-    def _assign(self, target: Node | None, definition: Definition | None = None) -> None:
-        if target is None:
-            return
-        if target.type == "identifier":
-            self._bind(target, definition)
-        elif target.type == "attribute":
-            owner, name = field(target, "object"), self.text(field(target, "attribute"))
-            self._set_attribute(owner, name, definition or self.value(target))
-            self.walk(owner)
-        elif target.type in _PATTERNS or target.type in _SPLATS:
-            for part in parts_of(target):
-                self._assign(part)
-        else:
-            self.walk_children(target)
+    def evaluate(self, node: Node | None) -> Reference:
+        """Walk an expression, and return the reference that it amounts to."""
+        reference = self._chain(node)
+        if node is not None and node.type == "attribute":
+            self.use(reference, node.children[-1])
+        return reference
 
-    def _set_attribute(self, owner: Node | None, name: str, definition: Definition) -> None:
-        receiver = self.text(owner)
-        holder = self.scope.holder_of(receiver)
-        class_scope = self._classes_by_receiver.get((holder, receiver)) if holder else None
-        if class_scope is None:
+    visit_attribute = visit_call = visit_identifier = evaluate
+
+    def _chain(self, node: Node | None) -> Reference:
+        """Evaluate an expression, but leave it to the caller to record the attributes at its end."""
+        if node is None:
+            return Reference("unknown")
+        match node.type:
+            case "identifier":
+                return self._read(node)
+            case "attribute":
+                parts = node.children
+                return self._chain(parts[0]).then(self.text(parts[-1]))
+            case "call":
+                return self._call(node)
+            case "await" if node.named_child_count:
+                return self.evaluate(node.named_children[-1]).then(AWAIT)
+            case "parenthesized_expression" if node.named_child_count == 1:
+                return self.evaluate(node.named_children[0])
+        if not self.outline or node.type == "assignment":
+            self.walk(node)
+        return Reference("unknown")
+
+    def _read(self, node: Node) -> Reference:
+        """Describe a variable, and note its read if it is bound only in blocks that have ended."""
+        name = self.text(node)
+        if self.scope.kind == "class" and name in self.scope.names and self.scope.names[name].is_declared:
+            # In the class's own body, this is the property or the field, and not the value that it gives.
+            return Reference("unknown")
+        bound_until = self._bound_until.get((self.scope, name))
+        if bound_until is not None and bound_until < node.start_byte:
+            self._reads.append((self.scope, name, node))
+        return Reference("name", name)
+
+    def _call(self, node: Node) -> Reference:
+        parts = node.children
+        function, arguments = parts[0], parts[-1]
+        callee = self._chain(function)
+        name = callee.steps[-1] if callee.steps else callee.name
+        if name == "super" and not callee.steps and not arguments.named_child_count:
+            return Reference("name", SUPER)
+        reference = callee.then(CALL)
+        if not self.outline:
+            place = function.children[-1] if function.type == "attribute" else node
+            self.call(reference, place, headers.arguments_of(arguments), node)
+            if name in _REFLECTION:
+                self._note_reflection(callee, name, arguments)
+            self.walk(arguments)
+        return reference
+
+    def _note_reflection(self, callee: Reference, function: str, listed: Node) -> None:
+        """Note what a call says about the attributes that it names in strings, or about a type."""
+        arguments = parts_of(listed)
+        names = (callee.name, *callee.steps)
+        is_builtin_setattr = names in (("setattr",), ("builtins", "setattr")) or function == "__setattr__"
+        is_patch = "patch" in names[-2:] or (function in ("setattr", "spy") and not is_builtin_setattr)
+        if arguments and function == "import_module":
+            if dotted := _dotted_reference(self.text(arguments[0])):
+                self.use(Reference("import", ".".join((dotted.name, *dotted.steps))), arguments[0], "patch")
+        elif arguments and is_patch:
+            self._note_patch(function, arguments, self.text(listed))
+        elif len(arguments) >= 2:
+            name = self.text(arguments[1]).strip("\"'")
+            if function == "isinstance":
+                self.reassign(self.text(arguments[0]), even_if_declared=True)
+            elif function in ("hasattr", "getattr"):
+                self.module.probed.add(name)
+            elif is_builtin_setattr and arguments[1].type == "string" and name.isidentifier():
+                self.module.assigned.add(name)
+            elif is_builtin_setattr:
+                self.module.patched.append(self.scoped(headers.dotted_reference(arguments[0])))
+
+    def _note_patch(self, function: str, arguments: list[Node], text: str) -> None:
+        """Record the attribute that `mock.patch` or `monkeypatch` replaces, which has to exist."""
+        place = arguments[0]
+        target = _dotted_reference(self.text(place))
+        if target is None and function != "patch" and len(arguments) > 1 and arguments[1].type == "string":
+            place = arguments[1]
+            target = headers.dotted_reference(arguments[0]).then(self.text(place).strip("\"'"))
+        if target is None or not target.steps[-1].isidentifier():
+            return
+        name = target.steps[-1]
+        # `patch` adds a built-in name such as `open` to a module by itself.
+        if "create=True" in text or "raising=False" in text or hasattr(builtins, name):
             self.module.assigned.add(name)
         else:
-            class_scope.bind(name, definition)
+            self.module.replaced.add(name)
+            self.use(target, place, "patch")
 
-    def visit_assignment(self, node: Node) -> None:
-        """Bind the target to the annotated type, or else to the value."""
-        right, annotation = field(node, "right"), field(node, "type")
-        self._annotation(annotation)
-        if right is not None and (not self.outline or right.type == "assignment"):
-            self.walk(right)
-        definition = self.value(node)
-        # A value in a class's body may be a descriptor, a method or an enum's member.
-        if self.scope.kind != "class":
-            definition = self.value(node, self._reference(right))
-        is_from_a_call = right is not None and right.type == "call" and self.scope.kind == "function"
-        if declared := self.instance_of(headers.without_none(annotation)):
-            is_local = is_from_a_call and self.text(field(node, "left")).isidentifier()
-            if not (is_local and definition.value):
-                definition = Definition("value", self.line(node), value=declared, is_declared=True)
-        self._assign(field(node, "left"), definition)
-
-    def _annotation(self, node: Node | None) -> None:
-        """Record what an annotation needs of the imported modules.
-
-        Python never evaluates the annotation of a local variable, and postpones the others under a future
-        import and from 3.14 on. So it reads no variable, and only a type checker minds if it is broken.
-        """
-        pending = [node] if node and not self.outline and "." in self.text(node) else []
-        while pending:
-            part = pending.pop()
-            if part.type != "attribute":
-                pending += part.named_children
-                continue
-            reference = self._reference(part)
-            holder = self.scope.holder_of(reference.name)
-            definition = holder.names[reference.name] if holder else None
-            if definition and definition.value and definition.value.root == "import":
-                imported = definition.value.then(*reference.steps)
-                with self.within("typing"):
-                    self.use(imported, part)
+    def visit_string(self, node: Node) -> None:
+        """Walk the fields of an f-string, or note a string that may name a module's member."""
+        if node.child_count != 3 or node.children[1].type == "interpolation":
+            self.walk_children(node)
+            return
+        text = self.text(node) if node.end_byte - node.start_byte < 200 else ""
+        # With fewer parts, it is more likely to be the name of a file or a route.
+        if text.count(".") > 1 or ":" in text:
+            dotted = _dotted_reference(text)
+            if dotted and not self.source.text.endswith(_TAKES_A_LABEL, 0, node.start_byte):
+                self.use(dotted, node, "guess")
 
     def visit_augmented_assignment(self, node: Node) -> None:
         """Read the target, whose value is unknown from then on."""
@@ -169,25 +197,36 @@ class Extractor(TreeWalker):
         inner = self.scope
         while self.scope.kind == "block" and self.scope.parent:
             self.scope = self.scope.parent
-        self._assign(field(node, "name"))
+        self.assign(field(node, "name"))
         self.scope = inner
 
     def visit_for_statement(self, node: Node) -> None:
         """Bind the loop's variables."""
-        left = field(node, "left")
+        left, right = field(node, "left"), field(node, "right")
         # A protocol declares an async generator as a plain `async def`, since its stub has no `yield`.
-        if node.children[0].type != "async":
-            self._consume(field(node, "right"))
-        self._assign(left)
+        items = self.evaluate(right) if node.children[0].type == "async" else self._consume(right)
+        self.assign(left, self.value(node, items.then(ELEMENT)))
         for child in node.named_children:
-            if child != left:
+            if child not in (left, right):
                 self.walk(child)
 
     visit_for_in_clause = visit_for_statement
 
+    def visit_with_item(self, node: Node) -> None:
+        """Bind the name after `as` to what entering the context manager gives."""
+        value = field(node, "value")
+        target = parts_of(field(value, "alias")) if value and value.type == "as_pattern" else []
+        if value is None or len(target) != 1:
+            self.walk_children(node)
+            return
+        statement = node.parent.parent if node.parent else None
+        is_async = statement is not None and statement.children[0].type == "async"
+        entering = ("__aenter__", CALL, AWAIT) if is_async else ("__enter__", CALL)
+        self.assign(target[0], self.value(node, self.evaluate(value.named_children[0]).then(*entering)))
+
     def visit_as_pattern_target(self, node: Node) -> None:
         """Bind the name after `as`."""
-        self._assign(node)
+        self.assign(node)
 
     def visit_case_clause(self, node: Node) -> None:
         """Bind the names that a pattern captures."""
@@ -195,139 +234,12 @@ class Extractor(TreeWalker):
         while pending:
             part = pending.pop()
             if part.type == "identifier":
-                self._bind(part)
+                self.bind(part)
             elif part.type != "dotted_name" or part.named_child_count == 1:
                 names_no_variable = part.type in ("class_pattern", "keyword_pattern")
                 pending += part.named_children[1:] if names_no_variable else part.named_children
         self.walk(field(node, "guard"))
         self.walk(field(node, "consequence"))
-
-    def visit_type_alias_statement(self, node: Node) -> None:
-        """Bind the name of a type alias."""
-        self.scope.bind(self.text(node.named_children[0]).partition("[")[0], self.value(node))
-
-    def visit_global_statement(self, node: Node) -> None:
-        """Note that the function may rebind these names of an outer scope."""
-        for name in map(self.text, parts_of(node)):
-            if self.scope is not self.module_scope:
-                self._outer_names.add((self.scope, name))
-            if node.type == "global_statement":
-                self.module_scope.names.setdefault(name, self.value(node))
-            self.reassign(name)
-
-    visit_nonlocal_statement = visit_global_statement
-
-    def visit_import_statement(self, node: Node) -> None:
-        """Record and bind each module of `import a.b, c as d`."""
-        for item in node.children_by_field_name("name"):
-            specifier, alias = self.text(field(item, "name") or item), field(item, "alias")
-            self.use(Reference("import", specifier), item)
-            bound = specifier if alias else specifier.partition(".")[0]
-            self._bind(alias or item.named_children[0], self.value(item, Reference("import", bound)))
-
-    def visit_import_from_statement(self, node: Node) -> None:
-        """Record and bind each name of `from a import b, c as d`."""
-        specifier = self.text(field(node, "module_name")).replace(" ", "")
-        self.use(Reference("import", specifier), node)
-        if any(child.type == "wildcard_import" for child in node.named_children):
-            self.module.stars.append(specifier)
-        for item in node.children_by_field_name("name"):
-            name = self.text(field(item, "name") or item)
-            self.use(Reference("import", specifier, (name,)), item)
-            self._bind(
-                field(item, "alias") or item, self.value(item, Reference("import", specifier, (name,)))
-            )
-
-    def visit_function_definition(self, node: Node) -> None:
-        """Bind a function, and walk its body in a scope of its own."""
-        with self.focused(node):
-            self._function(node)
-
-    def _function(self, node: Node) -> None:
-        name, body, parameters = field(node, "name"), field(node, "body"), field(node, "parameters")
-        decorators = headers.decorator_names(node)
-        definition = self._describe_function(node, decorators)
-        if name is not None:
-            self._bind(name, definition)
-        self._annotation(field(node, "return_type"))
-        outer = self.scope
-        variables = [(headers.parameter_name(each), self._parameter(each)) for each in parts_of(parameters)]
-        is_method = outer in self._class_names and "staticmethod" not in decorators
-        with self.inside("function") as scope:
-            if is_method and variables and variables[0][0].type == "identifier":
-                receiver = variables[0][0]
-                variables[0] = receiver, self._receiver(node, outer, self.text(receiver), decorators)
-                self._classes_by_receiver[scope, self.text(receiver)] = outer
-            for variable, value in variables:
-                if not variable.type.endswith("separator"):
-                    self._assign(variable, value)
-            if not self.outline or is_method or "global " in self.text(body):
-                self.walk(body)
-
-    visit_lambda = visit_function_definition
-
-    def _describe_function(self, node: Node, decorators: set[str]) -> Definition:
-        name, body = self.text(field(node, "name")), self.text(field(node, "body"))
-        returned = self.instance_of(headers.without_none(field(node, "return_type")))
-        is_forwarding = f".{name}(" in body or "override" in decorators
-        if not decorators.isdisjoint(headers.PROPERTY_DECORATORS):
-            return Definition("value", self.line(node), value=returned, is_declared=True)
-        definition = Definition("function", self.line(node), is_forwarding=is_forwarding)
-        if decorators <= headers.TRANSPARENT_DECORATORS:
-            parameters = field(node, "parameters")
-            definition.last_line = self.source.line_at((parameters or node).end_byte - 1)
-            definition.signature = headers.signature_of(parameters)
-            if not re.search(r"\byield\b", body):
-                definition.is_async, definition.value = node.children[0].type == "async", returned
-            if self.scope.kind == "class" and "staticmethod" not in decorators:
-                definition.receiver = "class" if "classmethod" in decorators else "instance"
-        return definition
-
-    def _parameter(self, node: Node) -> Definition:
-        self.walk(None if self.outline else field(node, "value"))
-        self._annotation(field(node, "type"))
-        declared = self.instance_of(headers.without_none(field(node, "type")))
-        return Definition("value", self.line(node), value=declared)
-
-    def _receiver(self, method: Node, class_scope: Scope, name: str, decorators: set[str]) -> Definition:
-        """Describe `self` or `cls`. A method that annotates it says that it is mixed into another class."""
-        is_annotated = parts_of(field(method, "parameters"))[0].type == "typed_parameter"
-        if is_annotated or method.type == "lambda" or self.text(field(method, "name")) == "__new__":
-            return self.value(method)
-        if "classmethod" not in decorators and name != "self":
-            return self.value(method)
-        # `cls` may be a subclass with another constructor. As an instance, its calls go unchecked.
-        reference = Reference("name", self._class_names[class_scope], (SELF,))
-        return Definition("value", self.line(method), value=self.scoped(reference, class_scope.parent))
-
-    def visit_class_definition(self, node: Node) -> None:
-        """Bind a class, with the attributes that its body and its methods set."""
-        name, body = field(node, "name"), field(node, "body")
-        if name is None or body is None:
-            return
-        decorators = headers.decorator_names(node)
-        definition = Definition("class", self.line(node), self.source.line_at(body.start_byte) - 1)
-        for base in parts_of(field(node, "superclasses")):
-            if base.type != "keyword_argument":
-                generic = field(base, "value") if base.type == "subscript" else base
-                definition.bases.append(self.scoped(self._reference(generic)))
-            elif not self.text(base).endswith(("ABCMeta", "True", "False")):
-                definition.is_dynamic = True
-        definition.is_dynamic |= not decorators <= headers.PLAIN_CLASS_DECORATORS
-        self.walk(None if self.outline else field(node, "superclasses"))
-        with self.inside("class") as scope:
-            self._class_names[scope] = self.text(name)
-            self.walk(body)
-        members = definition.members = scope.names
-        is_dynamic = _DYNAMIC_CLASS.search(self.text(body)) or re.search(r"extra\W+allow", self.text(body))
-        definition.is_dynamic |= bool(is_dynamic) or any(each in members for each in _DYNAMIC_METHODS)
-        if "dataclass" in decorators and "__init__" not in members:
-            signature = None if definition.bases else headers.dataclass_signature(body)
-            last_line = self.source.line_at(body.end_byte - 1)
-            members["__init__"] = Definition(
-                "function", definition.line, last_line, signature=signature, receiver="instance"
-            )
-        self._bind(name, definition)
 
     def visit_list_comprehension(self, node: Node) -> None:
         """Walk a comprehension, whose variables are its own."""
@@ -361,64 +273,47 @@ class Extractor(TreeWalker):
     def visit_if_statement(self, node: Node) -> None:
         """Walk a statement that tests a condition."""
         condition = field(node, "condition")
-        self._consume(condition)
         test = self.text(condition)
         context: Context = "guarded" if _ENVIRONMENT_TEST.search(test) else "plain"
         with self.within("typing" if test.endswith("TYPE_CHECKING") else context):
-            self.walk_children(node)
+            self._consume(condition)
+            for child in node.named_children:
+                if child != condition:
+                    self.walk(child)
 
     visit_elif_clause = visit_while_statement = visit_if_statement
 
     def visit_not_operator(self, node: Node) -> None:
         """Walk an expression that needs the result of its first operand."""
-        self._consume(node.named_children[0])
-        self.walk_children(node)
+        if not self.outline:
+            first, *others = node.named_children
+            self._consume(first)
+            for other in others:
+                self.walk(other)
 
     visit_assert_statement = visit_subscript = visit_boolean_operator = visit_not_operator
 
     def visit_comparison_operator(self, node: Node) -> None:
         """Walk a comparison, which needs its operands' results unless it compares identities."""
-        if " is " not in self.text(node):
-            self._consume(node.named_children[0])
-        self.walk_children(node)
+        if " is " in self.text(node):
+            self.walk_children(node)
+        else:
+            self.visit_not_operator(node)
 
-    def _consume(self, node: Node | None) -> None:
+    def _consume(self, node: Node | None) -> Reference:
+        reference = self.evaluate(node)
         if node is not None and node.type in ("call", "identifier"):
-            self.use(self._reference(node).then(CONSUME), node)
+            self.use(reference.then(CONSUME), node)
+        return reference
 
     def visit_expression_statement(self, node: Node) -> None:
         """Walk a statement, which may throw away the result of a call."""
-        if not self.outline and node.named_children[0].type == "call":
-            self.use(self._reference(node.named_children[0]).then(DISCARD), node)
-        self.walk_children(node)
-
-    def visit_call(self, node: Node) -> None:
-        """Record a call, and what the built-in functions say about attributes and types."""
-        function, arguments = field(node, "function"), field(node, "arguments")
-        place = field(function, "attribute") or node
-        self.use(self._reference(node), place, headers.arguments_of(arguments))
-        self._note_reflection(self.text(field(function, "attribute") or function).strip("_"), arguments)
-        self.walk(field(function, "object") if function and function.type == "attribute" else function)
-        self.walk(arguments)
-
-    def _note_reflection(self, function: str, listed: Node | None) -> None:
-        arguments = parts_of(listed) if function.endswith(("attr", "isinstance")) else []
-        if len(arguments) < 2:
-            return
-        name = self.text(arguments[1]).strip("\"'")
-        if function == "isinstance":
-            self.reassign(self.text(arguments[0]), even_if_declared=True)
-        elif function in ("hasattr", "getattr"):
-            self.module.probed.add(name)
-        elif function == "setattr" and arguments[1].type == "string" and name.isidentifier():
-            self.module.assigned.add(name)
-        elif function == "setattr":
-            self.module.patched.append(self.scoped(self._reference(arguments[0])))
-
-    def visit_attribute(self, node: Node) -> None:
-        """Record the use of an attribute."""
-        self.use(self._reference(node), field(node, "attribute") or node)
-        self.walk(field(node, "object"))
+        expression = node.children[0]
+        if expression.type == "call" and node.child_count == 1:
+            if not self.outline:
+                self.use(self._call(expression).then(DISCARD), node)
+        elif expression.type != "string":
+            self.walk_children(node)
 
     def visit_keyword_argument(self, node: Node) -> None:
         """Walk an argument's value. Its keyword is no variable."""
@@ -430,8 +325,8 @@ class Extractor(TreeWalker):
         self.walk_children(node)
         self._block_end = outer
 
-    def visit_identifier(self, node: Node) -> None:
-        """Note the read of a local variable that is bound only in blocks that have ended."""
-        key = self.scope, self.text(node)
-        if self.scope.kind == "function" and self._bound_until.get(key, node.end_byte) < node.start_byte:
-            self._reads.append((*key, node))
+
+def _dotted_reference(literal: str) -> Reference | None:
+    """Describe a string such as `"shop.cart.Cart"` or `"shop.cart:main"`, given with its quotes."""
+    dotted = _DOTTED_NAME.fullmatch(literal)
+    return dotted_name(dotted[2]) if dotted else None

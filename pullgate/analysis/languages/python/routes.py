@@ -32,6 +32,9 @@ def read_routes(path: str, content: bytes) -> Routes:
         routes.namespaces.append(Route(app_name[1].decode(), source.line_at(app_name.start())))
     blueprints: dict[str, str] = {}
     for word in _CALL.finditer(source.text):
+        line_start = source.text.rfind(b"\n", 0, word.start()) + 1
+        if not _may_be_about_a_route(word[1].decode(), source.text[line_start : word.start()], source.text):
+            continue
         bracket = source.root.descendant_for_byte_range(word.end() - 1, word.end())
         call = bracket.parent.parent if bracket and bracket.type == "(" and bracket.parent else None
         if call is None or call.type != "call":
@@ -55,6 +58,13 @@ def read_routes(path: str, content: bytes) -> Routes:
         elif function in _FLASK_RULES:
             routes.is_dynamic = True
     return routes
+
+
+def _may_be_about_a_route(function: str, start_of_line: bytes, text: bytes) -> bool:
+    """Rule out most calls of `get`, `path` and their like by their text, so that their file isn't parsed."""
+    if function in _DECORATORS:
+        return start_of_line.lstrip().startswith(b"@")
+    return function not in _DJANGO_RULES or b"name=" in text or b"name =" in text
 
 
 def _flask_endpoint(call: Node, function: str) -> tuple[str, Node] | None:

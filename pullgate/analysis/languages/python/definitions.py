@@ -1,0 +1,282 @@
+"""Extracts what a Python file defines: its imports, variables, functions and classes."""
+
+import re
+
+from tree_sitter import Node
+
+from pullgate.analysis.languages.python import headers
+from pullgate.analysis.languages.python.fields import constructor_from_fields
+from pullgate.analysis.references.extraction import Scope, TreeWalker
+from pullgate.analysis.references.facts import FIELDS, INSTANCE, SELF, SUPER, Definition, Reference, Use
+from pullgate.analysis.syntax.source import Source
+from pullgate.analysis.syntax.tree import field, parts_of
+
+_DYNAMIC_CLASS = re.compile(r"setattr_*\((?:self|cls), *[^\s\"']|\.__dict__(?:\.update|\[| =)|vars\(self\)")
+_DYNAMIC_METHODS = ("__getattr__", "__getattribute__", "__get__", "__new__")
+_PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "as_pattern_target")
+_SPLATS = ("list_splat_pattern", "dictionary_splat_pattern", "list_splat", "parenthesized_expression")
+_MAY_SET_ATTRIBUTE = re.compile(r"\.\w+ *(?:=[^=]|: *\S|[,)\]][^\n(]*=)|(?:as|for) \w+\.")
+_RETURNS_A_NEW_OBJECT = re.compile(r"return (_*[A-Z]\w*)\(")
+
+
+class DefinitionWalker(TreeWalker):
+    """Handles the statements that bind names. `references.Extractor` adds the expressions that use them."""
+
+    NAMED_TYPE = re.compile(r"([\w.]+)(?:\[[^|]+\])?")
+    LIST_TYPE = re.compile(
+        r"(?:typing\.)?(?:[Ll]ist|[Ss]et|Sequence|Iterable|Iterator|Collection)\[([\w.]+)\]"
+    )
+
+    def __init__(self, source: Source, outline: bool) -> None:
+        super().__init__(source, outline)
+        # Each method's first parameter stands for its class, whose attributes it can set.
+        self._classes_by_receiver: dict[tuple[Scope, str], Scope] = {}
+        self._class_names: dict[Scope, str] = {}
+        self._outer_names: set[tuple[Scope, str]] = set()
+        # A variable that starts as None takes its class from the assignment that follows.
+        self._placeholders: set[tuple[Scope, str]] = set()
+
+    def evaluate(self, node: Node | None) -> Reference:
+        """Walk an expression, and return the reference that it amounts to."""
+        raise NotImplementedError
+
+    def note_binding(self, name: str, node: Node) -> None:
+        """Note the place at which a name of the current scope is bound."""
+        raise NotImplementedError
+
+    def bind(self, node: Node, definition: Definition | None = None, *, is_none: bool = False) -> None:
+        """Bind the name at `node` in the current scope."""
+        name = self.text(node)
+        if (self.scope, name) not in self._outer_names:
+            self._bind_in(self.scope, name, definition or self.value(node), is_none)
+            self.note_binding(name, node)
+
+    def _bind_in(self, scope: Scope, name: str, definition: Definition, is_none: bool) -> None:
+        if is_none and not definition.is_declared:
+            if name not in scope.names:
+                scope.names[name] = definition
+                self._placeholders.add((scope, name))
+        elif (scope, name) in self._placeholders:
+            self._placeholders.remove((scope, name))
+            definition.line, definition.is_wrapped = scope.names[name].line, True
+            scope.names[name] = definition
+        else:
+            scope.bind(name, definition)
+
+    def assign(
+        self, target: Node | None, definition: Definition | None = None, *, is_none: bool = False
+    ) -> None:
+        """Bind whatever the target of an assignment names."""
+        if target is None:
+            return
+        if target.type == "identifier":
+            self.bind(target, definition, is_none=is_none and self.scope.kind == "class")
+        elif target.type == "attribute":
+            owner, name = field(target, "object"), self.text(field(target, "attribute"))
+            receiver = self.text(owner)
+            holder = self.scope.holder_of(receiver)
+            class_scope = self._classes_by_receiver.get((holder, receiver)) if holder else None
+            if class_scope is None:
+                self.module.assigned.add(name)
+                self.walk(owner)
+            else:
+                self._bind_in(class_scope, name, definition or self.value(target), is_none)
+        elif target.type in _PATTERNS or target.type in _SPLATS:
+            for part in parts_of(target):
+                self.assign(part)
+        else:
+            self.walk_children(target)
+
+    def visit_assignment(self, node: Node) -> None:
+        """Bind the target to the annotated type, or else to the value."""
+        left, right, annotation = field(node, "left"), field(node, "right"), field(node, "type")
+        kind = right.type if right else ""
+        reference = self.evaluate(right)
+        # A value in a class's body may be a descriptor, a method or an enum's member.
+        is_in_class = self.scope.kind == "class"
+        definition = self.value(node, None if is_in_class else reference)
+        # A plain value there mostly overrides a base's setting, unlike a field such as `Column()`.
+        definition.is_forwarding = is_in_class and annotation is None and kind != "call"
+        if annotation is not None:
+            self._annotation(annotation)
+            is_local = self.scope.kind == "function" and self.text(left).isidentifier()
+            declared = self.instance_of(headers.without_none(annotation))
+            if declared and not (is_local and kind == "call" and definition.value):
+                definition = Definition("value", self.line(node), value=declared, is_declared=True)
+        self.assign(left, definition, is_none=kind == "none")
+
+    def _annotation(self, node: Node | None) -> None:
+        """Record what an annotation needs of the imported modules.
+
+        Python never evaluates the annotation of a local variable, and postpones the others under a future
+        import and from 3.14 on. So it reads no variable, and only a type checker minds if it is broken.
+        """
+        pending = [node] if node and not self.outline and "." in self.text(node) else []
+        while pending:
+            part = pending.pop()
+            if part.type != "attribute":
+                pending += part.named_children
+                continue
+            reference = headers.dotted_reference(part)
+            holder = self.scope.holder_of(reference.name)
+            definition = holder.names[reference.name] if holder else None
+            if definition and definition.value and definition.value.root == "import":
+                self.use(definition.value.then(*reference.steps), part, "typing")
+
+    def visit_type_alias_statement(self, node: Node) -> None:
+        """Bind the name of a type alias."""
+        self.scope.bind(self.text(node.named_children[0]).partition("[")[0], self.value(node))
+
+    def visit_global_statement(self, node: Node) -> None:
+        """Note that the function may rebind these names of an outer scope."""
+        for name in map(self.text, parts_of(node)):
+            if self.scope is not self.module_scope:
+                self._outer_names.add((self.scope, name))
+            if node.type == "global_statement":
+                self.module_scope.names.setdefault(name, self.value(node))
+            self.reassign(name)
+
+    visit_nonlocal_statement = visit_global_statement
+
+    def visit_import_statement(self, node: Node) -> None:
+        """Record and bind each module of `import a.b, c as d`."""
+        for item in node.children_by_field_name("name"):
+            specifier, alias = self.text(field(item, "name") or item), field(item, "alias")
+            self._import(node, Reference("import", specifier), item)
+            bound = specifier if alias else specifier.partition(".")[0]
+            self.bind(alias or item.named_children[0], self.value(item, Reference("import", bound)))
+
+    def visit_import_from_statement(self, node: Node) -> None:
+        """Record and bind each name of `from a import b, c as d`."""
+        specifier = self.text(field(node, "module_name")).replace(" ", "")
+        self.use(Reference("import", specifier), node)
+        items = node.children_by_field_name("name")
+        if not items:
+            self.module.stars.append(specifier)
+        for item in items:
+            alias = field(item, "alias")
+            reference = Reference("import", specifier, (self.text(field(item, "name") if alias else item),))
+            self._import(node, reference, item)
+            self.bind(alias or item, self.value(item, reference))
+
+    def _import(self, statement: Node, reference: Reference, item: Node) -> None:
+        self.use(reference, item)
+        if statement.parent is not None and statement.parent.type == "module":
+            self.module.imports.append(Use(reference, self.line(item)))
+
+    def visit_function_definition(self, node: Node) -> None:
+        """Bind a function, and walk its body in a scope of its own."""
+        name, body = self.text(field(node, "name")), field(node, "body")
+        text = self.text(body)
+        decorators = headers.decorator_names(node)
+        if identifier := field(node, "name"):
+            self.bind(identifier, self._describe_function(node, name, text, decorators))
+        with self.focused(node):
+            # An outline needs a body only if it may set an attribute of its class, or a global variable.
+            is_method = self.scope in self._class_names
+            if not self.outline or "global " in text or (is_method and _MAY_SET_ATTRIBUTE.search(text)):
+                self._walk_function(node, decorators)
+
+    visit_lambda = visit_function_definition
+
+    def _walk_function(self, node: Node, decorators: set[str]) -> None:
+        self._annotation(field(node, "return_type"))
+        outer, parameters = self.scope, parts_of(field(node, "parameters"))
+        variables = [(headers.parameter_name(each), self._parameter(each)) for each in parameters]
+        is_method = outer in self._class_names and "staticmethod" not in decorators
+        with self.inside("function") as scope:
+            if is_method and variables and variables[0][0].type == "identifier":
+                receiver = variables[0][0]
+                self._classes_by_receiver[scope, self.text(receiver)] = outer
+                if self._is_plain_receiver(node, parameters[0], decorators):
+                    # `cls` may be a subclass with another constructor. As an instance, it is not checked.
+                    variables[0] = receiver, self._own_class(node, outer, SELF)
+                    scope.bind(SUPER, self._own_class(node, outer, SUPER))
+                else:
+                    variables[0] = receiver, self.value(node)
+            for variable, value in variables:
+                if not variable.type.endswith("separator"):
+                    self.assign(variable, value)
+            self.walk(field(node, "body"))
+
+    def _describe_function(self, node: Node, name: str, body: str, decorators: set[str]) -> Definition:
+        returned = self._returned(node, body)
+        if not decorators.isdisjoint(headers.PROPERTY_DECORATORS):
+            return Definition("value", self.line(node), value=returned, is_declared=True)
+        is_forwarding = f".{name}(" in body or "override" in decorators
+        definition = Definition("function", self.line(node), is_forwarding=is_forwarding)
+        if not decorators.isdisjoint(headers.REPLACING_DECORATORS):
+            return definition
+        parameters = field(node, "parameters")
+        definition.is_wrapped = not decorators <= headers.TRANSPARENT_DECORATORS
+        definition.last_line = self.source.line_at((parameters or node).end_byte - 1)
+        definition.signature = headers.signature_of(parameters)
+        if "yield" not in body or not re.search(r"\byield\b", body):
+            definition.is_async = self.source.text.startswith(b"async", node.start_byte)
+            definition.value = returned
+        if self.scope.kind == "class" and "staticmethod" not in decorators:
+            definition.receiver = "class" if "classmethod" in decorators else "instance"
+        return definition
+
+    def _returned(self, function: Node, body: str) -> Reference | None:
+        """Return what a function gives, by its annotation or else by its only `return`."""
+        annotation = headers.without_none(field(function, "return_type"))
+        has_one_return = not annotation and body.count("return ") == 1
+        if annotation == "Self" or (has_one_return and body.endswith("return self")):
+            owner = self._class_names.get(self.scope)
+            return self.scoped(Reference("name", owner, (INSTANCE,)), self.scope.parent) if owner else None
+        if has_one_return and _RETURNS_A_NEW_OBJECT.search(body):
+            last = parts_of(field(function, "body"))[-1]
+            returned = parts_of(last)[0] if last.type == "return_statement" and parts_of(last) else None
+            annotation = self.text(field(returned, "function"))
+        return self.instance_of(annotation) if annotation else None
+
+    def _parameter(self, node: Node) -> Definition:
+        if node.type == "identifier":
+            return self.value(node)
+        annotation = field(node, "type")
+        self.walk(None if self.outline else field(node, "value"))
+        self._annotation(annotation)
+        return Definition("value", self.line(node), value=self.instance_of(headers.without_none(annotation)))
+
+    def _is_plain_receiver(self, method: Node, parameter: Node, decorators: set[str]) -> bool:
+        """Tell whether a parameter is `self` or `cls`. An annotated one says that its class is a mixin."""
+        if parameter.type != "identifier" or method.type == "lambda":
+            return False
+        is_usual = "classmethod" in decorators or self.text(parameter) == "self"
+        return is_usual and self.text(field(method, "name")) != "__new__"
+
+    def _own_class(self, method: Node, class_scope: Scope, step: str) -> Definition:
+        reference = Reference("name", self._class_names[class_scope], (step,))
+        return Definition("value", self.line(method), value=self.scoped(reference, class_scope.parent))
+
+    def visit_class_definition(self, node: Node) -> None:
+        """Bind a class, with the attributes that its body and its methods set."""
+        name, body = field(node, "name"), field(node, "body")
+        if name is None or body is None:
+            return
+        decorators = headers.decorator_names(node)
+        definition = Definition("class", self.line(node), self.source.line_at(body.start_byte) - 1)
+        for base in parts_of(field(node, "superclasses")):
+            if base.type != "keyword_argument":
+                generic = field(base, "value") if base.type == "subscript" else base
+                definition.bases.append(self.scoped(headers.dotted_reference(generic)))
+            elif not self.text(base).endswith(("ABCMeta", "True", "False")):
+                definition.is_dynamic = True
+        definition.is_dynamic |= not decorators <= headers.PLAIN_CLASS_DECORATORS
+        self.walk(None if self.outline else field(node, "superclasses"))
+        with self.inside("class") as scope:
+            self._class_names[scope] = self.text(name)
+            self.walk(body)
+        members = definition.members = scope.names
+        text = self.text(body)
+        allows_extras = "extra" in text and re.search(r"extra\W+allow", text)
+        sets_any = ("setattr" in text or "__dict__" in text or "vars(" in text) and _DYNAMIC_CLASS.search(
+            text
+        )
+        definition.is_dynamic |= bool(allows_extras or sets_any) or any(
+            each in members for each in _DYNAMIC_METHODS
+        )
+        if constructor := constructor_from_fields(self.source, node, "dataclass" in decorators):
+            members.setdefault("__init__" if constructor.is_generated else FIELDS, constructor)
+        self.bind(name, definition)

@@ -1,0 +1,55 @@
+"""Joins the fields of a Python class and of its bases into the constructor that is generated from them."""
+
+from msgspec.structs import replace
+
+from pullgate.analysis.references.facts import FIELDS, Definition, Parameter, Signature
+from pullgate.analysis.references.outcomes import Place, Value
+
+_MODEL_BASE = "pydantic.BaseModel"
+_TUPLE_BASE = "typing.NamedTuple"
+_BASES_WITHOUT_FIELDS = ("object", "abc.ABC", "typing.Generic", "Exception")
+
+
+def generated_constructor(instance: Value, ancestry: list[Value | None], trail: list[Place]) -> Value | None:
+    """Return the constructor of a dataclass, a pydantic model or a named tuple, if all its fields are known.
+
+    The classes that give it fields are added to `trail`.
+    """
+    classes = [each for each in ancestry if each is not None and each.kind != "library"]
+    libraries = {each.name if each else "" for each in ancestry if each is None or each.kind == "library"}
+    libraries.difference_update(_BASES_WITHOUT_FIELDS)
+    if libraries not in (set(), {_MODEL_BASE}, {_TUPLE_BASE}):
+        return None
+    if libraries and any("__init__" in each.definition.members for each in classes):
+        return None
+
+    parameters: dict[str, Parameter] = {}
+    is_wrapped = False
+    sources = []
+    for each in reversed(classes):
+        members = each.definition.members
+        fields = members.get(FIELDS if libraries else "__init__")
+        if fields is None or fields.signature is None or not (libraries or fields.is_generated):
+            continue
+        for name in parameters.keys() & members.keys():
+            # A class can give an inherited field a default without annotating it again.
+            parameters[name] = replace(parameters[name], is_required=False)
+        for parameter in fields.signature.parameters:
+            has_inherited_default = parameter.name in parameters and not libraries
+            is_required = parameter.is_required and not has_inherited_default
+            parameters[parameter.name] = replace(parameter, is_required=is_required)
+        is_wrapped |= fields.is_wrapped
+        sources.append(Place(each.path, "__init__", fields.line, fields.last_line))
+    if not sources:
+        return None
+    trail += sources
+
+    is_model = _MODEL_BASE in libraries
+    listed = tuple(
+        replace(each, by_position=each.by_position and not is_model) for each in parameters.values()
+    )
+    signature = Signature(
+        listed, takes_any_keyword=is_model and is_wrapped, ignores_unknown_keywords=is_model
+    )
+    definition = Definition("function", sources[-1].line, signature=signature, is_wrapped=is_wrapped)
+    return Value("function", sources[-1].path, "__init__", definition, owner=instance)
