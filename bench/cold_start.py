@@ -1,5 +1,6 @@
 """How long `pullgate review` of a small change takes from a cold start, beside a bare Python."""
 
+import argparse
 import os
 import resource
 import statistics
@@ -11,7 +12,6 @@ from tempfile import TemporaryDirectory
 
 from tests.support.git import ENVIRONMENT, GitRepo
 
-ROUNDS = 25
 TARGET = 15
 PULLGATE = str(Path(sys.executable).with_name("pullgate"))
 BARE = "python -c pass"
@@ -32,6 +32,9 @@ def seconds(command: list[str], directory: Path, environment: dict[str, str]) ->
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=25)
+    args = parser.parse_args()
     with TemporaryDirectory() as folder:
         repo = GitRepo(Path(folder, "shop"))
         source = "".join(f"def price_{n}(order):\n    return order.total * {n}\n\n\n" for n in range(50))
@@ -45,10 +48,10 @@ def main() -> None:
         }
         rounds = [
             {name: seconds(command, repo.path, environment) for name, command in COMMANDS.items()}
-            for _ in range(ROUNDS + 1)
+            for _ in range(args.rounds + 1)
         ][1:]
     bare = statistics.median(times[BARE][0] for times in rounds)
-    print(f"Medians of {ROUNDS} interleaved rounds; load average {os.getloadavg()[0]:.1f}")
+    print(f"Medians of {args.rounds} interleaved rounds; load average {os.getloadavg()[0]:.1f}")
     for name in COMMANDS:
         wall, cpu = (statistics.median(times[name][kind] for times in rounds) for kind in (0, 1))
         ratio = "" if name == BARE else f"  {wall / bare:4.1f} times bare Python (target: at most {TARGET})"

@@ -1,5 +1,6 @@
 """Every command that talks to GitHub, Redis or the service, from a cold start, beside a bare Python."""
 
+import argparse
 import json
 import statistics
 import subprocess
@@ -12,7 +13,6 @@ from pullgate_sandbox import Sandbox
 from tests.support.pulls import EVAL
 from tests.support.stack import Stack
 
-ROUNDS = 7
 PULLGATE = str(Path(sys.executable).with_name("pullgate"))
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 
@@ -33,6 +33,9 @@ def seconds(command, env, folder):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    args = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
         Sandbox(Path(folder, "github")) as github,
@@ -54,11 +57,14 @@ def main():
             "approvals list",
             "issue open Title",
             "jobs start 1",
+            "call gh_file --path README.md",
         ]
         lines += ["mcp", "review 1", "review 2", "ci 1", "ci 2", "poll --once"]
         commands = {"python -c pass": [sys.executable, "-c", "pass"]}
         commands |= {f"pullgate {line}": [PULLGATE, *line.split()] for line in lines}
-        rounds = [[seconds(command, env, folder) for command in commands.values()] for _ in range(ROUNDS)]
+        rounds = [
+            [seconds(command, env, folder) for command in commands.values()] for _ in range(args.rounds)
+        ]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     print("Pull request 1 has 10 files, and 2 has 1,000.")
     for name, median in zip(commands, medians, strict=True):

@@ -3,11 +3,15 @@
 A change to one of them can run code with CI's secrets, or weaken the checks on every later change.
 """
 
+import re
+from functools import cache
+
 from pullgate.analysis import paths
 from pullgate.change.globs import matcher
 
 CI_FILE = "part of CI"
-# Each kind has globs as in .gitignore, in lower case. A name without a slash matches at any depth.
+# Each kind has globs as in .gitignore, in lower case and with `*` as their only wildcard.
+# A name without a slash matches at any depth.
 _GLOBS_BY_KIND = {
     "a CODEOWNERS file": "codeowners owners_aliases",
     "instructions for agents": """
@@ -65,9 +69,17 @@ def sensitive_kind(path: str) -> str | None:
         return "a lock file"
     # Letter case is ignored, since a checkout on macOS or Windows ignores it too.
     lowered = path.lower()
-    for kind, globs in _GLOBS_BY_KIND.items():
-        if matcher(tuple(globs.split()))(lowered):
+    for kind in _GLOBS_BY_KIND:
+        # Compiling all the globs would take a tenth of a second, and few of them can match any one path.
+        possible = tuple(glob for glob, text in _globs_with_text(kind) if text in lowered)
+        if matcher(possible)(lowered):
             return kind
     if "script" in paths.kinds(path) and paths.suffix(path) in ("sh", "bash", "ps1"):
         return "a build script"
     return _KINDS_BY_EXACT_NAME.get(paths.file_name(path))
+
+
+@cache
+def _globs_with_text(kind: str) -> list[tuple[str, str]]:
+    """Pair each of a kind's globs with the longest text that every path it matches must hold."""
+    return [(glob, max(re.split(r"[*/]", glob), key=len)) for glob in _GLOBS_BY_KIND[kind].split()]

@@ -19,6 +19,7 @@ from pullgate.agents.git_remote.pack_check import MAX_PACK_BYTES
 from pullgate.agents.keys import Key, NoKey, authenticate
 from pullgate.agents.tools.call import BadArguments, Call
 from pullgate.agents.tools.replies import failure
+from pullgate.analysis.syntax import pool
 from pullgate.escaping import one_line
 from pullgate.runtime import Runtime
 from pullgate_service.api.exchange import body_of
@@ -82,6 +83,8 @@ def routes(runtime: Runtime) -> list[BaseRoute]:
         if service != _PUSH:
             raise BadArguments("Only git's smart protocol is served.")
         listing = await receiving.advertise(call, repo)
+        # The parser's process loads while git sends the push.
+        await asyncio.to_thread(pool.warm_up)
         return Response(listing, headers=_NOT_CACHED, media_type=f"application/x-{_PUSH}-advertisement")
 
     return [
