@@ -1,3 +1,3 @@
-"""Every decision that Pullgate makes, with no web server, worker or terminal."""
+"""Makes every decision of Pullgate's. The web server, the worker and the terminal are other packages."""
 
 __version__ = "0.2.0"

@@ -1,1 +1,1 @@
-"""The `pullgate` command."""
+"""Provides the `pullgate` command."""

@@ -1,3 +1,5 @@
+"""Lets `python -m pullgate_cli` run the command."""
+
 import sys
 
 from pullgate_cli.main import main

@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from pullgate.change.content import is_binary_name
+from pullgate.change.line_patterns import compile_line_pattern
 from pullgate.change.model import MAX_FILE_BYTES, TOO_LARGE
 from pullgate.change.names import path_text
 from pullgate.change.objects import MAX_KEPT_BYTES, ObjectStore
@@ -146,13 +147,7 @@ class Snapshot:
         Binary files and those over `MAX_SEARCHED_FILE_BYTES` are not searched. A regular expression runs on
         RE2, so it takes linear time whoever wrote it; an invalid one raises `re2.error`.
         """
-        import re2  # Most reviews never search, and the import takes a noticeable part of a small one.
-
-        options = re2.Options()
-        options.log_errors = False
-        options.never_nl = True
-        expression = pattern if regex else re2.escape(pattern)
-        compiled = re2.compile(f"(?m){expression}".encode(), options)
+        compiled = compile_line_pattern(pattern, regex=regex)
         if paths is None:
             paths = self.files
         text_paths = (path for path in paths if not is_binary_name(path))

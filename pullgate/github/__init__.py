@@ -1,1 +1,1 @@
-"""Credentials, the one client, pull request snapshots and publishing."""
+"""Talks to GitHub, through one client with typed reads and writes. It makes no decisions."""

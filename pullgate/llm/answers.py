@@ -16,7 +16,10 @@ Shape = TypeVar("Shape", bound=Struct)
 
 
 def answer_in(text: str, shape: type[Shape]) -> Shape | None:
-    """None unless it is plain which one is the answer: the code under review may hold one for quoting."""
+    """Return the answer in a model's reply, or None if it isn't plain which one that is.
+
+    The code under review may hold an answer of its own, in the hope that the model quotes it.
+    """
     # Many chat templates put the opening tag into the prompt, so the reply has only the closing one.
     *reasoning, rest = re.split(f"</{_THINKING}", text, maxsplit=1)
     answers = _fitting(rest, shape)

@@ -71,9 +71,7 @@ def _without_model(options: ReviewOptions) -> ReviewOptions:
 
     def adjust(found: BaseConfig) -> BaseConfig:
         found = options.adjust(found) if options.adjust else found
-        return replace(
-            found, config=replace(found.config, review=replace(found.config.review, engine="static"))
-        )
+        return found.without_model()
 
     return dataclasses.replace(options, adjust=adjust)
 

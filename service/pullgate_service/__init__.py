@@ -1,1 +1,1 @@
-"""The web service: webhook, API, MCP and console."""
+"""Serves the webhook, the API, MCP, the git remote and the console."""

@@ -1,1 +1,1 @@
-"""The arq worker: review, write and sweep jobs."""
+"""Runs the queue's jobs on arq: reviews, sweeps and approved writes."""

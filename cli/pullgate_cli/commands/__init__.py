@@ -1,1 +1,1 @@
-"""One module per command, each with `add_arguments(parser)` and `run(args)`."""
+"""Holds one module for each command, with `add_arguments(parser)` and `run(args)`."""

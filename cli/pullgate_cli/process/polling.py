@@ -25,19 +25,22 @@ from pullgate_worker.sweep_jobs import TICK, start_sweeps
 log = structlog.get_logger()
 
 LONGEST_WAIT = 120
-"""`--once` sits out a minute's limit on writes, but not an hour's."""
-_FIRST_LOOK, _SLOWEST_LOOK = 0.01, 0.25
+"""In seconds. `--once` waits for a minute's limit on writes to pass, but not for an hour's."""
+_FIRST_PAUSE_SECONDS = 0.01
+_LONGEST_PAUSE_SECONDS = 0.25
 _MAX_ROUNDS = 3
 _MAX_NAMED = 10
 
 
 async def poll_forever(runtime: Runtime, repos: Sequence[Repo], interval: float, stop: asyncio.Event) -> None:
+    """Sweep every `interval` seconds, until `stop` is set."""
     async with _working(runtime, stop) as worker:
         is_first = True
         while not worker.done():
             try:
-                if refusals := (await start_sweeps(runtime, repos)).refusals:
-                    raise refusals[0]
+                started = await start_sweeps(runtime, repos)
+                if started.refusals:
+                    raise started.refusals[0]
             except (PullgateError, RedisError) as error:
                 # At the start, a refusal means a mistake in the settings or the names.
                 if is_first and not isinstance(error, Unavailable | RateLimited | RedisError):
@@ -48,6 +51,7 @@ async def poll_forever(runtime: Runtime, repos: Sequence[Repo], interval: float,
 
 
 async def poll_once(runtime: Runtime, repos: Sequence[Repo], stop: asyncio.Event) -> None:
+    """Sweep, wait until all is published, and raise an error that names whatever is not."""
     sweeps = Sweeps(runtime.redis)
     async with _working(runtime, stop) as worker:
         # The later rounds take note of our own writes, so that the next run finds nothing new.
@@ -57,15 +61,17 @@ async def poll_once(runtime: Runtime, repos: Sequence[Repo], stop: asyncio.Event
             problems = await _Jobs(runtime, started.job_ids, since).finish(worker)
             if problems or news == await sweeps.last_news():
                 break
-    if problems := [*map(str, started.refusals), *problems]:
+    problems = [*map(str, started.refusals), *problems]
+    if problems:
         raise PullgateError(" ".join(problems))
     if not started.job_ids:
         log.warning("nothing to sweep: the App is not installed on any of PULLGATE_ALLOWED_OWNERS")
 
 
 class _Jobs:
-    """Our sweeps, and the reviews in their repositories. Only the store knows how they stand,
-    as a running service may take any of them, and has jobs of its own.
+    """Follows our sweeps, and the reviews in their repositories.
+
+    It asks the store how they stand, since a running service may take any of them and has jobs of its own.
     """
 
     def __init__(self, runtime: Runtime, sweeps: list[str], since: float) -> None:
@@ -78,10 +84,11 @@ class _Jobs:
 
     async def finish(self, worker: asyncio.Task[None]) -> list[str]:
         """Wait for all that can be done soon, and say what failed or is left."""
-        pause = _FIRST_LOOK
+        pause = _FIRST_PAUSE_SECONDS
         while True:
             waits = await self._waits()
-            if all(waits.values()):
+            none_is_due = all(waits.values())
+            if none_is_due:
                 await self._read_endings(waits)
                 ended = self.failures.keys() | self.awaiting_checks
                 left = {job: wait for job, wait in waits.items() if job not in ended}
@@ -90,15 +97,17 @@ class _Jobs:
             if worker.done():
                 return [f"Stopped before all was published. Left: {self._named(list(waits))}."]
             await asyncio.wait([worker], timeout=pause)
-            pause = min(pause * 1.2, _SLOWEST_LOOK)
+            pause = min(pause * 1.2, _LONGEST_PAUSE_SECONDS)
 
     async def _waits(self) -> dict[str, float]:
+        """Return the seconds until each of our unfinished jobs is due, which is 0 if it is due now."""
         due, store = await self.runtime.queue.due_in(), Sweeps(self.runtime.redis)
         for job in self.sweeps:
             self.repos |= {str(place.repo_id): place.repo for place in await store.places(job)}
         return {job: wait for job, wait in due.items() if self._is_ours(job)}
 
     async def _read_endings(self, waits: dict[str, float]) -> None:
+        """Note the jobs that will get no further in this run: those that failed, or wait for a check."""
         for entry in await self.runtime.queue.list_set_aside():
             if entry.at >= self.since and self._is_ours(entry.job.id):
                 self.failures[entry.job.id] = entry.cause
@@ -131,14 +140,17 @@ class _Jobs:
         return listed(names, _MAX_NAMED)
 
     def _subject(self, job: str) -> str:
+        """Name a review job's pull request as `owner/repo#12`, or its merge group by the commit."""
         _, repo_id, subject = job.split(":")
         return f"{self.repos[repo_id]}{'#' if subject.isdigit() else '@'}{subject[:7]}"
 
 
 @contextlib.asynccontextmanager
 async def _working(runtime: Runtime, stop: asyncio.Event) -> AsyncIterator[asyncio.Task[None]]:
+    """Run a worker while the block lasts."""
+
     async def skip(*_: object) -> None:
-        """The service's timer, left in a shared store, would sweep more than was asked for."""
+        """Ignore the service's timer, which in a shared store would sweep more than was asked for."""
 
     with contextlib.suppress(RedisError):
         if await Sweeps(runtime.redis).service_uses_app() not in (None, runtime.github.uses_app):

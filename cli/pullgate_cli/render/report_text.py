@@ -53,7 +53,7 @@ def place(finding: Finding) -> str:
 
 
 def _frame(finding: Finding) -> Iterator[str]:
-    """Only the flagged line is shown: it is masked, while its neighbours may be the rest of a key."""
+    """Show the flagged line alone. It is masked, while its neighbours may be the rest of a key."""
     number = str(finding.line or "")
     margin = " " * len(number)
     rule = finding.rule if finding.source == "rule" else f"{finding.source}: {finding.rule}"

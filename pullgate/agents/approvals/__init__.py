@@ -1,1 +1,1 @@
-"""Policy, states and previews of agent writes, and their one executor."""
+"""Previews agents' writes, holds them for a decision, and carries the approved ones out."""

@@ -14,7 +14,7 @@ from pullgate.agents.approvals.edits import as_sent
 from pullgate.agents.approvals.execution import Execution, InDoubt, Stale
 from pullgate.agents.approvals.handler import WriteHandler, WriteTools
 from pullgate.agents.approvals.model import BOT, Approval, Frozen, Outcome, State, digest_of
-from pullgate.agents.approvals.ordering import is_held_back, wait_for_turn
+from pullgate.agents.approvals.ordering import end_as_stale, is_held_back, wait_for_turn
 from pullgate.agents.approvals.outcomes import Step, explain, with_progress
 from pullgate.agents.approvals.restore import void_if_restored
 from pullgate.agents.approvals.store import approval_steps, approvals
@@ -120,8 +120,7 @@ async def check_pending(runtime: Runtime, approval: Approval, tools: WriteTools)
         execution = await _start(runtime, approval, await _load(runtime, approval, tools), open_writer)
         await execution.check_target()
     except Stale as error:
-        outcome = with_progress(explain(error), planned={}, recorded={})
-        await approvals.try_move(runtime, approval.id, "pending", "stale", BOT, outcome)
+        await end_as_stale(runtime, approval, error)
     return await approvals.get(runtime, approval.id) or approval
 
 

@@ -36,8 +36,13 @@ async def end_if_orphaned(runtime: Runtime, approval: Approval) -> None:
     try:
         await is_held_back(runtime, approval)
     except Stale as error:
-        outcome = with_progress(explain(error), planned={}, recorded={})
-        await approvals.try_move(runtime, approval.id, "pending", "stale", BOT, outcome)
+        await end_as_stale(runtime, approval, error)
+
+
+async def end_as_stale(runtime: Runtime, approval: Approval, error: Stale) -> None:
+    """End a request for this reason, if it is still pending."""
+    outcome = with_progress(explain(error), planned={}, recorded={})
+    await approvals.try_move(runtime, approval.id, "pending", "stale", BOT, outcome)
 
 
 async def wait_for_turn(runtime: Runtime, approval: Approval) -> None:

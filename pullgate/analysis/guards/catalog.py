@@ -11,6 +11,7 @@ from pullgate.analysis.finding import Finding
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.rule import Rule
 from pullgate.analysis.syntax import job, tasks
+from pullgate.change.blob_ids import blob_id
 
 BLOCK_AN_AGENT = ("test-weakened", "check-weakened")
 """A person may have good reasons for these. An agent that was asked to get to green needs a person's word."""
@@ -58,5 +59,5 @@ def _left_to_a_person(inspection: Inspection, rule_id: str) -> Iterator[Concern]
     for path, reason in inspection.unexamined.get(rule_id, {}).items():
         if reason in _PAST_A_LIMIT:
             message = f"A person must see whether this file is weakened, because {reason}."
-            subject = f"unexamined {tasks.blob_id(contents[path])}"
+            subject = f"unexamined {blob_id(contents[path])}"
             yield Concern(path, None, message, subject, None if inspection.change.by_agent else "info")

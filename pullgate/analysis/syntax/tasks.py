@@ -11,6 +11,7 @@ from msgspec import msgpack
 
 from pullgate.analysis.syntax import pool
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES, TOO_LARGE, TaskJob, TaskRequest
+from pullgate.change.blob_ids import blob_id
 
 if TYPE_CHECKING:
     from pullgate.change.snapshot import Snapshot
@@ -127,11 +128,6 @@ class Task(Generic[T]):
                         results[path] = msgpack.decode(outcome.result, type=self._result_type)
         while jobs:
             results.failures[jobs.popleft().path] = OUT_OF_TIME
-
-
-def blob_id(content: bytes) -> str:
-    """Return the id that git gives to this content."""
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 class _Cache:

@@ -27,13 +27,18 @@ _SECTION = re.compile(
 
 
 class BaseConfig(Struct, frozen=True):
-    """The base branch's settings, with the operator's overrides applied."""
+    """Holds the base branch's settings, with the operator's overrides applied."""
 
     config: Config
     source: str
     """Where the settings come from, in words."""
     problem: str = ""
     """Set when the file is invalid; `config` is then what could be saved of it."""
+
+    def without_model(self) -> "BaseConfig":
+        """Return the same settings, for a review by the rules alone."""
+        review = replace(self.config.review, engine="static")
+        return replace(self, config=replace(self.config, review=review))
 
 
 def base_config(files: ConfigFiles, settings: Settings) -> BaseConfig:

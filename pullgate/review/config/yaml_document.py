@@ -16,7 +16,7 @@ MAX_TEXT = 1000
 
 
 class Document:
-    """One settings file. `in_owner` says that it comes from the owner's `.github` repository."""
+    """Holds one settings file. `in_owner` says that it comes from the owner's `.github` repository."""
 
     def __init__(self, path: str, in_owner: bool) -> None:
         self._path = path

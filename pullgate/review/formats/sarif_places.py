@@ -14,7 +14,7 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:/")
 
 
 class Checkout:
-    """The files on disk that one run of a linter was about."""
+    """Describes the files on disk that one run of a linter was about."""
 
     def __init__(self, root: Path, run: Run, likely_folders: Sequence[Path]) -> None:
         self._root = root

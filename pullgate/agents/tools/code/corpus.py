@@ -4,12 +4,13 @@ import mmap
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pullgate.agents.tools.call import BadArguments
 from pullgate.agents.tools.file_encoding import decode_file
 from pullgate.analysis.secrets import MASK, mask
 from pullgate.change.content import is_binary_name
+from pullgate.change.line_patterns import compile_line_pattern
 from pullgate.change.snapshot import MAX_SEARCHED_FILE_BYTES, Snapshot
 
 MAX_CORPUS_BYTES = 512 << 20
@@ -33,12 +34,8 @@ class Query:
         # `pullgate mcp` imports every tool, and never searches.
         import re2
 
-        options = re2.Options()
-        options.log_errors = False
-        options.never_nl = True
-        expression = text if regex else re2.escape(text)
         try:
-            self.pattern: Any = re2.compile(f"(?m){expression}".encode(), options)
+            self.pattern = compile_line_pattern(text, regex=regex)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")
             raise BadArguments(f"`q` is not a regular expression: {cause}.", "Use RE2's syntax.") from None

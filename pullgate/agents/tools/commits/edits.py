@@ -1,7 +1,6 @@
 """Works out the exact content and mode of each path in a commit, from an agent's files or patch."""
 
 import base64
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
@@ -17,6 +16,7 @@ from pullgate.agents.tools.declaration import Arguments
 from pullgate.agents.tools.file_encoding import LegacyEncoding, WideEncoding, encode_file
 from pullgate.analysis.config import CONFIG_PATHS
 from pullgate.change import patch
+from pullgate.change.blob_ids import blob_id
 from pullgate.change.diff import parse_diff
 from pullgate.change.model import FileChange
 from pullgate.change.names import quote
@@ -151,11 +151,6 @@ def plain_text(content: bytes) -> str | None:
     """Decode content that JSON can carry and a diff shows exactly: UTF-8 without a NUL. Else return None."""
     text = content.decode(errors="replace")
     return text if "\0" not in text and text.encode() == content else None
-
-
-def blob_id(content: bytes) -> str:
-    """Compute the id that git gives a file with this content."""
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def _mode_asked(file: FileArgument) -> str | None:

@@ -21,9 +21,10 @@ from pullgate.agents.tools.commits.branch_update import (
     has_landed,
     update_steps,
 )
-from pullgate.agents.tools.commits.edits import blob_id, edits_of, plain_text
+from pullgate.agents.tools.commits.edits import edits_of, plain_text
 from pullgate.agents.tools.commits.propose import propose_push
 from pullgate.agents.tools.declaration import Tool, Write
+from pullgate.change.blob_ids import blob_id
 from pullgate.github.client import GitHub
 from pullgate.github.errors import Forbidden, Refused
 

@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from pullgate.agents.approvals.model import Conflict
 from pullgate.agents.approvals.preview import Check
@@ -70,10 +69,6 @@ async def pull_at(repository: Repository, number: int) -> Pull:
     return pull
 
 
-def _rules_only(base: BaseConfig) -> BaseConfig:
-    return replace(base, config=replace(base.config, review=replace(base.config.review, engine="static")))
-
-
 async def _review(call: Call, arguments: ReviewArguments) -> PullRequest:
     repository, number = await call.pull(arguments.repo, arguments.pr)
     at = position_of(arguments.cursor, Position) if arguments.cursor else None
@@ -101,7 +96,10 @@ async def _review(call: Call, arguments: ReviewArguments) -> PullRequest:
         if pull.head.sha != at.head:
             raise Conflict("The pull request has a new commit since the page before.", "Start again.")
         judgement = await judge(
-            repository.github, pull, ReviewOptions(filtered=False, adjust=_rules_only), heed_stop=False
+            repository.github,
+            pull,
+            ReviewOptions(filtered=False, adjust=BaseConfig.without_model),
+            heed_stop=False,
         )
         page, more = view.report_page(judgement, start)
         return page, start + 1 if more else None

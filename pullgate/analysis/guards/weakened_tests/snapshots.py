@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pullgate.analysis import paths
 from pullgate.analysis.guards.inspection import Concern, Inspection, line_near_removal
 from pullgate.analysis.guards.wording import listed
-from pullgate.analysis.syntax.tasks import blob_id
+from pullgate.change.blob_ids import blob_id
 from pullgate.change.model import FileChange
 
 _SNAPSHOT = r"\.(?:snap|ambr|golden)$|\.(?:approved|verified)\.\w+$|(?:^|/)__snapshots__/"

@@ -1,1 +1,1 @@
-"""One module for each part of the console."""
+"""Holds one module for each part of the console."""

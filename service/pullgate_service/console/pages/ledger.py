@@ -1,4 +1,4 @@
-"""A repository's feature ledger, as GitHub has it."""
+"""Shows a repository's feature ledger, as GitHub has it."""
 
 import asyncio
 from typing import Any
