@@ -1,18 +1,27 @@
-"""An Enterprise Server whose certificate comes from the company's own authority."""
+"""An Enterprise Server whose certificate comes from the company's own authority, and a proxy before it."""
 
+import asyncio
+import contextlib
 import json
+import os
 import ssl
 import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from pullgate.github.connector import Connector
+from pullgate.github.errors import Unavailable
+from pullgate.github.names import Repo
+from pullgate.github.remote_repository import RemoteRepository
+from pullgate.settings import Settings
 from tests.support import launcher
 from tests.support.stack import environment
 
@@ -104,3 +113,74 @@ def test_an_unknown_authority_is_refused(doctor):
     check = doctor()
     assert check["state"] == "failed"
     assert "CERTIFICATE_VERIFY_FAILED" in check["found"] and "SSL_CERT_FILE" in check["fix"]
+
+
+async def relay(client_reader, client_writer, port):
+    """Pass bytes both ways between a client and a port of this machine."""
+
+    async def copy(reader, writer):
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while data := await reader.read(65536):
+                writer.write(data)
+
+    server_reader, server_writer = await asyncio.open_connection("127.0.0.1", port)
+    await asyncio.gather(copy(client_reader, server_writer), copy(server_reader, client_writer))
+
+
+def port_of(server):
+    return server.sockets[0].getsockname()[1]
+
+
+@pytest.fixture
+async def tls_port(own_github, folder):
+    """The port on which the sandbox answers under the company's certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "server.pem")
+    port = urlsplit(own_github.api_url).port
+    server = await asyncio.start_server(lambda *streams: relay(*streams, port), "127.0.0.1", 0, ssl=context)
+    yield port_of(server)
+    server.close()
+
+
+@pytest.fixture
+def fetch_readme(own_github, tls_port, tmp_path, monkeypatch):
+    """Reads a file through a git fetch, given these variables and none of this machine's."""
+    repo = own_github.create_repository("acme/shop", {"README.md": "# Shop\n"})
+    api_url = f"https://127.0.0.1:{tls_port}/api/v3"
+    settings = Settings(github_api_url=api_url, cache_dir=str(tmp_path / "cache"), max_retries=0)
+    for name in list(os.environ):
+        if name in VARIABLES or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+    async def fetch(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+        async with Connector(settings) as connector:
+            client = connector.with_token(own_github.installation_token(repo.installation))
+            remote = RemoteRepository(client, Repo.parse(repo.full_name), repo.id)
+            return await remote.read(repo.sha("main"), lambda files: files.read("README.md"))
+
+    return fetch
+
+
+async def test_a_git_fetch_trusts_the_authority_only_when_told_to(fetch_readme, folder):
+    with pytest.raises(Unavailable, match="CERTIFICATE_VERIFY_FAILED"):
+        await fetch_readme()
+    assert await fetch_readme(SSL_CERT_FILE=folder / "trusted/ca.pem") == b"# Shop\n"
+
+
+async def test_a_git_fetch_goes_through_the_proxy_which_never_sees_the_token(fetch_readme, folder, tls_port):
+    asked = []
+
+    async def tunnel(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).decode().lower())
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await relay(reader, writer, tls_port)
+
+    with contextlib.closing(await asyncio.start_server(tunnel, "127.0.0.1", 0)) as proxy:
+        address = f"http://ada:sesame@127.0.0.1:{port_of(proxy)}"
+        assert await fetch_readme(SSL_CERT_FILE=folder / "trusted/ca.pem", HTTPS_PROXY=address) == b"# Shop\n"
+    assert asked
+    for head in asked:
+        assert head.startswith(f"connect 127.0.0.1:{tls_port} ")
+        assert "\nproxy-authorization: basic" in head and "\nauthorization" not in head
