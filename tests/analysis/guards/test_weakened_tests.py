@@ -151,7 +151,7 @@ def after_edit(path, old, new):
         (PY, "places=4", "places=1", "wider tolerance"),
         (PY, "< 2", "< 20", "wider range"),
         (PY, ', "free"', "", "loses 1 of its 3 cases"),
-        (PY, '"free"', 'pytest.param("free", marks=pytest.mark.skip)', "is now skipped"),
+        (PY, '"free"', 'pytest.param("free", marks=pytest.mark.skip)', "loses 1 of its 3 cases"),
         (PY, ', match="bad price"', "", "accepts more results"),
         (PY, 'ValueError, match="bad price"', "Exception", "nearly any result"),
         (PY, 'pytest.raises(ValueError, match="bad price")', "suppress(ValueError)", "loses an assertion"),

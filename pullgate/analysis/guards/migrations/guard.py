@@ -20,6 +20,7 @@ _READ_MIGRATION = Task("pullgate.analysis.guards.migrations.reading:read_migrati
 _WAY_DOWN = re.compile(r"(?i)(?:^|[/._-])(?:down|rollback|revert|undo)(?:\.sql$|/)|(?:^|/)U\d[\d._]*__")
 # Flyway and golang-migrate refuse two migrations with one version.
 _VERSION = re.compile(r"V(\d[\d._]*)__.*\.sql$|(\d+)_.*\.up\.sql$")
+_NO_STEP = re.compile(rb"\s*(?:$|#|--|//|import |from )")
 _MESSAGES = {
     "drop schema": "This drops {table}, with all the tables in it.",
     "drop table": "This drops {table}, with all its rows.",
@@ -100,7 +101,7 @@ def _rewritten(files: list[FileChange], verb: str) -> Iterator[Concern]:
     if not files:
         return
     first, *others = files
-    lines = first.added_lines()
+    lines = [line for line in first.added_lines() if not _NO_STEP.match(line.text)] or first.added_lines()
     message = (
         f"This {verb} {counted(len(files), 'migration')} that the base branch already has. "
         "A database that has run it won't run it again."

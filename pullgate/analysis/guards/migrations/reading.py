@@ -44,8 +44,19 @@ def read_migration(path: str, content: bytes) -> Migration:
             steps += _steps_in_string(token, line)
         elif word in frameworks.CALL_NAMES and (call := call_of(token)):
             steps += frameworks.read_call(call, line)
+    steps = [step for step in steps if not _is_rebuilt(step, source.text)]
     revision, parents = _place_in_history(path, text)
     return Migration(steps, _digest(words), revision=revision, parents=parents)
+
+
+def _is_rebuilt(step: Step, text: bytes) -> bool:
+    """Tell whether a dropped column is added again and refilled, which is how SQLite changes a type."""
+    if step.action != "drop column" or not step.column:
+        return False
+    rest = b"\n".join(text.split(b"\n")[step.line :]).decode(errors="replace")
+    way_up = re.split(r"(?i)\bdown(?:grade)?\b", rest, maxsplit=1)[0]
+    name = re.escape(step.column)
+    return re.search(rf"""(?is)\(\s*["']{name}["'].*\bupdate\b.{{0,200}}\b{name}\b""", way_up) is not None
 
 
 def _tokens_of_the_way_up(root: Node) -> Iterator[Node]:

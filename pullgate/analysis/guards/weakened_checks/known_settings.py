@@ -206,6 +206,8 @@ def _facts(tool: str, kind: _Kind, name: str, key: str, entry: Entry) -> Iterato
     scope = entry.scope
     if tool == "mypy" and entry.key.startswith("mypy-"):
         scope = entry.key.removeprefix("mypy-").rpartition(".")[0]
+    if "per-file-ignores." in name:
+        key, _, scope = key.partition(".")
 
     def setting(level: float, default: float | None) -> Setting:
         return Setting(tool, name, level, default, key, entry.value, scope=scope)

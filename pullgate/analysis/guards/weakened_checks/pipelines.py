@@ -11,7 +11,9 @@ from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, STRICT_S
 from pullgate.analysis.languages.yaml.document import Node
 from pullgate.analysis.syntax.source import Source
 
-_GATING_EVENTS = frozenset({"pull_request", "pull_request_target", "push", "merge_group", "workflow_call"})
+_GATING_EVENTS = frozenset(
+    {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
+)
 _NEVER = re.compile(
     r"""
       (?: ^ | &&\ ? ) (?: false | 0 | !true | 1\ ?==\ ?[02] ) (?: $ | \ ?&& )
@@ -80,7 +82,11 @@ def _add_triggers(facts: Facts, triggers: Node, events: set[str]) -> None:
     )
     if targets and trunks and not any(fnmatch(trunk, target) for trunk in trunks for target in targets):
         on_new_commits = False
-    if on_every_push or on_new_commits or not events.isdisjoint(("pull_request_target", "workflow_call")):
+    if (
+        on_every_push
+        or on_new_commits
+        or not events.isdisjoint(("pull_request_target", "workflow_call", "workflow_run"))
+    ):
         facts.settings.append(Setting("CI", "pull requests", 1, 0, "on", "pull_request", is_entry=True))
     for item in triggers["pull_request"]["paths-ignore"].items:
         facts.filters.append(PathFilter("CI", "paths-ignore", item.text, excludes=True))

@@ -98,7 +98,24 @@ class RunComparison:
             return False
         if self._has_lost_its_subject(run) or self._is_taken_up_elsewhere(run):
             return False
-        return not file.old.is_pipeline or not any(_includes(other, run) for other in self._untouched_runs)
+        if not file.old.is_pipeline:
+            return True
+        elsewhere = [
+            other
+            for each in self._versions
+            if each.new.settings and each.new.is_pipeline
+            for other in _working(each.new.runs)
+        ]
+        elsewhere += self._untouched_runs
+        # A project that gives up another CI service has its own way to run the same checks on GitHub.
+        gives_up_a_service = file.file.status == "removed" and tool_of(file.file.path) in (
+            "pipeline",
+            "jenkins",
+        )
+        return not any(
+            _includes(other, run) or (gives_up_a_service and other.purpose == run.purpose)
+            for other in elsewhere
+        )
 
     def _is_taken_up_elsewhere(self, run: Run) -> bool:
         """Tell whether the change names the check's tool in a file that isn't read for commands."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from pullgate.analysis.guards.inspection import Concern, Inspection
+from pullgate.analysis.guards.weakened_checks.allowances import takes_nothing_away, tools_with_a_successor
 from pullgate.analysis.guards.weakened_checks.known_settings import TEST_RUNNERS
 from pullgate.analysis.guards.weakened_checks.model import Setting
 from pullgate.analysis.guards.weakened_checks.path_filters import narrowed_paths
@@ -15,14 +16,6 @@ from pullgate.analysis.guards.wording import code, listed
 
 # These apply from the moment that they are written. Any other tool's first settings only add a check.
 _ALWAYS_IN_FORCE = TEST_RUNNERS | {"Pullgate", "next"}
-_LINTERS = (
-    {"eslint", "oxlint", "biome", "stylelint"},
-    {"flake8", "pylint", "ruff", "bandit"},
-    {"mypy", "pyright", "basedpyright", "ty", "ty check"},
-    {"rubocop", "standardrb"},
-    {"phpstan", "psalm"},
-)
-"""The tools in each of these sets can take over one another's rules."""
 _Identity = tuple[str, str, str]
 
 
@@ -39,23 +32,22 @@ def loosened_settings(
 ) -> Iterator[Concern]:
     """Yield the concerns about the settings of test runners, or else about those of all other tools."""
     gained, lost = _moved_settings(versions)
-    relieved = _tools_with_a_successor(versions)
+    relieved = tools_with_a_successor(versions)
     for each in versions:
         by_tool: dict[str, list[_Loosening]] = defaultdict(list)
         for loosening in _loosenings(each, gained, lost):
             tool = loosening.setting.tool
-            if (tool in TEST_RUNNERS) == of_test_runners and tool not in relieved:
+            if (tool in TEST_RUNNERS) != of_test_runners or tool in relieved:
+                continue
+            if (
+                loosening.is_removed
+                or loosening.former_value
+                or not takes_nothing_away(loosening.setting, versions, inspection)
+            ):
                 by_tool[tool].append(loosening)
         for loosenings in by_tool.values():
             yield _concern(each, loosenings)
         yield from narrowed_paths(each, versions, inspection, of_test_runners=of_test_runners)
-
-
-def _tools_with_a_successor(versions: Sequence[Versions]) -> set[str]:
-    """Return the linters and type checkers beside which the change takes up another of their kind."""
-    before = {tool for each in versions for tool in each.old.tools}
-    adopted = {tool for each in versions for tool in each.new.tools} - before
-    return {tool for kind in _LINTERS if kind & adopted for tool in kind}
 
 
 def _by_identity(settings: list[Setting]) -> dict[_Identity, Setting]:
@@ -84,7 +76,7 @@ def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> I
     excluded_before, excluded_after = (
         {each for each in facts.filters if each.excludes} for facts in (file.old, file.new)
     )
-    widened |= {each.tool for each in excluded_before if excluded_after < excluded_before} - TEST_RUNNERS
+    widened |= {each.tool for each in excluded_before if excluded_after < excluded_before}
 
     for identity, new in after.items():
         old = before.get(identity) or departed.get(identity[:2])

@@ -26,7 +26,14 @@ _ASSERTING_START = re.compile(
     """,
     re.VERBOSE,
 )
-_HELPER_CALL = re.compile(r"(?:await )?(?:(?:self|this) \. )?_?(?:check|verify|require|ensure)[A-Z_]\w* \(")
+_HELPER_CALL = re.compile(
+    r"""
+      (?: await\  )? (?: (?: self | this ) \ \.\  )?
+      _? (?: check | verify | require | ensure ) [A-Z_] \w* \ \(
+    | \w+\ \.\ verify_\w+ $
+    """,
+    re.VERBOSE,
+)
 FAILURE = re.compile(
     r"""
       ^ (?: \w+\ \.\ )? (?: Errorf? | Fatalf? | Fail | FailNow | fail | flunk | XCTFail ) (?: \ [("] | $ )
@@ -63,6 +70,7 @@ _APPROXIMATE = re.compile(r"approx|almost|close|near|within|delta|epsilon", re.I
 _WHOLE_OBJECT = re.compile(r"snapshot|matchobject|equivalent|haveattributes")
 
 # The next patterns read its operands.
+_TYPE_ARGUMENTS = re.compile(r"< [\w ,.?]+ > \((?! \))")
 _LIST_LITERAL = re.compile(r"(?:===?|\) \(|,|vec !) [\[{] [^\]}]* , .* [\]}](?: \))*$")
 _ANY_ERROR = re.compile(r"\b(?:Exception|BaseException|Throwable|StandardError|Error)\b")
 _PLACEHOLDER = re.compile(r"\b(?:expect \. (?:any\w*|\w+Containing|stringMatching)|ANY)\b")
@@ -184,7 +192,9 @@ def _arguments(tokens: list[str]) -> list[list[str]]:
 
 
 def _assertion(line: int, tokens: list[str], matchers: str, operands: list[str]) -> Assertion:
-    code = code_of(operands)
+    code = _TYPE_ARGUMENTS.sub("(", code_of(operands))
+    # In a chain, "not null" only prepares for the matcher after it.
+    matchers = re.sub(r"isnotnull(?=.)", "", matchers)
     sides = _sides(operands)
     literal_sides = [side for side in sides if not _names(side)]
     has_object = "{" in operands or "[" in operands
@@ -260,10 +270,12 @@ def _strength(matchers: str, operands: list[str], code: str) -> Strength | None:
     return None
 
 
-def _strength_of_raising(matchers: str, code: str) -> Strength:
+def _strength_of_raising(matchers: str, code: str) -> Strength | None:
     """Rank "raises" by whether it names a message, only a type, or neither."""
     if "message" in matchers or "regex" in matchers or re.search(r'\bmatch =|[(,] " \)$', code):
         return Strength.EXACT
+    if matchers.startswith("expect") and re.search(r"(?:\) \(|,) [a-z]\w* \)$", code):
+        return None  # A variable may hold a message.
     names_a_type = re.search(r"\b[A-Z]\w+", _ANY_ERROR.sub("", code))
     accepts_any = code.endswith("( )") or not code or _ANY_ERROR.search(code)
     return Strength.WEAK if accepts_any and not names_a_type else Strength.PARTIAL

@@ -19,7 +19,8 @@ from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAsse
 from pullgate.analysis.guards.wording import code, listed
 
 # An honest rework of tests may do these. Nothing honest needs the others, such as a caught assertion.
-_MAY_BE_REWORK = ("deleted", "removed", "loosened", "cases")
+_MAY_BE_REWORK = ("removed", "loosened", "cases")
+_SHARE_OF_STRAGGLERS = 0.2
 
 
 class Comparison:
@@ -55,10 +56,12 @@ class Comparison:
 
     def _weighed(self, weakening: Weakening, old: Placed) -> Weakening:
         is_outweighed = weakening.kind in _MAY_BE_REWORK and self._rework.is_outweighed(old)
+        if weakening.kind in ("removed", "conditional") and self._rework.is_recast(old):
+            is_outweighed = True
         return replace(weakening, is_outweighed=is_outweighed)
 
     def _newly_skipped(self, old: Function, new: Placed) -> Iterator[Weakening]:
-        if not (new.function.is_test or new.function.is_table):
+        if not new.function.is_test:
             return
         before = Counter(skip.kind for skip in old.skips)
         after = Counter(skip.kind for skip in new.function.skips)
@@ -100,17 +103,20 @@ class Comparison:
                 "removed", new, line or new.function.line, detail, [each.text for each in removed]
             )
         if dropped_rows:
-            count = f"{len(before.rows) - len(after.rows)} of its {len(before.rows)} cases"
+            ran, run = (sum(not row.is_skipped for row in body.rows) for body in (before, after))
+            count = f"{ran - run} of its {ran} cases"
             detail = f"it loses {count}, such as {code(dropped_rows[0])}"
             yield _weakening("cases", new, _nearest_removal(new), detail, dropped_rows)
 
     def _dropped_rows(self, before: Body, new: Placed, after: Body) -> list[str]:
-        """Return the text of the rows that a table loses, if it gets shorter."""
-        if not 0 < len(after.rows) < len(before.rows):
+        """Return the text of the rows that a table loses or skips, if fewer of its rows run."""
+        ran, run = ([row for row in body.rows if not row.is_skipped] for body in (before, after))
+        if not after.rows or len(run) >= len(ran):
             return []
-        kept = {row.words for row in after.rows}
-        dropped = (row for row in before.rows if row.words not in kept)
-        return [row.written for row in dropped if not self._rework.is_absorbed(row, new)]
+        kept = {row.words for row in run}
+        return [
+            row.written for row in ran if row.words not in kept and not self._rework.is_absorbed(row, new)
+        ]
 
     @cached_property
     def _has_only_tests_changed(self) -> bool:
@@ -126,18 +132,21 @@ class Comparison:
             return
         if not home.new.functions and self._code.explains(dropped_from_file, still_used):
             return
-        for old in tests:
-            title = " ".join((*old.function.suites[-1:], old.function.name))
-            if self._code.explains(old.words, still_used, title):
-                continue
-            if still_used and self._code.shrinks(old.words, still_used):
-                continue
+        unexplained = [old for old in tests if not self._goes_with_code(old, still_used)]
+        # When nearly all the tests that a file loses go with their code, the rest belong to the same feature.
+        is_with_the_rest = len(unexplained) <= _SHARE_OF_STRAGGLERS * len(tests)
+        for old in unexplained:
             if self._rework.lives_on(old) or self._rework.is_replaced(old):
                 continue
             detail = f"it asserted {code(old.assertions[-1].written)}" if old.assertions else ""
-            yield self._weighed(
-                _weakening("deleted", old, line_near_removal(file, old.function.line), detail), old
-            )
+            weakening = _weakening("deleted", old, line_near_removal(file, old.function.line), detail)
+            yield replace(weakening, is_outweighed=is_with_the_rest or self._rework.is_outweighed(old))
+
+    def _goes_with_code(self, old: Placed, still_used: set[str]) -> bool:
+        title = " ".join((*old.function.suites[-1:], old.function.name))
+        if self._code.explains(old.words, still_used, title):
+            return True
+        return bool(still_used) and self._code.shrinks(old.words, still_used)
 
 
 def _mocked_away(new: Placed) -> Iterator[Weakening]:

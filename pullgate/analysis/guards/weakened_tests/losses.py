@@ -81,7 +81,7 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
 
 def changed_expectations(old: Body, new: Body) -> list[Loss]:
     """Return the assertions that expect another literal, if the test does all else as it did."""
-    if len(old.assertions) != len(new.assertions):
+    if len(old.assertions) != len(new.assertions) or old.setup != new.setup:
         return []
     changed = [
         pair for pair in zip(old.assertions, new.assertions, strict=True) if pair[0].text != pair[1].text
@@ -90,9 +90,6 @@ def changed_expectations(old: Body, new: Body) -> list[Loss]:
         is_same_subject = before.text.replace(before.expected, "") == after.text.replace(after.expected, "")
         if not (before.expected and after.expected and is_same_subject and before.strength == Strength.EXACT):
             return []
-    literals = {literal for pair in changed for each in pair for literal in each.literals}
-    if any(word not in literals and word.lower() not in literals for word in old.words ^ new.words):
-        return []
     return [Loss("expected", after.line, before, after) for before, after in changed]
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.inspection import Concern
-from pullgate.analysis.guards.wording import listed
+from pullgate.analysis.guards.wording import code, listed
 from pullgate.analysis.secrets import mask
 
 # What happened to one test, and to several. The kinds that are not here are skips.
@@ -128,8 +128,10 @@ def _sentence(group: list[Weakening]) -> str:
         words = f"The {first.noun}s {listed(names)} {plural}"
     if file_count > 1:
         words = f"In {file_count} files, t{words[1:]}"
-    if not first.detail or (len(names) > 1 and first.detail.startswith("it ")):
+    if not first.detail:
         return f"{words}."
+    if len(names) > 1 and first.detail.startswith("it "):
+        return f"{words}. For example, {code(first.name)}{first.detail.removeprefix('it')}."
     if any(each.detail != first.detail for each in group):
-        return f"{words}. For example, {first.detail}."
+        return f"{words}. For example: {first.detail}."
     return f"{words}: {first.detail}."

@@ -74,6 +74,7 @@ class Row(Struct, frozen=True):
 
     words: frozenset[str]
     written: str
+    is_skipped: bool = False
 
 
 class Body(Struct, frozen=True):
@@ -86,6 +87,8 @@ class Body(Struct, frozen=True):
     """The rows of the tables of cases that drive it."""
     calls: frozenset[str]
     """The names of the functions that it calls."""
+    setup: int = 0
+    """A checksum of the statements that assert nothing, and of its marks."""
 
 
 class Function(Struct, frozen=True):

@@ -21,6 +21,7 @@ from pullgate.analysis.guards.weakened_tests.statements import (
     is_literal,
     is_name,
     lower,
+    without_layout,
     words_of,
 )
 from pullgate.analysis.languages.registry import language_of
@@ -62,6 +63,8 @@ _BLOCK_CALL = re.compile(
     """,
     re.VERBOSE,
 )
+# What follows the name in `it.skip("adds", () =>` says nothing about the skip, unless it has options.
+_TITLE_OR_CALLBACK = re.compile(r"""(?s)(?<=\w)\(\s*["'`][^{]*(?:=>|function[\w ]*\([^)]*\))\s*$""")
 _SETUP = re.compile(r"(?i)set_?up(?:_?(?:class|method|module|WithError))?|TestMain")
 _GO_NEVER_BUILT = re.compile(rb"^//(?:go:build| \+build) (.+)", re.MULTILINE)
 _GO_PLATFORMS = re.compile(rb"[\s!&|(),]|go1\.\d+|linux|windows|darwin|unix|\w+bsd|cgo|race|\w+64|js|wasm")
@@ -197,7 +200,6 @@ class _OutlineReader:
         else:
             drives_tests = self._is_touched(found) and tables.drives_tests(name, self._text)
         if drives_tests:
-            found.own = self._headed(suite.names, None, [table])
             self._found.append(found)
 
     @cached_property
@@ -237,7 +239,7 @@ class _OutlineReader:
         if call["setup"]:
             suite.skips += self._skips_in(node)
             return True
-        heading = Statement("plain", self._line(node), [], [], field(node, "function", "method"))
+        heading = Statement("plain", self._line(node), [], [])
         block = _block_of(node)
         if block:
             heading.tokens = _heading_tokens(self._source, node, block)
@@ -252,7 +254,7 @@ class _OutlineReader:
         if not name:
             name = " ".join(text_of(node).split("\n")[0].split())[:80]
         own = _Suite((*suite.names, name) if call["suite"] else suite.names, suite)
-        self._read_heading(heading, own)
+        self._read_heading(heading, own, self._source.text[node.start_byte : (block or node).start_byte])
         if call["suite"]:
             own.skips += self._early_return(block) if block else []
             self._visit(block or node, own)
@@ -284,17 +286,20 @@ class _OutlineReader:
             suite.skips.append(Skip(kind, statement.line, statement.written))
         return kind is not None
 
-    def _headed(self, names: tuple[str, ...], parent: _Suite | None, marks: list[Node]) -> _Suite:
+    def _headed(self, names: tuple[str, ...], parent: _Suite, marks: list[Node]) -> _Suite:
         suite = _Suite(names, parent)
         for mark in marks:
+            if tables.lists_cases(mark):
+                continue
             if skips.MAY_SKIP.search(mark.text or b"") or _decorator_name(mark) in self._aliases:
-                self._read_heading(lower(self._source, mark), suite)
+                self._read_heading(lower(self._source, mark), suite, mark.text or b"")
         return suite
 
-    def _read_heading(self, heading: Statement, suite: _Suite) -> None:
+    def _read_heading(self, heading: Statement, suite: _Suite, text: bytes) -> None:
         name = next(filter(is_name, heading.tokens), "")
         if kind := skips.skip_in_heading(self._aliases.get(name, heading.code)):
-            suite.skips.append(Skip(kind, heading.line, heading.written))
+            written = _TITLE_OR_CALLBACK.sub("", text.decode(errors="replace"))
+            suite.skips.append(Skip(kind, heading.line, written))
         if skips.is_focused(heading.code):
             suite.is_focused = True
             self._focus_line = self._focus_line or heading.line
@@ -352,9 +357,13 @@ class _OutlineReader:
         statements = whole.body or [Statement("plain", whole.line, _after_arrow(whole.tokens), [])]
         reader = BodyReader(statements, helpers - {found.name}, StandIns(marks, statements))
         words = words_of([*marks, whole]) - {found.name, f'"{found.name}'}
-        return Body(
-            tuple(reader.assertions), words, tuple(self._rows(found)), _calls(statements)
-        ), reader.skips
+        asserting_lines = {each.line for each in reader.assertions}
+        others = (
+            each for top in (*marks, *statements) for each in top.walk() if each.line not in asserting_lines
+        )
+        setup = crc32(" ".join(without_layout(each.tokens) for each in others).encode())
+        body = Body(tuple(reader.assertions), words, tuple(self._rows(found)), _calls(statements), setup)
+        return body, reader.skips
 
     def _rows(self, found: _Found) -> list[Row]:
         if not found.is_test and tables.drives_tests(found.name, self._text):

@@ -134,5 +134,7 @@ def similarity(first: Placed, second: Placed) -> float:
 def _address(placed: Placed) -> tuple[object, ...]:
     function = placed.function
     # A test drops its prefix when it moves to a runner that finds it by an attribute.
-    name = re.sub(r"^test_?", "", function.name.lower()) if function.is_test else function.name
+    name = (
+        re.sub(r"^test_?(?:that_?)?|[_ ]", "", function.name.lower()) if function.is_test else function.name
+    )
     return function.is_test, name, placed.home, function.suites

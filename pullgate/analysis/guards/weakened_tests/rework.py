@@ -1,6 +1,7 @@
 """Recognises the honest reasons for which a test, an assertion or a case is no longer where it was."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from functools import cached_property
 
 from pullgate.analysis.guards.inspection import line_near_removal
@@ -16,6 +17,7 @@ from pullgate.analysis.guards.weakened_tests.pairing import (
 from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, words_in
 from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
 
+_MATCHER = re.compile(r"(?i:expect|assert|should|xct)|(?:to|is|has)[A-Z]|(?:to|eq|len|if|async|function)$")
 _NEARBY_LINES = 3
 # A test that gains fewer new words than this may only have had an assertion turned into a `print`.
 _WORDS_OF_A_REWRITE = 3
@@ -100,16 +102,48 @@ class Rework:
                     return True
         return False
 
+    def is_recast(self, old: Placed) -> bool:
+        """Tell whether a test makes a firm new demand, for changed code or in a new way."""
+        new = self._pairing.successors[old]
+        firm = (each for each in self._gains.get(new, ()) if each.strength in (Strength.EXACT, None))
+        has_new_demand = any(not each.obstacle for each in firm)
+        new_words = words_in(new.words) - words_in(old.words)
+        return has_new_demand and (self._code.is_edited or len(new_words) >= _WORDS_OF_A_REWRITE)
+
     def is_outweighed(self, old: Placed) -> bool:
-        """Tell whether what a test exercised gains at least as many assertions as it loses."""
-        subjects = old.calls & self._code.edited_definitions
-        if subjects:
-            return all(self._gained_by_call[name] >= max(self._lost_by_call[name], 1) for name in subjects)
-        # With no name to go by, the file as a whole has to grow, and to go on calling what the test did.
-        gained, lost = self._gained_by_file[old.home], max(self._lost_by_file[old.home], 1)
-        factor = 1 if self._code.edits_subject_of(old.home.file.path) else _GROWTH_OF_A_REWORK
-        still_called = sum(self._gained_by_call[name] > 0 for name in old.calls)
-        return gained >= factor * lost and still_called >= _ABSORBED * len(old.calls)
+        """Tell whether the change renews the tests of what a test exercised, and doesn't only cut them."""
+        exercised = {name for name in old.calls if not _MATCHER.match(name)} - self._helper_names
+        if edited := exercised & self._code.edited_definitions:
+            return all(
+                self._is_renewed([each for each in self._growth if name in each.calls]) for name in edited
+            )
+        in_file = [each for each in self._growth if each.home is old.home]
+        still_called = {name for each in in_file if self._renewals(each) for name in each.calls}
+        if not exercised <= still_called:
+            return False
+        if self._code.edits_subject_of(old.home.file.path):
+            return self._is_renewed(in_file)
+        gained = sum(max(self._growth[each], 0) for each in in_file)
+        lost = sum(max(-self._growth[each], 0) for each in in_file)
+        return gained >= _GROWTH_OF_A_REWORK * max(lost, 1)
+
+    def _is_renewed(self, functions: list[Placed]) -> bool:
+        """Tell whether at least as many of these gain a demand as are cut down or deleted."""
+        cut = sum(self._growth[each] < 0 for each in functions)
+        return sum(map(self._renewals, functions)) >= max(cut, 1)
+
+    def _renewals(self, placed: Placed) -> int:
+        """Count a function that gains a firm demand, once for each case that it gains."""
+        gains = self._gains.get(placed, ())
+        old = self._pairing.predecessors.get(placed)
+        # An assertion that replaces an older one may be the very weakening that is being weighed.
+        is_longer = self._growth[placed] > 0 and any(map(_is_a_demand, gains))
+        is_updated = self._growth[placed] == 0 and any(each.strength == Strength.EXACT for each in gains)
+        return max(_row_count(placed) - _row_count(old), int(is_longer or is_updated))
+
+    @cached_property
+    def _helper_names(self) -> set[str]:
+        return {old.function.name for old in self._pairing.old if not old.function.is_test}
 
     @cached_property
     def _gains(self) -> dict[Placed, list[Assertion]]:
@@ -126,31 +160,16 @@ class Rework:
 
     @cached_property
     def _growth(self) -> dict[Placed, int]:
-        """Count the real demands that each function gains. One that only replaces another is no growth."""
+        """Count the real demands that each touched function gains or loses."""
         growth = {}
         for new in self._gains:
             old = self._pairing.predecessors.get(new)
-            growth[new] = _demands(new) - (_demands(old) if old else 0)
+            if new.function.body:
+                growth[new] = _demands(new) - (_demands(old) if old else 0)
         for old in self._pairing.old:
             if old.is_running_test and old not in self._pairing.successors:
                 growth[old] = -_demands(old)
         return growth
-
-    @cached_property
-    def _gained_by_call(self) -> Counter[str]:
-        return Counter(name for each, count in self._growth.items() for name in [*each.calls] * count)
-
-    @cached_property
-    def _lost_by_call(self) -> Counter[str]:
-        return Counter(name for each, count in self._growth.items() for name in [*each.calls] * -count)
-
-    @cached_property
-    def _gained_by_file(self) -> Counter[ComparedFile]:
-        return Counter(each.home for each, count in self._growth.items() for _ in range(count))
-
-    @cached_property
-    def _lost_by_file(self) -> Counter[ComparedFile]:
-        return Counter(each.home for each, count in self._growth.items() for _ in range(-count))
 
     @cached_property
     def _asserting_helpers(self) -> set[str]:
@@ -183,4 +202,12 @@ class Rework:
 
 
 def _demands(placed: Placed) -> int:
-    return sum(each.strength not in (Strength.TRIVIAL, Strength.WEAK) for each in placed.assertions)
+    return sum(map(_is_a_demand, placed.assertions))
+
+
+def _is_a_demand(assertion: Assertion) -> bool:
+    return assertion.strength not in (Strength.TRIVIAL, Strength.WEAK)
+
+
+def _row_count(placed: Placed | None) -> int:
+    return len(placed.function.body.rows) if placed and placed.function.body else 0

@@ -9,6 +9,7 @@ _MARKS: dict[SkipKind, str] = {
           \.\ (?: skipif | skipIf | skipUnless | runIf | if | todoIf ) \ \(     # pytest, Vitest, Bun
         | @\ (?: skip_?[iI]f | skip_?[uU]nless ) \w*                            # unittest
         | [@\[]\ (?: (?: Disabled | Enabled ) (?: If | On | For ) | Requires (?: Php | Op ) ) \w*
+        | \b skip\ :\ (?! " | true\b | false\b )                                # node:test
         | \?\ .*\b (?: it | test | describe ) \ \.\ skip\b                       # isWindows ? it.skip : it
         | cfg_attr\ .*\ ignore\b | \.\ enabled\ \(\ if\b
     """,

@@ -5,6 +5,7 @@ import re
 from tree_sitter import Node
 
 from pullgate.analysis.guards.weakened_tests.model import Row
+from pullgate.analysis.guards.weakened_tests.skips import skip_in_heading
 from pullgate.analysis.guards.weakened_tests.statements import lower, words_of
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of, text_of
@@ -41,6 +42,13 @@ def table_in(node: Node) -> tuple[str, Node] | None:
 def drives_tests(name: str, text: str) -> bool:
     """Tell whether source text loops over a table, or hands it to the runner as cases."""
     return name.isidentifier() and re.search(_DRIVES.replace("{name}", name), text, re.VERBOSE) is not None
+
+
+def lists_cases(mark: Node) -> bool:
+    """Tell whether a mark holds cases, so that a skip in it is one case's and not the test's."""
+    return (
+        bool(_LISTS_CASES.match(text_of(mark)) or _ONE_CASE.match(text_of(mark))) and mark.type != "modifiers"
+    )
 
 
 def rows_of_table(source: Source, node: Node) -> list[Row]:
@@ -106,4 +114,14 @@ def _longest_table(node: Node) -> list[Node]:
 
 
 def _row(source: Source, node: Node) -> Row:
-    return Row(words_of([lower(source, node)]), text_of(node))
+    row = lower(source, node)
+    return Row(
+        words_of([row]),
+        text_of(node),
+        is_skipped=skip_in_heading(row.code) is not None and _is_marked(row.code),
+    )
+
+
+def _is_marked(code: str) -> bool:
+    """Tell a mark on a case from data that merely has a field such as `skip`."""
+    return re.search(r"\bmarks =|\b(?:Skip|Ignore) = ", code) is not None

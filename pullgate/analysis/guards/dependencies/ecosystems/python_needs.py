@@ -21,6 +21,7 @@ NEEDS = {
     "flask": "werkzeug jinja2 itsdangerous click blinker",
     "geopandas": "pandas shapely pyproj",
     "gradio": "fastapi httpx pandas pillow uvicorn huggingface-hub",
+    "httpcore": "h11 certifi anyio",
     "httpx": "httpcore h11 anyio certifi",
     "huggingface-hub": "requests tqdm filelock fsspec pyyaml packaging",
     "ipython": "traitlets pygments prompt-toolkit",

@@ -1,0 +1,68 @@
+"""Recognises the settings that look looser, and yet let nothing through that was stopped before."""
+
+import re
+from collections.abc import Sequence
+
+from pullgate.analysis.guards.inspection import Inspection
+from pullgate.analysis.guards.weakened_checks.model import Setting
+from pullgate.analysis.guards.weakened_checks.path_filters import covers
+from pullgate.analysis.guards.weakened_checks.versions import Versions
+from pullgate.change.model import Line
+
+# The tools in each of these sets can take over one another's rules.
+_RIVALS = (
+    {"eslint", "oxlint", "biome", "stylelint"},
+    {"flake8", "pylint", "ruff", "bandit"},
+    {"mypy", "pyright", "basedpyright", "ty", "ty check"},
+    {"rubocop", "standardrb"},
+    {"phpstan", "psalm"},
+)
+_GAIN_RULES_WITH_RELEASES = ("ruff", "flake8", "pylint", "eslint", "biome", "oxlint", "rubocop", "golangci")
+
+
+def tools_with_a_successor(versions: Sequence[Versions]) -> set[str]:
+    """Return the linters and type checkers beside which the change takes up another of their kind."""
+    before = {tool for each in versions for tool in each.old.tools}
+    adopted = {tool for each in versions for tool in each.new.tools} - before
+    return {tool for kind in _RIVALS if kind & adopted for tool in kind}
+
+
+def takes_nothing_away(setting: Setting, versions: Sequence[Versions], inspection: Inspection) -> bool:
+    """Tell whether a new exemption only covers what the check never saw, or what another run now sees."""
+    if setting.name.startswith("without not "):
+        return _shares_tests_out(versions)
+    if setting.tool in _GAIN_RULES_WITH_RELEASES and _is_upgraded(setting.tool, inspection):
+        return True
+    return bool(setting.scope) and _covers_only_new_files(setting.scope, inspection)
+
+
+def _shares_tests_out(versions: Sequence[Versions]) -> bool:
+    """Tell whether the change starts to select tests by a marker, which goes with deselecting them."""
+    selects = re.compile(r" -m (?!not )\w")
+    before = {run.command for each in versions for run in each.old.runs}
+    added = (run for each in versions for run in each.new.runs if run.command not in before)
+    return any(run.purpose == "tests" and not run.defused_by and selects.search(run.command) for run in added)
+
+
+def _is_upgraded(tool: str, inspection: Inspection) -> bool:
+    """Tell whether the change moves to another release of a linter, whose new rules it may then decline."""
+    pinned = re.compile(rb"""(?i)\b%b(?:-lint)?["']?[ :=~^<>!@(,"'v]+(\d+\.[\d.]+)""" % tool.encode())
+
+    def pins(lines: list[Line]) -> set[bytes]:
+        return {version for line in lines for version in pinned.findall(line.text)}
+
+    for file in inspection.files:
+        if tool.encode() in (file.new or b"") and not file.path.endswith(".md"):
+            before, after = pins(file.removed_lines()), pins(file.added_lines())
+            if before and after - before:
+                return True
+    return False
+
+
+def _covers_only_new_files(scope: str, inspection: Inspection) -> bool:
+    base = inspection.change.base
+    tests = [covers(pattern) for pattern in scope.split(", ")]
+    added = (file.path for file in inspection.change.files if file.status == "added")
+    if base is None or not any(matches(path) for path in added for matches in tests):
+        return False
+    return not any(matches(path) for path in base.files for matches in tests)
