@@ -82,7 +82,7 @@ def test_a_change_cannot_choose_its_own_settings(repo, tmp_path):
     repo.write({SETTINGS: "review: {ignore: ['*']}", "a.py": LEAK, "b.txt": "sleep\n"})
     assert places(review(repo)[1]) == [
         ("hardcoded-secret", "a.py", 3),
-        *[("check-weakened", SETTINGS, 1)] * 2,
+        ("check-weakened", SETTINGS, 1),
         ("no-sleep", "b.txt", 1),
     ]
     assert review(repo, "--config", repo.path / SETTINGS)[0] == 0
