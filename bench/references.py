@@ -4,6 +4,7 @@ Which edits break something is decided from the text alone, without any of Pullg
 
 - A seeded edit renames or deletes a definition, adds a required parameter to it, or deletes its file. The
   name is defined once in the repository, has several words, and is called from another file like it.
+- `bench.seeded_members` seeds finer edits, such as a renamed field, keyword or prop.
 - A real commit is one that renames or removes such a definition and updates its callers. It is replayed with
   one of those callers left as it was, which is how these mistakes come about.
 """
@@ -17,6 +18,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.seeded_members import NOT_CODE, member_edits
 from pullgate.analysis import paths
 from pullgate.analysis.analyzer import analyze
 from pullgate.analysis.config import Config
@@ -37,7 +39,6 @@ DEFINITION = re.compile(
 )
 SOURCE_GLOBS = "*.py *.js *.ts *.tsx *.go *.rb *.rs *.kt *.php *.swift"
 CALL = re.compile(rb"(\w+)\(")
-NOT_CODE = re.compile(rb'(?s)""".*?"""|/\*.*?\*/|(?://|#)[^\n]*|"[^"\n]*"|\'[^\'\n]*\'|`[^`]*`')
 SEVERAL_WORDS = re.compile(rb"[a-z]_[a-z]|[a-z][A-Z]")
 
 
@@ -59,6 +60,7 @@ def main() -> None:
     )
     parser.add_argument("repositories", nargs="+", type=Path, help="git repositories, bare or not")
     parser.add_argument("--seeded", type=int, default=20, help="seeded edits in each (default: 20)")
+    parser.add_argument("--members", type=int, default=3, help="edits of each finer kind (default: 3)")
     parser.add_argument("--commits", type=int, default=300, help="commits to search in each (default: 300)")
     parser.add_argument("--real", type=int, default=10, help="the most real commits of each (default: 10)")
     parser.add_argument("--seed", type=int, default=0)
@@ -71,6 +73,7 @@ def main() -> None:
         repository = open_repository(path)
         head = repository.snapshot(repository.resolve("HEAD"))
         cases = list(seeded_cases(head, args.seeded, random.Random(args.seed)))
+        cases += member_cases(head, args.members, random.Random(args.seed))
         cases += (
             case
             for _, case in zip(range(args.real), real_cases(path, repository, args.commits), strict=False)
@@ -122,7 +125,7 @@ def seeded_cases(snapshot: Snapshot, count: int, chance: random.Random) -> Itera
             edited = without_definition(content, match)
         elif kind == "file deleted":
             edited = None
-        elif kind == "parameter added" and is_function and path.endswith((".py", ".ts", ".tsx")):
+        elif kind == "parameter added" and is_function and path.endswith((".py", ".js", ".ts", ".tsx")):
             added = b"first: number, " if path.endswith((".ts", ".tsx")) else b"first, second, "
             edited = content[: match.end()] + added + content[match.end() :]
         else:
@@ -131,6 +134,14 @@ def seeded_cases(snapshot: Snapshot, count: int, chance: random.Random) -> Itera
         yield Case(
             kind, f"{name.decode()} in {path}", snapshot.revision, snapshot.revision, {path: edited}, users
         )
+
+
+def member_cases(snapshot: Snapshot, count: int, chance: random.Random) -> Iterator[Case]:
+    """Yield edits of fields, keywords, exports and the other kinds of `bench.seeded_members`."""
+    revision = snapshot.revision
+    for kind, edit in member_edits(sources(snapshot), count, chance) if count else ():
+        title = f"{edit.name.decode()} in {edit.path}"
+        yield Case(kind, title, revision, revision, {edit.path: edit.content}, frozenset([edit.user]))
 
 
 def users_of(path: str, definition: re.Match[bytes], callers: set[str]) -> frozenset[str]:

@@ -106,12 +106,16 @@ class AffectedUses:
                 yield path, use, is_new
 
     def _follow(self, uses: list[tuple[str, Use, bool]]) -> list[Followed]:
-        def follow(item: tuple[str, Use, bool]) -> Followed:
-            path, use, is_new = item
-            outcome = Lookup(self._head, self._words).follow(path, use.reference, use.arguments)
-            return Followed(path, use, is_new, outcome)
+        # Most uses repeat another of their file.
+        keys = [(path, use.reference.root, use.reference.borrowed, _identity(use)) for path, use, _ in uses]
+        distinct = dict(zip(keys, uses, strict=True))
 
-        return self._head.settle(follow, uses)
+        def follow(item: tuple[str, Use, bool]) -> Outcome:
+            path, use, _ = item
+            return Lookup(self._head, self._words).follow(path, use.reference, use.arguments)
+
+        outcomes = dict(zip(distinct, self._head.settle(follow, distinct.values()), strict=True))
+        return [Followed(*item, outcomes[key]) for key, item in zip(keys, uses, strict=True)]
 
     def _names_altered(self, use: Use, module: Module) -> bool:
         keywords = use.arguments.keywords if use.arguments else ()

@@ -80,10 +80,13 @@ class Edits:
 
 
 def edited_lines(file: FileChange) -> tuple[set[int], set[int]]:
-    """Return the lines of the old and of the new file that were edited, or that border on an edit."""
+    """Return the lines of the old and of the new file that were edited, or that border on an edit.
+
+    An added file has none, since it is read in full anyway.
+    """
     old: set[int] = set()
     new: set[int] = set()
-    for hunk in file.hunks:
+    for hunk in file.hunks if file.old is not None else ():
         old_number, new_number = hunk.old_start, hunk.new_start
         for line in hunk.lines:
             if line.startswith((b"+", b"-")):

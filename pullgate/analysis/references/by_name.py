@@ -13,7 +13,7 @@ from pullgate.analysis.references.arguments import mismatch
 from pullgate.analysis.references.breakage import Breakage, Edits
 from pullgate.analysis.references.facts import CALL, CONSUME, DISCARD, Definition, Use
 from pullgate.analysis.references.index import PYTHON_SUFFIXES
-from pullgate.analysis.references.interface import Alteration
+from pullgate.analysis.references.interface import Alteration, module_word
 from pullgate.analysis.references.lookup import inheritance_of
 from pullgate.analysis.references.search import SEVERAL_WORDS
 
@@ -24,7 +24,7 @@ def matched_by_name(
     """Yield the `unresolved` uses that an alteration breaks. `contents` has every file with such a name."""
     members: dict[str, list[Alteration]] = defaultdict(list)
     for each in altered:
-        if each.owner and each.old and SEVERAL_WORDS.search(each.word):
+        if each.owner and each.old and not each.is_local and SEVERAL_WORDS.search(each.word):
             members[each.word].append(each)
     uses: dict[str, list[Followed]] = defaultdict(list)
     for followed in unresolved:
@@ -55,7 +55,10 @@ def _uses_of_removed(
     cause = edits.removal(removed.old_path, removed.old.line)
     for each in uses:
         # Data from a library or a server has fields of all kinds, so a field needs more evidence.
-        if removed.old.kind == "function" or name.startswith("_") or owner.encode() in contents[each.path]:
+        knows_owner = any(
+            word.encode() in contents[each.path] for word in (owner, module_word(removed.old_path))
+        )
+        if removed.old.kind == "function" or name.startswith("_") or knows_owner:
             yield Breakage(each.path, each.use.line, name, message, False, cause)
 
 

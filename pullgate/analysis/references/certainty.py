@@ -103,7 +103,7 @@ def _is_plain_read(suspect: Suspect) -> bool:
     )
 
 
-def is_certain(suspect: Suspect) -> bool:
+def is_certain(suspect: Suspect, altered: list[Alteration]) -> bool:
     """Tell whether the use is sure to fail, so that the finding may block the change."""
     problem, owner, context = suspect.problem, suspect.problem.owner, suspect.use.context
     # A stale patch fails its test in Python, while JavaScript's runners let a mock name anything.
@@ -112,7 +112,12 @@ def is_certain(suspect: Suspect) -> bool:
         return False
     if problem.kind == "module":
         return problem.is_certain or suspect.was_certain
-    if not problem.is_certain or (owner is not None and owner.definition.is_type):
+    if owner is not None and owner.definition.is_type:
+        return False
+    # A method that overrides a library's may be deleted, but it can't be given another name.
+    is_renamed = any(each.is_renamed and each.word == problem.name for each in altered)
+    is_own_method = problem.may_be_inherited and is_renamed and owner is not None and owner.is_certain
+    if not problem.is_certain and not is_own_method:
         return False
     if _is_plain_read(suspect) or (
         problem.kind == "arguments" and not suspect.path.endswith(PYTHON_SUFFIXES)

@@ -30,6 +30,8 @@ class Alteration(Struct, frozen=True):
     new: Definition | None = None
     may_have_moved: bool = False
     """The class has got other bases, or has begun to make up attributes."""
+    is_renamed: bool = False
+    """The method is gone, and its class has a new one with the same parameters."""
 
 
 def module_word(path: str) -> str:
@@ -104,6 +106,8 @@ def _of_members(
     path: str, module: Module, owner: str, old: Definition, new: Definition
 ) -> Iterator[Alteration]:
     may_have_moved = old.bases != new.bases or old.is_dynamic != new.is_dynamic
+    is_local = "@" in owner and old.is_type
+    added_signatures = [each.signature for name, each in new.members.items() if name not in old.members]
     for name, member in old.members.items():
         successor = new.members.get(name)
         if successor is not None and not _differs(member, successor):
@@ -111,9 +115,11 @@ def _of_members(
         if name in _CONSTRUCTORS:
             yield replace(_of_name(path, module, owner), old=member, new=successor)
         elif not name.endswith("__"):
-            yield Alteration(
-                name, path, owner=owner, old=member, new=successor, may_have_moved=may_have_moved
+            is_renamed = (
+                successor is None and member.signature is not None and member.signature in added_signatures
             )
+            altered = Alteration(name, path, is_local=is_local, owner=owner, old=member, new=successor)
+            yield replace(altered, may_have_moved=may_have_moved, is_renamed=is_renamed)
     if any(name in new.members and name not in old.members for name in _CONSTRUCTORS):
         yield _of_name(path, module, owner)
     for was, becomes in zip(old.parameter_types, new.parameter_types, strict=False):

@@ -176,14 +176,16 @@ class ModuleCheck:
         ]
         suspects = self._not_mended_by_a_copy(suspects)
         doubtful = [each for each in suspects if not is_import_statement(each.use)]
-        suppliers = Suppliers(self.head, [each.problem for each in doubtful])
+        suppliers = Suppliers(
+            self.head, [each.problem for each in doubtful], {each.path for each in doubtful}
+        )
         for suspect in suspects:
             problem, is_doubtful = suspect.problem, not is_import_statement(suspect.use)
             if is_doubtful and suppliers.may_supply(
                 problem, suspect.path, was_defined=bool(suspect.old_trail)
             ):
                 continue
-            blocks = is_certain(suspect) and (suppliers.is_complete or not is_doubtful)
+            blocks = is_certain(suspect, self.altered) and (suppliers.is_complete or not is_doubtful)
             cause = self._cause(suspect) if suspect.old_trail else None
             place = next((each for each in reversed(suspect.trail) if each.line), None)
             definition = None

@@ -120,12 +120,19 @@ class DefinitionCheck:
             if not self._is_added(use) and _refers_to(gone, use, homes, contents[use.path], is_in_package):
                 is_named_in_full = use.qualifier in homes or (is_in_package and use.qualifier is None)
                 is_certain = is_in_package and is_named_in_full and use.path not in self._edits.by_new_path
+                is_certain |= _is_private_member_in_go(gone, use)
                 message = f"`{gone.name}` is no longer defined."
                 yield Breakage(use.path, use.line, gone.name, message, is_certain, cause)
 
     def _is_added(self, occurrence: Occurrence) -> bool:
         """Tell whether the change wrote this use. Its author then meant something else of the same name."""
         return self._edits.addition(occurrence.path, occurrence.line) is not None
+
+
+def _is_private_member_in_go(gone: Occurrence, use: Occurrence) -> bool:
+    """Tell whether a use is of a member in lower case, which Go looks for in the same package alone."""
+    is_member = gone.path.endswith(".go") and bool(gone.owners) and use.qualifier is not None
+    return is_member and gone.name[0].islower() and dirname(use.path) == dirname(gone.path)
 
 
 def _is_generated_accessor(gone: Occurrence, files: list[FileChange]) -> bool:

@@ -91,12 +91,25 @@ class RouteCheck:
             return []
         candidates = (path for path in self._head.files if path.endswith(_SUFFIXES))
         untouched = [path for path in candidates if path not in new]
+        if old_defined <= new_defined and self._are_excused(new, new_used - old_used, untouched):
+            return []
         contents, self.left_out = within_budget(files_with(self._head, untouched, _WORDS))
         others = _READ_ROUTES.run(contents)
         self.failures = old.failures | new.failures | others.failures
         if self.left_out or self.failures:
             return []
         return list(self._broken(others | new, _Table(others | old), _Table(others | new), old_used))
+
+    def _are_excused(self, changed: Mapping[str, Routes], new_names: set[str], untouched: list[str]) -> bool:
+        """Tell from the files that name some new uses alone that none of them can be reported."""
+        if any(routes.is_dynamic for routes in changed.values()):
+            return True
+        uses = [use for routes in changed.values() for use in routes.uses if use.name in new_names]
+        words = {word for use in uses for word in _split(use)}
+        sources = [path for path in untouched if path.endswith(".py")]
+        contents, _ = within_budget(files_with(self._head, sources, words))
+        table = _Table({**_READ_ROUTES.run(contents), **changed})
+        return all(map(table.find, uses))
 
     def _broken(
         self, files: Mapping[str, Routes], base: _Table, head: _Table, old_used: set[str]

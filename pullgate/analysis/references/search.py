@@ -42,13 +42,14 @@ READ_OCCURRENCES = Task("pullgate.analysis.references.occurrences:read_occurrenc
 
 
 def find_definitions(snapshot: Snapshot, name: str) -> list[Occurrence]:
-    """Return the functions, types, fields and constants of this name. The call blocks."""
-    return [each for each in _occurrences(snapshot, name) if each.role == "definition"]
+    """Return the functions, types, fields and constants of this name. The call blocks.
 
-
-def find_uses(snapshot: Snapshot, name: str) -> list[Occurrence]:
-    """Return the places that call, read or import something of this name. The call blocks."""
-    return [each for each in _occurrences(snapshot, name) if each.role in ("use", "import")]
+    It searches for the last part of a name such as `Cart.total`, in up to `MAX_PARSED_BYTES` of files.
+    """
+    word = re.split(r"[.:#>]", name)[-1]
+    files, _ = within_budget(files_with(snapshot, filter(paths.is_source, snapshot.files), [word]))
+    occurrences = (each for found in READ_OCCURRENCES.run(files, [word]).values() for each in found)
+    return [each for each in occurrences if each.role == "definition"]
 
 
 def files_with(
@@ -114,10 +115,3 @@ def within_budget(files: Iterable[tuple[str, bytes]]) -> tuple[dict[str, bytes],
         else:
             left_out += 1
     return kept, left_out
-
-
-def _occurrences(snapshot: Snapshot, name: str) -> list[Occurrence]:
-    """Search for the last part of a name such as `Cart.total`, in up to `MAX_PARSED_BYTES` of files."""
-    word = re.split(r"[.:#>]", name)[-1]
-    files, _ = within_budget(files_with(snapshot, filter(paths.is_source, snapshot.files), [word]))
-    return [each for found in READ_OCCURRENCES.run(files, [word]).values() for each in found]

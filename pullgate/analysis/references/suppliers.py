@@ -1,7 +1,7 @@
 """Looks through the repository for code that supplies an attribute which its class seems to lack."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from pullgate.analysis import paths
 from pullgate.analysis.references.facts import Module
@@ -12,6 +12,7 @@ from pullgate.analysis.references.reach import possible_importers
 from pullgate.analysis.references.search import files_with, lines_with, within_budget
 
 _MAX_GENERATIONS = 4
+_MISSING = ("attribute", "name")
 _SETS_ATTRIBUTE = re.compile(
     rb"""
     \. (?<! self\. ) (\w+)
@@ -21,24 +22,33 @@ _SETS_ATTRIBUTE = re.compile(
     re.VERBOSE,
 )
 _NAMES_ATTRIBUTE = re.compile(rb"""attr_*\([^"'\n]*\s*[^"'\n]*\s*["'](\w+)["']""")
-_EXTENDS = re.compile(rb"class \w+(?:\[[^\n]*\])?\(|extends ")
-_PATCHES_PYTHON = re.compile(rb"setattr")
-_PATCHES_JAVASCRIPT = re.compile(rb"\.assign\(|\.definePropert|\] *=[^=]")
+_EXTENDS = re.compile(rb"class \w+(?:\[[^\n]*\])?\([^:]{0,500}|extends [^{]{0,500}")
+_SETS_COMPUTED = re.compile(rb"\b(\w+)\[[^\n\]]*\] *=[^=]")
+_PATCHES_PYTHON = re.compile(rb"""setattr_*\((?!self,|cls,)[^,]*,\s*[^\s"']""")
+_PATCHES_JAVASCRIPT = re.compile(rb"\.assign\((?!\{)|\.definePropert|prototype\[")
 
 
 class Suppliers:
     """Knows the files that name some problems' attributes or classes, and the subclasses in them."""
 
-    def __init__(self, index: RepositoryIndex, problems: list[Problem]) -> None:
+    def __init__(self, index: RepositoryIndex, problems: list[Problem], users: Collection[str]) -> None:
+        """`users` are the files that have the problems, and have been read in full."""
         self._index = index
+        self._users = users
         self._modules: dict[str, Module] = {}
         self._classes: list[tuple[Value, list[Value | None]]] = []
         self.is_complete = True
         """False if there was too much to read, so that a supplier may have been missed."""
+        # Nothing else changes what a method takes if the object's very class is known.
+        problems = [
+            each
+            for each in problems
+            if each.owner and (each.kind in _MISSING or each.owner.origin != "constructed")
+        ]
         owners = [problem.owner for problem in problems if problem.owner]
         candidates = possible_importers(index.imports.tree, {each.path or "__init__.py" for each in owners})
         classes = {(owner.path, owner.name) for owner in owners}
-        missing = {each.name for each in problems if each.owner and each.kind in ("attribute", "name")}
+        missing = {each.name for each in problems if each.kind in _MISSING}
         class_names = {owner.name for owner in owners if owner.kind != "module"}
         # A subclass's own subclasses name neither the attribute nor the first class.
         for _ in range(_MAX_GENERATIONS):
@@ -55,7 +65,9 @@ class Suppliers:
         """Parse the files that may set one of the attributes, or extend or patch one of the classes."""
         files = files_with(self._index.snapshot, candidates, attributes | class_names)
         clues = {path: (content, _clues(path, content, attributes, class_names)) for path, content in files}
-        contents, left_out = within_budget((path, each[0]) for path, each in clues.items() if each[1])
+        contents, left_out = within_budget(
+            (path, each[0]) for path, each in clues.items() if each[1] or path in self._users
+        )
         self.is_complete &= not left_out
         modules = {
             path: self._index.skim(path, content, clues[path][1]) for path, content in contents.items()
@@ -125,10 +137,16 @@ def _clues(path: str, content: bytes, attributes: set[str], class_names: set[str
     )
     if b"declare module" in content or b"declare global" in content:
         lines.add(1)
-    if any(name.encode() in content for name in class_names):
-        lines |= lines_with(
-            content, _PATCHES_PYTHON if path.endswith(PYTHON_SUFFIXES) else _PATCHES_JAVASCRIPT
-        )
+    names = {name.encode() for name in class_names if name.encode() in content}
+    if not names:
+        return lines
+    is_python = path.endswith(PYTHON_SUFFIXES)
+    lines |= lines_with(content, _PATCHES_PYTHON if is_python else _PATCHES_JAVASCRIPT)
+    if not is_python:
+        # This finds `cart[key] = value` as well as `Cart[key] = value`.
+        lines |= lines_with(content.lower(), _SETS_COMPUTED, {name.decode().lower() for name in names})
+    is_extended = any(name in header for header in _EXTENDS.findall(content) for name in names)
+    if is_extended or any(name + b" as " in content or b"= %b\n" % name in content for name in names):
         lines |= lines_with(content, _EXTENDS)
     return lines
 

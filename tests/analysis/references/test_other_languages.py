@@ -1,7 +1,7 @@
 import pytest
 
 from pullgate.analysis.references.review import NO_REPOSITORY
-from pullgate.analysis.references.search import find_definitions, find_uses
+from pullgate.analysis.references.search import find_definitions
 from tests.analysis.references.cases import findings
 from tests.support.analysis import change_of, review
 
@@ -43,7 +43,7 @@ def test_a_library_s_function_of_the_same_name_is_no_use():
     assert findings(base, {"a/a.go": ("Join", "Merge")}) == ()
 
 
-def test_definitions_and_uses_are_found_in_every_language():
+def test_definitions_are_found_in_every_language():
     head = change_of(
         {},
         {
@@ -58,11 +58,12 @@ def test_definitions_and_uses_are_found_in_every_language():
         ("b.ts", 1, 1, ()),
         ("c.go", 2, 2, ("C",)),
     ]
-    assert [(each.path, each.line) for each in find_uses(head, "total")] == [
-        ("a.py", 5),
-        ("b.ts", 2),
-        ("c.go", 3),
-    ]
+
+
+@pytest.mark.parametrize(("name", "severity"), [("netPrice", "error"), ("NetPrice", "warning")])
+def test_only_its_own_package_can_have_a_go_method_in_lower_case(name, severity):
+    base = f"== a/a.go\npackage a\nfunc (c *C) {name}() {{}}\n== a/b.go\npackage a\nvar b = c.{name}()\n"
+    assert [each.severity for each in findings(base, {"a/a.go": (name, "total")})] == [severity]
 
 
 def test_a_review_of_a_diff_says_that_references_were_not_checked():

@@ -31,6 +31,8 @@ class Order(BaseModel):
 class User(Model):
     email = Column()
 
+    def full_name(self): ...
+
 class Store:
     def __init__(self, url):
         self.last = None
@@ -72,6 +74,7 @@ def with_new(code):
         ),
         ("class A(Store):\n  def f(self): super().f()", "warning", "No base of `A` has an attribute `f`."),
         ("for line in Store('').load():\n  line.size", "warning", "`Line` has no attribute `size`."),
+        ("Store('').load()[0].size", "warning", "`Line` has no attribute `size`."),
         ("with Store('') as store:\n  store.save()", "warning", "`Store` has no attribute `save`."),
         ("open_store().last.size", "warning", "`Item` has no attribute `size`."),
         ("patch('shop.models.Store.save')", "warning", "`Store` has no attribute `save`."),
@@ -114,6 +117,8 @@ def test_working_code_gets_no_finding(code):
         ("Line('a')", "    name: str\n", "    name: str\n    price: int\n", "error"),
         ("Order(number=1)", "    note:", "    total: int\n    note:", "error"),
         ("Order(number=1, note='')", "    note:", "    remark:", "warning"),
+        ("def f(user: User): user.full_name()", "def full_name", "def name", "error"),
+        ("def f(user: User): user.full_name()", "def full_name(self): ...", "", "warning"),
         ("User(email='')", "email", "mail", "warning"),
         ("def f(user: User): user.email", "email", "mail", "warning"),
         ("Store('').send_receipt('me')", "self, to", "self, to, cc", "warning"),

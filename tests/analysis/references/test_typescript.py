@@ -47,6 +47,7 @@ const { send } = require("./mail");
             "function f(a: Line) { if (a.save()) g(); }",
             "`save` is async, and its result is used without `await`.",
         ),
+        ("function f(props: { all: Item[] }) { props.all[0].size; }", "`Item` has no attribute `size`."),
         ("const item: Item = {};", "`Item` needs the property `name`."),
         ("find({ id: 1, deep: true });", "`find` has no attribute `deep`."),
         ("<Button />;", "`Props` needs the property `label`."),
@@ -65,6 +66,7 @@ def test_what_only_a_compiler_or_a_test_minds_is_a_warning(code, message):
     [
         "function f(a: Loose, b: Line | Order, c: Partial<Item>) { a.any; b.any; c.any; }",
         "function f<Item extends Line>(a: Item) { a.count; }",
+        'function f(a: Order["lines"], b: Item[][]) { a.length; b.map((c) => c.length); }',
         "function f(a: Item) { if (isLine(a)) a.size; }",
         'function f(a: Item) { if ("size" in a) a.size; }',
         "interface A extends Library { a: 1 }\nfunction f(a: A) { a.b; }\nconst a: A = { a: 1, b: 2 };",

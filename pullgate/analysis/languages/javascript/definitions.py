@@ -10,6 +10,7 @@ from pullgate.analysis.languages.javascript.hooks import FUNCTIONS
 from pullgate.analysis.references.extraction import Scope
 from pullgate.analysis.references.facts import (
     ELEMENT,
+    INSTANCE,
     SELF,
     SUPER,
     Definition,
@@ -95,7 +96,11 @@ class DefinitionWalker(TypeWalker):
         """Give the first variable of `const [cart, setCart] = useState<Cart>()` its type."""
         types = parts_of(field(call, "type_arguments")) if pattern.type == "array_pattern" else []
         first = pattern.children[1]
-        if types and first.type == "identifier" and self.text(field(call, "function")).endswith("useState"):
+        if (
+            types
+            and first.type == "identifier"
+            and self.text(field(call, "function")).endswith(("useState", "createStore"))
+        ):
             scope.names[self.text(first)] = self.typed(types[0], first)
 
     def _destructure(self, pattern: Node, whole: Reference | None, scope: Scope) -> None:
@@ -178,7 +183,7 @@ class DefinitionWalker(TypeWalker):
         for parameter in parameters:
             pattern, annotation = field(parameter, "pattern") or parameter, field(parameter, "type")
             is_known = first is not None and annotation is None and parameter == parameters[0]
-            definition = first if first and is_known else self.typed(annotation, pattern)
+            definition = first if first and is_known else self._parameter(annotation, pattern)
             if pattern.type == "identifier":
                 scope.bind(self.text(pattern), definition)
             elif pattern.type == "object_pattern" and not is_known:
@@ -186,6 +191,15 @@ class DefinitionWalker(TypeWalker):
             else:
                 for bound in bound_names(parameter):
                     scope.bind(self.text(bound), self.value(bound))
+
+    def _parameter(self, annotation: Node | None, pattern: Node) -> Definition:
+        """Describe a parameter's variable. A type that is written in place gets a name of its own."""
+        declared = self.parameter_type(annotation, pattern)
+        if not declared.is_type:
+            return declared
+        name = f"{self.text(pattern) if pattern.type == 'identifier' else 'props'}@"
+        self.scope.bind(name, declared)
+        return self.value(pattern, Reference("name", name, (INSTANCE,)))
 
     def _untyped_signature(self, parameters: list[Node], body: str) -> Signature:
         """Read the parameters of plain JavaScript, which needs only those that it looks into untested."""

@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from pullgate.analysis.references.extraction import TreeWalker
-from pullgate.analysis.references.facts import AWAIT, CALL, Definition, Reference
+from pullgate.analysis.references.facts import AWAIT, CALL, ELEMENT, Definition, Reference
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
@@ -59,6 +59,8 @@ class ModuleWalker(TreeWalker):
                 if function.name == "require" and (specifier := self.loaded_by(node, "require")):
                     return Reference("import", specifier)
                 return function.then(CALL)
+            case "subscript_expression" if node.children[-2].type != "string":
+                return self.reference(node.children[0]).then(ELEMENT)
             case "await_expression":
                 if specifier := self.loaded_by(node.named_children[-1], "import"):
                     return Reference("import", specifier)

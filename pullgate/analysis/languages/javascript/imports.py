@@ -106,6 +106,9 @@ class Resolver:
             # These are mostly declared in a bundler's settings, which are a program and can't be read.
             for folder in ("src", ".", "app"):
                 yield joined(join(package, folder), specifier[2:]), False
+        if specifier.partition("/")[0] == "$lib":
+            # SvelteKit declares this in a tsconfig that it generates.
+            yield joined(package, f"src/{specifier[1:]}"), False
         yield from self._workspace_targets(specifier)
 
     def _has_siblings(self, target: str, star: str, depth: int = 1) -> bool:

@@ -96,7 +96,9 @@ class DefinitionWalker(TreeWalker):
         is_in_class = self.scope.kind == "class"
         definition = self.value(node, None if is_in_class else reference)
         # A plain value there mostly overrides a base's setting, unlike a field such as `Column()`.
-        definition.is_forwarding = is_in_class and annotation is None and kind != "call"
+        definition.is_forwarding = (
+            is_in_class and annotation is None and kind != "call" and self.text(left).islower()
+        )
         if annotation is not None:
             self._annotation(annotation)
             is_local = self.scope.kind == "function" and self.text(left).isidentifier()

@@ -127,7 +127,7 @@ class Resolver:
         return any(re.search(pattern, text) for text in texts.values() for pattern in patterns)
 
     def _is_package(self, folder: str) -> bool:
-        return self._tree.has_file(join(folder, "__init__.py"))
+        return self._tree.has_file(f"{folder}/__init__.py".lstrip("/"))
 
     def _is_regular(self, stem: str) -> bool:
         return self._is_package(stem) or self._tree.has_file(f"{stem}.py")
@@ -139,7 +139,7 @@ class Resolver:
         return self._is_project(root) or self._is_project(root.removesuffix("src").rstrip("/"))
 
     def _is_project(self, folder: str) -> bool:
-        return not folder or any(self._tree.has_file(join(folder, name)) for name in _PROJECT_FILES)
+        return not folder or any(self._tree.has_file(f"{folder}/{name}") for name in _PROJECT_FILES)
 
     @cached_property
     def _has_protocol_buffers(self) -> bool:

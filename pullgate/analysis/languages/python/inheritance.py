@@ -8,7 +8,7 @@ from importlib import import_module
 CONSTRUCTOR = "__init__"
 # Only these modules are ever imported, whatever the reviewed code names.
 _STANDARD_BASES = (
-    *("abc.ABC", "typing.Generic", "enum.Enum", "enum.IntEnum", "enum.StrEnum"),
+    *("abc.ABC", "typing.Generic", "typing.Protocol", "enum.Enum", "enum.IntEnum", "enum.StrEnum"),
     *("unittest.TestCase", "unittest.IsolatedAsyncioTestCase"),
 )
 _PYDANTIC_BASES = ("pydantic.BaseModel", "pydantic_settings.BaseSettings")

@@ -100,6 +100,13 @@ class Extractor(DefinitionWalker):
                 return self._chain(parts[0]).then(self.text(parts[-1]))
             case "call":
                 return self._call(node)
+            case "subscript" if not self.outline:
+                whole, *keys = node.named_children
+                items = self._consume(whole)
+                for key in keys:
+                    self.walk(key)
+                is_one_item = keys[0].type in ("integer", "unary_operator", "identifier")
+                return items.then(ELEMENT) if is_one_item else Reference("unknown")
             case "await" if node.named_child_count:
                 return self.evaluate(node.named_children[-1]).then(AWAIT)
             case "parenthesized_expression" if node.named_child_count == 1:
