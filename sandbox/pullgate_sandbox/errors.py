@@ -1,4 +1,4 @@
-"""GitHub's refusals."""
+"""Builds GitHub's error replies."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ class Refusal(Exception):
         self.headers = dict(headers or {})
 
     def body(self) -> Json:
+        """Return the reply's JSON."""
         details = {"errors": self.errors} if self.errors else {}
         documentation = "https://docs.github.com/rest"
         return {
@@ -31,15 +32,18 @@ class Refusal(Exception):
 
 
 def invalid(resource: str, field: str, message: str, code: str = "custom") -> Refusal:
+    """Return the 422 that names a field."""
     problem = {"resource": resource, "code": code, "field": field, "message": message}
     return Refusal(422, "Validation Failed", [problem])
 
 
 def unprocessable(*causes: str) -> Refusal:
+    """Return the 422 that only lists its causes."""
     return Refusal(422, "Unprocessable Entity", list(causes))
 
 
 def found(value: T | None, message: str = "Not Found") -> T:
+    """Return the value, or refuse with 404 if it is None."""
     if value is None:
         raise Refusal(404, message)
     return value

@@ -1,4 +1,4 @@
-"""The sandbox as tests, benchmarks and the demo hold it."""
+"""Serves the sandbox to tests, benchmarks and the demo."""
 
 import socket
 import time
@@ -22,7 +22,10 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
 class Sandbox(World):
-    """A GitHub on a loopback port, served while the `with` block lasts."""
+    """Serves a GitHub on a loopback port, while the `with` block lasts.
+
+    A repository's `html_url` with `.git` speaks git's smart HTTP protocol, with any token as the password.
+    """
 
     def __init__(self, directory: Path | str, *, observer: Observer | None = None, port: int = 0) -> None:
         listener = socket.create_server(("127.0.0.1", port), backlog=2048)

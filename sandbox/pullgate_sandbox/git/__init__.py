@@ -1,1 +1,1 @@
-"""Real git objects, diffs and history."""
+"""Keeps real git objects, and reads diffs and history from them."""

@@ -1,4 +1,4 @@
-"""git's own diff output, split by file."""
+"""Splits git's own diff output by file."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Blobs, trees and commits as one repository and its forks see them."""
+"""Reads and writes blobs, trees and commits, as one repository and its forks see them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

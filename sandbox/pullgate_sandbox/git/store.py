@@ -1,4 +1,4 @@
-"""One object directory for all repositories, read through two long-lived git processes."""
+"""Keeps one object directory for all repositories, and reads it through two long-lived git processes."""
 
 import hashlib
 import os

@@ -1,1 +1,1 @@
-"""The GraphQL API."""
+"""Serves the GraphQL API."""

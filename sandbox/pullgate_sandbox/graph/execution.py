@@ -1,4 +1,4 @@
-"""Running a document, and reporting errors as GitHub does."""
+"""Runs a GraphQL document, and reports errors as GitHub does."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""GraphQL's writes."""
+"""Resolves GraphQL's writes."""
 
 import base64
 import binascii

@@ -1,4 +1,4 @@
-"""Git objects, and the statuses and checks on commits."""
+"""Resolves git objects, and the statuses and checks on commits."""
 
 import posixpath
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Issues, pull requests, reviews and comments."""
+"""Resolves issues, pull requests, reviews and comments."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The query's roots, accounts, repositories and refs."""
+"""Resolves the query's roots, accounts, repositories and refs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The executable schema: the SDL, paging for every connection, and the resolvers."""
+"""Builds the executable schema from the SDL and the resolvers, with paging for every connection."""
 
 import re
 from collections.abc import Callable, Sequence

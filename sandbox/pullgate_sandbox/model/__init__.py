@@ -1,1 +1,1 @@
-"""What the sandbox remembers. Its methods are both the Python API and the effects of requests."""
+"""Holds the sandbox's state. Its methods are both the Python API and the effects of requests."""

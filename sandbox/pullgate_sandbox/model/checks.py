@@ -1,4 +1,4 @@
-"""Commit statuses and check runs."""
+"""Models commit statuses and check runs."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ MOST_STATUSES = 1000
 
 @dataclass(eq=False, repr=False)
 class Status(Node):
+    """Models one commit status."""
+
     prefix = "SC"
 
     repository: Repository
@@ -35,6 +37,8 @@ class Status(Node):
 
 @dataclass(eq=False, repr=False)
 class CheckSuite(Node):
+    """Groups one App's check runs on one commit."""
+
     prefix = "CS"
 
     repository: Repository
@@ -44,6 +48,7 @@ class CheckSuite(Node):
 
     @locked
     def rerequest(self, *, user: str = "alice") -> None:
+        """Ask the App to run the whole suite again."""
         self.world.webhooks.emit(
             "check_suite", self.repository, user, lambda: events.suite_rerun(self), self.app
         )
@@ -51,7 +56,7 @@ class CheckSuite(Node):
 
 @dataclass(eq=False, repr=False)
 class CheckRun(Node):
-    """A check run. With a `log` it is an Actions job too, under the same id."""
+    """Models a check run. With a `log` it is an Actions job too, with `steps` as (name, conclusion)."""
 
     prefix = "CR"
 
@@ -72,6 +77,7 @@ class CheckRun(Node):
 
     @property
     def repository(self) -> Repository:
+        """Return the repository that it belongs to."""
         return self.suite.repository
 
     @property
@@ -84,16 +90,20 @@ class CheckRun(Node):
 
     @property
     def state(self) -> str:
-        """What the run counts as among statuses."""
-        return "pending" if not self.conclusion else "success" if self.conclusion in PASSING else "failure"
+        """Return what the run counts as among statuses."""
+        if not self.conclusion:
+            return "pending"
+        return "success" if self.conclusion in PASSING else "failure"
 
     @property
     def html_url(self) -> str:
+        """Return the address of its page."""
         if self.suite.app is self.world.actions_app:
             return f"{self.repository.html_url}/actions/runs/{self.suite.id}/job/{self.id}"
         return f"{self.repository.html_url}/runs/{self.id}"
 
     def announce(self, action: str, user: str, **extra: Any) -> None:
+        """Send the webhook for this action."""
         # Only the App that owns a run hears that someone wants it again.
         only = None if action in ("created", "completed") else self.suite.app
         self.world.webhooks.emit(
@@ -106,24 +116,28 @@ class CheckRun(Node):
 
     @locked
     def complete(self, conclusion: str) -> None:
+        """End it with this conclusion."""
         self.status, self.conclusion, self.completed_at = "completed", conclusion, self.world.clock.now()
         self.announce("completed", self.creator.login)
 
     @locked
     def rerequest(self, *, user: str = "alice") -> None:
+        """Ask its App to run it again."""
         self.announce("rerequested", user)
 
     @locked
     def request_action(self, identifier: str, *, user: str = "alice") -> None:
+        """Press one of its buttons."""
         self.announce("requested_action", user, requested_action={"identifier": identifier})
 
 
 def worst_state(results: Iterable[Status | CheckRun]) -> str:
+    """Return the worst state among the results, or `pending` if there are none."""
     return min((result.state for result in results), key=STATES.index, default="pending")
 
 
 class Checks:
-    """All statuses and check runs of one repository."""
+    """Holds all statuses and check runs of one repository."""
 
     def __init__(self, repository: Repository) -> None:
         self.world = repository.world
@@ -132,25 +146,30 @@ class Checks:
         self._runs: dict[str, list[CheckRun]] = {}
 
     def statuses(self, sha: str) -> list[Status]:
+        """List all statuses of a commit, the oldest first."""
         return list(self._statuses.get(sha, ()))
 
     def status(self, sha: str, context: str | None = None) -> Status | None:
-        """The newest status on a commit, in any context unless one is named."""
+        """Return the newest status on a commit, in any context unless one is named."""
         newest_first = reversed(self.statuses(sha))
         return next(
             (each for each in newest_first if not context or each.context.lower() == context.lower()), None
         )
 
     def latest_statuses(self, sha: str) -> list[Status]:
+        """List the newest status of each context."""
         return list({status.context.lower(): status for status in self.statuses(sha)}.values())
 
     def runs(self, sha: str) -> list[CheckRun]:
+        """List all check runs of a commit, the oldest first."""
         return list(self._runs.get(sha, ()))
 
     def latest_runs(self, sha: str) -> list[CheckRun]:
+        """List the newest run of each name in each suite."""
         return list({(run.suite, run.name): run for run in self.runs(sha)}.values())
 
     def rollup(self, sha: str) -> list[Status | CheckRun]:
+        """List the check runs and statuses that count for a commit now."""
         return [*self.latest_runs(sha), *self.latest_statuses(sha)]
 
     def _require_commit(self, sha: str) -> None:
@@ -168,6 +187,7 @@ class Checks:
         *,
         user: str = "ci[bot]",
     ) -> Status:
+        """Post a status, within GitHub's limits on its fields."""
         self._require_commit(sha)
         if state not in STATES:
             raise invalid("Status", "state", "state is not included in the list")

@@ -1,4 +1,4 @@
-"""Issues, labels and conversation comments. A pull request is an issue too."""
+"""Models issues, labels and conversation comments. A pull request is an issue too."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ REACTIONS = {
 
 
 def check_body(resource: str, body: str | None, *, required: bool = True) -> None:
+    """Refuse a text that is too long, or blank where one is required."""
     if required and not (body or "").strip():
         raise invalid(resource, "body", "Body cannot be blank", "unprocessable")
     if len(body or "") > LONGEST_BODY:
@@ -36,6 +37,8 @@ def check_body(resource: str, body: str | None, *, required: bool = True) -> Non
 
 @dataclass(eq=False, repr=False)
 class Label(Node):
+    """Models one of a repository's labels."""
+
     prefix = "LA"
 
     repository: Repository
@@ -45,6 +48,8 @@ class Label(Node):
 
 @dataclass(eq=False, repr=False)
 class Reaction(Node):
+    """Models a person's reaction to a comment."""
+
     prefix = "REA"
 
     user: User
@@ -53,7 +58,7 @@ class Reaction(Node):
 
 @dataclass(eq=False, repr=False)
 class Comment(Node):
-    """What conversation comments and review comments share."""
+    """Holds what conversation comments and review comments share."""
 
     event: ClassVar[str]
 
@@ -66,22 +71,26 @@ class Comment(Node):
 
     @property
     def repository(self) -> Repository:
+        """Return the repository that it belongs to."""
         return self.issue.repository
 
     @property
     def siblings(self) -> list[Any]:
+        """Return the list that holds this comment."""
         return self.issue.comments
 
     def event_fields(self) -> dict[str, Any]:
+        """Return what its webhooks say about it."""
         return events.issue_comment(self)
 
     def payload(self, action: str = "created") -> dict[str, Any]:
-        """The webhook payload, without sending it."""
+        """Return the webhook's payload, without sending it."""
         with self.world.lock:
             fields = {"action": action, **self.event_fields()}
             return self.world.webhooks.payload(self.repository, self.user.login, fields)
 
     def announce(self, action: str, user: str, **extra: Any) -> None:
+        """Send the webhook for this action."""
         self.issue.touch()
         self.world.webhooks.emit(
             self.event, self.repository, user, lambda: {"action": action, **self.event_fields(), **extra}
@@ -89,6 +98,7 @@ class Comment(Node):
 
     @locked
     def edit(self, body: str, *, user: str | None = None) -> None:
+        """Change the text, and record the editor."""
         check_body(type(self).__name__, body)
         if body == self.body:
             return
@@ -100,12 +110,14 @@ class Comment(Node):
 
     @locked
     def delete(self, *, user: str | None = None) -> None:
+        """Delete it."""
         self.announce("deleted", user or self.user.login)
         self.siblings.remove(self)
         del self.world.nodes[self.node_id]
 
     @locked
     def react(self, content: str, *, user: str) -> Reaction:
+        """Add a reaction, or return the same one if the person has given it already."""
         if content not in REACTIONS:
             raise invalid("Reaction", "content", "content is not included in the list", "invalid")
         person = self.world.user(user)
@@ -118,16 +130,21 @@ class Comment(Node):
 
 @dataclass(eq=False, repr=False)
 class IssueComment(Comment):
+    """Models a comment in the conversation of an issue or a pull request."""
+
     prefix = "IC"
     event = "issue_comment"
 
     @property
     def html_url(self) -> str:
+        """Return the address of its page."""
         return f"{self.issue.html_url}#issuecomment-{self.id}"
 
 
 @dataclass(eq=False, repr=False)
 class Issue(Node):
+    """Models an issue. Its actions are its author's, unless `user` names somebody else."""
+
     prefix = "IS"
     event: ClassVar[str] = "issues"
     permission: ClassVar[str] = "issues"
@@ -147,19 +164,22 @@ class Issue(Node):
 
     @property
     def html_url(self) -> str:
+        """Return the address of its page."""
         return f"{self.repository.html_url}/{self.page}/{self.number}"
 
     def event_fields(self) -> dict[str, Any]:
+        """Return what its webhooks say about it."""
         return events.issue(self)
 
     @locked
     def payload(self, /, action: str = "opened", **extra: Any) -> dict[str, Any]:
-        """The webhook payload, without sending it."""
+        """Return the webhook's payload, without sending it."""
         fields = {"action": action, **self.event_fields(), **extra}
         return self.world.webhooks.payload(self.repository, self.user.login, fields)
 
     @locked
     def announce(self, /, action: str, user: str | None = None, **extra: Any) -> None:
+        """Send the webhook for this action."""
         self.touch()
         self.world.webhooks.emit(
             self.event,
@@ -170,6 +190,7 @@ class Issue(Node):
 
     @locked
     def comment(self, body: str, *, user: str | None = None) -> IssueComment:
+        """Add a comment to its conversation."""
         check_body("IssueComment", body)
         comment = IssueComment(self.world, self, self.world.user(user) if user else self.user, body)
         self.comments.append(comment)
@@ -178,6 +199,7 @@ class Issue(Node):
 
     @locked
     def edit(self, *, title: str | None = None, body: str | None = None, user: str | None = None) -> None:
+        """Change its title, its text or both."""
         check_body("Issue", body, required=False)
         changes = {}
         if title is not None and title != self.title:
@@ -189,6 +211,7 @@ class Issue(Node):
 
     @locked
     def add_label(self, name: str, *, user: str | None = None) -> None:
+        """Add a label, unless it has that one."""
         label = self.repository.label(name)
         if label not in map(self.repository.label, self.labels):
             self.labels.append(label.name)
@@ -196,6 +219,7 @@ class Issue(Node):
 
     @locked
     def remove_label(self, name: str, *, user: str | None = None) -> None:
+        """Remove a label, or refuse with 404 if it lacks that one."""
         kept = [other for other in self.labels if other.lower() != name.lower()]
         if kept == self.labels:
             raise Refusal(404, "Label does not exist")
@@ -204,6 +228,7 @@ class Issue(Node):
 
     @locked
     def close(self, *, reason: str | None = None, user: str | None = None) -> None:
+        """Close it, if it is open."""
         if self.state == "open":
             self.state, self.state_reason, self.closed_at = (
                 "closed",
@@ -214,6 +239,7 @@ class Issue(Node):
 
     @locked
     def reopen(self, *, user: str | None = None) -> None:
+        """Reopen it, if it is closed."""
         if self.state == "closed":
             self.state, self.state_reason, self.closed_at = "open", "reopened", None
             self.announce("reopened", user)

@@ -1,4 +1,4 @@
-"""Branch protection, the three ways to merge, and the merge queue."""
+"""Models branch protection, the three ways to merge, and the merge queue."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ Wording = tuple[str | None, str | None]
 
 @dataclass(eq=False, repr=False)
 class Protection(Node):
+    """Models a branch protection rule or, with `ruleset`, a ruleset."""
+
     prefix = "BPR"
     first_id = 1000
 
@@ -38,6 +40,7 @@ class Protection(Node):
     """Makes it a ruleset that only limits branch names, and allows force pushes and deletion."""
 
     def covers(self, branch: str) -> bool:
+        """Tell whether its pattern matches the branch."""
         # A single star stops at a slash.
         same_depth = "**" in self.pattern or branch.count("/") == self.pattern.count("/")
         return same_depth and fnmatchcase(branch, self.pattern)
@@ -45,6 +48,8 @@ class Protection(Node):
 
 @dataclass(eq=False, repr=False)
 class MergeGroup(Node):
+    """Models a pull request's entry in a merge queue, with the commit that would land."""
+
     prefix = "MQE"
 
     pull: PullRequest
@@ -53,23 +58,27 @@ class MergeGroup(Node):
 
     @property
     def repository(self) -> Repository:
+        """Return the repository that it belongs to."""
         return self.pull.repository
 
     @property
     def branch(self) -> str:
+        """Return the name of the queue's temporary branch."""
         return f"gh-readonly-queue/{self.pull.base}/pr-{self.pull.number}-{self.base_sha}"
 
     @property
     def position(self) -> int:
+        """Return its place in the queue, counted from 1."""
         return queue_of(self.repository, self.pull.base).index(self) + 1
 
     @locked
     def payload(self, action: str = "checks_requested") -> dict[str, Any]:
-        """The webhook payload, without sending it."""
+        """Return the webhook's payload, without sending it."""
         fields = {"action": action, **events.merge_group(self)}
         return self.world.webhooks.payload(self.repository, self.pull.user.login, fields)
 
     def announce(self, action: str, **extra: str) -> None:
+        """Send the webhook for this action."""
         self.world.webhooks.emit(
             "merge_group",
             self.repository,
@@ -79,6 +88,7 @@ class MergeGroup(Node):
 
     @locked
     def destroy(self, reason: str = "dequeued") -> None:
+        """Take it out of the queue, and delete its branch."""
         self.repository.merge_queue.remove(self)
         del self.repository.branches[self.branch], self.world.nodes[self.node_id]
         self.announce("destroyed", reason=reason)
@@ -95,10 +105,12 @@ class MergeGroup(Node):
 
 
 def queue_of(repository: Repository, branch: str) -> list[MergeGroup]:
+    """List a branch's merge queue, from the front."""
     return [group for group in repository.merge_queue if group.pull.base == branch]
 
 
 def enqueue(pull: PullRequest) -> MergeGroup:
+    """Put a pull request at the end of its base's queue."""
     repository, ahead = pull.repository, queue_of(pull.repository, pull.base)
     base = ahead[-1].head_sha if ahead else pull.base_tip
     group = MergeGroup(pull.world, pull, base, _merge_commit(pull, base, "merge", pull.user, (None, None)))
@@ -109,13 +121,14 @@ def enqueue(pull: PullRequest) -> MergeGroup:
 
 
 def dequeue(pull: PullRequest) -> None:
+    """Take a pull request out of the queue, if it is in it."""
     for group in queue_of(pull.repository, pull.base):
         if group.pull is pull:
             group.destroy()
 
 
 def opinions(pull: PullRequest, *, writers_only: bool = True) -> list[Review]:
-    """Each reviewer's latest approval or request for changes."""
+    """List each reviewer's latest approval or request for changes."""
     latest = {
         review.user: review for review in pull.reviews if review.state in ("APPROVED", "CHANGES_REQUESTED")
     }
@@ -131,6 +144,7 @@ def _approvals_needed(pull: PullRequest) -> int:
 
 
 def review_decision(pull: PullRequest) -> str | None:
+    """Return GraphQL's `reviewDecision`, which is None where no review is required."""
     states, needed = [review.state for review in opinions(pull)], _approvals_needed(pull)
     if not needed:
         return None
@@ -140,6 +154,7 @@ def review_decision(pull: PullRequest) -> str | None:
 
 
 def required_checks(pull: PullRequest) -> list[str]:
+    """List the checks that the base branch requires."""
     return [name for rule in pull.repository.protections_of(pull.base) for name in rule.checks]
 
 
@@ -147,8 +162,10 @@ def _unmet_check(pull: PullRequest, sha: str) -> str | None:
     results = pull.repository.checks.rollup(sha)
     for name in required_checks(pull):
         states = {result.state for result in results if result.context.lower() == name.lower()}
+        if not states:
+            return f'Required status check "{name}" is expected.'
         if states != {"success"}:
-            word = "failing" if states & {"failure", "error"} else "pending" if states else "expected"
+            word = "failing" if states & {"failure", "error"} else "pending"
             return f'Required status check "{name}" is {word}.'
     return None
 
@@ -162,6 +179,7 @@ def _blocker(pull: PullRequest) -> str | None:
 
 
 def mergeable(pull: PullRequest) -> bool | None:
+    """Tell whether it merges without a conflict. Return None while that is unknown, or once it is closed."""
     if pull.computing_mergeable or pull.state != "open":
         return None
     return pull.repository.git.merged_tree(pull.base_tip, pull.head_sha) is not None
@@ -173,6 +191,7 @@ def _behind(pull: PullRequest) -> bool:
 
 
 def merge_state(pull: PullRequest) -> str:
+    """Return the REST API's `mergeable_state`."""
     if not (clean := mergeable(pull)):
         return "unknown" if clean is None else "dirty"
     if pull.draft:
@@ -186,6 +205,7 @@ def merge_state(pull: PullRequest) -> str:
 
 
 def merge(pull: PullRequest, method: str, user: User, wording: Wording) -> str:
+    """Merge it and return the new commit, or refuse as GitHub would."""
     repository = pull.repository
     if pull.state != "open":
         raise Refusal(405, "Pull Request is not mergeable")

@@ -1,4 +1,4 @@
-"""What all stored things share: an id, a creation time and the sandbox's lock."""
+"""Gives all stored things an id, a creation time and the sandbox's lock."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ R = TypeVar("R")
 
 
 class InWorld(Protocol):
+    """Describes anything that belongs to a sandbox."""
+
     world: World
 
 
@@ -22,6 +24,8 @@ S = TypeVar("S", bound=InWorld)
 
 
 def locked(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[S, P], R]:
+    """Make a method hold the sandbox's lock, since tests and the server's thread share its state."""
+
     @wraps(method)
     def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> R:
         with self.world.lock:
@@ -32,6 +36,8 @@ def locked(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[S, P]
 
 @dataclass(eq=False, repr=False)
 class Node:
+    """Serves as the base of all that has an id. `prefix` starts its id in GraphQL."""
+
     prefix: ClassVar[str]
     # Real ids of comments, statuses and check runs no longer fit in 32 bits.
     first_id: ClassVar[int] = 3_000_000_000
@@ -48,9 +54,11 @@ class Node:
 
     @property
     def node_id(self) -> str:
+        """Return its id in GraphQL."""
         return f"{self.prefix}_{self.id}"
 
     def touch(self) -> None:
+        """Mark it as updated now."""
         self.updated_at = self.world.clock.now()
 
     def __repr__(self) -> str:

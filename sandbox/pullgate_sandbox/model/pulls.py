@@ -1,4 +1,4 @@
-"""A pull request."""
+"""Models a pull request."""
 
 from __future__ import annotations
 
@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PullRequest(Issue):
+    """Models a pull request. Its actions are its author's, unless `user` names somebody else.
+
+    Set `computing_mergeable` to get `mergeable: null`, and `diff_unavailable` to get 422 for its diff and
+    files.
+    """
+
     prefix = "PR"
     event = "pull_request"
     permission = "pull_requests"
@@ -48,49 +54,58 @@ class PullRequest(Issue):
 
     @property
     def merged(self) -> bool:
+        """Tell whether it has been merged."""
         return self.merged_by is not None
 
     @property
     def shown_sha(self) -> str:
-        """The head that the API reports."""
+        """Return the head that the API reports, which can lag behind `head_sha`."""
         sha, until = self._lag
         return sha if self.world.clock.now() < until else self.head_sha
 
     @property
     def base_tip(self) -> str:
+        """Return the base branch's tip, or the last one if the pull request is closed."""
         return self.repository.branches[self.base] if self.state == "open" else self.base_sha
 
     @property
     def commits(self) -> tuple[str, ...]:
+        """List the commits that the head has and the base lacks."""
         with self.world.lock:
             return self.repository.git.between(self.base_tip, self.shown_sha)
 
     @property
     def threads(self) -> list[Thread]:
+        """List its review threads."""
         return list(dict.fromkeys(comment.thread for comment in list(self.review_comments)))
 
     @property
     def statuses(self) -> list[Status]:
-        """Every status ever posted on the present head, oldest first."""
+        """List every status that was ever posted on the present head, the oldest first."""
         return self.repository.checks.statuses(self.head_sha)
 
     @property
     def check_runs(self) -> list[CheckRun]:
+        """List the check runs on the present head."""
         return self.repository.checks.runs(self.head_sha)
 
     def status(self, context: str | None = None) -> Status | None:
+        """Return the newest status on the present head, in any context unless one is named."""
         return self.repository.checks.status(self.head_sha, context)
 
     @locked
     def diff(self, sha: str | None = None) -> tuple[FileDiff, ...]:
+        """Compare the head, or another commit, with its merge base."""
         git, head = self.repository.git, sha or self.shown_sha
         return git.diff(git.merge_base(self.base_tip, head), head)
 
     def holds(self, sha: str) -> bool:
+        """Tell whether GitHub would associate the commit with this pull request."""
         return sha == self.merge_commit_sha or ((self.state == "open" or self.merged) and sha in self.commits)
 
     @locked
     def announce(self, /, action: str, user: str | None = None, **extra: Any) -> None:
+        """Send the webhook for this action."""
         self.repository.index_commits(self)
         super().announce(action, user, **extra)
 
@@ -101,12 +116,14 @@ class PullRequest(Issue):
             self.repository.open_pulls[self] = None
 
     def event_fields(self) -> dict[str, Any]:
+        """Return what its webhooks say about it."""
         return events.pull_request(self)
 
     @locked
     def push(
         self, /, files: Files, message: str = "Change files", *, user: str | None = None, **how: Any
     ) -> str:
+        """Add a commit to its branch, and return the SHA. `how` goes to `Repository.commit`."""
         return self.head_repository.commit(self.head, files, message, user=user or self.user.login, **how)
 
     @locked
@@ -115,6 +132,7 @@ class PullRequest(Issue):
         return self.push(files, message, parent=self.base_tip, **how)
 
     def synchronize(self, sha: str, user: str) -> None:
+        """Follow a push to its branch."""
         merging.dequeue(self)
         before, self.head_sha, self.base_sha = self.head_sha, sha, self.base_tip
         self.announce("synchronize", user, before=before, after=sha)
@@ -125,10 +143,12 @@ class PullRequest(Issue):
         self._lag = self.head_sha, self.world.clock.now() + seconds
 
     def catch_up(self) -> None:
+        """Let the API show the real head again."""
         self.lag_head(0)
 
     @locked
     def retarget(self, base: str, *, user: str | None = None) -> None:
+        """Change its base branch."""
         if base not in self.repository.branches:
             raise invalid("PullRequest", "base", f"Proposed base branch '{base}' was not found", "invalid")
         if base != self.base:
@@ -138,17 +158,20 @@ class PullRequest(Issue):
 
     @locked
     def set_draft(self, draft: bool, *, user: str | None = None) -> None:
+        """Make it a draft, or mark it ready."""
         if draft != self.draft:
             self.draft = draft
             self.announce("converted_to_draft" if draft else "ready_for_review", user)
 
     @locked
     def close(self, *, reason: str | None = None, user: str | None = None) -> None:
+        """Close it, and take it out of the merge queue."""
         merging.dequeue(self)
         super().close(user=user)
 
     @locked
     def reopen(self, *, user: str | None = None) -> None:
+        """Reopen it, unless it is merged or one of its branches is gone."""
         branches = self.head_repository.branches
         if self.merged or self.head not in branches or self.base not in self.repository.branches:
             raise invalid("PullRequest", "state", "state cannot be changed.")
@@ -165,11 +188,12 @@ class PullRequest(Issue):
         user: str,
         commit_id: str | None = None,
     ) -> Review:
-        """`event` and `comments` are as in the REST API."""
+        """Submit a review. `event` and `comments` are as in the REST API."""
         return submit(self, self.world.user(user), event, body, list(comments), commit_id)
 
     @locked
     def comment_on_line(self, path: str, line: int, body: str, *, user: str) -> ReviewComment:
+        """Start a review thread on a line of the diff."""
         return self.review("COMMENT", "", [{"path": path, "line": line, "body": body}], user=user).comments[0]
 
     @locked

@@ -1,4 +1,4 @@
-"""What GitHub checks when a token, not a test, moves a branch."""
+"""Checks what GitHub checks when a token, and not a test, moves a branch."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A repository: its branches, its people and everything filed in it."""
+"""Models a repository: its branches, its people and everything that is filed in it."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ BAD_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|
 
 @dataclass(eq=False, repr=False)
 class Push(Node):
+    """Records one move of a branch, for the repository's list of activity."""
+
     prefix = "RA"
 
     branch: str
@@ -36,6 +38,8 @@ class Push(Node):
 
 @dataclass(eq=False, repr=False)
 class Repository(Node):
+    """Models a repository. Its fields, such as `archived` and `merge_methods`, may be set directly."""
+
     prefix = "R"
     first_id = 700_000_000
 
@@ -70,51 +74,61 @@ class Repository(Node):
 
     @property
     def full_name(self) -> str:
+        """Return `owner/name`."""
         return f"{self.owner.login}/{self.name}"
 
     @property
     def url(self) -> str:
+        """Return its address in the API."""
         return f"{self.world.api_url}/repos/{self.full_name}"
 
     @property
     def html_url(self) -> str:
+        """Return the address of its page."""
         return f"{self.world.web_url}/{self.full_name}"
 
     @property
     def installation(self) -> Installation:
+        """Return the installation of Pullgate's App that covers it."""
         return found(self.world.app.installation_for(self))
 
     @property
     def pulls(self) -> list[PullRequest]:
+        """List its pull requests, in any state."""
         return [issue for issue in list(self.issues.values()) if isinstance(issue, PullRequest)]
 
     def pull(self, number: int) -> PullRequest:
+        """Return the pull request with this number, or refuse with 404."""
         issue = self.issues.get(number)
         return found(issue if isinstance(issue, PullRequest) else None)
 
     @locked
     def grant(self, login: str, role: str = "write") -> None:
-        """`role` is admin, maintain, write, triage, read or none."""
+        """Give a person a role: admin, maintain, write, triage, read or none."""
         self.roles[self.world.user(login)] = role
 
     def role(self, user: User) -> str:
+        """Return the person's role. Everybody may read a public repository."""
         role = "admin" if user is self.owner else self.roles.get(user, "none")
         return "read" if role == "none" and not self.private else role
 
     def level(self, user: User) -> str:
+        """Return the person's role as one of admin, write, read and none."""
         return ROLE_LEVELS.get(self.role(user), self.role(user))
 
     def can_push(self, user: User) -> bool:
+        """Tell whether the person has write access."""
         return self.level(user) in ("write", "admin")
 
     def label(self, name: str) -> Label:
+        """Return the label of that name, which is made on first use."""
         if name.lower() not in self.labels:
             self.labels[name.lower()] = Label(self.world, self, name)
         return self.labels[name.lower()]
 
     @locked
     def resolve(self, ref: str) -> str | None:
-        """The commit that a branch, tag, `refs/pull/N/head` or SHA names."""
+        """Return the commit that a branch, tag, `refs/pull/N/head` or SHA names, or None."""
         name = self.default_branch if ref == "HEAD" else ref.removeprefix("refs/")
         if match := re.fullmatch(r"pull/(\d+)/head", name):
             pull = self.issues.get(int(match[1]))
@@ -131,7 +145,7 @@ class Repository(Node):
         return refs | {f"refs/pull/{pull.number}/head": pull.head_sha for pull in self.pulls}
 
     def lookup(self, expression: str) -> str | None:
-        """The object that an id, a ref or `REF:PATH` names."""
+        """Return the object that an id, a ref or `REF:PATH` names, or None."""
         ref, colon, path = expression.partition(":")
         oid = self.resolve(ref) or (ref if self.git.kind(ref) else None)
         if not oid or not colon:
@@ -142,10 +156,12 @@ class Repository(Node):
         return entry.oid if entry and entry.kind != "commit" else None
 
     def sha(self, ref: str) -> str:
+        """Return the commit that a ref names, or refuse with 404."""
         return found(self.resolve(ref), f"No commit found for the ref {ref}")
 
     @locked
     def read(self, ref: str, path: str) -> bytes | None:
+        """Return a file's content at a ref, or None if there is no such file."""
         entry = self.git.entry(self.git.commit(self.sha(ref)).tree, path)
         return self.git.blob(entry.oid) if entry and entry.kind == "blob" else None
 
@@ -160,7 +176,11 @@ class Repository(Node):
         modes: Mapping[str, str] | None = None,
         parent: str | None = None,
     ) -> str:
-        """Commit and push. A new branch starts at the default one; `parent` makes it a force-push."""
+        """Commit and push, and return the SHA. A file whose content is None is deleted.
+
+        A new branch starts at the default one, and `parent` makes it a force-push. `modes` maps paths to
+        git's modes, such as `100755`.
+        """
         start = self.sha(parent) if parent else self.resolve(branch) or self.resolve("HEAD")
         base = self.git.commit(start).tree if start else None
         changes: dict[str, Entry | None] = {}
@@ -197,6 +217,7 @@ class Repository(Node):
 
     @locked
     def delete_branch(self, branch: str, *, user: str = AUTHOR) -> None:
+        """Delete a branch, and close the pull requests from and to it."""
         if branch not in self.branches:
             raise Refusal(422, "Reference does not exist")
         for pull in [pull for pull in self.open_pulls if pull.base == branch] + self.open_pulls_from(branch):
@@ -204,20 +225,23 @@ class Repository(Node):
         self.world.webhooks.pushed(self, branch, self.branches.pop(branch), None, user)
 
     def pulls_with(self, sha: str) -> list[PullRequest]:
-        """The open and merged pull requests that hold a commit."""
+        """List the open and merged pull requests that hold a commit."""
         return [pull for pull in self._pulls_by_commit.get(sha, ()) if pull.holds(sha)]
 
     def index_commits(self, pull: PullRequest) -> None:
+        """Note the pull request's present commits, for `pulls_with`."""
         for sha in filter(None, (*self.git.between(pull.base_tip, pull.head_sha), pull.merge_commit_sha)):
             self._pulls_by_commit.setdefault(sha, {})[pull] = None
 
     def open_pulls_from(self, branch: str) -> list[PullRequest]:
+        """List the open pull requests whose head is this branch."""
         return [pull for pull in self.pulls_by_head.get(branch, ()) if pull.state == "open"]
 
     @locked
     def open_issue(
         self, title: str, body: str | None = None, *, user: str = AUTHOR, labels: Iterable[str] = ()
     ) -> Issue:
+        """Open an issue."""
         issue = Issue(self.world, self, len(self.issues) + 1, self.world.user(user), title, body)
         self._file(issue, labels)
         return issue
@@ -272,16 +296,20 @@ class Repository(Node):
         return protection
 
     def protections_of(self, branch: str) -> list[Protection]:
+        """List the protection rules and rulesets that cover a branch."""
         return [protection for protection in self.protections if protection.covers(branch)]
 
     def classic_protection(self, branch: str) -> Protection | None:
+        """Return the branch's protection rule that is not a ruleset, if any."""
         return next((rule for rule in self.protections_of(branch) if not rule.ruleset), None)
 
     def has_merge_queue(self, branch: str) -> bool:
+        """Tell whether a rule gives the branch a merge queue."""
         return any(rule.merge_queue for rule in self.protections_of(branch))
 
     @locked
     def fork(self, owner: str) -> Repository:
+        """Fork it to an account, on which the App is not installed."""
         return self.world.create_repository(
             f"{owner}/{self.name}",
             private=self.private,
@@ -292,6 +320,7 @@ class Repository(Node):
 
     @locked
     def rename(self, name: str, *, user: str = AUTHOR) -> None:
+        """Rename it. The old name leads here until another repository takes it."""
         self.world.claim_name(f"{self.owner.login}/{name}", self)
         changes = {"repository": {"name": {"from": self.name}}}
         self.name = name
@@ -299,11 +328,13 @@ class Repository(Node):
 
     @locked
     def delete(self) -> None:
+        """Delete it, and free its names."""
         self.deleted = True
         self.world.repositories.remove(self)
         self.world.names = {name: held for name, held in self.world.names.items() if held is not self}
 
     def import_history(self, source: Path) -> None:
+        """Borrow a git directory's objects, and start the default branch at its `HEAD`."""
         self.git.borrow(source)
         self.branches[self.default_branch] = run_git(source, "rev-parse", "HEAD").stdout.decode().strip()
 

@@ -1,4 +1,4 @@
-"""Reviews, their line comments and the threads those start."""
+"""Models reviews, their line comments and the threads that those start."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ OWN_PULL = {
 
 @dataclass(eq=False, repr=False)
 class Review(Node):
+    """Models a review. Its comments are hidden while it is `PENDING`."""
+
     prefix = "PRR"
 
     pull: PullRequest
@@ -42,13 +44,16 @@ class Review(Node):
 
     @property
     def repository(self) -> Repository:
+        """Return the repository that it belongs to."""
         return self.pull.repository
 
     @property
     def html_url(self) -> str:
+        """Return the address of its page."""
         return f"{self.pull.html_url}#pullrequestreview-{self.id}"
 
     def add(self, thread: Thread, body: str) -> ReviewComment:
+        """Add a comment of this review to a thread."""
         comment = ReviewComment(self.world, self.pull, self.user, body, review=self, thread=thread)
         self.comments.append(comment)
         thread.comments.append(comment)
@@ -60,6 +65,8 @@ class Review(Node):
 
 @dataclass(eq=False, repr=False)
 class Thread(Node):
+    """Models the comments on one place in a diff."""
+
     prefix = "PRRT"
 
     pull: PullRequest
@@ -75,22 +82,27 @@ class Thread(Node):
 
     @property
     def repository(self) -> Repository:
+        """Return the repository that it belongs to."""
         return self.pull.repository
 
     @property
     def is_resolved(self) -> bool:
+        """Tell whether somebody has resolved it."""
         return self.resolved_by is not None
 
     @property
     def is_outdated(self) -> bool:
+        """Tell whether its line has changed, or has left the diff."""
         return self.original_line is not None and self.line is None
 
     @property
     def line(self) -> int | None:
+        """Return its line at the present head, or None if it is outdated."""
         return self._follow(self.original_line)
 
     @property
     def start_line(self) -> int | None:
+        """Return the first line of its range at the present head, if it has a range."""
         return self._follow(self.original_start_line) if self.line else None
 
     @locked
@@ -106,7 +118,7 @@ class Thread(Node):
         return line if line and now and now.hunk_of(self.side, line) is not None else None
 
     def excerpt(self) -> tuple[int, str]:
-        """The line's position in the patch, and its hunk down to it."""
+        """Return the line's position in the patch, and its hunk down to that line."""
         hunk: list[str] = []
         for position, row in enumerate(self.file.rows() if self.original_line else ()):
             if row.text.startswith("@@"):
@@ -118,11 +130,14 @@ class Thread(Node):
 
     @locked
     def resolve(self, *, user: str) -> None:
+        """Mark it as resolved."""
         self.resolved_by = self.world.user(user)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ReviewComment(Comment):
+    """Models a comment in a review thread."""
+
     prefix = "PRRC"
     event = "pull_request_review_comment"
 
@@ -139,10 +154,12 @@ class ReviewComment(Comment):
 
     @property
     def reply_to(self) -> ReviewComment | None:
+        """Return the thread's first comment, or None for that comment itself."""
         return None if self.thread.comments[0] is self else self.thread.comments[0]
 
     @property
     def html_url(self) -> str:
+        """Return the address of its page."""
         return f"{self.issue.html_url}#discussion_r{self.id}"
 
     @property
@@ -150,6 +167,7 @@ class ReviewComment(Comment):
         return self.thread.pull.review_comments
 
     def event_fields(self) -> dict[str, Any]:
+        """Return what its webhooks say about it."""
         return events.review_comment(self)
 
     @locked
@@ -160,6 +178,7 @@ class ReviewComment(Comment):
 
     @locked
     def reply(self, body: str, *, user: str) -> ReviewComment:
+        """Reply in its thread. As on GitHub, that makes a review of its own."""
         check_body("PullRequestReviewComment", body)
         pull = self.thread.pull
         pull.reviews.append(

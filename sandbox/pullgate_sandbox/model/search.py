@@ -1,4 +1,4 @@
-"""Searching issues and repositories: words, quoted phrases and the common qualifiers."""
+"""Searches issues and repositories by words, quoted phrases and the common qualifiers."""
 
 import re
 from collections import defaultdict

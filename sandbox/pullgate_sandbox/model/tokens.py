@@ -1,4 +1,4 @@
-"""Who is calling, and what they may do."""
+"""Decides what the holder of a token may do."""
 
 from __future__ import annotations
 
@@ -19,11 +19,14 @@ OPEN_TO_READERS = ("issues", "pull_requests")
 
 
 def grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
+    """Tell whether the permissions give `name` at this level or a higher one."""
     return LEVELS.index(permissions.get(name, "none")) >= LEVELS.index(level)
 
 
 @dataclass(eq=False)
 class Token:
+    """Describes a caller. `permissions` and `repositories` are None where the token doesn't narrow them."""
+
     kind: Kind
     user: User | None = None
     app: App | None = None
@@ -34,10 +37,12 @@ class Token:
 
     @property
     def is_person(self) -> bool:
+        """Tell whether it acts as a person, and not as an App."""
         return self.kind in ("personal", "user")
 
     @property
     def actor(self) -> User:
+        """Return the account that it acts as, or refuse with 401."""
         if self.user is None:
             raise Refusal(401, "Requires authentication")
         return self.user
@@ -47,7 +52,7 @@ class Token:
         return installation if self.kind == "user" or installation is self.installation else None
 
     def reaches(self, repository: Repository) -> bool:
-        """Whether the token was issued for this repository, as opposed to reading a public one."""
+        """Tell whether the token was issued for this repository, as opposed to reading a public one."""
         if self.user is None or (self.repositories is not None and repository not in self.repositories):
             return False
         if self.is_person and repository.level(self.user) == "none":
@@ -55,10 +60,11 @@ class Token:
         return self.kind in ("personal", "actions") or self._installation_on(repository) is not None
 
     def sees(self, repository: Repository) -> bool:
+        """Tell whether the repository exists for this caller."""
         return not repository.deleted and (not repository.private or self.reaches(repository))
 
     def allows(self, repository: Repository, permission: str) -> bool:
-        """`permission` is such as `contents:read`, or alternatives joined by `|`."""
+        """Tell whether it has a permission such as `contents:read`. A bar joins alternatives."""
         return any(self._allows(repository, *choice.split(":")) for choice in permission.split("|"))
 
     def _allows(self, repository: Repository, name: str, level: str) -> bool:
@@ -80,19 +86,22 @@ class Token:
         return level == "read" or name in OPEN_TO_READERS or repository.can_push(self.actor)
 
     def require(self, repository: Repository, permission: str) -> None:
+        """Refuse with 404 if it can't see the repository, and with 403 if it lacks the permission."""
         found(self.sees(repository) or None)
         if not self.allows(repository, permission):
             raise self.refusal(permission)
 
     def can_manage(self, repository: Repository, author: User | None = None) -> bool:
-        """Whether the caller may change what `author` wrote. An App's permission alone decides that."""
+        """Tell whether the caller may change what `author` wrote. For an App, its permission decides."""
         return not self.is_person or self.actor is author or repository.can_push(self.actor)
 
     def require_manager(self, repository: Repository, author: User | None = None) -> None:
+        """Refuse with 403 unless the caller may change what `author` wrote."""
         if not self.can_manage(repository, author):
             raise Refusal(403, "Must have push access to repository")
 
     def refusal(self, permission: str = "") -> Refusal:
+        """Return GitHub's refusal for a missing permission."""
         if self.kind == "anonymous":
             return Refusal(401, "Requires authentication")
         holder = "personal access token" if self.kind == "personal" else "integration"

@@ -1,4 +1,4 @@
-"""Signed webhooks, sent in order from a background thread and never retried."""
+"""Sends signed webhooks in order, from a background thread, and never sends one again by itself."""
 
 from __future__ import annotations
 
@@ -46,6 +46,8 @@ TIMEOUT_SECONDS = 10
 
 @dataclass(eq=False)
 class Delivery:
+    """Records one webhook, and the answer that it got."""
+
     app: App
     id: int
     guid: str
@@ -66,6 +68,8 @@ class Delivery:
 
 
 class Webhooks:
+    """Sends each event to the Apps that hear it, on loopback only. With `dropping`, it only records."""
+
     def __init__(self, world: World) -> None:
         self.world = world
         self.dropping = False
@@ -75,12 +79,13 @@ class Webhooks:
 
     @property
     def deliveries(self) -> list[Delivery]:
+        """List the latest deliveries, the oldest first."""
         with self.world.lock:
             return list(self._deliveries)
 
     @contextmanager
     def dropped(self) -> Iterator[None]:
-        """Events in this block are recorded as failed, and not sent."""
+        """Record the events of this block as failed, and don't send them."""
         before, self.dropping = self.dropping, True
         try:
             yield
@@ -93,9 +98,11 @@ class Webhooks:
         return self.deliveries
 
     def close(self) -> None:
+        """Stop sending."""
         self._sender.shutdown(wait=False, cancel_futures=True)
 
     def payload(self, repository: Repository, sender: str, fields: Json, app: App | None = None) -> Json:
+        """Add the repository, the sender and the installation to an event's fields."""
         installation = (app or self.world.app).installation_for(repository)
         return events.envelope(repository, self.world.user(sender), installation) | fields
 
@@ -124,6 +131,7 @@ class Webhooks:
         )
 
     def send(self, event: str, payload: Json, app: App | None = None) -> Delivery:
+        """Send any payload, whether or not the App has subscribed to the event."""
         return self._queue(self.build(event, payload, app))
 
     def redeliver(self, delivery: Delivery) -> Delivery:
@@ -131,6 +139,7 @@ class Webhooks:
         return self._queue(replace(delivery, id=next(self.world.serials), redelivery=True, status=None))
 
     def ping(self) -> Delivery:
+        """Send the event that GitHub sends to a new hook."""
         return self.send("ping", {"zen": "Read before you merge.", "hook_id": self.world.app.id})
 
     def emit(
@@ -157,15 +166,18 @@ class Webhooks:
     def pushed(
         self, repository: Repository, branch: str, before: str | None, after: str | None, user: str
     ) -> None:
+        """Send the `push` event for a branch's move."""
         self.emit("push", repository, user, lambda: events.push(repository, branch, before, after, user))
 
     def installation_changed(self, installation: Installation, action: str) -> None:
+        """Send the `installation` event."""
         if installation.app.hook_url:
             repositories = [accounts.repository_name(each) for each in installation.repositories]
             payload = events.installation(installation, action) | {"repositories": repositories}
             self._tell(installation.app, "installation", payload)
 
     def selection_changed(self, installation: Installation, action: str, repository: Repository) -> None:
+        """Send the `installation_repositories` event."""
         if installation.app.hook_url:
             self._tell(
                 installation.app,

@@ -1,4 +1,4 @@
-"""Everything one sandbox holds."""
+"""Holds everything that one sandbox knows."""
 
 import itertools
 import secrets
@@ -26,7 +26,7 @@ ACTIONS_PERMISSIONS = {name: level for name, level in DEFAULT_PERMISSIONS.items(
 
 @dataclass(slots=True)
 class Switches:
-    """Behaviour that varies between GitHub servers, or that its documentation leaves open."""
+    """Chooses behaviour that varies between GitHub servers, or that its documentation leaves open."""
 
     tree_limit: int = 100_000
     client_id_as_issuer: bool = True
@@ -37,6 +37,8 @@ class Switches:
 
 
 class World:
+    """Holds the accounts, Apps, repositories and tokens. `app` is Pullgate's own, which `acme` owns."""
+
     def __init__(self, directory: Path, web_url: str) -> None:
         self.web_url = web_url
         self.api_url = f"{web_url}/api/v3"
@@ -58,27 +60,30 @@ class World:
         self.actions_app = App(self, "GitHub Actions", "github-actions", self.user("github", "Organization"))
 
     def find(self, kind: type[N], id: int | str) -> N:
+        """Return the thing of this kind with this id, or refuse with 404."""
         node = self.nodes.get(f"{kind.prefix}_{id}")
         return found(node if isinstance(node, kind) else None)
 
     def user(self, login: str, type: str = "User") -> User:
-        """The account of that name, made on first use."""
+        """Return the account of that name, which is made on first use. A login ending in `[bot]` is a bot."""
         with self.lock:
             if login.lower() not in self.users:
                 self.users[login.lower()] = User(self, login, "Bot" if login.endswith("[bot]") else type)
             return self.users[login.lower()]
 
     def user_by_email(self, email: str) -> User | None:
+        """Return the account that has this no-reply address, if any."""
         user = self.users.get(email.partition("+")[2].partition("@")[0].lower())
         return user if user and user.email == email else None
 
     def create_app(self, name: str, owner: str, **settings: Any) -> App:
+        """Register an App. `settings` are the fields of `App`."""
         with self.lock:
             self.apps.append(app := App(self, name, slug_of(name), self.user(owner), **settings))
             return app
 
     def repository(self, full_name: str) -> Repository:
-        """Look up by present or former name."""
+        """Return a repository by its present or a former name."""
         return found(self.names.get(full_name.lower()))
 
     def create_repository(
@@ -92,7 +97,11 @@ class World:
         parent: Repository | None = None,
         install: bool = True,
     ) -> Repository:
-        """Start from `files` (a README when None, no commit when empty) or the git directory `source`."""
+        """Create a repository, and install the App on its owner. Nobody else has a role until it is granted.
+
+        Its first commit holds `files`: a README for None, while `{}` makes no commit. With `source`, it
+        borrows the history of that git directory instead.
+        """
         with self.lock:
             login, name = full_name.split("/")
             owner = self.user(login)
@@ -111,12 +120,14 @@ class World:
             return repository
 
     def claim_name(self, full_name: str, repository: Repository) -> None:
+        """Give a repository this name, unless another one has it now."""
         holder = self.names.get(full_name.lower())
         if holder and holder is not repository and holder.full_name.lower() == full_name.lower():
             raise invalid("Repository", "name", "name already exists on this account")
         self.names[full_name.lower()] = repository
 
     def issue_token(self, prefix: str, token: Token) -> str:
+        """Return a new secret that stands for the token."""
         secret = f"{prefix}_{secrets.token_hex(18)}"
         if token.installation:
             # The long form, which patterns written for 40 characters fail to mask.
@@ -127,16 +138,18 @@ class World:
         return secret
 
     def personal_token(self, login: str, permissions: Mapping[str, str] | None = None) -> str:
+        """Return a token that can do what the person's roles allow. `permissions` makes it fine-grained."""
         return self.issue_token("ghp", Token("personal", self.user(login), permissions=permissions))
 
     def user_token(self, login: str, app: App | None = None) -> str:
-        """What signing in to an App gives: the overlap of the person's access and the App's."""
+        """Return what signing in to an App gives: the overlap of the person's access and the App's."""
         expiry = self.clock.now() + SIGN_IN_SECONDS
         return self.issue_token("ghu", Token("user", self.user(login), app or self.app, expires_at=expiry))
 
     def actions_token(
         self, repository: Repository, *, read_only: bool = False, permissions: Mapping[str, str] | None = None
     ) -> str:
+        """Return a workflow's token, which acts as `github-actions[bot]`."""
         granted = ACTIONS_PERMISSIONS if permissions is None else permissions
         if read_only:
             granted = dict.fromkeys(granted, "read")
@@ -149,6 +162,7 @@ class World:
         permissions: Mapping[str, str] | None = None,
         repositories: Iterable[Repository] | None = None,
     ) -> str:
+        """Return what minting gives, without the need for a JWT."""
         if installation.suspended_at:
             raise Refusal(403, "This installation has been suspended")
         app, granted = installation.app, dict(permissions or installation.permissions)
@@ -166,16 +180,18 @@ class World:
                     token.expires_at = self.clock.now()
 
     def issue_code(self, value: object, seconds: int) -> str:
+        """Return a one-time code that stands for `value` for so many seconds."""
         code = secrets.token_hex(20)
         self.codes[code] = self.clock.now() + seconds, value
         return code
 
     def read_code(self, code: str) -> object | None:
-        """What a code stands for, unless it is spent or too old."""
+        """Return what a code stands for, unless it is spent or too old."""
         expiry, value = self.codes.get(code, (0, None))
         return value if self.clock.now() < expiry else None
 
     def redeem_code(self, code: str) -> object | None:
+        """Return what a code stands for, and spend it."""
         value = self.read_code(code)
         self.codes.pop(code, None)
         return value

@@ -1,4 +1,4 @@
-"""The REST API. Importing a module here declares its routes; the first that matches wins."""
+"""Serves the REST API. Importing a module here declares its routes, and the first that matches wins."""
 
 import importlib
 import pkgutil

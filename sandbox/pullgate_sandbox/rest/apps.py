@@ -1,4 +1,4 @@
-"""The App, its installations, its tokens and its webhook."""
+"""Serves the routes for the App, its installations, its tokens and its webhook."""
 
 from typing import Literal
 
@@ -114,6 +114,12 @@ def _deliveries(call: Call) -> list[Delivery]:
 
 def _delivery(delivery: Delivery) -> Json:
     code = delivery.status or 0
+    if not code:
+        status = "timed out"
+    elif 200 <= code < 300:
+        status = "OK"
+    else:
+        status = f"Invalid HTTP Response: {code}"
     return {
         **{
             name: getattr(delivery, name)
@@ -122,7 +128,7 @@ def _delivery(delivery: Delivery) -> Json:
         "installation_id": delivery.installation_id,
         "repository_id": delivery.repository_id,
         "delivered_at": iso(delivery.delivered_at),
-        "status": "OK" if 200 <= code < 300 else f"Invalid HTTP Response: {code}" if code else "timed out",
+        "status": status,
         "status_code": code,
     }
 

@@ -1,4 +1,4 @@
-"""Statuses, check runs and Actions jobs."""
+"""Serves the routes for statuses, check runs and Actions jobs."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NotRequired, TypedDict

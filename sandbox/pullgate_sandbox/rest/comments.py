@@ -1,4 +1,4 @@
-"""Conversation comments, review comments and reactions to both."""
+"""Serves the routes for conversation comments, review comments and reactions to both."""
 
 from typing import TypeVar
 

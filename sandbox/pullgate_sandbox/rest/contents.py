@@ -1,4 +1,4 @@
-"""Reading commits, comparisons and files."""
+"""Serves the routes that read commits, comparisons and files."""
 
 import base64
 import posixpath
@@ -57,7 +57,7 @@ def compare(call: Call) -> Reply:
         patch_url=f"{page_url}.patch",
         base_commit=commits.commit(repository, base),
         merge_base_commit=commits.commit(repository, fork_point),
-        status=("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical"),
+        status=_comparison_status(bool(ahead), bool(behind)),
         ahead_by=len(ahead),
         behind_by=len(behind),
         total_commits=len(ahead),
@@ -160,3 +160,9 @@ def get_contents(call: Call) -> Reply | Json | list[Json]:
         "content": base64.encodebytes(content).decode(),
         "encoding": "base64",
     }
+
+
+def _comparison_status(is_ahead: bool, is_behind: bool) -> str:
+    if is_ahead:
+        return "diverged" if is_behind else "ahead"
+    return "behind" if is_behind else "identical"

@@ -1,4 +1,4 @@
-"""Blobs, trees, commits and refs."""
+"""Serves the routes for blobs, trees, commits and refs."""
 
 import base64
 import binascii

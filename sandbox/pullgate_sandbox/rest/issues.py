@@ -1,4 +1,4 @@
-"""Issues and labels."""
+"""Serves the routes for issues and labels."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The filters and orders that lists of issues, pull requests and comments share."""
+"""Filters and orders the lists of issues, pull requests and comments."""
 
 from collections.abc import Iterable
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Pull requests and their reviews."""
+"""Serves the routes for pull requests and their reviews."""
 
 import re
 from typing import Literal, NotRequired, TypedDict

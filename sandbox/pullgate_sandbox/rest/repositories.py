@@ -1,4 +1,4 @@
-"""Repositories, who may do what in them, and how their branches are protected."""
+"""Serves the routes for repositories, their collaborators and their branches' protection."""
 
 from collections.abc import Iterator
 
@@ -45,7 +45,12 @@ def list_pushes(call: Call) -> Reply:
     repository, branch = call.repository, call.query.get("ref", "").removeprefix("refs/heads/")
 
     def shape(push: Push) -> Json:
-        forced = push.before and repository.git.merge_base(push.before, push.after) != push.before
+        if not push.before:
+            activity = "branch_creation"
+        elif repository.git.merge_base(push.before, push.after) == push.before:
+            activity = "push"
+        else:
+            activity = "force_push"
         return {
             "id": push.id,
             "node_id": push.node_id,
@@ -53,7 +58,7 @@ def list_pushes(call: Call) -> Reply:
             "before": push.before or NO_COMMIT,
             "after": push.after,
             "timestamp": iso(push.created_at),
-            "activity_type": "force_push" if forced else "push" if push.before else "branch_creation",
+            "activity_type": activity,
             "actor": accounts.user(push.user),
         }
 

@@ -1,4 +1,4 @@
-"""The caller: who they are, what they reach, what they find and how much quota they have."""
+"""Serves the routes about the caller: their account, their repositories, searches and quota."""
 
 from pullgate_sandbox.errors import Json, Refusal, found, invalid
 from pullgate_sandbox.model import search

@@ -1,1 +1,1 @@
-"""How a request is served: credentials, limits, faults, routing and the log."""
+"""Serves a request, with its credentials, limits, faults, routing and log entry."""

@@ -1,4 +1,4 @@
-"""From an Authorization header to a caller."""
+"""Finds the caller from an Authorization header."""
 
 import base64
 import contextlib

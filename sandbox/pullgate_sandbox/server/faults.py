@@ -1,4 +1,4 @@
-"""Faults that a test plants in the way of chosen requests."""
+"""Makes chosen requests fail, wait or break off, for a test."""
 
 import asyncio
 import random
@@ -20,7 +20,11 @@ CUT_CONNECTION = 0
 
 
 class When(TypedDict, total=False):
-    """Which matching requests a fault strikes: the first one, unless these say otherwise."""
+    """Chooses which matching requests a fault strikes. By default it is only the first.
+
+    `times=None` strikes all of them, `skip` lets so many pass first, and `chance` with `seed` strikes at
+    random. With `after_effect`, the request takes effect before the fault strikes.
+    """
 
     times: int | None
     skip: int
@@ -32,6 +36,8 @@ class When(TypedDict, total=False):
 
 @dataclass(eq=False)
 class Fault:
+    """Holds one planted fault. `hits` counts the requests that it has struck."""
+
     pattern: str
     when: When
     reply: Callable[[], Reply] | None = None
@@ -51,9 +57,11 @@ class Fault:
 
     @property
     def spent(self) -> bool:
+        """Tell whether it strikes no more."""
         return self._released.done() or (self._times is not None and self.hits >= self._times)
 
     def strikes(self, request: Request) -> bool:
+        """Tell whether it strikes this request, and count the hit."""
         installation = self.when.get("installation")
         if self.spent or not request.matches(self.pattern):
             return False
@@ -65,6 +73,7 @@ class Fault:
         return struck
 
     async def act(self) -> Reply | None:
+        """Hold or delay the request, and return any reply that replaces the real one."""
         self._reached.set()
         if self.holds:
             await asyncio.wrap_future(self._released)
@@ -84,6 +93,11 @@ class Fault:
 
 
 class Faults:
+    """Plants faults, each for the requests that a pattern chooses; see `Request.matches`.
+
+    `latency` is the time that every reply takes, the sandbox's own work included.
+    """
+
     def __init__(self, clock: Clock) -> None:
         self.latency = 0.0
         self._clock = clock
@@ -94,7 +108,7 @@ class Faults:
         return fault
 
     def striking(self, request: Request) -> list[Fault]:
-        """The faults for one request, up to the first that replaces its reply."""
+        """List the faults for one request, up to the first that replaces its reply."""
         struck = []
         for fault in list(self._planted):
             if fault.strikes(request):
@@ -104,24 +118,29 @@ class Faults:
         return struck
 
     def clear(self) -> None:
+        """Remove all faults, and let held requests go."""
         planted, self._planted = self._planted, []
         for fault in planted:
             fault.release()
 
     def answer(self, pattern: str, reply: Reply, **when: Unpack[When]) -> Fault:
+        """Give this reply instead of the real one."""
         return self._plant(Fault(pattern, when, lambda: reply))
 
     def fail(
         self, pattern: str, status: int = 502, message: str | None = None, **when: Unpack[When]
     ) -> Fault:
+        """Answer with an error, without the request's effect."""
         body = Refusal(status, message or HTTPStatus(status).phrase).body()
         return self.answer(pattern, Reply(body, status), **when)
 
     def store_then_fail(self, pattern: str, status: int = 502, **when: Unpack[When]) -> Fault:
+        """Let the request take effect, and then answer with an error."""
         when["after_effect"] = True
         return self.fail(pattern, status, **when)
 
     def disconnect(self, pattern: str, **when: Unpack[When]) -> Fault:
+        """Close the connection without a reply."""
         return self.answer(pattern, Reply(status=CUT_CONNECTION), **when)
 
     def truncate(self, pattern: str = "FETCH", **when: Unpack[When]) -> Fault:
@@ -129,20 +148,25 @@ class Faults:
         return self._plant(Fault(pattern, when, truncates=True))
 
     def refuse_diff(self, pattern: str = "GET */compare/*", **when: Unpack[When]) -> Fault:
+        """Answer that the diff takes too long to generate."""
         return self.answer(pattern, Reply(diff_not_available().body(), 422), **when)
 
     def rate_limit(
         self, pattern: str, form: Form = "secondary", seconds: int = 1, **when: Unpack[When]
     ) -> Fault:
+        """Answer with one of GitHub's forms of rate limit."""
         return self._plant(Fault(pattern, when, lambda: throttled(form, self._clock.now(), seconds)))
 
     def delay(self, pattern: str, seconds: float, **when: Unpack[When]) -> Fault:
+        """Make the request wait so long."""
         return self._plant(Fault(pattern, when, seconds=seconds))
 
     def gate(self, pattern: str, **when: Unpack[When]) -> Fault:
+        """Hold the request. The fault's `wait` blocks until one arrives, and its `release` lets it go."""
         return self._plant(Fault(pattern, when, holds=True))
 
 
 def diff_not_available() -> Refusal:
+    """Return GitHub's refusal of a diff that is too costly."""
     problem = {"resource": "PullRequest", "field": "diff", "code": "not_available"}
     return Refusal(422, "Server Error: Sorry, this diff is taking too long to generate.", [problem])

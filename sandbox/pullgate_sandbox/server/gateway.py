@@ -1,4 +1,4 @@
-"""The path of a request to the API or from git: identify, strike, count, authorise, handle, record."""
+"""Takes each request through its steps: identify, apply faults, count, authorise, handle and record."""
 
 import asyncio
 import hashlib

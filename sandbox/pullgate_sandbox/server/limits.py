@@ -1,4 +1,4 @@
-"""Primary quota and the secondary limits on writing."""
+"""Imitates GitHub's primary quota, and its secondary limits on writing."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ SEARCHES_A_MINUTE = 30
 
 
 def throttled(form: Form, now: int, seconds: int) -> Reply:
-    """One of the ways in which GitHub says to come back after `seconds`."""
+    """Return one of the replies by which GitHub says to come back after `seconds`."""
     exhausted = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(now + seconds)}
     retry = {"retry-after": str(seconds)}
     match form:
@@ -56,6 +56,8 @@ def throttled(form: Form, now: int, seconds: int) -> Reply:
 
 @dataclass(slots=True)
 class Quota:
+    """Counts one holder's requests for one resource, until `reset`."""
+
     resource: str
     limit: int
     reset: int
@@ -63,6 +65,7 @@ class Quota:
     enforced: bool = False
 
     def shape(self) -> Json:
+        """Return it as `GET /rate_limit` shows it."""
         return {
             "limit": self.limit,
             "used": self.used,
@@ -71,6 +74,7 @@ class Quota:
         }
 
     def headers(self) -> dict[str, str]:
+        """Return it as a reply's headers."""
         fields = self.shape() | {"resource": self.resource}
         return {f"x-ratelimit-{name}": str(value) for name, value in fields.items()}
 
@@ -80,6 +84,8 @@ def _holder(token: Token) -> object:
 
 
 class Limits:
+    """Counts requests. It refuses none until `enforce_primary` or `enforce_secondary` is set."""
+
     def __init__(self, world: World) -> None:
         self.world = world
         self.enforce_primary = False
@@ -91,6 +97,7 @@ class Limits:
         self._writes: dict[object, deque[int]] = {}
 
     def quota(self, token: Token, resource: str) -> Quota:
+        """Return the token's present quota for a resource."""
         key, now = (_holder(token), resource), self.world.clock.now()
         quota = self._quotas.get(key)
         # A quota that isn't enforced starts afresh, so that no header says 0 while requests succeed.

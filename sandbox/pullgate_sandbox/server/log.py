@@ -1,4 +1,4 @@
-"""The record of every request to the API or from git."""
+"""Records every request to the API or from git."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from pullgate_sandbox.errors import Json
 
 @dataclass(slots=True, repr=False)
 class Request:
+    """Records one request. `started` and `ended` are from `time.monotonic()`."""
+
     method: str
     # Below the API's root, decoded, without the query.
     path: str
@@ -31,7 +33,12 @@ class Request:
     operation: str | None = None
 
     def matches(self, pattern: str) -> bool:
-        """`*`, `METHOD GLOB` (also `READ`, `WRITE`, `FETCH` or `*` as the method) or `GRAPHQL TEXT`."""
+        """Tell whether a pattern chooses this request.
+
+        A pattern is a method and a glob over the path, as in `POST */reviews`. `READ`, `WRITE`, `FETCH`,
+        `MINT` and `*` may stand for the method, and the glob may be left out. `GRAPHQL TEXT` chooses the
+        documents that hold that text.
+        """
         method, _, rest = pattern.partition(" ")
         if method == "GRAPHQL":
             return self.operation is not None and rest in self.operation
@@ -61,6 +68,11 @@ class Observer(Protocol):
 
 
 class RequestLog:
+    """Lists the requests.
+
+    `unknown` has those for routes that the sandbox lacks, and `crashes` its own errors.
+    """
+
     def __init__(self) -> None:
         self._requests: list[Request] = []
         # Kept through `clear`, so that one check after a test finds them all.
@@ -68,9 +80,11 @@ class RequestLog:
         self.crashes: list[str] = []
 
     def add(self, request: Request) -> None:
+        """Record a request."""
         self._requests.append(request)
 
     def clear(self) -> None:
+        """Forget the requests so far."""
         self._requests.clear()
 
     def __iter__(self) -> Iterator[Request]:
@@ -80,6 +94,7 @@ class RequestLog:
         return len(self._requests)
 
     def matching(self, pattern: str) -> list[Request]:
+        """List the requests that a pattern chooses; see `Request.matches`."""
         return [request for request in self if request.matches(pattern)]
 
     @property
@@ -89,16 +104,20 @@ class RequestLog:
 
     @property
     def reads(self) -> list[Request]:
+        """List the API's reads, GraphQL queries among them."""
         return self.matching("READ")
 
     @property
     def writes(self) -> list[Request]:
+        """List the writes, GraphQL mutations and git pushes among them."""
         return self.matching("WRITE")
 
     @property
     def fetches(self) -> list[Request]:
+        """List git's requests other than pushes."""
         return self.matching("FETCH")
 
     @property
     def mints(self) -> list[Request]:
+        """List the requests for an installation's token."""
         return self.matching("MINT")

@@ -1,4 +1,4 @@
-"""uvicorn on a background thread, quick to start and to stop."""
+"""Runs uvicorn on a background thread, so that it is quick to start and to stop."""
 
 import asyncio
 import socket

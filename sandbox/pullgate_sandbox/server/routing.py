@@ -1,4 +1,4 @@
-"""Declaring a REST route, and what its handler gets and gives."""
+"""Declares a REST route, and what its handler receives and returns."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

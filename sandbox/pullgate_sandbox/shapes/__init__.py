@@ -1,1 +1,1 @@
-"""The JSON that GitHub sends for each kind of thing."""
+"""Builds the JSON that GitHub sends for each kind of thing."""

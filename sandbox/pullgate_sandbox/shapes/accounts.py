@@ -1,4 +1,4 @@
-"""Users, Apps, installations and repositories."""
+"""Builds the JSON of users, Apps, installations and repositories."""
 
 from __future__ import annotations
 

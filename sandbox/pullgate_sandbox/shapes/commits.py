@@ -1,4 +1,4 @@
-"""Commits, changed files, statuses and check runs."""
+"""Builds the JSON of commits, changed files, statuses and check runs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Issues, pull requests, reviews and comments."""
+"""Builds the JSON of issues, pull requests, reviews and comments."""
 
 from __future__ import annotations
 

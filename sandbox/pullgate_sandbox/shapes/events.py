@@ -1,4 +1,4 @@
-"""The fields of each webhook payload."""
+"""Builds the fields of each webhook's payload."""
 
 from __future__ import annotations
 
@@ -80,6 +80,7 @@ def _suite(suite: CheckSuite) -> Json:
     pulls = commits.pulls_at(suite.repository, suite.sha)
     runs = [run for run in suite.repository.checks.latest_runs(suite.sha) if run.suite is suite]
     states = {run.state for run in runs}
+    conclusion = "failure" if "failure" in states else "success"
     return {
         "id": suite.id,
         "node_id": suite.node_id,
@@ -87,7 +88,7 @@ def _suite(suite: CheckSuite) -> Json:
         "head_sha": suite.sha,
         "head_branch": pulls[0]["head"]["ref"] if pulls else None,
         "status": "in_progress" if "pending" in states else "completed",
-        "conclusion": None if "pending" in states else "failure" if "failure" in states else "success",
+        "conclusion": None if "pending" in states else conclusion,
         "before": None,
         "after": suite.sha,
         "pull_requests": pulls,

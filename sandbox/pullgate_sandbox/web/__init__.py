@@ -1,1 +1,1 @@
-"""The pages that a browser sees."""
+"""Serves the pages that a browser sees."""

@@ -1,4 +1,4 @@
-"""What stands at each `html_url`. Nobody signs in, so private repositories show too."""
+"""Serves the page at each `html_url`. Nobody signs in, so private repositories show too."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""Registering an App from a manifest, and installing it."""
+"""Serves the pages that register an App from a manifest, and install it."""
 
 import ipaddress
 from collections.abc import Iterator

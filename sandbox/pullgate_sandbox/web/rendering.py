@@ -1,4 +1,4 @@
-"""Templates, Markdown and the declaration of a page."""
+"""Declares a page, and renders its template and Markdown."""
 
 import re
 from collections.abc import Callable, Mapping

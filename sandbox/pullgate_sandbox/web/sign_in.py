@@ -1,4 +1,4 @@
-"""OAuth sign-in to an App, with PKCE. The page asks who you are instead of for a password."""
+"""Serves OAuth sign-in to an App, with PKCE. The page asks who you are, and for no password."""
 
 import base64
 import hashlib
