@@ -11,8 +11,8 @@ from pullgate.agents import keys
 from pullgate.agents.approvals.preview import Text
 from pullgate.agents.approvals.proposal import Proposal
 from pullgate.agents.approvals.submission import NewRequest, submit
+from pullgate.agents.tools.call import Call
 from pullgate.github.concurrency import together
-from pullgate.review.store.review_jobs import RepoRef
 from pullgate.runtime import Runtime
 from pullgate_sandbox import Sandbox
 from tests.support.agents import KeyHolder, in_store
@@ -23,8 +23,10 @@ TARGET_MS = 200
 REPOSITORIES, AGENTS, DIFF_LINES = 50, 20, 5000
 
 
-async def fill_inbox(runtime: Runtime, places: list[RepoRef], count: int) -> None:
+async def fill_inbox(runtime: Runtime, names: list[str], count: int) -> None:
+    """Store pending requests of several agents, spread over the named repositories."""
     agents = [(await keys.create_key(runtime, f"bench-{n}", ["*"], by="bench"))[0] for n in range(AGENTS)]
+    repositories = [await Call(runtime, agents[0]).repository(name) for name in names]
 
     async def ask(number: int) -> None:
         asking = NewRequest(
@@ -32,8 +34,7 @@ async def fill_inbox(runtime: Runtime, places: list[RepoRef], count: int) -> Non
             tool="issue_open",
             action="issue.create",
             risk=number % 70,
-            place=places[number % len(places)],
-            visibility="private",
+            repository=repositories[number % len(repositories)],
             arguments={"reason": "It was asked for."},
             repeat=str(number),
             replacing="",
@@ -79,8 +80,8 @@ def main() -> int:
         repos = [github.create_repository(f"acme/shop-{number}") for number in range(REPOSITORIES)]
         for repo in repos:
             repo.grant("alice", "write")
-        places = [RepoRef(repo.full_name, repo.id, repo.installation.id) for repo in repos]
-        in_store(stack, lambda runtime: fill_inbox(runtime, places, args.pending))
+        names = [repo.full_name for repo in repos]
+        in_store(stack, lambda runtime: fill_inbox(runtime, names, args.pending))
         files = [{"path": "parsing.py", "content": real_code()}]
         card = KeyHolder(stack, repos[0]).result("commit_push", branch="big", message="Add it", files=files)
         operator, user = Visitor(stack).as_operator(), Visitor(stack).as_user("alice")

@@ -13,7 +13,6 @@ from pathlib import Path
 import httpx
 
 from bench.console import fill_inbox
-from pullgate.review.store.review_jobs import RepoRef
 from pullgate_sandbox import Sandbox
 from tests.support.agents import KeyHolder, in_store
 from tests.support.stack import Stack
@@ -69,14 +68,14 @@ def time_to_outcome(github, repo, agent, person, rounds):
 
 
 def listing(github, directory, many, rounds):
-    places = [RepoRef(f"acme/shop-{number}", number) for number in range(50)]
+    names = [github.create_repository(f"acme/shop-{number}").full_name for number in range(50)]
     options = {"worker": False, "max_pending": many, "key_rate": 10**6}
     with (
         Stack(github, directory / "few", **options) as small,
         Stack(github, directory / "many", **options) as large,
     ):
         for stack, count in ((small, 100), (large, many)):
-            in_store(stack, lambda runtime, count=count: fill_inbox(runtime, places, count))
+            in_store(stack, lambda runtime, count=count: fill_inbox(runtime, names, count))
         people = [KeyHolder(stack, role="admin") for stack in (small, large)]
         few, lots = interleaved(
             *(
