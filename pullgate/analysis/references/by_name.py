@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from pullgate.analysis.references.affected import Followed
-from pullgate.analysis.references.arguments import mismatch
 from pullgate.analysis.references.breakage import Breakage, Edits
+from pullgate.analysis.references.calls import mismatch
 from pullgate.analysis.references.facts import CALL, CONSUME, DISCARD, Definition, Use
 from pullgate.analysis.references.index import PYTHON_SUFFIXES
 from pullgate.analysis.references.interface import Alteration, module_word

@@ -45,6 +45,9 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
         return False
     if use.context == "guess" and suspect.is_new:
         return False
+    # A test can empty this in order to make an abstract class.
+    if problem.kind == "arguments" and b"__abstractmethods__" in content:
+        return False
     nearby = content.split(b"\n", use.line)[max(0, use.line - 2) : use.line]
     if _EXPECTS_AN_ERROR.search(b"\n".join(nearby)):
         return False

@@ -1,13 +1,30 @@
-"""Joins the fields of a Python class and of its bases into the constructor that is generated from them."""
+"""Works out how a Python class can be made, from the fields and abstract methods of it and its bases."""
 
 from msgspec.structs import replace
 
 from pullgate.analysis.references.facts import FIELDS, Definition, Parameter, Signature
-from pullgate.analysis.references.outcomes import Place, Value
+from pullgate.analysis.references.outcomes import Broken, Place, Problem, Value
 
 _MODEL_BASE = "pydantic.BaseModel"
 _TUPLE_BASE = "typing.NamedTuple"
 _BASES_WITHOUT_FIELDS = ("object", "abc.ABC", "typing.Generic", "Exception")
+
+
+def check_is_concrete(instance: Value, ancestry: list[Value | None], trail: list[Place]) -> None:
+    """Raise `Broken` if the class leaves an abstract method unimplemented, and add that to `trail`."""
+    libraries = {each.name if each else "" for each in ancestry if each is None or each.kind == "library"}
+    if "abc.ABC" not in libraries or not libraries.issubset(_BASES_WITHOUT_FIELDS):
+        return
+    seen: set[str] = set()
+    for each in filter(None, ancestry):
+        for name, member in each.definition.members.items():
+            if member.is_abstract and name not in seen:
+                trail.append(Place(each.path, name, member.line, member.last_line))
+                message = (
+                    f"`{instance.name}` can't be made, because it doesn't implement the abstract `{name}`."
+                )
+                raise Broken(Problem("arguments", instance.name, message, instance, instance.is_certain))
+            seen.add(name)
 
 
 def generated_constructor(instance: Value, ancestry: list[Value | None], trail: list[Place]) -> Value | None:

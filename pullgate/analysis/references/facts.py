@@ -27,6 +27,8 @@ LIST = "<list>"
 ELEMENT = "<element>"
 LITERAL = "<literal>"
 """An object literal, or a component's props, is given for this type. Its keys are the use's keywords."""
+UNPACK = "<unpack>"
+"""The value is assigned to several variables. Their number is the count of the use's arguments."""
 FIELDS = "<fields>"
 """This member of a class is the constructor that a library would make from its annotated fields."""
 
@@ -111,6 +113,9 @@ class Definition(Struct, omit_defaults=True, gc=False):
     """The class is an interface or object type, which exists only for the compiler."""
     is_optional: bool = False
     """An object of the type may leave this member out."""
+    is_abstract: bool = False
+    result_count: int = 0
+    """The length of the tuple with which a function ends, if it ends with one."""
     parameter_types: list["Definition"] = []
 
 

@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pullgate.analysis.references.arguments import accepts_all_calls_of
+from pullgate.analysis.references.calls import accepts_all_calls_of
 from pullgate.analysis.references.facts import FIELDS, Definition, Module
 from pullgate.analysis.references.imports import ImportResolver
 
@@ -78,6 +78,9 @@ def _needs_more(old: Definition, new: Definition) -> bool:
 
 def _is_made_differently(old: Definition, new: Definition) -> bool:
     """Tell whether a call that fits a class's old constructor may not fit its new one."""
+    for name, member in new.members.items():
+        if member.is_abstract and not (name in old.members and old.members[name].is_abstract):
+            return True
     shared = old.members.keys() & new.members.keys() & set(_CONSTRUCTORS)
     return any(_differs(old.members[name], new.members[name]) for name in shared)
 
@@ -106,7 +109,7 @@ def _of_members(
     path: str, module: Module, owner: str, old: Definition, new: Definition
 ) -> Iterator[Alteration]:
     may_have_moved = old.bases != new.bases or old.is_dynamic != new.is_dynamic
-    is_local = "@" in owner and old.is_type
+    is_local = "@" in owner and (old.is_type or old.kind == "object") and owner != "exports@"
     added_signatures = [each.signature for name, each in new.members.items() if name not in old.members]
     for name, member in old.members.items():
         successor = new.members.get(name)
@@ -129,6 +132,8 @@ def _of_members(
 def _differs(old: Definition, new: Definition) -> bool:
     """Tell whether code that works with the old definition may fail with the new one."""
     if (old.kind, old.is_async, old.receiver) != (new.kind, new.is_async, new.receiver):
+        return True
+    if old.result_count and new.result_count not in (0, old.result_count):
         return True
     if old.signature and new.signature and not accepts_all_calls_of(new.signature, old.signature):
         return True

@@ -7,19 +7,23 @@ from types import ModuleType
 from msgspec.structs import replace
 
 from pullgate.analysis.languages.registry import module_of
-from pullgate.analysis.references.arguments import check_arguments, check_literal
-from pullgate.analysis.references.constructors import generated_constructor
+from pullgate.analysis.references.calls import (
+    check_arguments,
+    check_literal,
+    check_needs_no_await,
+    check_unpacking,
+)
+from pullgate.analysis.references.constructors import check_is_concrete, generated_constructor
 from pullgate.analysis.references.facts import (
     AWAIT,
     CALL,
-    CONSUME,
-    DISCARD,
     ELEMENT,
     INSTANCE,
     LIST,
     LITERAL,
     SELF,
     SUPER,
+    UNPACK,
     Arguments,
     Definition,
     Module,
@@ -34,6 +38,7 @@ from pullgate.analysis.references.outcomes import Broken, Outcome, Place, Proble
 _MAX_DEPTH = 30
 # References can branch at each class and star import, so one lookup's work is bounded too.
 _MAX_STEPS = 3000
+_ORIGINS = {INSTANCE: "annotation", SELF: "self", SUPER: "super"}
 
 
 class Lookup:
@@ -169,34 +174,50 @@ class Lookup:
     def _step(self, value: Value, step: str, arguments: Arguments | None) -> Value | None:
         if value.kind == "library":
             return replace(value, name=f"{value.name}.{step}")
-        if value.kind == "promise":
-            return self._step_on_promise(value, step)
         result = None
         if step == LIST:
             result = Value("list", owner=value)
-        elif value.kind == "list":
-            result = value.owner if step == ELEMENT else None
-        elif value.kind == "module" and is_attribute(step):
-            result = self._export(value, step)
-        elif value.kind == "module" and step in (CALL, INSTANCE):
-            exported = self._exported_value(value)
-            result = self._step(exported, step, arguments) if exported else None
-        elif step == CALL:
-            result = self._call(value, arguments)
-        elif step in (INSTANCE, SELF) and value.kind == "class":
-            result = replace(value, kind="instance", origin="self" if step == SELF else "annotation")
-        elif step == SUPER and value.kind == "class":
-            result = replace(value, kind="instance", origin="super")
-        elif step == LITERAL and value.definition.is_type and arguments is not None:
-            self._check_keywords(value, arguments)
-            check_literal(value, self.ancestry(value), arguments)
-        elif is_attribute(step) and value.kind != "function":
-            result = self.member(value, step)
-        elif value.kind == "function" and (position := parameter_position(step)) is not None:
-            result = self._parameter_type(value, position)
+        elif value.kind == "promise" and step == AWAIT:
+            result = self._result_of(value)
+        elif value.kind == "promise":
+            check_needs_no_await(value, step)
+        elif value.kind == "tuple" and step == UNPACK and arguments is not None:
+            check_unpacking(value, arguments.count)
+        elif value.kind == "list" and step == ELEMENT:
+            result = value.owner
+        elif value.kind == "module":
+            result = self._step_on_module(value, step, arguments)
+        elif value.kind == "function":
+            result = self._step_on_function(value, step, arguments)
+        elif value.kind in ("class", "instance", "object"):
+            result = self._step_on_object(value, step, arguments)
         if result is not None and not value.is_certain:
             return replace(result, is_certain=False)
         return result
+
+    def _step_on_module(self, module: Value, step: str, arguments: Arguments | None) -> Value | None:
+        if is_attribute(step):
+            return self._export(module, step)
+        exported = self._exported_value(module) if step in (CALL, INSTANCE) else None
+        return self._step(exported, step, arguments) if exported else None
+
+    def _step_on_function(self, function: Value, step: str, arguments: Arguments | None) -> Value | None:
+        if step == CALL:
+            return self._call(function, arguments)
+        position = parameter_position(step)
+        return None if position is None else self._parameter_type(function, position)
+
+    def _step_on_object(self, value: Value, step: str, arguments: Arguments | None) -> Value | None:
+        if is_attribute(step):
+            return self.member(value, step)
+        if value.kind == "class" and step == CALL:
+            return self._construct(value, arguments)
+        if value.kind == "class" and step in _ORIGINS:
+            return replace(value, kind="instance", origin=_ORIGINS[step])
+        if step == LITERAL and value.definition.is_type and arguments is not None:
+            self._check_keywords(value, arguments)
+            check_literal(value, self.ancestry(value), arguments)
+        return None
 
     def _parameter_type(self, function: Value, position: int) -> Value | None:
         types = function.definition.parameter_types
@@ -219,22 +240,12 @@ class Lookup:
         definition = function.definition
         if definition.is_wrapped:
             return None
+        if definition.result_count:
+            return replace(function, kind="tuple")
         if definition.members:
             # The function may have other `return` statements.
             return Value("object", function.path, f"{function.name}()", definition, is_certain=False)
         return self._held_by(function.path, definition)
-
-    def _step_on_promise(self, promise: Value, step: str) -> Value | None:
-        if step == AWAIT:
-            return self._result_of(promise)
-        is_python = promise.path.endswith(PYTHON_SUFFIXES)
-        if step == DISCARD and is_python:
-            message = f"`{promise.name}` is async, so it never runs unless it is awaited."
-        elif step == CONSUME or (is_attribute(step) and not _is_promise_attribute(step, is_python)):
-            message = f"`{promise.name}` is async, and its result is used without `await`."
-        else:
-            return None
-        raise Broken(Problem("await", promise.name, message, promise.owner, promise.is_certain))
 
     def _export(self, owner: Value, name: str) -> Value | None:
         """Return what a module offers under a name."""
@@ -343,10 +354,6 @@ class Lookup:
         return False
 
     def _call(self, callee: Value, arguments: Arguments | None) -> Value | None:
-        if callee.kind == "class":
-            return self._construct(callee, arguments)
-        if callee.kind != "function":
-            return None
         # `super().__init__` takes what the base's generated constructor takes.
         if callee.definition.is_generated and callee.owner is not None:
             self._construct(callee.owner, arguments if callee.is_bound else None)
@@ -366,6 +373,8 @@ class Lookup:
         instance = replace(callee, kind="instance", is_certain=callee.is_certain and not is_dynamic)
         if arguments is None:
             return instance
+        if callee.kind == "class":
+            check_is_concrete(instance, ancestry, self._trail)
         constructor = self.member(instance, inheritance_of(callee.path).CONSTRUCTOR)
         if constructor is None or constructor.definition.is_generated:
             self._check_keywords(instance, arguments)
@@ -386,9 +395,3 @@ def inheritance_of(path: str) -> ModuleType:
     module = module_of("python" if path.endswith(PYTHON_SUFFIXES) else "javascript", "inheritance")
     assert module is not None
     return module
-
-
-def _is_promise_attribute(name: str, is_python: bool) -> bool:
-    if is_python:
-        return name in ("send", "throw", "close") or name.startswith(("cr_", "__"))
-    return name in ("then", "catch", "finally")

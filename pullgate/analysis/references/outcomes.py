@@ -10,7 +10,7 @@ from pullgate.analysis.references.facts import Definition
 class Value(Struct, frozen=True):
     """Describes what a reference has led to. A `library` is anything from outside the repository."""
 
-    kind: Literal["module", "class", "instance", "object", "function", "promise", "list", "library"]
+    kind: Literal["module", "class", "instance", "object", "function", "promise", "list", "tuple", "library"]
     path: str = ""
     name: str = ""
     definition: Definition = field(default_factory=lambda: Definition("value", 0))
@@ -44,7 +44,7 @@ class Problem(Struct, frozen=True):
     is_indirect: bool = False
     """What is broken is another file's import, which that file passes on."""
     is_tolerated: bool = False
-    """The program runs on regardless, or only a type checker minds."""
+    """The program may run on regardless, or only a type checker minds."""
     may_be_inherited: bool = False
     """The class lacks the attribute, but has an unknown base or makes up attributes."""
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pullgate.analysis.references.arguments import shifted_argument
 from pullgate.analysis.references.breakage import Breakage, Edits
+from pullgate.analysis.references.calls import shifted_argument
 from pullgate.analysis.references.facts import Use
 from pullgate.analysis.references.interface import Alteration
 from pullgate.analysis.references.outcomes import Value

@@ -147,3 +147,52 @@ def test_a_call_that_is_updated_with_its_function_is_not_shifted():
     base = f"{MODELS}== app.py\nfrom shop.models import notify\nnotify(\n  1,\n  'a',\n)\n"
     edits = {"shop/models.py": ("user, text", "user, title='', text"), "app.py": ("'a'", "'title'")}
     assert places(findings(base, edits)) == []
+
+
+TOOL = """
+== tool.py
+import argparse
+from abc import ABC, abstractmethod
+
+class Source(ABC):
+    @abstractmethod
+    def read(self): ...
+
+class File(Source):
+    def read(self):
+        return "", 0
+
+def make_parser():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("-n", "--dry-run", action="store_true")
+    parser.add_argument("--to", dest="target")
+    return parser
+
+def other(): ...
+
+def main():
+    parser = make_parser()
+    args = parser.parse_args()
+    text, size = File().read()
+    print(args.dry_run, args.target)
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("--dry-run", "--check", ["error tool.py:14 tool.py:24"]),
+        ("args.target", "args.to", ["warning tool.py:24"]),
+        ('"--dry-run", action="store_true"', "**options", []),
+        ('parser.add_argument("--to", dest="target")', "add_shared_options(parser)", []),
+        (
+            "self): ...",
+            "self): ...\n    @abstractmethod\n    def close(self): ...",
+            ["error tool.py:8 tool.py:25"],
+        ),
+        ('"", 0', '"", 0, None', ["warning tool.py:10 tool.py:23"]),
+        ("text, size", "text, *rest", []),
+    ],
+)
+def test_options_abstract_methods_and_tuples_are_followed(before, after, expected):
+    assert places(findings(TOOL, {"tool.py": (before, after)})) == expected

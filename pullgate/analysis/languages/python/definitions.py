@@ -5,9 +5,20 @@ import re
 from tree_sitter import Node
 
 from pullgate.analysis.languages.python import headers
+from pullgate.analysis.languages.python.command_line import PARSED_ARGUMENTS, parsed_arguments
 from pullgate.analysis.languages.python.fields import constructor_from_fields
 from pullgate.analysis.references.extraction import Scope, TreeWalker
-from pullgate.analysis.references.facts import FIELDS, INSTANCE, SELF, SUPER, Definition, Reference, Use
+from pullgate.analysis.references.facts import (
+    FIELDS,
+    INSTANCE,
+    SELF,
+    SUPER,
+    UNPACK,
+    Arguments,
+    Definition,
+    Reference,
+    Use,
+)
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
@@ -35,6 +46,8 @@ class DefinitionWalker(TreeWalker):
         self._outer_names: set[tuple[Scope, str]] = set()
         # A variable that starts as None takes its class from the assignment that follows.
         self._placeholders: set[tuple[Scope, str]] = set()
+        if arguments := parsed_arguments(source):
+            self.scope.bind(PARSED_ARGUMENTS, arguments)
 
     def evaluate(self, node: Node | None) -> Reference:
         """Walk an expression, and return the reference that it amounts to."""
@@ -92,6 +105,8 @@ class DefinitionWalker(TreeWalker):
         left, right, annotation = field(node, "left"), field(node, "right"), field(node, "type")
         kind = right.type if right else ""
         reference = self.evaluate(right)
+        if left and left.type in _PATTERNS and kind in ("call", "await") and "*" not in self.text(left):
+            self.call(reference.then(UNPACK), node, Arguments(len(parts_of(left))), node)
         # A value in a class's body may be a descriptor, a method or an enum's member.
         is_in_class = self.scope.kind == "class"
         definition = self.value(node, None if is_in_class else reference)
@@ -207,6 +222,7 @@ class DefinitionWalker(TreeWalker):
             return Definition("value", self.line(node), value=returned, is_declared=True)
         is_forwarding = f".{name}(" in body or "override" in decorators
         definition = Definition("function", self.line(node), is_forwarding=is_forwarding)
+        definition.is_abstract = "abstractmethod" in decorators
         if not decorators.isdisjoint(headers.REPLACING_DECORATORS):
             return definition
         parameters = field(node, "parameters")
@@ -216,6 +232,7 @@ class DefinitionWalker(TreeWalker):
         if "yield" not in body or not re.search(r"\byield\b", body):
             definition.is_async = self.source.text.startswith(b"async", node.start_byte)
             definition.value = returned
+            definition.result_count = headers.result_count(node, body)
         if self.scope.kind == "class" and "staticmethod" not in decorators:
             definition.receiver = "class" if "classmethod" in decorators else "instance"
         return definition
@@ -223,6 +240,8 @@ class DefinitionWalker(TreeWalker):
     def _returned(self, function: Node, body: str) -> Reference | None:
         """Return what a function gives, by its annotation or else by its only `return`."""
         annotation = headers.without_none(field(function, "return_type"))
+        if PARSED_ARGUMENTS in self.module.members and re.search(r"return \w+\.parse_args\(\w*\)\Z", body):
+            return Reference("name", PARSED_ARGUMENTS)
         has_one_return = not annotation and body.count("return ") == 1
         if annotation == "Self" or (has_one_return and body.endswith("return self")):
             owner = self._class_names.get(self.scope)

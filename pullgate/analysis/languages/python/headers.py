@@ -76,6 +76,19 @@ def signature_of(parameters: Node | None) -> Signature:
     return Signature(tuple(found), takes_any_count, takes_any_keyword)
 
 
+def result_count(function: Node, body: str) -> int:
+    """Return the length of the tuple that a function's last statement returns, or 0. `body` is its text."""
+    if "," not in body.rpartition("return ")[2]:
+        return 0
+    last = parts_of(field(function, "body"))[-1]
+    # The usual result of a function that handles errors stands at the end of its `try`.
+    while last.type in ("try_statement", "with_statement") and parts_of(field(last, "body")):
+        last = parts_of(field(last, "body"))[-1]
+    returned = parts_of(last) if last.type == "return_statement" else []
+    items = parts_of(returned[0]) if returned and returned[0].type in ("expression_list", "tuple") else []
+    return 0 if any(each.type == "list_splat" for each in items) else len(items)
+
+
 def dotted_reference(node: Node | None) -> Reference:
     """Describe a name such as `orders.Cart`. Any other expression is unknown."""
     name, *attributes = text_of(node).split(".")

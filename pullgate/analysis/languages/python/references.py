@@ -7,6 +7,7 @@ from collections import defaultdict
 from tree_sitter import Node
 
 from pullgate.analysis.languages.python import headers
+from pullgate.analysis.languages.python.command_line import PARSED_ARGUMENTS
 from pullgate.analysis.languages.python.definitions import DefinitionWalker
 from pullgate.analysis.languages.python.unbound import is_never_bound
 from pullgate.analysis.patterns import compiled
@@ -140,6 +141,8 @@ class Extractor(DefinitionWalker):
             if name in _REFLECTION:
                 self._note_reflection(callee, name, arguments)
             self.walk(arguments)
+        if callee.steps[-1:] == ("parse_args",) and PARSED_ARGUMENTS in self.module.members:
+            return Reference("name", PARSED_ARGUMENTS)
         return reference
 
     def _note_reflection(self, callee: Reference, function: str, listed: Node) -> None:

@@ -1,8 +1,17 @@
-"""Checks a call's arguments against a function's signature."""
+"""Checks that a call fits its function: its arguments, and what is done with its result."""
 
 from msgspec.structs import replace
 
-from pullgate.analysis.references.facts import Arguments, Definition, Signature
+from pullgate.analysis.references.facts import (
+    CONSUME,
+    DISCARD,
+    UNPACK,
+    Arguments,
+    Definition,
+    Signature,
+    is_attribute,
+)
+from pullgate.analysis.references.index import PYTHON_SUFFIXES
 from pullgate.analysis.references.outcomes import Broken, Problem, Value
 
 
@@ -18,6 +27,34 @@ def check_arguments(function: Value, shown: str, arguments: Arguments) -> None:
     if signature.ignores_unknown_keywords and wrong.startswith("has no parameter"):
         problem = replace(problem, message=f"`{shown}` {wrong}, and ignores it.", is_tolerated=True)
     raise Broken(problem)
+
+
+def check_unpacking(function: Value, count: int) -> None:
+    """Raise `Broken` if the function returns a tuple of another length. It may have other results too."""
+    returned = function.definition.result_count
+    if returned != count:
+        message = f"`{function.name}` returns {returned} values, and is unpacked into {count}."
+        raise Broken(
+            Problem(
+                "arguments", function.name, message, function.owner, function.is_certain, is_tolerated=True
+            )
+        )
+
+
+def check_needs_no_await(promise: Value, step: str) -> None:
+    """Raise `Broken` if a step makes sense only on what the promise or coroutine resolves to."""
+    is_python = promise.path.endswith(PYTHON_SUFFIXES)
+    if is_python:
+        is_its_own = step in ("send", "throw", "close") or step.startswith(("cr_", "__"))
+    else:
+        is_its_own = step in ("then", "catch", "finally")
+    if step == DISCARD and is_python:
+        message = f"`{promise.name}` is async, so it never runs unless it is awaited."
+    elif step in (CONSUME, UNPACK) or (is_attribute(step) and not is_its_own):
+        message = f"`{promise.name}` is async, and its result is used without `await`."
+    else:
+        return
+    raise Broken(Problem("await", promise.name, message, promise.owner, promise.is_certain))
 
 
 def check_literal(expected: Value, ancestry: list[Value | None], literal: Arguments) -> None:
