@@ -8,7 +8,6 @@ from pathlib import Path
 from pullgate.analysis.config import Config
 from pullgate.analysis.finding import Finding
 from pullgate.analysis.report import Report
-from pullgate.analysis.syntax import pool
 from pullgate.errors import PullgateError
 from pullgate.github.connector import Connector
 from pullgate.github.names import Repo, parse_pull
@@ -29,8 +28,6 @@ def review_pull_request(
     """Review a pull request, and return the report with the settings that applied."""
     settings = load_settings()
     repo, number = locate(pr, directory, settings)
-    if not only:
-        pool.warm_up()  # The parser's process loads while GitHub answers.
     adjust = (lambda _: BaseConfig(config, "--config")) if config else None
     judgement = asyncio.run(
         _judge(settings, repo, number, ReviewOptions(adjust=adjust, only=only, extra=extra, filtered=False))

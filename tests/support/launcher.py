@@ -18,6 +18,8 @@ from multiprocessing.reduction import DupFd
 from pullgate_cli.main import COMMANDS
 
 _COMMAND_MODULES = [f"pullgate_cli.commands.{name.replace('-', '_')}" for name in COMMANDS]
+# `review` imports these only once it has started the parser.
+_REVIEW_MODULES = ["pullgate_cli.local_review", "pullgate.analysis.analyzer"]
 _fork_server = None
 
 
@@ -27,7 +29,7 @@ def preloaded():
     global _fork_server
     _fork_server = multiprocessing.get_context("forkserver")
     # multiprocessing runs the parent's script again in each child, and that script imports pytest.
-    _fork_server.set_forkserver_preload([*_COMMAND_MODULES, "pytest"])
+    _fork_server.set_forkserver_preload([*_COMMAND_MODULES, *_REVIEW_MODULES, "pytest"])
     try:
         yield
     finally:

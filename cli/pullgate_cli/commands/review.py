@@ -5,17 +5,12 @@ import gc
 import sys
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from pullgate.analysis.config import Config
 from pullgate.analysis.finding import Finding
-from pullgate.analysis.languages.registry import language_of
-from pullgate.analysis.merges import new_to_both
 from pullgate.analysis.report import Report
 from pullgate.analysis.syntax import pool
 from pullgate.errors import PullgateError
 from pullgate_cli.exit_codes import EXIT_CODES
-from pullgate_cli.local_change import LocalChange, checkout_root, config_for, gate_findings, read_change
 from pullgate_cli.render.output import add_format, print_json
 from pullgate_cli.render.report_text import report_text, verdict_line
 from pullgate_cli.render.terminal import printable
@@ -51,6 +46,9 @@ def run(args: argparse.Namespace) -> int:
         raise PullgateError("--base can't go with a pull request or --diff.", "Each has a base of its own.")
     # A review makes many objects and few cycles.
     gc.set_threshold(20_000)
+    # Most of a small review is start-up, so the parser's process loads while this one imports the rest.
+    if not args.only:
+        pool.warm_up()
     if args.pr:
         from pullgate_cli.remote import review_pull_request
 
@@ -58,47 +56,18 @@ def run(args: argparse.Namespace) -> int:
             args.pr, args.directory, config=chosen_config(args), only=args.only, extra=_linter_findings(args)
         )
     else:
-        report, config = _review_local(args)
+        from pullgate_cli.local_review import review_local
+
+        report, config = review_local(args, chosen_config(args), _linter_findings(args))
     _print(report, config, args)
     return EXIT_CODES[report.verdict]
-
-
-def _review_local(args: argparse.Namespace) -> tuple[Report, Config]:
-    # Most of a small review is start-up. The parser's process starts while git runs, and loads the
-    # change's languages while this one loads the settings and the rules.
-    if not args.only:
-        pool.warm_up()
-    chosen = chosen_config(args)
-    local = read_change(args, chosen)
-    if not args.only:
-        pool.warm_up(filter(None, {language_of(file.path, file.new or b"") for file in local.change.files}))
-    config = chosen or config_for(local)
-    linter_findings = _linter_findings(args)
-
-    report = _analyze(local, config, args.only, linter_findings)
-    for other_parent in local.other_parents:
-        report = new_to_both(report, _analyze(other_parent, config, args.only, linter_findings), config.gate)
-    return replace(report, notes=(*local.notes, *report.notes)), config
-
-
-def _analyze(local: LocalChange, config: Config, only: list[str], linter_findings: list[Finding]) -> Report:
-    from pullgate.analysis.analyzer import analyze
-
-    if only:
-        return analyze(local.change, config, only=only, extra=linter_findings)
-    extra = [*linter_findings, *gate_findings(local, config)]
-    if config.review.engine == "model":
-        from pullgate.review.consult import analyze_with_model
-        from pullgate.settings_source import load_settings
-
-        return analyze_with_model(load_settings(), local.change, config, extra)
-    return analyze(local.change, config, extra=extra)
 
 
 def _linter_findings(args: argparse.Namespace) -> list[Finding]:
     if not args.sarif:
         return []
     from pullgate.review.formats.sarif import read_sarif_files
+    from pullgate_cli.local_change import checkout_root
 
     return read_sarif_files(args.sarif, checkout_root(args.directory), args.directory)
 
