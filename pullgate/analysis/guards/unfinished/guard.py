@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pullgate.analysis import paths
+from pullgate.analysis.guards.edits import Edit, edits_of
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.unfinished import RULE
 from pullgate.analysis.guards.unfinished.outline import Outline
@@ -12,21 +14,18 @@ from pullgate.analysis.guards.unfinished.placeholders import PLACEHOLDER, PLACEH
 from pullgate.analysis.guards.unfinished.scratch_files import scratch_reason
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.tasks import Task
-from pullgate.change.model import FileChange, Hunk
+from pullgate.change.model import FileChange
 
 _READ_OUTLINE = Task("pullgate.analysis.guards.unfinished.reading:read_outline", Outline)
-_STUB_LINE = re.compile(
-    rb"""
-    (?i: not.{0,5}implemented | unimplemented | \b (?: todo | fixme | stub | placeholder ) \b
-        | for\ now | hard-?coded )
-    | ^ [ +] \s* (?: pass | \.\.\. | return
-                   | (?:return\ )? (?: None | null | nil .* | undefined | [Tt]rue | [Ff]alse
-                                     | 0 | "" | '' | \[\] | \{\} | Ok\(\(\)\) ) )
-      ;? \s* (?: (?:\#|//) .* )? $
-    | ^ \+ .* \{ \s* (?: return \b [^;]{0,12} ;? \s* )? \} [;,]? \s* $
-    """,
-    re.VERBOSE,
+# This is an RE2 pattern for a line, without its indentation.
+_STUB_LINE = (
+    r"(?i:not.{0,5}implemented|unimplemented|\b(?:todo|fixme|stub|placeholder)\b|for now|hard-?coded)"
+    r"|^(?:pass|\.\.\.|return|(?:return )?(?:None|null|nil.*|undefined|[Tt]rue|[Ff]alse|0|\"\"|''"
+    r"|\[\]|\{\}|Ok\(\(\)\)));?\s*(?:(?:#|//).*)?$"
+    r"|\{\s*(?:return\b[^;]{0,12};?\s*)?\}[;,]?$"
 )
+# A stub, with a heading, a comment and a docstring, is no longer than this.
+_MAX_STUB_LINES = 8
 _MIN_WORKING_LINES = 2
 _MAX_SCRATCH_COMMENTS = 3
 
@@ -63,21 +62,27 @@ def _scratch_files(inspection: Inspection, files: list[FileChange]) -> Iterator[
 def _is_suspect(file: FileChange) -> bool:
     if file.status == "removed":
         return False
-    if any(map(_may_leave_a_stub, file.hunks)):
+    if file.status != "added" and any(map(_may_leave_a_stub, edits_of(file))):
         return True
     is_cued = any(compiled(PLACEHOLDER_CUE).search(b"\n".join(hunk.lines)) for hunk in file.hunks)
     return is_cued and any(re.search(PLACEHOLDER, line.text) for line in file.added_lines())
 
 
-def _may_leave_a_stub(hunk: Hunk) -> bool:
-    """Tell whether the hunk gives up, or shortens the code and leaves a line that a stub could consist of."""
-    if any(line.startswith(b"+") and b"NotImplemented" in line for line in hunk.lines):
+def _may_leave_a_stub(edit: Edit) -> bool:
+    """Tell whether an edit gives up, or removes code and leaves a line that a stub could consist of."""
+    if any(b"NotImplemented" in line for line in edit.added):
         return True
-    if hunk.old_count <= hunk.new_count - _MIN_WORKING_LINES:
+    if not edit.removed or len(edit.added) > min(len(edit.removed) + _MIN_WORKING_LINES, _MAX_STUB_LINES):
         return False
-    kept = [line for line in hunk.lines if not line.startswith(b"-")]
-    is_emptied = re.search(rb"\{\s*\n[ +]\s*(?://.*\n[ +]\s*)*\}", b"\n".join(kept)) is not None
-    return len(kept) < len(hunk.lines) and (is_emptied or any(map(_STUB_LINE.search, kept)))
+    code = [line for line in (edit.above, *edit.added, edit.below) if not line.startswith(b"//")]
+    is_emptied = any(line.endswith(b"{") and following.startswith(b"}") for line, following in pairwise(code))
+    # What was the last line of a function may be all that is left of it.
+    left = (
+        edit.added
+        if edit.added and not edit.added[-1].startswith((b"#", b"//"))
+        else [*edit.added, edit.below]
+    )
+    return is_emptied or any(compiled(_STUB_LINE).search(line) for line in left)
 
 
 def _placeholders(file: FileChange, old: Outline, new: Outline) -> Iterator[Concern]:

@@ -4,17 +4,13 @@ import re
 
 from pullgate.analysis import paths
 
-_ANYWHERE = re.compile(
-    r"""
+_ANYWHERE = r"""(?x)
       \. (?: orig | rej | bak | backup | sw[op] | pyc ) $ | ~ $
     | \. \w{1,4} \. (?: tmp | old | new ) $
     | (?:^|/) (?: \.DS_Store | nohup\.out | (?: npm-debug | yarn-error ) \.log
                 | \.aider\. (?: chat\.history\.md | input\.history ) | \.claude/settings\.local\.json ) $
-    """,
-    re.VERBOSE,
-)
-_AT_THE_TOP = re.compile(
-    r"""
+"""
+_AT_THE_TOP = r"""(?x)
     (?: (?: tmp | temp | scratch | debug | repro | reproduce ) (?: [_-] [\w-]+ | \d* )
         \. (?: py | [cm]?js | ts | sh )
       | (?: test | build | lint | pytest | debug ) [_-] (?: output | results? ) \. (?: txt | log )
@@ -22,22 +18,18 @@ _AT_THE_TOP = re.compile(
       | fix [_-] (?: tests? | imports | lint\w* | errors | types | ci ) \. (?: py | [cm]?js | sh )
       | test [_-] (?: fix | debug | repro | temp | tmp | quick ) \. (?: py | [cm]?js )
     ) $
-    """,
-    re.VERBOSE,
-)
-_COPY = re.compile(
-    r"(?P<stem>.+?)(?:[_.-](?:backup|bak|orig|original|old|fixed)|\ copy(?:\ \d)?)(?P<suffix>\.\w+)$"
-)
+"""
+_COPY = r"(?P<stem>.+?)(?:[_.-](?:backup|bak|orig|original|old|fixed)|\ copy(?:\ \d)?)(?P<suffix>\.\w+)$"
 
 
 def scratch_reason(path: str, exists: paths.Exists) -> str | None:
     """Say why a new file looks like scratch work, or return None."""
-    if _ANYWHERE.search(path):
+    if re.search(_ANYWHERE, path):
         return "This file is a tool's backup or log."
     # At the top of a package, such a name can be a real module.
-    if _AT_THE_TOP.match(path) and not exists("__init__.py"):
+    if re.match(_AT_THE_TOP, path) and not exists("__init__.py"):
         return "This file looks like scratch work from a debugging run."
-    copy = _COPY.match(path)
+    copy = re.match(_COPY, path)
     if copy and paths.is_source(path) and exists(copy["stem"] + copy["suffix"]):
         return f"This file looks like a spare copy of {paths.file_name(copy['stem'] + copy['suffix'])}."
     return None

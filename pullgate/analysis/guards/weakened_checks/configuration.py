@@ -1,20 +1,26 @@
 """Reads both versions of each changed file that runs or configures a check."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from pullgate.analysis import paths
 from pullgate.analysis.config import CONFIG_PATHS, Config
+from pullgate.analysis.guards.edits import edits_of
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.files import tool_of
 from pullgate.analysis.guards.weakened_checks.model import Facts, Setting
 from pullgate.analysis.guards.weakened_checks.versions import Versions
+from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.engine import ONLY_A_PATCH
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 
 FACTS = Task("pullgate.analysis.guards.weakened_checks.facts:read_facts", Facts)
+_ACTION_VERSION = rb"(uses: \S+)@.*"
+# This RE2 pattern matches `"zod": "^4.1",` and `httpx = "0.28"`, or else `"httpx[http2]>=0.28",`.
+_REQUIREMENT = r"""(?:"?[\w@/.-]+"? *[:=] *"[\^~<>= ]*\d+\.|"[\w.\[\],-]+ *[<>=~!]=? *\d)[^"]*",?(?: *#.*)?"""
 
 
 def read_versions(inspection: Inspection) -> tuple[list[Versions], dict[str, str]]:
@@ -77,6 +83,25 @@ def tests_left_out(inspection: Inspection) -> Iterator[Concern]:
 def _is_wanted(file: FileChange, inspection: Inspection) -> bool:
     if file.link or file.binary or not (tool_of(file.path) or tool_of(file.previous_path or file.path)):
         return False
+    if _changes_only_versions(file):
+        return False
     kinds = paths.kinds(file.previous_path or file.path, inspection.exists)
     # `phpunit.xml.dist` is the real settings file, though its name is that of an example.
     return file.path.endswith(".dist") or kinds.isdisjoint(("fixture", "vendored", "example"))
+
+
+def _changes_only_versions(file: FileChange) -> bool:
+    """Tell whether a file only adds packages, or moves to other versions of its packages and actions."""
+    if file.status != "modified" or file.old is None or file.new is None or not file.hunks:
+        return False
+    if paths.is_workflow(file.path):
+        before, after = (re.sub(_ACTION_VERSION, rb"\1", text or b"") for text in (file.old, file.new))
+        return before == after
+    is_manifest = paths.file_name(file.path) in (
+        "package.json",
+        "pyproject.toml",
+        "Cargo.toml",
+        "composer.json",
+    )
+    lines = (line for edit in edits_of(file) for line in (*edit.removed, *edit.added))
+    return is_manifest and all(compiled(_REQUIREMENT).fullmatch(line) for line in lines)

@@ -9,7 +9,6 @@ from msgspec import Struct
 from pullgate.analysis.guards.weakened_checks.documents import Entry, normalised
 from pullgate.analysis.guards.weakened_checks.model import PathFilter, Setting
 
-TEST_RUNNERS = frozenset({"pytest", "jest", "vitest", "mocha", "playwright", "rspec", "phpunit", "tests"})
 _Kind = Literal[
     "strict",  # A switch that is off unless it is set.
     "standard",  # A switch that is on unless it is set.

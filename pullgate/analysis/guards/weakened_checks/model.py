@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Purpose = Literal["tests", "lint", "types", "format", "coverage", "security", "any", "build"]
+TEST_RUNNERS = frozenset({"pytest", "jest", "vitest", "mocha", "playwright", "rspec", "phpunit", "tests"})
 LATER_COMMANDS = "later commands"
 """This defuses a command in a script that goes on after a failure."""
 

@@ -8,8 +8,7 @@ import re2
 
 from pullgate.analysis import paths
 from pullgate.analysis.guards.inspection import Concern, Inspection
-from pullgate.analysis.guards.weakened_checks.known_settings import TEST_RUNNERS
-from pullgate.analysis.guards.weakened_checks.model import PathFilter
+from pullgate.analysis.guards.weakened_checks.model import TEST_RUNNERS, PathFilter
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.analysis.guards.wording import code, listed
 from pullgate.change.globs import GlobError, matcher

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.allowances import takes_nothing_away, tools_with_a_successor
-from pullgate.analysis.guards.weakened_checks.known_settings import TEST_RUNNERS
-from pullgate.analysis.guards.weakened_checks.model import Setting
+from pullgate.analysis.guards.weakened_checks.model import TEST_RUNNERS, Setting
 from pullgate.analysis.guards.weakened_checks.path_filters import narrowed_paths
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.analysis.guards.wording import code, listed

@@ -1,9 +1,11 @@
 """Chooses the files that `test-weakened` reads, and has them parsed."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pullgate.analysis import paths
 from pullgate.analysis.config import RuleConfig
+from pullgate.analysis.guards.edits import Edit, edits_of
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import tests_left_out
 from pullgate.analysis.guards.weakened_tests import RULE
@@ -29,6 +31,11 @@ _MAY_WEAKEN = (
     r"|continue|mock|patch|setattr|stub|when\(|allow\(|\bfor _|AssertionError"
     r"|(?m:^\s*(?:@|def test|\w+ = \S+$))"
 )
+_LITERAL = rb"""\b\d[\d_.]*|"[^"\n]*"|'[^'\n]*'"""
+_MAY_BE_A_LIMIT = (
+    r"(?i)[<>]|\d\.\d|approx|almost|close|near|within|delta|tol|epsilon|places|less|greater|above|below"
+    r"|most|least|[_.][lg][te]\b|mock|patch|\b(?:if|or)\b|\|\||^\w+ = "
+)
 
 
 def inspect(inspection: Inspection) -> Iterator[Concern]:
@@ -45,7 +52,14 @@ def _compare_tests(inspection: Inspection) -> list[Concern]:
         for file in inspection.files_with_origins
         if _had_tests(file, inspection) or _has_tests(file, inspection)
     ]
-    suspects = [file for file in files if _had_tests(file, inspection) and _may_be_weakened(file)]
+    is_code_edited = any(
+        paths.is_code(file.path) and not _has_tests(file, inspection) for file in inspection.files
+    )
+    suspects = [
+        file
+        for file in files
+        if _had_tests(file, inspection) and _may_be_weakened(file, is_code_edited=is_code_edited)
+    ]
     if not suspects:
         return []
     # Most changes can weaken no test, and are spared these imports.
@@ -95,10 +109,24 @@ def _holds_tests(path: str, content: bytes | None, inspection: Inspection) -> bo
     return "test" in kinds or (language == "rust" and b"test]" in (content or b""))
 
 
-def _may_be_weakened(file: FileChange) -> bool:
-    if file.status != "modified" or file.removed_lines():
+def _may_be_weakened(file: FileChange, *, is_code_edited: bool) -> bool:
+    """Tell from the diff alone whether a file's tests are worth parsing."""
+    if file.status != "modified":
         return True
-    return compiled(_MAY_WEAKEN).search(b"\n".join(line.text for line in file.added_lines())) is not None
+    for edit in edits_of(file):
+        if is_code_edited and edit.removed and _changes_only_values(edit):
+            continue
+        if edit.removed or compiled(_MAY_WEAKEN).search(b"\n".join(edit.added)):
+            return True
+    return False
+
+
+def _changes_only_values(edit: Edit) -> bool:
+    """Tell whether an edit swaps some literals for others, on lines that set no limit or tolerance."""
+    before, after = (b"\n".join(lines) for lines in (edit.removed, edit.added))
+    is_same_code = re.sub(_LITERAL, b"0", before) == re.sub(_LITERAL, b"0", after)
+    # The same text, differently indented, may have moved into or out of a block.
+    return is_same_code and before != after and not compiled(_MAY_BE_A_LIMIT).search(after)
 
 
 def _outlines(files: Sequence[FileChange], inspection: Inspection) -> list[ComparedFile]:

@@ -254,7 +254,9 @@ class _OutlineReader:
         if not name:
             name = " ".join(text_of(node).split("\n")[0].split())[:80]
         own = _Suite((*suite.names, name) if call["suite"] else suite.names, suite)
-        self._read_heading(heading, own, self._source.text[node.start_byte : (block or node).start_byte])
+        self._read_heading(
+            heading, own, self._source.text[node.start_byte : block.start_byte if block else node.end_byte]
+        )
         if call["suite"]:
             own.skips += self._early_return(block) if block else []
             self._visit(block or node, own)
@@ -297,6 +299,8 @@ class _OutlineReader:
 
     def _read_heading(self, heading: Statement, suite: _Suite, text: bytes) -> None:
         name = next(filter(is_name, heading.tokens), "")
+        if name not in self._aliases and not skips.MAY_SKIP.search(text):
+            return
         if kind := skips.skip_in_heading(self._aliases.get(name, heading.code)):
             written = _TITLE_OR_CALLBACK.sub("", text.decode(errors="replace"))
             suite.skips.append(Skip(kind, heading.line, written))

@@ -12,14 +12,11 @@ _WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
 _PART = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}")
 _DEFINITION = re.compile(rb"\b(?:def|function|func(?: \([^()\n]*\))?|fn|fun|class|struct|interface) (\w{3,})")
 # These are the functions that no keyword introduces: arrow functions, and methods in the manner of Java.
-_OTHER_DEFINITION = re.compile(
-    rb"""
+_OTHER_DEFINITION = rb"""(?mx)
     ^ [ \t]* (?: \w[\w<>\[\]?,]*\  ){0,5}
     (?! (?: if | for | while | switch | catch | return ) \b ) (\w{3,})
     (?: \ =\ (?: async\  )? \( | \( [^;\n]* [{(] \r?$ )
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+"""
 _NOT_CODE = re.compile(rb"^[ \t]*(?:#[^\[]|//|/?\*|(?:import|from|use|using) ).*", re.MULTILINE)
 _RUST_TESTS = re.compile(rb"^#\[(?:cfg\(test\)\]\s*mod \w+ \{|test\])", re.MULTILINE)
 
@@ -74,7 +71,9 @@ class RemovedCode:
         """Return the functions and types of the files in which the change replaces or removes lines."""
         contents = [_without_tests(file.old) for file in self._rewritten_files]
         patterns = (_DEFINITION, _OTHER_DEFINITION)
-        return {name.decode() for each in contents for pattern in patterns for name in pattern.findall(each)}
+        return {
+            name.decode() for each in contents for pattern in patterns for name in re.findall(pattern, each)
+        }
 
     def edits_subject_of(self, test_path: str) -> bool:
         """Tell whether the change replaces or removes lines in the file that a test file is named after."""

@@ -60,21 +60,19 @@ _FOCUS = re.compile(
     """,
     re.VERBOSE,
 )
-_MARK_PATTERNS = {kind: re.compile(pattern, re.VERBOSE) for kind, pattern in _MARKS.items()}
-_CALL_PATTERNS = {kind: re.compile(pattern, re.VERBOSE) for kind, pattern in _CALLS.items()}
+_MAY_SKIP_HERE = re.compile(
+    r"(?i)skip|fail|todo|fixme|pending|omit|assume|ignore|inconclusive|incomplete|pass \(|knownissue|__test__"
+)
 
 # A name for a skip, as in `slow = pytest.mark.skipif(…)` and `const itOnLinux = isLinux ? it : it.skip`.
-_ALIAS = re.compile(
-    rb"""
+_ALIAS = rb"""(?mx)
       ^ [ \t]* (?: (?: export\ )? (?: const | let | var ) \ )? (?P<name> \w+ ) \ =\s+
       (?P<value> (?: (?: pytest\. )? mark | unittest ) \. (?: skip | xfail | expectedFailure ) \w* \(?
                | [^;={]{0,80}? (?: [=!]==? [^;={]{0,80}? )?                     # perhaps a condition
                  \b (?: it | test | describe ) \. (?: skip | todo | runIf | fail ) \w* \(? )
     | ^ from\ (?: unittest | pytest ) \ import\ .*?
       \b (?P<imported> skip\w* | expectedFailure ) \ as\ (?P<other> \w+ )
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+"""
 
 MAY_SKIP = re.compile(
     rb"""(?ix) skip | ignore | disabled | enabled | fail | todo | fixme | pending | only | focus
@@ -88,7 +86,9 @@ MAY_SKIP = re.compile(
 def skip_aliases(text: bytes) -> dict[str, str]:
     """Return the code that each of a file's own names for a skip stands for."""
     aliases = {}
-    for match in _ALIAS.finditer(text) if re.search(rb"skip|xfail|Failure|\.todo|runIf|\.fail", text) else ():
+    for match in (
+        re.finditer(_ALIAS, text) if re.search(rb"skip|xfail|Failure|\.todo|runIf|\.fail", text) else ()
+    ):
         if match["name"]:
             aliases[match["name"].decode()] = " ".join(
                 re.findall(r"\w+|\S", match["value"].decode(errors="replace"))
@@ -100,16 +100,21 @@ def skip_aliases(text: bytes) -> dict[str, str]:
 
 def skip_in_heading(code: str) -> SkipKind | None:
     """Return how a test's or a suite's decorators, attributes or options leave it out."""
-    return next((kind for kind, pattern in _MARK_PATTERNS.items() if pattern.search(code)), None)
+    return _first_kind(_MARKS, code)
 
 
 def skip_in_statement(code: str) -> SkipKind | None:
     """Return how a statement leaves out the test or the suite that it stands in."""
     if code.startswith("pytestmark "):
         return skip_in_heading(code)
-    return next((kind for kind, pattern in _CALL_PATTERNS.items() if pattern.search(code)), None)
+    return _first_kind(_CALLS, code) if _MAY_SKIP_HERE.search(code) else None
 
 
 def is_focused(code: str) -> bool:
     """Tell whether a heading asks the runner to run nothing else."""
     return _FOCUS.search(code) is not None
+
+
+def _first_kind(patterns: dict[SkipKind, str], code: str) -> SkipKind | None:
+    # These patterns are compiled only when they are needed, since that takes longer than reading a file.
+    return next((kind for kind, pattern in patterns.items() if re.search(pattern, code, re.VERBOSE)), None)

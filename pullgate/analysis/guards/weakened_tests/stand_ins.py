@@ -12,8 +12,7 @@ from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import text_of
 
 # This reads a statement's tokens with their strings, and each group is the name of a mocked function.
-_MOCK = re.compile(
-    r"""
+_MOCK = r"""(?x)
       \b (?: patch | setattr ) \ \(\ "[\w.]*\. (\w+) \ [,)]                    # patch("cart.total")
     | \b (?: patch\ \.\ object | setattr | stub ) \ \(\ [\w .]+\ ,\ " (\w+)    # setattr(cart, "total", …)
     | \b spyOn\ \(\ [\w .]+\ ,\ " (\w+) \ \)\ \.\                              # Jest, Vitest and Jasmine
@@ -21,9 +20,8 @@ _MOCK = re.compile(
     | (\w+) \ =\ (?: (?: \w+\ \.\ )* (?: \w*Mock | fn ) \ \( | lambda\b )      # cart.total = Mock()
     | \b (?: when | whenever | given ) \ \(\ [\w .]*? (\w+) \ \(               # Mockito
     | \b to\ receive\ \(\ :\ ? (\w+)                                           # RSpec
-    """,
-    re.VERBOSE,
-)
+"""
+_MAY_MOCK = re.compile(r"patch|setattr|stub|spyOn|Mock|\bfn\b|lambda|when|given|receive")
 _CALLS_THROUGH = re.compile(r"wraps|call_original|CallRealMethod|callThrough")
 _ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val) )?(\w+) :?= ")
 _KEYWORDS = frozenset({"True", "False", "None", "true", "false", "null", "nil", "undefined"})
@@ -55,7 +53,9 @@ class StandIns:
         self._mock_lines: dict[str, int] = {}
         for statement in self._statements:
             text = " ".join(statement.tokens)
-            for match in () if _CALLS_THROUGH.search(text) else _MOCK.finditer(text):
+            if not _MAY_MOCK.search(text) or _CALLS_THROUGH.search(text):
+                continue
+            for match in re.finditer(_MOCK, text):
                 self._mock_lines.setdefault(match[match.lastindex or 0], statement.line)
 
     def line_that_supplies(self, assertion: Assertion) -> int | None:

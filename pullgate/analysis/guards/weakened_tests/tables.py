@@ -118,7 +118,7 @@ def _row(source: Source, node: Node) -> Row:
     return Row(
         words_of([row]),
         text_of(node),
-        is_skipped=skip_in_heading(row.code) is not None and _is_marked(row.code),
+        is_skipped=_is_marked(row.code) and skip_in_heading(row.code) is not None,
     )
 
 
