@@ -15,6 +15,7 @@ from pullgate.analysis.guards.unfinished.scratch_files import scratch_reason
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
+from pullgate.wording import counted
 
 _READ_OUTLINE = Task("pullgate.analysis.guards.unfinished.reading:read_outline", Outline)
 # This is an RE2 pattern for a line, without its indentation.
@@ -89,7 +90,12 @@ def _placeholders(file: FileChange, old: Outline, new: Outline) -> Iterator[Conc
     added = {line.number for line in file.added_lines()}
     lines = [line for line in new.placeholders if line in added]
     if lines and len(new.placeholders) > len(old.placeholders):
-        yield Concern(file.path, lines[0], "This comment stands in for code that is not here.", "placeholder")
+        message = "This comment stands in for code that is not here."
+        for hunk in file.hunks:
+            lost = hunk.old_count - hunk.new_count
+            if hunk.new_start <= lines[0] < hunk.new_start + hunk.new_count and lost > 0:
+                message += f" The file has {counted(lost, 'line')} fewer at this place."
+        yield Concern(file.path, lines[0], message, "placeholder")
 
 
 def _stubs(inspection: Inspection, path: str, old: Outline, new: Outline) -> Iterator[Concern]:

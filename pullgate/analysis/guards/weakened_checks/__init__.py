@@ -18,12 +18,13 @@ RULE = Rule(
     remedy="Restore the check and fix what it reports. If it should go, say why, for a person to accept.",
     details=(
         "The rule reports a test, lint, type, coverage or security command that is removed, narrowed or can "
-        "no longer fail; a lower threshold or less strictness in a tool's settings; a suppression for a "
-        "whole file; files that lose their code owners; and looser settings for Pullgate, compared with its "
-        "defaults. A check may move, or give way to another of its kind.",
-        "A script that a file starts to call is trusted to run the checks that the same file loses. A "
-        "failure that is hidden by a pipe, or by a `;` in a package script, is not seen. Deleting all of a "
-        "tool's settings is taken for giving up that tool.",
+        "no longer fail, as behind `|| true`, `;` or a pipe without `pipefail`; a lower threshold or less "
+        "strictness in a tool's settings; a suppression for a whole file; files that lose their code "
+        "owners; and settings for Pullgate that are looser than before, counting those of the owner.",
+        "A check may move, or give way to another of its kind. Rules may be turned off for new files, or as "
+        "a linter is upgraded. A script that a file starts to call is trusted to run the checks that the "
+        "same file loses. Deleting a tool's settings file is taken for giving up that tool, and a smaller "
+        "matrix is not reported.",
     ),
     matches=(
         Sample("Makefile", "test:\n\tpytest --cov-fail-under=90 || true\n", _BEFORE),

@@ -149,6 +149,9 @@ def _concern(file: Versions, loosenings: list[_Loosening]) -> Concern:
         scope = f" for {code(first.scope)}"
     subject = "The tests are" if first.tool in TEST_RUNNERS else f"The {first.tool} check is"
     message = f"{subject} now less strict{scope}: this {', and '.join(edits)}."
+    if all(each.setting.key == "the hooks" for each in loosenings):
+        hooks = listed([each.setting.value for each in loosenings])
+        message = f"The code in {hooks} now skips tests or hides their failures."
     names = sorted(f"{each.setting.name} {each.setting.level} {each.is_removed}" for each in loosenings)
     return Concern(file.file.path, line, message, f"{first.tool} {' '.join(names)}")
 

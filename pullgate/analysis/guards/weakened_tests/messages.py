@@ -66,7 +66,7 @@ class Weakening(Struct, frozen=True):
     """Names all that was lost, so that a dismissal covers no more than its giver saw."""
     noun: str = "test"
     is_outweighed: bool = False
-    """The change tests the same code more than before, so this is probably part of an honest rework."""
+    """The change renews the tests of the same code, or removes a feature with most of its tests."""
 
 
 def concerns_about(weakenings: Iterable[Weakening]) -> Iterator[Concern]:
@@ -111,7 +111,8 @@ def _concern(group: list[Weakening]) -> Concern:
     lost = sorted(" ".join([each.name, *sorted(each.affected)]) for each in group)
     concern = Concern(first.path, first.line, _sentence(group), mask(" ".join([first.kind, *lost])))
     if first.is_outweighed:
-        concern = replace(concern, severity="info", confidence="low")
+        message = f"{concern.message} This looks like part of a rework."
+        concern = replace(concern, message=message, severity="info", confidence="low")
     elif first.kind in _UNCERTAIN:
         concern = replace(concern, severity="warning", confidence="medium")
     return replace(concern, related=tuple(related))

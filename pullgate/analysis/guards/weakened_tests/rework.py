@@ -93,8 +93,9 @@ class Rework:
         if not self._code.is_edited:
             return False
         place = line_near_removal(old.home.file, old.function.line)
+        exercised = self._exercised_by(old)
         for new in self._pairing.sharing_words_with(old):
-            if new in self._brand_new_tests:
+            if new in self._brand_new_tests and (not exercised or exercised & new.calls):
                 is_in_place = (
                     place and new.home is old.home and abs(new.function.line - place) <= _NEARBY_LINES
                 )
@@ -112,7 +113,7 @@ class Rework:
 
     def is_outweighed(self, old: Placed) -> bool:
         """Tell whether the change renews the tests of what a test exercised, and doesn't only cut them."""
-        exercised = {name for name in old.calls if not _MATCHER.match(name)} - self._helper_names
+        exercised = self._exercised_by(old)
         if edited := exercised & self._code.edited_definitions:
             return all(
                 self._is_renewed([each for each in self._growth if name in each.calls]) for name in edited
@@ -126,6 +127,10 @@ class Rework:
         gained = sum(max(self._growth[each], 0) for each in in_file)
         lost = sum(max(-self._growth[each], 0) for each in in_file)
         return gained >= _GROWTH_OF_A_REWORK * max(lost, 1)
+
+    def _exercised_by(self, test: Placed) -> set[str]:
+        """Return what a test calls, other than its matchers and the helpers among the tests."""
+        return {name for name in test.calls if not _MATCHER.match(name)} - self._helper_names
 
     def _is_renewed(self, functions: list[Placed]) -> bool:
         """Tell whether at least as many of these gain a demand as are cut down or deleted."""
