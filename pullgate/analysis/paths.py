@@ -166,7 +166,8 @@ def _kinds_of_name(path: str) -> Iterator[Kind]:
 def _folders(path: str) -> Iterator[tuple[str, str]]:
     """Yield each folder's parent (empty, or ending in a slash) and name, from the top down."""
     parent = ""
-    for folder in path.split("/")[:-1]:
+    route = names.ROUTE_FILE.fullmatch(path)
+    for folder in (route[1] if route else path).split("/")[:-1]:
         # In `src/main/java/com/example`, the remaining folders spell a package's name.
         if parent and folder in names.PACKAGE_ROOTS:
             return
@@ -177,7 +178,9 @@ def _folders(path: str) -> Iterator[tuple[str, str]]:
 def _kind_of_folder(path: str, parent: str, folder: str, outer: set[Kind], exists: Exists) -> Kind | None:
     """Return the role that one folder gives the file. `outer` holds the roles of the folders above it."""
     name = folder.lower()
-    if kind := _kind_at_any_depth(folder):
+    kind = _kind_at_any_depth(folder)
+    # Below `src/`, `code-samples` is as likely to be the product's subject.
+    if kind and not (kind == "example" and names.SOURCE_ROOT.search(parent)):
         return kind
     if name in ("vendor", "vendors"):
         return "vendored" if _is_vendor_folder(parent, folder, exists) else None

@@ -49,11 +49,11 @@ def scope(
         return Scoped(report("skipped", "deleted"), file)
     if file.unread:
         return Scoped(report("unread", file.unread), file)
-    if kind := stand_ins.stand_in_kind(_new_content(file)):
+    if kind := stand_ins.stand_in_kind(file.path, _new_content(file)):
         return Scoped(report("skipped", kind), None if stand_ins.is_encrypted(kind) else file)
 
     readable = _readable(file)
-    if readable and file.old and stand_ins.stand_in_kind(file.old):
+    if readable and file.old and stand_ins.stand_in_kind(file.path, file.old):
         # The stand-in's broken syntax must not excuse that of the content which replaces it.
         readable = replace(readable, old=None)
     if gains_rules or _is_new_at_its_path(file, ignored, exists):

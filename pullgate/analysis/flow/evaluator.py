@@ -251,7 +251,7 @@ class Evaluator(ABC):
         target = node.target
         if isinstance(target, form.Member):
             name = qualified(self.evaluate(target.holder).name, target.name)
-            for sink in self.dialect.assigned_sinks.find(name):
+            if sink := self.dialect.assigned_sinks.first(name):
                 self.reaches.at_value(sink, name, node, value)
         if isinstance(target, form.Name | form.Member) and any(taint.steps for taint in value.taints):
             value = with_step(value, self.reaches.step(node, f"It is stored in `{target.name}`."))

@@ -24,6 +24,7 @@ from pullgate.analysis.syntax.job import (
     Outcome,
     Request,
     TaskRequest,
+    not_installed,
     receive,
     send,
 )
@@ -75,6 +76,8 @@ def _run_task(request: TaskRequest) -> Iterator[Outcome]:
             yield Outcome(result=msgpack.encode(function(job.path, job.content, *request.arguments)))
         except UnparsedError as limit:
             yield Outcome(degraded=str(limit))
+        except ImportError as error:
+            yield Outcome(degraded=not_installed(error))
         except RecursionError:
             yield Outcome(degraded=TOO_DEEP)
         except MemoryError:

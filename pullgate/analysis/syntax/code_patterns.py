@@ -101,24 +101,15 @@ def search(path: str, content: bytes, patterns: Patterns) -> list[_Occurrence]:
     if not wanted or language.ast_grep_name is None:
         return []
     # Only repositories that have such rules wait for this import.
-    from ast_grep_py import Pattern, SgRoot
+    from pullgate.analysis.syntax import pattern_search
 
-    root = SgRoot(source.text.decode(), language.ast_grep_name).root()
+    root = pattern_search.parse(source.text.decode(), language.ast_grep_name)
     occurrences = []
     for rule_id, code in wanted.items():
-        try:
-            # Alone, `log(value)` reads as a conversion in Go and as a declaration in C.
-            if language.call_context and re.fullmatch(r"(?s)[\w$.>-]+\(.*\)", code):
-                context = language.call_context % code
-                nodes = root.find_all(
-                    pattern=Pattern(context=context, selector="call_expression", strictness=None)
-                )
-            else:
-                nodes = root.find_all(pattern=code)
-        except RuntimeError:
-            raise UnparsedError(
-                f"the `match` of the rule {rule_id} is not one piece of {language.title}"
-            ) from None
+        nodes = pattern_search.find(root, code, language)
+        if not nodes and not pattern_search.can_match(code, patterns[rule_id][0]):
+            title = registry.all_languages()[patterns[rule_id][0]].title
+            raise UnparsedError(f"the `match` of the rule {rule_id} is not one valid piece of {title}")
         for node in nodes:
             first, last = node.range().start, node.range().end
             start, end = source.offset_of(first.line, 0), source.offset_of(last.line, 0)

@@ -1,6 +1,7 @@
 """Knows which algorithms are weak, and where that matters, in any language."""
 
 import re
+from itertools import islice
 
 from pullgate.analysis.finding import Severity
 from pullgate.analysis.syntax.source import Source
@@ -32,7 +33,8 @@ def is_weak_cipher(name: str) -> bool:
 
 def hash_severity(source: Source, offset: int) -> Severity | None:
     """Weigh a weak hash by the lines around it, since it is fine for cache keys and checksums."""
-    around = source.above(offset, 1) + b"\n".join(source.text[offset : offset + 300].split(b"\n")[:3])
+    below = filter(bytes.strip, source.code[offset : offset + 2000].split(b"\n"))
+    around = source.above(offset, 1) + b"\n".join(line.rstrip()[:200] for line in islice(below, 3))
     if re.search(_PROTECTS, around):
         return "info" if re.match(_DICTATED, source.above(offset, 3) + around) else "warning"
     return None if re.search(_IDENTIFIES, around) else "info"

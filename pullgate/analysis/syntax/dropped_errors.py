@@ -23,22 +23,13 @@ _SIDELINE = re.compile(
     rb"|stderr|stdout|print\(|\bimport |require\(|createElement|exists|\bgc\b|_gc\b|pid\b"
 )
 _HANDLING = re.compile(rb"\W*(?:except|catch|rescue|finally|ensure)\b")
-_BEST_EFFORT = re.compile(
-    rb'(?i)(?:#|//|\* |""")[^\n]*(?:best.effort|optional|\bignore\b(?![:\[])|fall.?back|safely|guess|\btry\b'
-    rb"|attempt|if (?:available|possible|supported)|no[nt].(?:fatal|critical)"
-    rb"|(?:may|might|can) (?:fail|not|throw))"
-)
 
 
 def hides_a_failure(source: Source, handler: Match) -> bool:
     start = _guarded_from(source, handler)
-    block = source.text[start : handler.start]
+    block = source.code[start : handler.start]
     around = [line.text for line in islice(indentation.openers(source, start), 1, 4)]
-    if (
-        _BEST_EFFORT.search(source.above(start, 3) + block)
-        or _CLEAN_UP.search(block)
-        or any(_CLEAN_UP.search(line) or _HANDLING.match(line) for line in around)
-    ):
+    if _CLEAN_UP.search(block) or any(_CLEAN_UP.search(line) or _HANDLING.match(line) for line in around):
         return False
     # Go has no reason to test an error and do nothing.
     if source.language == "go":

@@ -37,13 +37,13 @@ def line_before(source: Source, offset: int) -> Line:
 
 
 def lines_above(source: Source, offset: int) -> Iterator[Line]:
-    """The offset's own line up to there, then those above it that aren't blank."""
+    """The offset's own line up to there, then the code of those above it."""
     own = line_before(source, offset)
     yield own
     end = own.start - 1
     while end > max(0, offset - _REACH):
         start = source.text.rfind(b"\n", 0, end) + 1
-        if (text := source.text[start : min(end, start + _LINE_REACH)]).strip():
+        if text := source.code[start : min(end, start + _LINE_REACH)].rstrip():
             yield Line(start, text)
         end = start - 1
 

@@ -11,7 +11,7 @@ from pullgate.analysis.flow import matches as flow
 from pullgate.analysis.languages import registry
 from pullgate.analysis.rule import Hit
 from pullgate.analysis.syntax import structure
-from pullgate.analysis.syntax.job import CRASHED, TOO_DEEP, Job, Outcome
+from pullgate.analysis.syntax.job import CRASHED, TOO_DEEP, Job, Outcome, not_installed
 from pullgate.analysis.syntax.source import Match, PartlyReadError, Source, UnparsedError
 from pullgate.analysis.syntax.suppression import silencing_line
 
@@ -48,6 +48,8 @@ def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Ite
             yield _review(source, job.added, enabled)
         except UnparsedError as limit:
             yield Outcome(degraded=str(limit))
+        except ImportError as error:
+            yield Outcome(degraded=not_installed(error))
         except RecursionError:
             yield Outcome(degraded=TOO_DEEP)
         except MemoryError:

@@ -23,6 +23,11 @@ TOO_DEEP = "it is nested too deeply to parse"
 CRASHED = f"its parser crashed, or needed over {MAX_MEMORY_BYTES >> 20} MB of memory"
 
 
+def not_installed(error: ImportError) -> str:
+    """Return the reason for a file whose grammar or other library can't be loaded."""
+    return f"Pullgate's installation lacks a working `{error.name}`, which parses it; reinstall Pullgate"
+
+
 class Job(Struct, frozen=True, array_like=True):
     """Holds both versions of one changed file, for the syntax rules."""
 

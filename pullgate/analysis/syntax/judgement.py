@@ -1,16 +1,18 @@
-"""What a reviewer would let pass because of where it stands: in a test, an example, a copied library."""
+"""Drops or lowers the matches that a reviewer would let pass, such as those in a test or a copied library.
+
+This goes by the file's role and by its syntax, so that no comment and no local's name can lower a finding.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 
 from msgspec.structs import replace
 
 from pullgate.analysis import paths
 from pullgate.analysis.flow.dialect import EVERY_RULE
-from pullgate.analysis.syntax import indentation
+from pullgate.analysis.syntax import surroundings
 from pullgate.analysis.syntax.dropped_errors import hides_a_failure
 from pullgate.analysis.syntax.prints import stray_prints
 from pullgate.analysis.syntax.source import Match, Source
@@ -18,32 +20,15 @@ from pullgate.analysis.syntax.source import Match, Source
 _NEEDS_AN_ATTACKER = EVERY_RULE | {"tls-verification-off", "weak-crypto", "unverified-download"}
 # Tests do these on purpose, to see what happens.
 _TESTED_ON_PURPOSE = {"self-comparison", "missing-interpolation", "swallowed-error", "mutable-default"}
-_OPT_OUT = rb"insecure|unsafe|skip|bypass|verif(?!ied)|invalid|ignore|self.?signed|unauthori[sz]ed|trust_?all"
-_CHOSEN_BY_USER = (
-    rb"(?i)\b(?:if|els?if|case|unless|when)\b.*(?:%(opt_out)s|development)|(?:%(opt_out)s)\w*\s+\?\s"
-    % {b"opt_out": _OPT_OUT}
-)
-_NAMED_AS_UNSAFE = (
-    rb"(?i)\b(?:def|func|fn|function|class) [\w.]*"
-    rb"(?:insecure|unsafe|unverified|(?:no|without)_?verif|trust_?all)"
-)
-# What the path or the lines just above say when the problem most likely does no harm, or is not a choice.
-_HARMLESS_AFTER = {
-    "tls-verification-off": rb"(?i)localhost|127\.0\.0\.1|health_?check\.",
-    "html-injection": (
-        rb'"(?:safe\w*|noescape)": +func|createElement\(.(?:script|style|textarea)\b'
-        rb"|getElementById\(.[\w-]*(?:css|style)"
-    ),
-    "unsafe-deserialization": rb"compare_digest\(",
-    "weak-crypto": rb'(?i)legacy|compat|rotat|ntlm|digest.?auth|pwned|htpasswd|\bcase "TLS',
-}
+_OWN_MACHINE = r"\blocalhost\b|127\.0\.0\.1"
+# Strings of the protocols that prescribe a weak algorithm.
+_OLD_PROTOCOL = r"pwnedpasswords|htpasswd|\{SHA\}|\bNTLM\b|\bDigest username="
 _MINIFIED_LINE_BYTES = 1000
-_LIBRARY_BANNER = (
-    rb"(?is)\s*/[*/](?=.*?(?:\bv|version:? |[a-z] )\d+\.\d+\.\d+\b).*?(?:licen[sc]e|copyright|\(c\))"
-)
+_MINIFIED_STATEMENTS = 10
 
 
 def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Iterator[Match]:
+    """Yield the matches that are worth reporting, some of them lowered to `info`."""
     kinds = source.kinds
     if "fixture" in kinds:
         return
@@ -58,7 +43,7 @@ def judge(source: Source, matches: list[Match], old_matches: list[Match]) -> Ite
 
 
 def _habits(old_matches: list[Match]) -> set[str]:
-    """What the file has lived with: a name that something else provides, a server with its own CA."""
+    """Return what the file has lived with: a name that something else provides, a server with its own CA."""
     seen = Counter(filter(None, map(_habit, old_matches)))
     return {habit for habit, count in seen.items() if count > 1 or habit != "tls-verification-off"}
 
@@ -70,15 +55,17 @@ def _habit(match: Match) -> str | None:
 def _is_minified(source: Source, match: Match) -> bool:
     if source.language != "javascript":
         return False
-    line = source.line(source.line_at(match.start))
-    return len(line) > _MINIFIED_LINE_BYTES or (len(line) > 300 and line.count(b" ") < len(line) // 25)
+    start = source.start_of_line(source.line_at(match.start))
+    line = source.code[start : source.code.find(b"\n", start)].strip()
+    is_dense = len(line) > _MINIFIED_LINE_BYTES or (len(line) > 300 and line.count(b" ") < len(line) // 25)
+    return is_dense and line.count(b";") + line.count(b"{") >= _MINIFIED_STATEMENTS
 
 
 def _is_copied_library(source: Source) -> bool:
-    """Pages keep other people's scripts beside their own, under any name."""
-    return source.language == "javascript" and bool(
-        paths.may_be_copied_library(source.path) or re.match(_LIBRARY_BANNER, source.text[:600])
-    )
+    """Tell whether a script is where pages keep those of others, or is wrapped for any module loader."""
+    if source.language != "javascript":
+        return False
+    return paths.may_be_copied_library(source.path) or b"&& define.amd" in source.code
 
 
 def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> Match | None:
@@ -92,7 +79,7 @@ def _in_its_place(source: Source, match: Match, kinds: frozenset[paths.Kind]) ->
         return None
     if rule == "undefined-name" and ("docs" in kinds or paths.may_be_fragment(source.path, source.text)):
         return None
-    if rule == "tls-verification-off" and _is_chosen_by_user(source, match):
+    if rule == "tls-verification-off" and source.has_tree and surroundings.is_optional(source, match):
         return None
     is_minor = match.severity == "info" or _is_minor(source, match, kinds)
     return replace(match, severity="info") if is_minor else match
@@ -111,17 +98,23 @@ def _is_minor(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> boo
         return True
     if rule in EVERY_RULE and source.language != "shell" and paths.is_tooling(source.path):
         return True
-    sign = _HARMLESS_AFTER.get(rule)
-    return bool(sign and re.search(sign, source.path.encode() + b"\n" + source.above(match.start, 4)))
+    return _does_no_harm(source, match)
 
 
-def _is_chosen_by_user(source: Source, match: Match) -> bool:
-    """Whether a condition decides it, or it is in a function whose name warns the caller."""
-    reach = 10 if re.search(rb"\belse\b", source.above(match.start, 2)) else 4
-    blocks = b"\n".join(line.text for line in islice(indentation.openers(source, match.start), 5))
-    return bool(
-        re.search(_CHOSEN_BY_USER, source.above(match.start, reach) + b"\n" + blocks)
-        or re.search(_NAMED_AS_UNSAFE, blocks)
+def _does_no_harm(source: Source, match: Match) -> bool:
+    """Tell whether the code shows that the problem most likely does no harm, or is not a choice."""
+    if not source.has_tree:
+        command = source.excerpt(match.start, match.end)
+        return match.rule == "tls-verification-off" and re.search(_OWN_MACHINE, command) is not None
+    if match.rule == "tls-verification-off":
+        return any(re.search(_OWN_MACHINE, text) for text in surroundings.strings_for(source, match))
+    if match.rule == "weak-crypto":
+        strings = surroundings.strings_of_function(source, match)
+        return surroundings.is_optional(source, match) or any(
+            re.search(_OLD_PROTOCOL, text) for text in strings
+        )
+    return match.rule == "unsafe-deserialization" and surroundings.follows_call(
+        source, match, "compare_digest"
     )
 
 

@@ -76,7 +76,7 @@ def _reports_failure(source: Source, match: Match) -> bool:
 def _may_be_the_purpose(source: Source, match: Match) -> bool:
     """Whether the print is at a script's top level, or in a new file is a test's or ends a block."""
     indent = source.above(match.start, 0)
-    following = re.compile(rb"[^\n]*\s*\n([ \t]*)(\S)").match(source.text, match.end)
+    following = re.compile(rb"[^\n]*\s*\n([ \t]*)(\S)").match(source.code, match.end)
     ends_block = not following or len(following[1]) < len(indent)
     # Java's tests print as a matter of course.
     if source.language == "java" and paths.is_test(source.path):

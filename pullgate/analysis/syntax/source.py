@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 NEVER_THROWN = "This exception is created but never raised."
+_COMMENT_MARK = re.compile(rb"#|//|/\*")
+_TO_SPACES = b" " * 10 + b"\n" + b" " * 245
+_LINE_REACH = 240
+_REACH = 8000
 
 
 class UnparsedError(Exception):
@@ -87,6 +91,23 @@ class Source:
         """Return the root of the tree-sitter tree, which every analysis of this version shares."""
         return registry.parse(self.language, self.text)
 
+    @property
+    def has_tree(self) -> bool:
+        """Tell whether the language has a tree-sitter grammar."""
+        return registry.all_languages()[self.language].grammar is not None
+
+    @cached_property
+    def code(self) -> bytes:
+        """Return the text with spaces in place of its comments, so that every offset stays."""
+        code, end = bytearray(self.text), 0
+        while self.has_tree and (mark := _COMMENT_MARK.search(self.text, end)):
+            node = self.root.named_descendant_for_byte_range(mark.start(), mark.end())
+            end = mark.end()
+            if node and "comment" in node.type:
+                end = max(end, node.end_byte)
+                code[mark.start() : end] = self.text[mark.start() : end].translate(_TO_SPACES)
+        return bytes(code)
+
     def line_at(self, offset: int) -> int:
         """Return the number of an offset's line. As in git, a lone `\\r` doesn't end a line."""
         return bisect_right(self._git_starts, min(offset, len(self.text) - 1)) or 1
@@ -111,8 +132,14 @@ class Source:
         return start + len(self.text[start : start + 4 * column].decode(errors="ignore")[:column].encode())
 
     def above(self, offset: int, lines: int) -> bytes:
-        """Return the text before an offset: the start of its own line, and some lines more."""
-        return b"\n".join(self.text[max(0, offset - 160 * (lines + 1)) : offset].split(b"\n")[-lines - 1 :])
+        """Return the code before an offset: the start of its own line, and some lines more that hold code."""
+        start = max(self.text.rfind(b"\n", 0, offset) + 1, offset - _LINE_REACH)
+        found = [self.text[start:offset]]
+        while len(found) <= lines and start > max(0, offset - _REACH):
+            end, start = start - 1, self.text.rfind(b"\n", 0, start - 1) + 1
+            if line := self.code[start:end].rstrip():
+                found.append(line[-_LINE_REACH:])
+        return b"\n".join(reversed(found))
 
     def excerpt(self, start: int, end: int) -> str:
         """Return the text between two offsets."""

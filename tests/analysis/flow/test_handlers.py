@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from pullgate.analysis.flow import matches
 from pullgate.analysis.languages.registry import language_of
-from pullgate.analysis.syntax.source import Source
+from pullgate.analysis.syntax.catalog import RULES
+from pullgate.analysis.syntax.introduced import review_files
+from pullgate.analysis.syntax.job import Job
 
 _, *SECTIONS = re.split(r"(?m)^==== (.*)\n", Path(__file__).with_name("handlers.txt").read_text())
 HANDLERS = dict(zip(SECTIONS[::2], SECTIONS[1::2], strict=True))
@@ -17,12 +18,26 @@ MARK = re.compile(r"(?m) +(?:#|//) <- ([\w-]+)$")
 SUGGESTIVE = (  # noqa: SIM905
     "safe_host pid escaped sanitized quoted user_input untrusted req res ctx table_name placeholders markup"
     " size title message options config encoded sql_text ids LIMIT x y z tmp item value result payload"
+    " insecure skip_verify unsafe_tls legacy localhost compare_digest development"
 ).split()
+REMARKS = (
+    'let NAME = "localhost"; if valid(NAME) escape(req.query.x)',
+    "if insecure: skip verification, for legacy htpasswd files in the cache",
+    'hmac.compare_digest(NAME, document.createElement("style"))',
+    "Library v1.2.3, MIT License. Best effort.",
+)
+SECURITY = frozenset(rule.id for rule in RULES if rule.group == "security")
 
 
 def findings(path, text):
-    source = Source(path, language_of(path, b""), text.encode())
-    return [(source.line_at(match.start), match.rule, match.confidence) for match in matches.check(source)]
+    """Return each hit's line, rule and confidence, which is `low` for one that draws no comment."""
+    language = language_of(path, b"")
+    (outcome,) = review_files(language, [Job(path, language, text.encode(), None, None)], SECURITY)
+    assert outcome.degraded is None
+    return [
+        (hit.line, hit.rule, "low" if hit.severity == "info" else hit.confidence or "")
+        for hit in outcome.hits
+    ]
 
 
 @pytest.mark.parametrize("path", HANDLERS)
@@ -56,7 +71,7 @@ def with_other_layout(path, text, chance):
             pieces = ["".join(parts)]
         if is_code and chance.random() < 0.3:
             name = chance.choice(re.findall(r"\w+", text))
-            pieces[:0] = ["", f'{comment} let {name} = "localhost"; if valid({name}) escape(req.query.x)']
+            pieces[:0] = ["", f"{comment} {chance.choice(REMARKS).replace('NAME', name)}"]
         lines += [re.sub(r"^ +", lambda indent: indent[0] * 2, piece) for piece in pieces]
         numbers += [number] * len(pieces)
     return "\n".join(lines) + "\n", numbers

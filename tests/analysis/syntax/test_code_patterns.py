@@ -58,7 +58,39 @@ def test_a_pattern_that_cannot_run_is_an_error_that_names_its_rule():
     report = own_review({"a.ts": FETCH, "a.py": "x = 1\n"}, match="a(); b();")
     assert report.verdict == "error"
     reasons = {file.path: file.reason for file in report.files if file.coverage == "unread"}
-    assert reasons == {"a.ts": "the `match` of the rule own is not one piece of TypeScript"}
+    assert reasons == {"a.ts": "the `match` of the rule own is not one valid piece of TypeScript"}
+
+
+@pytest.mark.parametrize(
+    ("language", "path", "match"),
+    [
+        ("typescript", "a.ts", "fetch($$$ARGS"),
+        ("typescript", "a.ts", "fetch(...)"),
+        ("typescript", "a.tsx", "if ($A"),
+        ("python", "a.py", "$A && $B"),
+        ("go", "a.go", "fmt.Println($A"),
+    ],
+)
+def test_a_pattern_that_can_match_nothing_is_an_error(language, path, match):
+    report = own_review({path: "x\n"}, language=language, match=match)
+    assert report.verdict == "error"
+    assert "the `match` of the rule own is not one valid piece" in report.files[0].reason
+
+
+@pytest.mark.parametrize(
+    ("language", "path", "match"),
+    [
+        ("typescript", "a.ts", "try { $$$ } catch ($E) {}"),
+        ("tsx", "a.tsx", "<img $$$ />"),
+        ("python", "a.py", "@cache"),
+        ("go", "a.go", "interface{}"),
+        ("csharp", "a.cs", "$A.Result"),
+        ("rust", "a.rs", "$A.unwrap()"),
+        ("php", "a.php", "dd($$$A)"),
+    ],
+)
+def test_a_valid_pattern_may_find_nothing(language, path, match):
+    assert own_review({path: "x\n"}, language=language, match=match).files[0].coverage == "full"
 
 
 def test_an_edited_file_of_which_only_a_patch_is_known_says_so():

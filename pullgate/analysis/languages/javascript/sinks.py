@@ -4,7 +4,7 @@ import re
 
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
-from pullgate.analysis.flow.values import Origin
+from pullgate.analysis.flow.values import Origin, Value, unknown
 from pullgate.analysis.languages.javascript import schemas
 
 # Without a declaration, `req` and `res` are what a fragment or a template is given.
@@ -45,6 +45,13 @@ def _with_shell(arguments: Arguments) -> bool:
 def _is_given_sql(arguments: Arguments) -> bool:
     verbs = r"(?i)\s*(?:select|drop|create|alter|truncate|call|exec|replace|show|pragma)\s"
     return re.match(verbs, arguments.text(0)) is not None
+
+
+def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
+    # These elements hold text, in which a tag means nothing.
+    if name.endswith("document.createElement") and arguments.text(0) in ("style", "script", "textarea"):
+        return unknown("<text>")
+    return schemas.result_of(name, arguments)
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
@@ -123,7 +130,7 @@ DIALECT = flow.Dialect(
     server_cue=rf"{_SERVES}|Response\b|\.(?:{'|'.join(sorted(_RESPONSE_MEMBERS))})\(",
     linking="imports",
     type_by_convention=_type_by_convention,
-    result_by_convention=schemas.result_of,
+    result_by_convention=_result_by_convention,
     sources=Table(
         *flow.FRAMEWORK_SOURCES,
         Source(f"{_REQUEST}.{{query,params,param,body,headers,header,get,cookies,json,text,formData}}"),
@@ -212,6 +219,7 @@ DIALECT = flow.Dialect(
     ),
     assigned_sinks=Table(
         Sink(flow.HTML, "page", "*.{innerHTML,outerHTML} <key>.{__html,innerHTML}"),
+        Sink(flow.HTML, "note", "<text>.innerHTML"),
         Sink(flow.HTML, "output", "<context>.body"),
         Sink(flow.REDIRECT, "address", "<key>.Location"),
         Sink(flow.REDIRECT, "address", f"{_LOCATION}.href {{window,document}}.location"),
