@@ -130,7 +130,8 @@ def review(case: Case, command: list[str], environment: dict[str, str]) -> dict:
     if not run.stdout:
         return result | {"failure": run.stderr.strip()[-500:]}
     report = json.loads(run.stdout)
-    comments = [finding for finding in report["findings"] if finding["source"] == "model"]
+    # The model is told to leave out what the rules have found, so a review is scored with both.
+    comments = [finding for finding in report["findings"] if finding["severity"] != "info"]
     tokens = TOKENS_IN_NOTE.search(" ".join(report["notes"]))
     return result | {
         "bugs": [{"path": bug.path, "lines": bug.lines, "fixed": bug.fixed} for bug in case.bugs],
@@ -152,6 +153,10 @@ def print_score(cases: list[Case], results: dict[str, dict]) -> None:
     reviewed = [(case, results[case.commit]) for case in cases if case.commit in results]
     bugs = [(bug, result["comments"]) for case, result in reviewed for bug in case.bugs]
     on_the_line = sum(any(bug.is_at(each["path"], each["line"]) for each in said) for bug, said in bugs)
+    by_rules = sum(
+        any(bug.is_at(each["path"], each["line"]) for each in said if each["source"] != "model")
+        for bug, said in bugs
+    )
     in_evidence = sum(any(bug.is_at(*place) for each in said for place in places(each)) for bug, said in bugs)
     clean = [result["comments"] for case, result in reviewed if not case.bugs]
     requests = [
@@ -161,6 +166,7 @@ def print_score(cases: list[Case], results: dict[str, dict]) -> None:
     ]
     print(f"commits reviewed              {len(reviewed)} of {len(cases)}")
     print(f"bugs with a comment on them   {on_the_line} of {len(bugs)}")
+    print(f"  from the rules              {by_rules}")
     print(f"  or quoted as its evidence   {in_evidence} of {len(bugs)}")
     print(f"clean commits with a comment  {sum(map(bool, clean))} of {len(clean)}")
     print(f"comments                      {sum(len(result['comments']) for _, result in reviewed)}")

@@ -157,7 +157,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             "Characters in a conversation's first request. Its look-ups may take as many again", least=500
         ),
     ] = 96_000
-    model_turns: Annotated[int, _about("Requests that one conversation with the model may take", least=1)] = 5
+    model_turns: Annotated[int, _about("Requests that one conversation with the model may take", least=1)] = 6
     model_review_tokens: Annotated[int, _about("Tokens that one review may take", least=1000)] = 1_500_000
     model_daily_tokens: Annotated[
         int, _about("Tokens that one repository may take in a day (UTC); 0 is no limit", least=0)

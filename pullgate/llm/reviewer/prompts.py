@@ -20,15 +20,19 @@ Find the defects that this change brings in: what its author would have to come 
 Go through every changed line, and run it in your head with real values. Check that:
 - it does what the description, the names and the comments say, for empty, missing, zero, negative, repeated \
 and oddly formed input too;
-- each name, key, field, option, path and command that it uses exists, and has the type, unit and shape \
-that the line assumes;
+- each name, key, field, option, path and command that it uses exists, is spelled right, and has the type, \
+unit and shape that the line assumes. For a library, a tool or a web API, go by what you know of it;
 - callers and other readers of what changed still work, and places that must change together did;
 - nothing that was removed or replaced is still needed, such as a check, a default or a case;
+- it agrees with the code nearby that does the same kind of job, or differs for a reason;
+- each new or changed test can run and pass as it is written, and each script, workflow and setting works;
 - errors, early returns, concurrent and repeated runs leave the state right and release what they took;
 - it works where it will really run: another platform, folder, locale or time zone, or once installed;
 - it lets nobody read or do more than they should, and keeps to the repository's guidelines.
 
-Report a defect when you can name the input or situation, and what then goes wrong. Report each cause once. \
+Report a defect when you can name the input or situation, and what then goes wrong. A small defect counts, \
+and so does one that a compiler, a linter or a test run would catch: assume that none has run. Report each \
+cause once. \
 Leave out style, naming, wording, missing tests, hardening against what can't happen, what the rules have \
 found already, and old problems that the change doesn't make worse. Many changes have no defect.
 
@@ -50,6 +54,19 @@ If earlier findings are listed, don't report them again in any words, and put th
 cause is now gone in `fixed`. The exception is one whose line has changed while its defect remains: report \
 that on its new line, with its number as `earlier`. For any other finding, `earlier` is 0."""
 
+SECOND_LOOK = """\
+Now read the change once more. Most defects that get past a review are in lines that looked too plain to \
+check, so set aside the ones that you have reported, and assume that one more is there.
+
+First proofread each added line, in tests, templates, styles, scripts and settings too: every import, name, \
+attribute, key, literal, number, operator, argument, option and URL. Hold each call against what the callee \
+really takes and returns, and each test's set-up against what the code under test needs. Then be the first \
+person who uses this change: what do they try, on what data and what machine, and what do they complain of?
+
+Answer in the same form, with only the findings that are new. Report a defect that you think more likely \
+than not, even if you can't prove it from here; someone else will check it. If you find none, say so with \
+an empty list."""
+
 VERIFY = f"""\
 Another reviewer has made claims about a pull request, and each one that you uphold is posted to its author. \
 Try to refute them.
@@ -62,9 +79,10 @@ out, a sign that the behaviour is intended. {_LOOKING_UP}
 
 Give each claim's number, your `reason` in a sentence or two, and then `holds`. A claim holds if the failure \
 can happen in realistic use, this change brings it in or makes it worse, and the author would want to fix \
-it. It doesn't hold if you have refuted it, if it rests on a guess about code that nobody has seen, if it is \
-a matter of taste, or if it repeats a lower-numbered claim, a finding of the rules or an earlier finding. \
-Set `suggestion_is_right` only if the claim has a suggestion that fixes the defect and breaks nothing."""
+it. It doesn't hold if you have refuted it, if it rests on a guess that neither the repository nor what you \
+know of the library, tool or web API bears out, if it is a matter of taste, or if it repeats a \
+lower-numbered claim, a finding of the rules or an earlier finding. Set `suggestion_is_right` only if the \
+claim has a suggestion that fixes the defect and breaks nothing."""
 
 RECHECK = """\
 The claims below were upheld on an earlier push, whose diff you may not see. Decide only whether the code \

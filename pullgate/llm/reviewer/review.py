@@ -150,13 +150,9 @@ class ModelReview:
 
     async def _review(self, brief: str) -> None:
         self._last_brief = brief
-        earlier = with_headings({"Earlier findings": self._open.describe_earlier()})
-        reviewer = Conversation(self._endpoint, prompts.REVIEW, Review, self._new_toolbox())
-        answer = await reviewer.ask(f"{brief}\n\n{earlier}".rstrip())
-        self._open.doubt(answer.fixed)
-
-        founded = await asyncio.to_thread(self._check, answer.findings)
-        self._dropped += len(answer.findings) - len(founded)
+        made = await self._ask_for_claims(brief)
+        founded = await asyncio.to_thread(self._check, made)
+        self._dropped += len(made) - len(founded)
         new = [
             (checked, number) for checked, number in founded if not self._open.is_reported(checked, number)
         ]
@@ -170,6 +166,17 @@ class ModelReview:
                 self._open.add(checked, number)
             else:
                 self._open.add(checked.without_suggestion(), number)
+
+    async def _ask_for_claims(self, brief: str) -> list[ReviewersClaim]:
+        """Have the reviewer read a brief twice: for its logic, and then for slips."""
+        earlier = with_headings({"Earlier findings": self._open.describe_earlier()})
+        reviewer = Conversation(self._endpoint, prompts.REVIEW, Review, self._new_toolbox())
+        answer = await reviewer.ask(f"{brief}\n\n{earlier}".rstrip())
+        self._open.doubt(answer.fixed)
+        claims = list(answer.findings)
+        if further := await reviewer.follow_up(prompts.SECOND_LOOK):
+            claims += [claim for claim in further.findings if claim not in answer.findings]
+        return claims
 
     def _check(self, claims: Sequence[ReviewersClaim]) -> list[tuple[Checked, int]]:
         founded = []
