@@ -15,7 +15,11 @@ _PARSER_VARIABLE = rb"""(?x)
     (?: ArgumentParser | add_parser | add_subparsers | add_argument_group | add_mutually_exclusive_group ) \(
 """
 # With one of these, attributes come from elsewhere.
-_OPENS_IT = rb"""parents ?=|namespace ?=|action=[^"'](?!rgparse\.)|\(argparse\.\w+\):|parse_args\([^()]*,"""
+_OPENS_IT = rb"""(?x)
+      parents \ ?=\ ? (?! True | False | \  )      # Other parsers
+    | \( argparse\.\w+ \):                        # A class of parsers or of actions
+    | parse_args\( [^()]* (?: , | namespace )      # An object to fill in
+"""
 
 
 def parsed_arguments(source: Source) -> Definition | None:
@@ -59,6 +63,8 @@ def _destinations(method: str, arguments: list[Node]) -> list[str] | None:
     positional = [each for each in arguments if each.type != "keyword_argument"]
     if method == "set_defaults":
         return None if positional else list(keywords)
+    if "action" in keywords and not text_of(keywords["action"]).startswith(("'", '"', "argparse.")):
+        return None
     written = [keywords["dest"]] if "dest" in keywords else positional
     if not all(re.fullmatch(r"""["'][\w-]+["']""", text_of(each)) for each in written):
         return None
