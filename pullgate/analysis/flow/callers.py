@@ -5,6 +5,8 @@ from posixpath import basename, dirname
 
 from pullgate.analysis.flow.homes import caller_suffixes, linking_of, plain_name
 from pullgate.analysis.flow.outline import Focus
+from pullgate.analysis.references.file_tree import FileTree
+from pullgate.analysis.references.reach import possible_importers
 from pullgate.analysis.references.search import files_with
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
@@ -24,8 +26,10 @@ def find_callers(
             words[path] = {name or basename(path).partition(".")[0] for name in names}
     if not words:
         return
-    suffixes = tuple({suffix for path in words for suffix in caller_suffixes(path)})
-    candidates = [path for path in head.files if path.endswith(suffixes)]
+    imported = [path for path in words if linking_of(path) == "imports"]
+    suffixes = tuple({suffix for path in words.keys() - imported for suffix in caller_suffixes(path)})
+    candidates = possible_importers(FileTree(head), imported)
+    candidates += [path for path in head.files if path.endswith(suffixes)]
     for caller, content in files_with(head, candidates, set().union(*words.values())):
         plain = content.replace(b"_", b"").lower()
         leading = {

@@ -11,6 +11,16 @@ from pullgate.analysis.references.facts import FIELDS, Definition, Module
 from pullgate.analysis.references.imports import ImportResolver
 
 _CONSTRUCTORS = ("__init__", "constructor", FIELDS)
+# Python's code declares things with these, so no test replaces what it imports from them.
+_DECLARATION_MODULES = (
+    "typing",
+    "typing_extensions",
+    "collections.abc",
+    "abc",
+    "dataclasses",
+    "enum",
+    "functools",
+)
 
 
 class Alteration(Struct, frozen=True):
@@ -45,7 +55,8 @@ def alterations(path: str, old: Module, new: Module, imports: ImportResolver) ->
     if old.is_commonjs != new.is_commonjs:
         yield Alteration(module_word(path), path)
     for name, definition in old.public.items():
-        if name not in new.public and "@" not in name:
+        is_never_patched = definition.value is not None and definition.value.name in _DECLARATION_MODULES
+        if name not in new.public and "@" not in name and not (is_never_patched and path.endswith(".py")):
             is_from_a_library = _is_from_a_library(path, definition, imports)
             yield replace(_of_name(path, old, name), is_from_a_library=is_from_a_library)
     pairs = [(old.members, new.members), (old.exports or {}, new.exports or {})]
