@@ -60,7 +60,7 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
     metrics = admin.send("GET", "/metrics").text
     assert f'pullgate_model_tokens_total{{kind="output"}} {tokens}.0' in metrics
     assert f"pullgate_model_requests_total {len(model.questions + model.second_looks)}.0" in metrics
-    assert f"acme/shop {tokens}" in words(Visitor(stack).as_operator().get("/operations"))
+    assert f"acme/shop {tokens:,}" in words(Visitor(stack).as_operator().get("/operations"))
 
     # With Redis emptied, the comments stand in for the memory.
     model.claims = [claim(BUG)]
