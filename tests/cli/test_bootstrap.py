@@ -53,3 +53,12 @@ def test_a_missing_redis_is_installed_once(clone):
     clone.program("bin/micromamba", 'echo "$*" >>calls; mkdir -p "$5/bin"; cp bin/uv "$5/bin/valkey-server"')
     assert "conda-forge valkey-server" in clone.bootstrap()
     assert clone.bootstrap() == ""
+
+
+def test_a_failed_install_fails_the_bootstrap_and_is_tried_again(clone):
+    clone.program("bin/redis-server")
+    clone.program("bin/uv", "exit 3")
+    with pytest.raises(subprocess.CalledProcessError):
+        clone.bootstrap()
+    clone.program("bin/uv", 'echo "$*" >>calls')
+    assert "-r requirements.lock" in clone.bootstrap()
