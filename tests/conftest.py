@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import itertools
 import os
 import sys
@@ -14,6 +15,23 @@ _names = itertools.count(1)
 # Many container images switch byte-code off. Every process that a test starts would compile Pullgate anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# A runner holds millions of objects that live to its end, and by default would keep scanning them.
+gc.set_threshold(50_000, 20, 20)
+# These folders' tests mostly wait on other processes. Run last, they would leave the cores idle.
+_FIRST_FOLDERS = ("console", "chaos", "worker", "service", "operations", "agents", "cli", "llm", "review")
+
+
+def pytest_collection_modifyitems(items):
+    """Run the slow folders first, and the many quick tests last, where they fill the gaps."""
+
+    def turn(item):
+        folder = item.nodeid.removeprefix("tests/").partition("/")[0]
+        if folder in _FIRST_FOLDERS:
+            return _FIRST_FOLDERS.index(folder)
+        return len(_FIRST_FOLDERS) + (folder == "analysis")
+
+    items.sort(key=turn)
+    gc.freeze()
 
 
 @contextlib.contextmanager
@@ -89,12 +107,18 @@ def own_github(tmp_path):
 
 @pytest.fixture
 def start_stack(own_github, tmp_path):
-    """Starts a service of this test's own on `own_github`, for other settings or for killing."""
+    """Starts a service of this test's own on `own_github`, for other settings or for killing.
+
+    Its worker is forked like the service. With `supervised`, the service starts it, which takes a second.
+    """
     with contextlib.ExitStack() as running:
 
-        def start(**settings):
-            stack = running.enter_context(Stack(own_github, tmp_path / f"stack-{next(_names)}", **settings))
+        def start(*, worker=True, supervised=False, **settings):
+            directory = tmp_path / f"stack-{next(_names)}"
+            stack = running.enter_context(Stack(own_github, directory, worker=supervised, **settings))
             running.callback(stack.assert_clean)
+            if worker and not supervised:
+                stack.spawn("worker")
             return stack
 
         yield start

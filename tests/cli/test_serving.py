@@ -35,7 +35,7 @@ def any_running(pids):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_leaves_no_orphan_and_the_next_start_works(start_stack, own_github, how):
-    stack = start_stack()
+    stack = start_stack(supervised=True)
     repo = own_github.create_repository("acme/shop")
     reviewed(stack, repo, {"a.py": "x = 1\n"}, "before")
     family = family_of(stack.service)
@@ -48,7 +48,7 @@ def test_stopping_leaves_no_orphan_and_the_next_start_works(start_stack, own_git
 
 
 def test_a_killed_worker_is_started_again(start_stack, own_github):
-    stack = start_stack()
+    stack = start_stack(supervised=True)
     (worker,) = wait_for(lambda: stack.redis.zrange("pullgate:queue:workers", 0, -1))
     os.kill(int(worker.split(b":")[1]), signal.SIGKILL)
     assert (

@@ -6,8 +6,9 @@ from tests.support.agent_fixtures import agent, no_bot, person  # noqa: F401
 from tests.support.console import Visitor, chromium
 
 
-# Not for the whole session: Playwright keeps an event loop running, which async tests can't share.
-@pytest.fixture(scope="module")
+# Playwright keeps an event loop running, which async tests can't share. So the browser ends when a runner
+# leaves this folder, which the `__init__.py` here makes a package.
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as running:
         yield running

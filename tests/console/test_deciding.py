@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.agents import KeyHolder
-from tests.support.console import sign_in, sign_in_as_operator
+from tests.support.console import click_through_sign_in, sign_in, sign_in_as_operator
 from tests.support.pulls import EVAL, reviewed
 
 
@@ -21,7 +21,7 @@ def test_a_link_to_a_card_leads_through_github_and_back_and_approving_writes(sta
     asked = agent.result(
         "issue_open", title="Prices are wrong", body="See **cart**.", reason="A user said so"
     )
-    sign_in(page, stack, "alice", asked["url"])
+    click_through_sign_in(page, stack, "alice", asked["url"])
     expect(page.get_by_role("heading", level=1)).to_have_text("Open issue: Prices are wrong")
     expect(page.get_by_role("figure")).to_contain_text(re.compile("own words.*A user said so", re.S))
     expect(page.locator(".card-head")).to_contain_text(re.compile("Private.*Expires in 23 hours", re.S))

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from pullgate.agents import sessions
 from pullgate.agents.approvals import closed_pulls
 from tests.support.agents import KeyHolder, in_store
-from tests.support.console import sign_in, sign_in_as_operator, violations, words
+from tests.support.console import click_through_sign_in, sign_in, sign_in_as_operator, violations, words
 from tests.support.pulls import EVAL, reviewed
 
 
@@ -19,7 +19,7 @@ def test_next_request_keeps_the_filter_and_shows_each_request_once(stack, repo, 
     KeyHolder(stack, repo).result("issue_open", title="Of another agent")
     for title in ("First", "Second", "Third", "Fourth"):
         agent.result("issue_open", title=title)
-    sign_in(page, stack, "alice", f"{stack.url}/?agent={agent.name}")
+    click_through_sign_in(page, stack, "alice", f"{stack.url}/?agent={agent.name}")
     heading = page.get_by_role("heading", level=1)
 
     page.get_by_role("link", name="Second").click()

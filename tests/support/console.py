@@ -12,6 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from pullgate_service.console.links import login_link
 from tests.support.agents import in_store
 
+# The headless shell has no windows to draw, and so costs much less than the whole browser.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -20,21 +22,29 @@ _OFFLINE = [
     "--disable-gpu",
     "--disable-software-rasterizer",
 ]
+# By default, most pages and each of these services would get a process of their own.
+_FEWER_PROCESSES = [
+    "--disable-site-isolation-trials",
+    "--process-per-site",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+]
 # Chromium would load its address bar as two web pages for each window, which costs more than most tests.
 # The option replaces Playwright's own, so the second line repeats what matters of that.
 _UNUSED = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
-    "DialMediaRouteProvider,MediaRouter,OptimizationHints,Translate,HttpsUpgrades,PaintHolding,RenderDocument"
+    "DialMediaRouteProvider,MediaRouter,OptimizationHints,Translate,HttpsUpgrades,PaintHolding,RenderDocument,"
+    "ProactivelySwapBrowsingInstance"
 )
 
 
 @contextlib.contextmanager
 def chromium():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=program, args=[*_OFFLINE, f"--disable-features={_UNUSED}"]
+            executable_path=program, args=[*_OFFLINE, *_FEWER_PROCESSES, f"--disable-features={_UNUSED}"]
         )
 
 
@@ -59,6 +69,17 @@ def allow_sign_in(stack):
 
 
 def sign_in(page, stack, login, url=None):
+    """Sign in with the page's cookies but without drawing the pages on the way, and open `url`."""
+    stack.github.user(login)
+    allow_sign_in(stack)
+    page.request.post(page.request.get(f"{stack.url}/login/github").url, form={"login": login})
+    page.goto(url or stack.url)
+    assert "Sign out" in page.locator("body > header").text_content()
+    return page
+
+
+def click_through_sign_in(page, stack, login, url=None):
+    """Open `url` as a stranger, and sign in as a person does."""
     stack.github.user(login)
     allow_sign_in(stack)
     page.goto(url or stack.url)

@@ -1,0 +1,1 @@
+"""Tests of the console, which share one browser."""
