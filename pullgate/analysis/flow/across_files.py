@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from pullgate.analysis import paths
 from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, sink_cues
 from pullgate.analysis.flow.dialect import EVERY_RULE
-from pullgate.analysis.flow.outline import Flow, Focus
+from pullgate.analysis.flow.outline import Flow, Focus, Outline
 from pullgate.analysis.guards.inspection import Inspection
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.rule import Hit
@@ -32,6 +33,15 @@ class _Entry(Struct, frozen=True):
     old_path: str
     old_focus: Focus
 
+    def at_head(self, before: "Linker", after: "Linker") -> Outline:
+        """Run the functions, following only what an edit of them has changed."""
+        old_calls = partial(before.calls, self.old_path, self.old_focus) if self.focus.lines else list
+        return after.outline(self.path, self.focus, old_calls=old_calls)
+
+    def at_base(self, before: "Linker") -> Outline:
+        """Run their counterparts."""
+        return Outline() if self.focus.is_new else before.outline(self.old_path, self.old_focus)
+
 
 def find_crossing_flows(
     inspection: Inspection, files: Sequence[FileChange], rules: Collection[str]
@@ -44,24 +54,26 @@ def find_crossing_flows(
     if not starts:
         return {}
     # Most changes come nowhere near a request or a sink, and never load this.
-    from pullgate.analysis.flow.linking import Linker
+    from pullgate.analysis.flow.linking import TOO_MANY_FILES, Linker
 
-    before, after = (
-        Linker(base, {file.previous_path or file.path: file.old for file in files if file.old}),
-        Linker(head, {file.path: file.new for file in files if file.new}),
-    )
+    # An edit can open a way in code that is in use, so it goes first if a limit cuts the work short.
+    starts.sort(key=lambda file: file.status == "added")
+    before = Linker(base, {file.previous_path or file.path: file.old for file in files if file.old})
+    after = Linker(head, {file.path: file.new for file in files if file.new})
     changed = {file.path: file for file in files}
     hits: dict[str, list[tuple[Hit, bool]]] = {}
     try:
         for entry in _entries(starts, before, after, head, inspection):
-            flows = after.outline(entry.path, entry.focus).flows
-            old_flows = before.outline(entry.old_path, entry.old_focus).flows if flows else []
+            flows = entry.at_head(before, after).flows
+            old_flows = entry.at_base(before).flows if flows else []
             for place, hit, is_silenced in _new_hits(flows, old_flows, changed):
                 hits.setdefault(place, []).append((hit, is_silenced))
     except UnreadableFile as error:
         inspection.notes.append(f"Values were not followed between all files: {error}")
+    # The report already says why a changed file could not be parsed.
+    failures = after.failures.items()
     inspection.note_unexamined(
-        _SUBJECT, {path: why for path, why in after.failures.items() if path not in changed}
+        _SUBJECT, {path: why for path, why in failures if path not in changed or why == TOO_MANY_FILES}
     )
     return hits
 
@@ -77,9 +89,8 @@ def _is_near_a_cue(file: FileChange) -> bool:
     if not file.new or language is None or dialect is None or dialect.linking is None:
         return False
     if file.status == "added":
-        return has_any(request_cues(language, file.new)) or has_any(
-            sink_cues(language, file.new, may_get_requests=True)
-        )
+        sinks = sink_cues(language, file.new, may_get_requests=True)
+        return has_any(request_cues(language, file.new)) or has_any(sinks)
     lines = file.new.split(b"\n")
     near: set[int] = set()
     for hunk in file.hunks:
@@ -118,8 +129,8 @@ def _entries(
         yield from level
         opened: dict[str, set[str]] = {}
         for entry in level:
-            leads = after.outline(entry.path, entry.focus).leads
-            old_leads = before.outline(entry.old_path, entry.old_focus).leads if leads else {}
+            leads = entry.at_head(before, after).leads
+            old_leads = entry.at_base(before).leads if leads else {}
             names = {name for name, ends in leads.items() if Counter(ends) - Counter(old_leads.get(name, ()))}
             if names:
                 opened[entry.path] = names

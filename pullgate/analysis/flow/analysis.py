@@ -2,14 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
-from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, returns_pages, sink_cues
+from pullgate.analysis.flow.cues import dialect_of
 from pullgate.analysis.flow.engine import CONSTRUCTORS, Definition, Engine
-from pullgate.analysis.flow.places import beside, mentions_of, role_at
+from pullgate.analysis.flow.places import mentions_of
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin
 from pullgate.analysis.languages import registry
@@ -21,34 +20,6 @@ MAX_FOLLOWED_BYTES = 512 * 1024
 TOO_LARGE_TO_FOLLOW = f"it is over {MAX_FOLLOWED_BYTES >> 10} KB, the limit for following values"
 TOO_DEEP_TO_FOLLOW = "it is nested too deeply to follow its values"
 _MAX_ROUNDS = 6
-
-
-def analyze_file(source: Source) -> Engine | None:
-    """Run the functions around sinks and requests, and their callers. Return None if there is no sink."""
-    if dialect_of(source.language) is None:
-        return None
-    cues = _cues(source)
-    if not cues:
-        return None
-    try:
-        return run_around(source, cues, {})
-    except RecursionError:
-        raise PartlyReadError(TOO_DEEP_TO_FOLLOW) from None
-
-
-def _cues(source: Source) -> list[int]:
-    """Return the offsets of the sinks, and of the requests that may get to them without a call."""
-    language, text, role = source.language, source.text, partial(role_at, source)
-    # The text alone settles this for many files, which then need no parsing.
-    may_read_request = has_any(request_cues(language, text))
-    may_have_sink = has_any(sink_cues(language, text, may_get_requests=may_read_request))
-    if not may_have_sink and not (may_read_request and returns_pages(language, text)):
-        return []
-    requests = list(request_cues(language, text, role)) if may_read_request else []
-    sinks = list(sink_cues(language, text, role, may_get_requests=bool(requests)))
-    if requests and returns_pages(language, text, role):
-        return sinks + requests
-    return [*sinks, *beside(requests, sinks, source)]
 
 
 def run_around(source: Source, cues: list[int], foreign: Mapping[str, Summary]) -> Engine:

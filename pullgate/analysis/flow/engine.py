@@ -16,6 +16,7 @@ from pullgate.analysis.flow.dialect import RETURN, Arguments, Dialect, Setting
 from pullgate.analysis.flow.evaluator import Evaluator, names_in
 from pullgate.analysis.flow.outside import call_outside
 from pullgate.analysis.flow.parameters import typed
+from pullgate.analysis.flow.passing import Passing
 from pullgate.analysis.flow.scope import Checks, Scope
 from pullgate.analysis.flow.summaries import Application, Summary
 from pullgate.analysis.flow.values import (
@@ -34,7 +35,6 @@ from pullgate.analysis.flow.values import (
 )
 from pullgate.analysis.syntax.source import Source
 
-A_REQUEST = "<request>"
 CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
 _VISITS = library.MAPS | {
     "foreach",
@@ -92,8 +92,7 @@ class Engine(Evaluator):
         """The file's own names for sinks."""
         self.outside_calls: set[str] = set()
         """The resolved names of the functions that it calls but does not define."""
-        self.passes: dict[str, set[str]] = {}
-        """For each function, the functions that get its parameters. `A_REQUEST` lists those that get one."""
+        self.passing = Passing()
         self._path = source.path
         self._is_relevant = is_relevant
         self._foreign = foreign
@@ -203,8 +202,10 @@ class Engine(Evaluator):
             callee, arguments = invoked
             name = callee.name
         checks = list(conditions.of_call(name, arguments))
-        self._note_passing(callee, name, arguments)
-        if callee.definition in self.classes:
+        is_class = callee.definition in self.classes
+        own = self._constructor(callee) if is_class else callee.definition
+        self.passing.note_call(own or name, name, arguments)
+        if is_class:
             self._construct(callee, arguments, node)
             result = callee
         elif summary := self.summary_for(callee, name):
@@ -300,13 +301,6 @@ class Engine(Evaluator):
             else:
                 arguments.positional.append(value)
         return arguments
-
-    def _note_passing(self, callee: Value, name: str, arguments: Arguments) -> None:
-        receiver = self._constructor(callee) if callee.definition in self.classes else callee.definition
-        for value in (*arguments.positional, *arguments.keywords.values()):
-            for taint in value.taints:
-                if giver := A_REQUEST if taint.origin is Origin.REQUEST else taint.function:
-                    self.passes.setdefault(giver, set()).add(receiver or name)
 
     def _callback(self, setting: Setting, receiver: Value | None) -> Value:
         """Run a function that is given to a call. Return its result if that is what the call collects."""

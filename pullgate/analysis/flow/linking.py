@@ -1,6 +1,7 @@
 """Joins the summaries of a snapshot's files along their calls."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 
 import msgspec
 
@@ -12,8 +13,11 @@ from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.snapshot import Snapshot
 
 MAX_DEPTH = 6
-MAX_RUNS = 200
-TOO_MANY_FILES = f"following values between files stops after {MAX_RUNS} runs"
+MAX_RUNS = 400
+MAX_BYTES = 2 * 1024 * 1024
+TOO_MANY_FILES = (
+    f"following values between files stops after {MAX_RUNS} runs, or {MAX_BYTES >> 20} MB of changed files"
+)
 _MAX_ROUNDS = 3
 _SURVEY = Task("pullgate.analysis.flow.survey:survey", Outline)
 
@@ -23,19 +27,30 @@ class Linker:
 
     def __init__(self, snapshot: Snapshot, contents: Mapping[str, bytes]) -> None:
         """`contents` has the snapshot's files that are at hand already."""
-        self._contents = contents
         self.failures: dict[str, str] = {}
         """Why a file was not followed, by path."""
         self._snapshot = snapshot
+        self._contents = contents
         self._homes = Homes(snapshot)
         self._outlines: dict[object, Outline] = {}
+        self._sizes: dict[str, int] = {}
 
-    def outline(self, path: str, focus: Focus, depth: int = 0) -> Outline:
-        """Run a file, and then again if the functions that it calls in other files turn out to matter."""
+    def calls(self, path: str, focus: Focus) -> list[ImportedCall]:
+        """Return the calls that may lead to other files, without following them."""
+        return self._run(path, focus, {}).calls
+
+    def outline(
+        self, path: str, focus: Focus, depth: int = 0, old_calls: Callable[[], list[ImportedCall]] = list
+    ) -> Outline:
+        """Run a file, and then again if the functions that it calls in other files turn out to matter.
+
+        A function that is used just as in `old_calls` opens nothing new, so it waits until there is a flow.
+        """
         key = (path, focus)
         if key in self._outlines:
             return self._outlines[key]
-        if len(self._outlines) >= MAX_RUNS:
+        self._sizes[path] = len(self._contents.get(path, b""))
+        if len(self._outlines) >= MAX_RUNS or sum(self._sizes.values()) > MAX_BYTES:
             self.failures[path] = TOO_MANY_FILES
             return Outline()
         # Stored now, this is also the answer to an import that leads back here.
@@ -43,10 +58,14 @@ class Linker:
         known: dict[str, Summary] = {}
         for _ in range(_MAX_ROUNDS if depth < MAX_DEPTH else 0):
             # What one function returns may turn out to be given to another.
-            more = self._summaries(path, [call for call in outline.calls if call.name not in known], depth)
-            if not more:
-                break
+            calls = [call for call in outline.calls if call.name not in known]
+            if not outline.flows:
+                calls = _used_anew(calls, old_calls)
+            more = self._summaries(path, calls, depth)
             known |= more
+            may_clear = more and (outline.flows or outline.leads)
+            if not may_clear and not any(summary.carries_input for summary in more.values()):
+                break
             outline = self._outlines[key] = self._run(path, focus, known)
         return outline
 
@@ -70,3 +89,8 @@ class Linker:
             results = _SURVEY.run_on(self._snapshot, [path], *arguments)
         self.failures |= results.failures
         return results.get(path) or Outline()
+
+
+def _used_anew(calls: list[ImportedCall], old_calls: Callable[[], list[ImportedCall]]) -> list[ImportedCall]:
+    old_uses = {call.name: Counter(call.uses) for call in old_calls()} if calls else {}
+    return [call for call in calls if call.name not in old_uses or Counter(call.uses) - old_uses[call.name]]

@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Iterator
 
 from pullgate.analysis.finding import Confidence, Related
-from pullgate.analysis.flow.analysis import analyze_file, reaches_of
+from pullgate.analysis.flow.analysis import TOO_DEEP_TO_FOLLOW, reaches_of, run_around
 from pullgate.analysis.flow.summaries import Reach
 from pullgate.analysis.flow.weighing import identity, weigh
-from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.source import Match, PartlyReadError, Source
 
 _RANK: dict[Confidence, int] = {"high": 0, "medium": 1, "low": 2}
 
 
-def check(source: Source) -> Iterator[Match]:
-    """Yield a match for each value that may do harm at a sink."""
-    # Nobody attacks a test, so nothing is worth following there.
-    engine = None if source.kinds & {"test", "fixture"} else analyze_file(source)
-    for reach, confidence in surest(reaches_of(engine) if engine else ()):
+def check(source: Source, starting_points: list[int]) -> Iterator[Match]:
+    """Run the functions around these offsets, and yield a match for each value that may do harm at a sink."""
+    try:
+        engine = run_around(source, starting_points, {})
+    except RecursionError:
+        raise PartlyReadError(TOO_DEEP_TO_FOLLOW) from None
+    for reach, confidence in surest(reaches_of(engine)):
         yield Match(
             reach.rule,
             reach.start,

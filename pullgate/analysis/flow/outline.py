@@ -28,6 +28,8 @@ class ImportedCall(Struct, frozen=True):
     """The names that lead from the module to the function."""
     is_starred: bool = False
     """The module is only one of those whose names are all taken over."""
+    uses: tuple[str, ...] = ()
+    """Where the focus is on lines, describes each value that it is given and each use of its result."""
 
 
 class Focus(Struct, frozen=True):

@@ -2,11 +2,30 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from pullgate.analysis.flow.cues import Role
+from pullgate.analysis.flow.cues import Role, dialect_of, has_any, request_cues, returns_pages, sink_cues
 from pullgate.analysis.syntax.source import Source
 
 _SPACE = re.compile(rb"\s")
+
+
+def starting_points(source: Source) -> list[int]:
+    """Return the offsets of the sinks, and of the requests that may get to them without a call."""
+    # Nobody attacks a test, so nothing is worth following there.
+    if source.kinds & {"test", "fixture"} or dialect_of(source.language) is None:
+        return []
+    language, text, role = source.language, source.text, partial(role_at, source)
+    # The text alone settles this for many files, which then need no parsing.
+    may_read_request = has_any(request_cues(language, text))
+    may_have_sink = has_any(sink_cues(language, text, may_get_requests=may_read_request))
+    if not may_have_sink and not (may_read_request and returns_pages(language, text)):
+        return []
+    requests = list(request_cues(language, text, role)) if may_read_request else []
+    sinks = list(sink_cues(language, text, role, may_get_requests=bool(requests)))
+    if requests and returns_pages(language, text, role):
+        return sinks + requests
+    return [*sinks, *_beside(requests, sinks, source)]
 
 
 def role_at(source: Source, offset: int) -> Role:
@@ -32,7 +51,7 @@ def mentions_of(names: Iterable[str], source: Source) -> Iterator[int]:
                 yield found.start()
 
 
-def beside(offsets: Iterable[int], others: Iterable[int], source: Source) -> Iterator[int]:
+def _beside(offsets: Iterable[int], others: Iterable[int], source: Source) -> Iterator[int]:
     """Yield the offsets that are in the same top-level statement or definition as one of the others."""
     root = source.root
     statements = {root.first_child_for_byte(offset) for offset in others}

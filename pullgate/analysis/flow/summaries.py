@@ -7,7 +7,17 @@ from msgspec.structs import replace
 
 from pullgate.analysis.finding import Related
 from pullgate.analysis.flow.dialect import RETURN, Arguments, Use
-from pullgate.analysis.flow.values import HOLE, MAX_TAINTS, OWN, Taint, Value, join, stepped, surrounded
+from pullgate.analysis.flow.values import (
+    HOLE,
+    MAX_TAINTS,
+    OWN,
+    Origin,
+    Taint,
+    Value,
+    join,
+    stepped,
+    surrounded,
+)
 
 _MAX_REACHES = 200
 """Beyond this many sinks in one function, a call is not followed to the others."""
@@ -46,6 +56,11 @@ class Summary(Struct):
     never_returns: bool = False
     is_constructor: bool = False
     """A call of it from another file gives an instance, whatever the function itself returns."""
+
+    @property
+    def carries_input(self) -> bool:
+        """Tell whether a call can bring an input to a sink, or give one back."""
+        return bool(self.reaches) or any(taint.origin is not Origin.UNKNOWN for taint in self.result.taints)
 
     def argument_for(self, parameter: Taint, arguments: Arguments) -> Value:
         """Return the part of a call's arguments that a parameter's taint stands for."""

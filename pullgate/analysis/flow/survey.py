@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.analysis import name_for_callers, run_around
 from pullgate.analysis.flow.cues import request_cues, sink_cues
-from pullgate.analysis.flow.engine import A_REQUEST, Engine
+from pullgate.analysis.flow.engine import Engine
 from pullgate.analysis.flow.matches import trace_of
 from pullgate.analysis.flow.outline import Flow, Focus, ImportedCall, Outline
+from pullgate.analysis.flow.passing import A_REQUEST
 from pullgate.analysis.flow.places import mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin, Value, member
@@ -44,10 +45,15 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
             # The file may only pass on another one's function.
             needed.add(function.name)
     needed.update(name for name in engine.outside_calls if _called_name(name) in focus.leading)
-    needed |= _given_values_of([A_REQUEST, *(summary.id for summary in summaries.values())], engine)
-    needed.update(reach.taint.made_by for reach in engine.reaches.found)
+    givers = [A_REQUEST, *(summary.id for summary in summaries.values())]
+    needed |= engine.passing.receivers_from(givers) & engine.outside_calls
+    for reach in engine.reaches.found:
+        needed.add(reach.taint.made_by)
+        engine.passing.note_result(reach.taint, f"{reach.rule} {reach.sink}")
     needed.update(taint.made_by for summary in summaries.values() for taint in summary.result.taints)
     calls = [call for name in sorted(needed) for call in _imported_calls(engine, name)]
+    if focus.lines:
+        calls = [replace(call, uses=tuple(engine.passing.uses_of(call.name))) for call in calls]
     return Outline(list(_flows(engine, source)), calls, summaries, _leads(engine))
 
 
@@ -65,16 +71,6 @@ def _cues(source: Source, focus: Focus) -> Iterator[int]:
         role = partial(role_at, source)
         yield from request_cues(source.language, source.text, role)
         yield from sink_cues(source.language, source.text, role, may_get_requests=True)
-
-
-def _given_values_of(givers: list[str], engine: Engine) -> set[str]:
-    """Return the functions that these pass their values to, directly or through the file's other ones."""
-    reached = set(givers)
-    while givers:
-        further = engine.passes.get(givers.pop(), set()) - reached
-        reached |= further
-        givers += further
-    return reached & engine.outside_calls
 
 
 def _exported(engine: Engine, dotted: str) -> Value:

@@ -15,7 +15,6 @@ from queue import SimpleQueue
 
 from msgspec import msgpack
 
-from pullgate.analysis.syntax.introduced import review_files
 from pullgate.analysis.syntax.job import (
     CRASHED,
     MAX_CPU_SECONDS,
@@ -65,6 +64,9 @@ def _serve(requests: SimpleQueue[Request | TaskRequest]) -> None:
 
 
 def _run_rules(request: Request) -> Iterator[Outcome]:
+    # Imported here, it loads after `main` has calmed the garbage collector.
+    from pullgate.analysis.syntax.introduced import review_files
+
     for language, jobs in groupby(request.jobs, key=lambda job: job.language):
         yield from review_files(language, list(jobs), request.enabled)
 

@@ -7,7 +7,7 @@ from typing import Protocol, cast
 
 from msgspec.structs import replace
 
-from pullgate.analysis.flow import matches as flow
+from pullgate.analysis.flow.places import starting_points
 from pullgate.analysis.languages import registry
 from pullgate.analysis.rule import Hit
 from pullgate.analysis.syntax import structure
@@ -94,7 +94,11 @@ def _run(source: Source) -> tuple[list[Match], str | None]:
     matches: list[Match] = []
     reason = None
     try:
-        matches += flow.check(source)
+        if places := starting_points(source):
+            # Most files have no sink, and never load the engine.
+            from pullgate.analysis.flow import matches as flow
+
+            matches += flow.check(source, places)
     except PartlyReadError as gap:
         reason = str(gap)
     try:
