@@ -1,6 +1,7 @@
 """Lists the folder and file names from which `paths.py` decides a file's role."""
 
 import re
+from functools import cached_property
 from typing import Literal
 
 Kind = Literal["vendored", "lock", "generated", "fixture", "test", "example", "docs", "benchmark", "script"]
@@ -14,9 +15,26 @@ def _by_name(names_by_kind: dict[Kind, str]) -> dict[str, Kind]:
     return {name: kind for kind, names in names_by_kind.items() for name in names.split()}
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    """Compile a verbose pattern that ignores letter case, except inside `(?-i:…)`."""
-    return re.compile(text, re.VERBOSE | re.IGNORECASE)
+class Pattern:
+    """Holds a verbose pattern that ignores letter case, except inside `(?-i:…)`.
+
+    It is compiled when it is first used, since all of them together take longer than a small review's rules.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self._text, re.VERBOSE | re.IGNORECASE)
+
+    def search(self, path: str) -> re.Match[str] | None:
+        """Return the first match anywhere in the path."""
+        return self._compiled.search(path)
+
+    def fullmatch(self, path: str) -> re.Match[str] | None:
+        """Return the match of the whole path."""
+        return self._compiled.fullmatch(path)
 
 
 CODE_SUFFIXES = _words(
@@ -67,9 +85,9 @@ FOLDERS_AT_TOP = _by_name(
 )
 """These are also subjects of product code, so they count only at the top of a project."""
 
-COMPOUND_FOLDERS: dict[Kind, re.Pattern[str]] = {
-    "fixture": _pattern(r"(?: tests? | spec | e2e ) [-_.]? fixtures?"),
-    "test": _pattern(
+COMPOUND_FOLDERS: dict[Kind, Pattern] = {
+    "fixture": Pattern(r"(?: tests? | spec | e2e ) [-_.]? fixtures?"),
+    "test": Pattern(
         r"""
         # `integration-tests`, but not `ab-tests` or `backtest`
         (?: .+ [-_] )?
@@ -80,30 +98,30 @@ COMPOUND_FOLDERS: dict[Kind, re.Pattern[str]] = {
         | (?-i: .+ \. (?: Test | Specs ) | [A-Z] .* Tests )
         """
     ),
-    "example": _pattern(r".+ [-_] examples | code [-_] samples | example [-_] apps?"),
+    "example": Pattern(r".+ [-_] examples | code [-_] samples | example [-_] apps?"),
 }
 
 PACKAGE_ROOTS = _words("java kotlin scala groovy")
 MANIFESTS = ("package.json", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "composer.json", "pom.xml")
-PROJECT_TOP = _pattern(r"(?: (?: packages | crates ) / [^/]+ / )?")
-SOURCE_ROOT = _pattern(r"(?: ^ | / ) (?: src | app | lib | pkg | internal | static | public ) /")
-ASSET_ROOT = _pattern(r"(?: ^ | / ) (?: static | assets | public | wwwroot | webapp ) /")
+PROJECT_TOP = Pattern(r"(?: (?: packages | crates ) / [^/]+ / )?")
+SOURCE_ROOT = Pattern(r"(?: ^ | / ) (?: src | app | lib | pkg | internal | static | public ) /")
+ASSET_ROOT = Pattern(r"(?: ^ | / ) (?: static | assets | public | wwwroot | webapp ) /")
 ROUTE_FILE = re.compile(r"((?:.*/)?app/) .* / (?: route | page ) \.[jt]sx?", re.VERBOSE)
 """Next.js serves such a file, and the folders below `app/` only spell its address."""
 
-EXAMPLE_PREFIX = _pattern(r"^ examples? [._-]")
+EXAMPLE_PREFIX = Pattern(r"^ examples? [._-]")
 """This makes a file an example, unless it is a module below a `SOURCE_ROOT`, as `app/examples.py` is."""
 
-FILE_NAMES: dict[Kind, re.Pattern[str]] = {
-    "vendored": _pattern(r"^ (?: gradlew | mvnw ) (?: \.bat | \.cmd )? $"),
-    "lock": _pattern(
+FILE_NAMES: dict[Kind, Pattern] = {
+    "vendored": Pattern(r"^ (?: gradlew | mvnw ) (?: \.bat | \.cmd )? $"),
+    "lock": Pattern(
         r"""
         \. (?: lock | lockb | lockfile ) $
         | ^ (?: package-lock\.json | npm-shrinkwrap\.json | pnpm-lock\.yaml | packages[.-]lock\.json
               | conda-lock\.ya?ml | \.terraform\.lock\.hcl | go(?:\.work)?\.sum | package\.resolved ) $
         """
     ),
-    "generated": _pattern(
+    "generated": Pattern(
         r"""
         [.-] min \. (?: m?js | css ) $ | \. (?: bundle | chunk ) \.js $ | \. (?: m?js | css | ts ) \.map $
         # Protocol Buffers and FlatBuffers
@@ -114,14 +132,14 @@ FILE_NAMES: dict[Kind, re.Pattern[str]] = {
         | \. (?: generated | gen ) \. \w+ $ | ^ zz_generated | \.g \. (?: dart | cs ) $ | \.designer\.cs $
         """
     ),
-    "fixture": _pattern(
+    "fixture": Pattern(
         r"""
         \. (?: snap | golden | ambr | expected | stderr | stdout ) $
         | \. fixtures? \. \w+ $
         | (?: ^ | [_-] ) fixtures? \. (?: json | ya?ml | xml | txt ) $
         """
     ),
-    "test": _pattern(
+    "test": Pattern(
         r"""
         ^ tests? \. | ^ conftest\.py $ | \. (?: bats | t | test ) $
         | \. (?: tests? | e2e | test-d | tst ) \. \w+ $
@@ -137,7 +155,7 @@ FILE_NAMES: dict[Kind, re.Pattern[str]] = {
               | [a-z0-9] Spec \. (?: scala | groovy ) $ )
         """
     ),
-    "example": _pattern(
+    "example": Pattern(
         r"""
         \. (?: example | sample ) (?: \. | $ ) | \. (?: dist | template ) $
         # `config-sample.yml` shows settings, while `blood_sample.py` is a model.
@@ -146,18 +164,18 @@ FILE_NAMES: dict[Kind, re.Pattern[str]] = {
         | [_-] (?: example | sample ) $
         """
     ),
-    "docs": _pattern(
+    "docs": Pattern(
         r"""
         \. (?: md | mdx | markdown | rst | adoc | asciidoc | rdoc | org | tex | pod | textile ) $
         | ^ (?: readme | changelog | changes | history | news | licen[sc]e | copying | notice | authors )
           (?: \.txt )? $
         """
     ),
-    "benchmark": _pattern(r"\. bench (?: mark )? \. \w+ $"),
+    "benchmark": Pattern(r"\. bench (?: mark )? \. \w+ $"),
 }
 
-WHOLE_PATHS: dict[Kind, re.Pattern[str]] = {
-    "vendored": _pattern(
+WHOLE_PATHS: dict[Kind, Pattern] = {
+    "vendored": Pattern(
         r"""
         (?: ^ | / )
         (?: (?-i: Pods/ .* \. (?: h | m | mm | swift | plist | xcconfig | pbxproj | modulemap ) $ )
@@ -168,8 +186,8 @@ WHOLE_PATHS: dict[Kind, re.Pattern[str]] = {
         """
     ),
     # Only a web project's build output is committed in `dist`.
-    "generated": _pattern(r"(?: ^ | / ) dist/ .* \. (?: [cm]?js | css | map | html | d\.[cm]?ts ) $"),
-    "test": _pattern(
+    "generated": Pattern(r"(?: ^ | / ) dist/ .* \. (?: [cm]?js | css | map | html | d\.[cm]?ts ) $"),
+    "test": Pattern(
         r"""
         ^ t/
         | (?: ^ | / ) spec/ .* \.rb $
@@ -179,13 +197,13 @@ WHOLE_PATHS: dict[Kind, re.Pattern[str]] = {
         | (?: ^ | ^ scripts/ ) test [-_] [^/]+ $
         """
     ),
-    "example": _pattern(r"^ (?: sample | demo ) s? [._-] [^/]+ $"),
-    "benchmark": _pattern(r"^ (?: packages | crates ) / bench (?: marks? )? /"),
+    "example": Pattern(r"^ (?: sample | demo ) s? [._-] [^/]+ $"),
+    "benchmark": Pattern(r"^ (?: packages | crates ) / bench (?: marks? )? /"),
 }
 
 WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml | (?:\.github/.+/)? action\.ya?ml", re.VERBOSE)
 
-TOOLING = _pattern(
+TOOLING = Pattern(
     r"""
     (?: ^ | / ) (?: (?: rake | gulp | grunt | nox | fab ) file (?: \. | $ ) | setup\.py $ | build\.rs $ )
     | (?: ^ | / ) (?: \.github | xtask | capistrano | migrations | db/migrate ) /
@@ -196,7 +214,7 @@ TOOLING = _pattern(
     """
 )
 
-NOT_DEPLOYED = _pattern(
+NOT_DEPLOYED = Pattern(
     r"""
     (?: ^ | / ) ci [-_] (?: config | settings ) \w* /
     | [._-] (?: dev | development | ci ) \. (?: ya?ml | toml | json | ini | conf ) $
@@ -205,7 +223,7 @@ NOT_DEPLOYED = _pattern(
     """
 )
 
-COPIED_LIBRARY = _pattern(
+COPIED_LIBRARY = Pattern(
     r"""
     (?: ^ | / ) (?: static | public | assets | webapp | www | wwwroot ) / (?: .* / )? (?: libs? | plugins ) /
     | (?: ^ | / ) js/libs/
@@ -216,7 +234,7 @@ COPIED_LIBRARY = _pattern(
 
 # Files that are not meant to parse as they stand.
 
-FRAGMENT = _pattern(
+FRAGMENT = Pattern(
     r"""
     # A name that a project generator fills in
     \{\{ | (?: ^ | / ) __ (?! tests?__ | mocks__ ) \w+ __ /
@@ -227,10 +245,10 @@ FRAGMENT = _pattern(
     """
 )
 _TEMPLATE_WORD = r"(?: templates? | tmpl | boilerplates? | skeletons? | snippets? | stubs )"
-TEMPLATE = _pattern(rf"(?: ^ | [/._-] ) {_TEMPLATE_WORD} [/._-]")
-TEMPLATE_FOLDER = _pattern(rf"(?: ^ | [/_-] ) {_TEMPLATE_WORD} /")
+TEMPLATE = Pattern(rf"(?: ^ | [/._-] ) {_TEMPLATE_WORD} [/._-]")
+TEMPLATE_FOLDER = Pattern(rf"(?: ^ | [/_-] ) {_TEMPLATE_WORD} /")
 TEMPLATE_GAP = re.compile(rb"\{\{ | \{% | <% | \$\{\w+\} | \b__[A-Z][A-Z_]+__\b", re.VERBOSE)
-BAD_SAMPLE = _pattern(
+BAD_SAMPLE = Pattern(
     r"""
     (?: ^ | [/._-] )
     (?: invalid | broken | malformed | corrupt(?:ed)? | bad | syntax[-_]?errors? )

@@ -35,8 +35,20 @@ class _Entry(Struct, frozen=True):
 
     def at_head(self, before: "Linker", after: "Linker") -> Outline:
         """Run the functions, following only what an edit of them has changed."""
-        old_calls = partial(before.calls, self.old_path, self.old_focus) if self.focus.lines else list
-        return after.outline(self.path, self.focus, old_calls=old_calls)
+        old = partial(before.alone, self.old_path, self.old_focus) if self.focus.lines else Outline
+        return after.outline(self.path, self.focus, old=old)
+
+    def opened(self, before: "Linker", after: "Linker") -> set[str]:
+        """Return the names of the functions that lead somewhere new."""
+        now = self.at_head(before, after)
+        if not now.leads or self.focus.is_new:
+            return set(now.leads)
+        # Following the base's calls could take a lead away only through a check that the head has dropped.
+        old = before.alone(self.old_path, self.old_focus)
+        keeps_calls = {call.name for call in old.calls} <= {call.name for call in now.calls}
+        if keeps_calls and not _with_new_leads(now, old):
+            return set()
+        return _with_new_leads(now, self.at_base(before))
 
     def at_base(self, before: "Linker") -> Outline:
         """Run their counterparts."""
@@ -129,10 +141,7 @@ def _entries(
         yield from level
         opened: dict[str, set[str]] = {}
         for entry in level:
-            leads = entry.at_head(before, after).leads
-            old_leads = entry.at_base(before).leads if leads else {}
-            names = {name for name, ends in leads.items() if Counter(ends) - Counter(old_leads.get(name, ()))}
-            if names:
+            if names := entry.opened(before, after):
                 opened[entry.path] = names
         level = [
             _Entry(path, focus, old_paths.get(path) or path, focus)
@@ -140,6 +149,10 @@ def _entries(
             if _is_product(path, inspection)
         ]
     yield from level
+
+
+def _with_new_leads(now: Outline, old: Outline) -> set[str]:
+    return {name for name, ends in now.leads.items() if Counter(ends) - Counter(old.leads.get(name, ()))}
 
 
 def _focus_on(file: FileChange) -> Focus:

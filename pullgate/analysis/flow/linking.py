@@ -35,16 +35,16 @@ class Linker:
         self._outlines: dict[object, Outline] = {}
         self._sizes: dict[str, int] = {}
 
-    def calls(self, path: str, focus: Focus) -> list[ImportedCall]:
-        """Return the calls that may lead to other files, without following them."""
-        return self._run(path, focus, {}).calls
+    def alone(self, path: str, focus: Focus) -> Outline:
+        """Run a file without following its calls."""
+        return self._run(path, focus, {})
 
     def outline(
-        self, path: str, focus: Focus, depth: int = 0, old_calls: Callable[[], list[ImportedCall]] = list
+        self, path: str, focus: Focus, depth: int = 0, old: Callable[[], Outline] = Outline
     ) -> Outline:
         """Run a file, and then again if the functions that it calls in other files turn out to matter.
 
-        A function that is used just as in `old_calls` opens nothing new, so it waits until there is a flow.
+        A function that is used just as in the `old` version opens nothing, so it waits until there is a flow.
         """
         key = (path, focus)
         if key in self._outlines:
@@ -60,7 +60,7 @@ class Linker:
             # What one function returns may turn out to be given to another.
             calls = [call for call in outline.calls if call.name not in known]
             if not outline.flows:
-                calls = _used_anew(calls, old_calls)
+                calls = _used_anew(calls, old)
             more = self._summaries(path, calls, depth)
             known |= more
             may_clear = more and (outline.flows or outline.leads)
@@ -91,6 +91,6 @@ class Linker:
         return results.get(path) or Outline()
 
 
-def _used_anew(calls: list[ImportedCall], old_calls: Callable[[], list[ImportedCall]]) -> list[ImportedCall]:
-    old_uses = {call.name: Counter(call.uses) for call in old_calls()} if calls else {}
+def _used_anew(calls: list[ImportedCall], old: Callable[[], Outline]) -> list[ImportedCall]:
+    old_uses = {call.name: Counter(call.uses) for call in old().calls} if calls else {}
     return [call for call in calls if call.name not in old_uses or Counter(call.uses) - old_uses[call.name]]

@@ -35,7 +35,8 @@ class Passing:
 
     def receivers_from(self, givers: Iterable[str]) -> set[str]:
         """Return the functions that get the values of these, directly or through others."""
-        waiting, reached = list(givers), set()
+        waiting = list(givers)
+        reached: set[str] = set()
         while waiting:
             further = self._receivers.get(waiting.pop(), set()) - reached
             reached |= further

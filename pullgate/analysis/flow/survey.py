@@ -46,6 +46,9 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
             needed.add(function.name)
     needed.update(name for name in engine.outside_calls if _called_name(name) in focus.leading)
     givers = [A_REQUEST, *(summary.id for summary in summaries.values())]
+    if focus.lines:
+        # Another file's function may check a parameter on its way to a sink.
+        givers += [summary.id for summary in engine.reaches.summaries.values() if summary.reaches]
     needed |= engine.passing.receivers_from(givers) & engine.outside_calls
     for reach in engine.reaches.found:
         needed.add(reach.taint.made_by)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pullgate.analysis.flow import linking
 from tests.support.analysis import review
 
 VIEW = """from flask import request
@@ -106,3 +107,37 @@ export class Pings {
 """
     old = {"src/net.ts": service}
     assert holes(old | {"src/pings.ts": controller}, old) == [("shell-injection", "src/pings.ts", 4)]
+
+
+def test_dropping_a_call_of_another_files_check_opens_the_way():
+    check = 'def inside(name):\n    if ".." in name:\n        raise ValueError(name)\n'
+    checked = "from .checks import inside\n" + OPEN_FILES.replace(
+        "    return", "    inside(name)\n    return"
+    )
+    old = shop(ASKED, checked) | {"shop/checks.py": check}
+    new = old | {"shop/files.py": checked.replace("    inside(name)\n", "")}
+    assert holes(old) == []
+    assert holes(new, old) == [("path-traversal", "shop/files.py", 5)]
+
+
+def test_dropping_the_callers_sanitizer_is_reported_there():
+    safe = "import os\n" + ASKED.replace('request.args["name"]', 'os.path.basename(request.args["name"])')
+    new = shop("import os\n" + ASKED, OPEN_FILES)
+    assert holes(new, shop(safe, OPEN_FILES)) == [("path-traversal", "shop/views.py", 6)]
+
+
+def test_a_new_sink_is_joined_to_an_unchanged_controller_in_another_language():
+    controller = (
+        "class Files {\n  private FileStore store;\n"
+        "  void show(@RequestParam String name) { store.read(name); }\n}\n"
+    )
+    store = "class FileStore {\n  void read(String name) { BODY }\n}\n"
+    old = {"src/Files.java": controller, "src/FileStore.java": store.replace("BODY", "")}
+    new = old | {"src/FileStore.java": store.replace("BODY", "new FileReader(name);")}
+    assert holes(new, old) == [("path-traversal", "src/FileStore.java", 2)]
+
+
+def test_the_report_says_when_a_limit_stops_the_following(monkeypatch):
+    monkeypatch.setattr(linking, "MAX_RUNS", 1)
+    (note,) = review(shop(ASKED, OPEN_FILES), only=["security"]).notes
+    assert "following values between files stops" in note
