@@ -76,16 +76,18 @@ class Inspection:
 
 def line_near_removal(file: FileChange, old_line: int) -> int | None:
     """Return the line of the new file that the diff shows closest to where a line of the old one was."""
+    return nearest_new_lines(file).get(old_line)
+
+
+def nearest_new_lines(file: FileChange) -> dict[int, int]:
+    """Map each line of the old file that the diff shows to the closest one that it shows of the new file."""
+    nearest = {}
     for hunk in file.hunks:
-        if not hunk.new_count or not hunk.old_start <= old_line < hunk.old_start + hunk.old_count:
-            continue
         old_number, new_number = hunk.old_start, hunk.new_start
-        for line in hunk.lines:
+        for line in hunk.lines if hunk.new_count else ():
             if line.startswith((b" ", b"-")):
-                if old_number == old_line:
-                    break
+                nearest[old_number] = min(new_number, hunk.new_start + hunk.new_count - 1)
                 old_number += 1
             if line.startswith((b" ", b"+")):
                 new_number += 1
-        return min(new_number, hunk.new_start + hunk.new_count - 1)
-    return None
+    return nearest

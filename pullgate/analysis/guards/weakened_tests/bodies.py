@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from itertools import pairwise
+from zlib import crc32
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,10 +14,16 @@ from pullgate.analysis.guards.weakened_tests.assertions import (
     helper_call,
     read_assertion,
 )
-from pullgate.analysis.guards.weakened_tests.model import Assertion, Obstacle, Skip, Strength
+from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, Obstacle, Skip, Strength
 from pullgate.analysis.guards.weakened_tests.skips import skip_in_statement
 from pullgate.analysis.guards.weakened_tests.stand_ins import StandIns
-from pullgate.analysis.guards.weakened_tests.statements import Statement, is_name
+from pullgate.analysis.guards.weakened_tests.statements import (
+    Statement,
+    is_literal,
+    is_name,
+    without_layout,
+    words_of,
+)
 
 EXIT = re.compile(
     r"(?:(?:sys|os|process|System|Environment|pytest) \. |std :: process :: )?_?[eE]xit\b(?! \( [1-9])"
@@ -62,6 +69,20 @@ class _Context(Struct, frozen=True):
         if self.obstacle and obstacle == "conditional":
             return self
         return replace(self, obstacle=obstacle, obstacle_line=line)
+
+
+def read_body(
+    name: str, function: Statement, marks: list[Statement], helpers: set[str]
+) -> tuple[Body, list[Skip]]:
+    """Return what a function does, except for its tables, and the skips among its statements."""
+    # A lambda or a method may have an expression in place of a block.
+    statements = function.body or [Statement("plain", function.line, _after_arrow(function.tokens), [])]
+    reader = BodyReader(statements, helpers - {name}, StandIns(marks, statements))
+    words = words_of([*marks, function]) - {name, f'"{name}'}
+    asserting_lines = {each.line for each in reader.assertions}
+    everything = (each for top in (*marks, *statements) for each in top.walk())
+    setup = " ".join(without_layout(each.tokens) for each in everything if each.line not in asserting_lines)
+    return Body(tuple(reader.assertions), words, (), _calls(statements), crc32(setup.encode())), reader.skips
 
 
 class BodyReader:
@@ -117,7 +138,7 @@ class BodyReader:
             return context.behind("not awaited", statement.line)
         if statement.node and statement.node.type == "rescue_modifier":
             return context.behind("caught", statement.line)
-        if self._stand_ins and (line := self._stand_ins.line_that_supplies(assertion)):
+        if self._stand_ins and (line := self._stand_ins.line_that_supplies(assertion, statement)):
             return context.behind("supplied", line)
         return context
 
@@ -187,3 +208,18 @@ def _swallows_failures(handler: Statement) -> bool:
         # Other assertions in such a handler only offer a second way to pass.
         return not any(FAILURE.search(each.code) for each in handler.walk())
     return bool(_CATCHES_FAILURES.search(handler.code)) and not _can_fail(handler)
+
+
+def _after_arrow(tokens: list[str]) -> list[str]:
+    return tokens[tokens.index("=>") + 1 :] if "=>" in tokens else []
+
+
+def _calls(statements: list[Statement]) -> frozenset[str]:
+    """Return the names that are called, which in Ruby may take their arguments without brackets."""
+    names = set()
+    for statement in (each for top in statements for each in top.walk()):
+        for index, (token, following) in enumerate(pairwise(statement.tokens)):
+            is_bare_call = index == 0 and (is_name(following) or is_literal(following))
+            if is_name(token) and (following == "(" or is_bare_call):
+                names.add(token)
+    return frozenset(names)

@@ -7,7 +7,6 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from pullgate.analysis.guards.inspection import line_near_removal
 from pullgate.analysis.guards.weakened_tests.distant_skips import DistantSkips
 from pullgate.analysis.guards.weakened_tests.losses import Loss, changed_expectations, weakened_assertions
 from pullgate.analysis.guards.weakened_tests.messages import Weakening
@@ -97,7 +96,7 @@ class Comparison:
         if (removed or dropped_rows) and self._code.shrinks(before.words, words_in(after.words)):
             return
         if removed and not self._rework.calls_new_helper(before, after):
-            line = line_near_removal(new.home.file, removed[0].line) if old.home is new.home else None
+            line = new.home.nearest_lines.get(removed[0].line) if old.home is new.home else None
             detail = listed([each.written for each in removed])
             yield _weakening(
                 "removed", new, line or new.function.line, detail, [each.text for each in removed]
@@ -139,7 +138,7 @@ class Comparison:
             if self._rework.lives_on(old) or self._rework.is_replaced(old):
                 continue
             detail = f"it asserted {code(old.assertions[-1].written)}" if old.assertions else ""
-            weakening = _weakening("deleted", old, line_near_removal(file, old.function.line), detail)
+            weakening = _weakening("deleted", old, home.nearest_lines.get(old.function.line), detail)
             yield replace(weakening, is_outweighed=is_with_the_rest or self._rework.is_outweighed(old))
 
     def _goes_with_code(self, old: Placed, still_used: set[str]) -> bool:
@@ -181,4 +180,4 @@ def _nearest_removal(placed: Placed) -> int:
     if hunk is None:
         return line
     context = takewhile(lambda text: text.startswith(b" "), hunk.lines)
-    return line_near_removal(file, hunk.old_start + len(list(context))) or line
+    return placed.home.nearest_lines.get(hunk.old_start + len(list(context)), line)

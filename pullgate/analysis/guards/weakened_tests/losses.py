@@ -9,6 +9,8 @@ from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, Stren
 
 # A tolerance below this only allows for the rounding of floating point.
 _ROUNDING = 1e-4
+# An assertion's successor is looked for among so many new ones on each side, which bounds the work.
+_REACH = 50
 # These wrap or describe a value in an assertion, and are not what it is about.
 _NOT_A_SUBJECT = frozenset(
     {"len", "length", "size", "isinstance", "instanceof", "typeof", "str", "int", "list", "dict", "float"}
@@ -57,16 +59,19 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
     has_become_raises = has_lost_handler and any(each.is_about_an_error for each in merged)
 
     unanswered = []
-    for assertion in lost:
-        successors = [each for each in gained if _has_same_subject(assertion, each)]
+    used: set[str] = set()
+    for index, assertion in enumerate(lost):
+        nearby = [each for each in gained[max(index - _REACH, 0) : index + _REACH] if each.text not in used]
+        successors = [each for each in nearby if _has_same_subject(assertion, each)]
         verdicts = [_loosening(assertion, each) for each in successors]
         if not successors:
             unanswered.append(assertion)
-        elif all(verdicts) and not _is_made_up_for(assertion, successors, gained):
+        elif all(verdicts) and not _is_made_up_for(assertion, successors, nearby):
             losses += filter(None, verdicts[:1])
         elif not any(each.is_repeated for each in successors):
-            gained.remove(successors[verdicts.index(None)] if None in verdicts else successors[0])
-    gained = [each for each in gained if all(each.line != loss.line for loss in losses)]
+            used.add(successors[verdicts.index(None) if None in verdicts else 0].text)
+    weakened_lines = {loss.line for loss in losses}
+    gained = [each for each in gained if each.text not in used and each.line not in weakened_lines]
 
     real = [each for each in gained if _counts(each)]
     trivial = [each for each in gained if each.strength == Strength.TRIVIAL]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pullgate.analysis.finding import Related
+from pullgate.analysis.finding import MAX_RELATED, Related
 from pullgate.analysis.guards.inspection import Concern
 from pullgate.analysis.guards.wording import code, listed
 from pullgate.analysis.secrets import mask
@@ -103,11 +103,8 @@ def _concern(group: list[Weakening]) -> Concern:
     # A comment needs a line, which a deleted file lacks.
     group = sorted(group, key=lambda each: (each.line is None, each.path, each.line))
     first = group[0]
-    related = [
-        Related(each.path, each.line or 1, _sentence([each]))
-        for each in group[1:]
-        if each.path != first.path or each.detail != first.detail
-    ]
+    others = [each for each in group[1:] if each.path != first.path or each.detail != first.detail]
+    related = [Related(each.path, each.line or 1, _sentence([each])) for each in others[:MAX_RELATED]]
     lost = sorted(" ".join([each.name, *sorted(each.affected)]) for each in group)
     concern = Concern(first.path, first.line, _sentence(group), mask(" ".join([first.kind, *lost])))
     if first.is_outweighed:

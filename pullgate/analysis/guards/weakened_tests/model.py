@@ -1,10 +1,12 @@
 """Describes a file's tests in a form that is the same for every language and runner."""
 
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
+from pullgate.analysis.guards.inspection import nearest_new_lines
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 
@@ -121,9 +123,14 @@ class Outline(Struct, frozen=True):
 OUTLINE = Task("pullgate.analysis.guards.weakened_tests.outline:read_outline", Outline)
 
 
-class ComparedFile(Struct, eq=False):
+class ComparedFile(Struct, eq=False, dict=True):
     """Holds both versions of a file of tests."""
 
     file: FileChange
     old: Outline
     new: Outline
+
+    @cached_property
+    def nearest_lines(self) -> dict[int, int]:
+        """Return the line at the head that is closest to each changed line of the base."""
+        return nearest_new_lines(self.file)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from zlib import crc32
 
 from msgspec import Struct
@@ -12,17 +12,14 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis.guards.weakened_tests import skips, tables
-from pullgate.analysis.guards.weakened_tests.bodies import EXIT, NEVER_TRUE, BodyReader
+from pullgate.analysis.guards.weakened_tests.bodies import EXIT, NEVER_TRUE, BodyReader, read_body
 from pullgate.analysis.guards.weakened_tests.model import Body, Function, Outline, Row, Skip
-from pullgate.analysis.guards.weakened_tests.stand_ins import StandIns, mocked_modules
+from pullgate.analysis.guards.weakened_tests.stand_ins import mocked_modules
 from pullgate.analysis.guards.weakened_tests.statements import (
     BLOCKS,
     Statement,
-    is_literal,
     is_name,
     lower,
-    without_layout,
-    words_of,
 )
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.source import Source
@@ -198,13 +195,13 @@ class _OutlineReader:
         if node.type in tables.LOOPS:
             drives_tests = _declares_tests(node)
         else:
-            drives_tests = self._is_touched(found) and tables.drives_tests(name, self._text)
+            drives_tests = self._is_touched(found) and name in self._driving_names
         if drives_tests:
             self._found.append(found)
 
     @cached_property
-    def _text(self) -> str:
-        return self._source.text.decode(errors="replace")
+    def _driving_names(self) -> set[str]:
+        return tables.driving_names(self._source.text.decode(errors="replace"))
 
     def _add_class(self, node: Node, marks: list[Node], suite: _Suite) -> None:
         name = text_of(field(node, "name"))
@@ -269,10 +266,7 @@ class _OutlineReader:
         for node in block.named_children:
             if node.type == "return_statement" and not node.named_child_count:
                 return [Skip("skipped", self._line(node), "return")]
-            if (
-                node.type == "if_statement"
-                and text_of(field(node, "consequence")).strip("{}; \n") == "return"
-            ):
+            if text_of(field(node, "consequence")).strip("{}; \n") == "return":
                 return [Skip("skipped on a condition", self._line(node), text_of(node))]
         return []
 
@@ -336,7 +330,10 @@ class _OutlineReader:
             rows = tables.rows_of_table(self._source, found.node)
             body = Body((), frozenset().union(*(row.words for row in rows)), tuple(rows), frozenset())
         elif is_touched:
-            body, own_skips = self._body(found, helpers)
+            whole = lower(self._source, found.node)
+            marks = [lower(self._source, mark) for mark in found.marks]
+            body, own_skips = read_body(found.name, whole, marks, helpers)
+            body = replace(body, rows=tuple(self._rows(found)))
             all_skips += [replace(skip, is_in_body=True) for skip in own_skips]
         block = _block_of(found.node) or found.node
         return Function(
@@ -353,24 +350,8 @@ class _OutlineReader:
             is_table=found.is_table,
         )
 
-    def _body(self, found: _Found, helpers: set[str]) -> tuple[Body, list[Skip]]:
-        """Read a function, and return what it does and the skips among its statements."""
-        whole = lower(self._source, found.node)
-        marks = [lower(self._source, mark) for mark in found.marks]
-        # A lambda or a method may have an expression in place of a block.
-        statements = whole.body or [Statement("plain", whole.line, _after_arrow(whole.tokens), [])]
-        reader = BodyReader(statements, helpers - {found.name}, StandIns(marks, statements))
-        words = words_of([*marks, whole]) - {found.name, f'"{found.name}'}
-        asserting_lines = {each.line for each in reader.assertions}
-        others = (
-            each for top in (*marks, *statements) for each in top.walk() if each.line not in asserting_lines
-        )
-        setup = crc32(" ".join(without_layout(each.tokens) for each in others).encode())
-        body = Body(tuple(reader.assertions), words, tuple(self._rows(found)), _calls(statements), setup)
-        return body, reader.skips
-
     def _rows(self, found: _Found) -> list[Row]:
-        if not found.is_test and tables.drives_tests(found.name, self._text):
+        if not found.is_test and found.name in self._driving_names:
             return tables.rows_of_table(self._source, found.node)
         return tables.rows_of_test(self._source, found.node, found.marks)
 
@@ -406,20 +387,5 @@ def _heading_tokens(source: Source, node: Node, block: Node) -> list[str]:
     return tokens
 
 
-def _after_arrow(tokens: list[str]) -> list[str]:
-    return tokens[tokens.index("=>") + 1 :] if "=>" in tokens else []
-
-
 def _decorator_name(mark: Node) -> str:
     return text_of(mark).partition("(")[0].strip("@ \n") if mark.type == "decorator" else ""
-
-
-def _calls(statements: list[Statement]) -> frozenset[str]:
-    """Return the names that are called, which in Ruby may take their arguments without brackets."""
-    names = set()
-    for statement in (each for top in statements for each in top.walk()):
-        for index, (token, following) in enumerate(pairwise(statement.tokens)):
-            is_bare_call = index == 0 and (is_name(following) or is_literal(following))
-            if is_name(token) and (following == "(" or is_bare_call):
-                names.add(token)
-    return frozenset(names)

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from pullgate.analysis.guards.inspection import line_near_removal
+from msgspec import Struct
+
 from pullgate.analysis.guards.weakened_tests.losses import expects_something_new, still_asserts
 from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, ComparedFile, Row, Strength
 from pullgate.analysis.guards.weakened_tests.pairing import (
@@ -25,6 +26,21 @@ _WORDS_OF_A_REWRITE = 3
 _ABSORBED = 0.75
 # Where the code stays as it is, only tests that grow this many times as much as they shrink are a rework.
 _GROWTH_OF_A_REWORK = 3
+
+
+class _Balance(Struct):
+    """Counts what a group of tests gains and loses."""
+
+    renewed_tests: int = 0
+    cut_tests: int = 0
+    gained_demands: int = 0
+    lost_demands: int = 0
+    renewed_calls: set[str] = set()
+
+    @property
+    def is_renewed(self) -> bool:
+        """Tell whether at least as many tests gain a demand as are cut down or deleted."""
+        return self.renewed_tests >= max(self.cut_tests, 1)
 
 
 class Rework:
@@ -92,7 +108,7 @@ class Rework:
         """Tell whether the code changes, and a new test stands in the old one's place or resembles it."""
         if not self._code.is_edited:
             return False
-        place = line_near_removal(old.home.file, old.function.line)
+        place = old.home.nearest_lines.get(old.function.line)
         exercised = self._exercised_by(old)
         for new in self._pairing.sharing_words_with(old):
             if new in self._brand_new_tests and (not exercised or exercised & new.calls):
@@ -115,27 +131,32 @@ class Rework:
         """Tell whether the change renews the tests of what a test exercised, and doesn't only cut them."""
         exercised = self._exercised_by(old)
         if edited := exercised & self._code.edited_definitions:
-            return all(
-                self._is_renewed([each for each in self._growth if name in each.calls]) for name in edited
-            )
-        in_file = [each for each in self._growth if each.home is old.home]
-        still_called = {name for each in in_file if self._renewals(each) for name in each.calls}
-        if not exercised <= still_called:
+            return all(self._balances[name].is_renewed for name in edited)
+        balance = self._balances[old.home]
+        if not exercised <= balance.renewed_calls:
             return False
         if self._code.edits_subject_of(old.home.file.path):
-            return self._is_renewed(in_file)
-        gained = sum(max(self._growth[each], 0) for each in in_file)
-        lost = sum(max(-self._growth[each], 0) for each in in_file)
-        return gained >= _GROWTH_OF_A_REWORK * max(lost, 1)
+            return balance.is_renewed
+        return balance.gained_demands >= _GROWTH_OF_A_REWORK * max(balance.lost_demands, 1)
 
     def _exercised_by(self, test: Placed) -> set[str]:
         """Return what a test calls, other than its matchers and the helpers among the tests."""
         return {name for name in test.calls if not _MATCHER.match(name)} - self._helper_names
 
-    def _is_renewed(self, functions: list[Placed]) -> bool:
-        """Tell whether at least as many of these gain a demand as are cut down or deleted."""
-        cut = sum(self._growth[each] < 0 for each in functions)
-        return sum(map(self._renewals, functions)) >= max(cut, 1)
+    @cached_property
+    def _balances(self) -> dict[str | ComparedFile, _Balance]:
+        """Add up the gains and losses of each file, and of the callers of each name."""
+        balances: dict[str | ComparedFile, _Balance] = defaultdict(_Balance)
+        for placed, growth in self._growth.items():
+            renewals = self._renewals(placed)
+            for balance in (balances[placed.home], *(balances[name] for name in placed.calls)):
+                balance.renewed_tests += renewals
+                balance.cut_tests += growth < 0
+                balance.gained_demands += max(growth, 0)
+                balance.lost_demands += max(-growth, 0)
+            if renewals:
+                balances[placed.home].renewed_calls |= placed.calls
+        return balances
 
     def _renewals(self, placed: Placed) -> int:
         """Count a function that gains a firm demand, once for each case that it gains."""

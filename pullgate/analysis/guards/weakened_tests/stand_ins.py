@@ -1,7 +1,11 @@
 """Tells when a test supplies the very value that it asserts, with a mock or a constant."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
+from functools import cached_property
 from itertools import pairwise
+from math import inf
 
 from tree_sitter import Node
 
@@ -48,7 +52,7 @@ class StandIns:
     """Knows which functions one test replaces by mocks, and where its variables come from."""
 
     def __init__(self, marks: list[Statement], body: list[Statement]) -> None:
-        self._body = body
+        self._top_level = {id(each) for each in body}
         self._statements = [each for top in (*marks, *body) for each in top.walk()]
         self._mock_lines: dict[str, int] = {}
         for statement in self._statements:
@@ -58,11 +62,8 @@ class StandIns:
             for match in re.finditer(_MOCK, text):
                 self._mock_lines.setdefault(match[match.lastindex or 0], statement.line)
 
-    def line_that_supplies(self, assertion: Assertion) -> int | None:
+    def line_that_supplies(self, assertion: Assertion, statement: Statement) -> int | None:
         """Return the line of the mock or the constant that an assertion examines, if it examines no more."""
-        statement = next((each for each in self._statements if each.line == assertion.line), None)
-        if statement is None:
-            return None
         # Ruby calls a method without brackets.
         ruby_call = re.match(r"expect \( .*\. (\w+) \) \. to (?:eq|be)\b", statement.code)
         if called := ruby_call[1] if ruby_call else assertion.examined_call:
@@ -85,7 +86,21 @@ class StandIns:
 
     def _last_assignment(self, variable: str, *, before: int) -> Statement | None:
         """Return the assignment that gives a variable its value, unless something else may change that."""
-        uses = [each for each in self._statements if each.line < before and variable in each.tokens]
-        is_plain = all(any(each is top for top in self._body) and not each.body for each in uses)
-        assignment = _ASSIGNMENT.match(uses[-1].code) if uses and is_plain else None
-        return uses[-1] if assignment and assignment[1] == variable else None
+        uses, first_nested_line = self._uses.get(variable, ([], 0))
+        count = bisect_left(uses, before, key=lambda each: each.line)
+        if not count or first_nested_line < before:
+            return None
+        assignment = _ASSIGNMENT.match(uses[count - 1].code)
+        return uses[count - 1] if assignment and assignment[1] == variable else None
+
+    @cached_property
+    def _uses(self) -> dict[str, tuple[list[Statement], float]]:
+        """Return the statements that hold each token, and the first line on which a nested one does."""
+        uses: dict[str, list[Statement]] = defaultdict(list)
+        nested_lines: dict[str, int] = {}
+        for statement in self._statements:
+            for token in set(statement.tokens):
+                uses[token].append(statement)
+                if statement.body or id(statement) not in self._top_level:
+                    nested_lines.setdefault(token, statement.line)
+        return {token: (each, nested_lines.get(token, inf)) for token, each in uses.items()}

@@ -20,12 +20,12 @@ DECLARATIONS = ("assignment", "variable_declarator", "var_spec", "short_var_decl
 LOOPS = ("for_statement", "for_in_statement", "for_expression", "range_clause")
 _ONE_CASE = re.compile(r"#?\[\s*(?:InlineData|TestCase|DataRow|case|test_case)\b")
 _LISTS_CASES = re.compile(r"@[\w.]*(?:parametrize|parameterized\.expand|ValueSource|CsvSource)\b")
-_DRIVES = r"""
-      (?: \b (?: for\ .*\ (?: in | of ) | range ) \ | \. (?: each | for ) \( ) {name}\b
-    | (?: \bparams= | \.expand\( ) {name}\b
-    | parametrize\( \s* (?: "[^"]*" | '[^']*' | \([^()]*\) | \[[^][]*\] ) ,\s* {name}\b
-    | \b{name} \. (?: forEach | each ) \b
-    | (?: [dD]ataProvider | MethodSource | MemberData ) [\ (]+ (?: nameof\( | ["'] )? {name}\b
+_DRIVING_NAME = r"""(?x)
+      (?: \b (?: for\ [^\n:]{1,80}?\ (?: in | of ) | range ) [ ]
+        | \. (?: each | for | expand ) \( | \bparams= ) (\w+)
+    | parametrize\( \s* (?: "[^"]*" | '[^']*' | \([^()]*\) | \[[^][]*\] ) ,\s* (\w+)
+    | \b (\w+) (?= \. (?: forEach | each ) \b )
+    | (?: [dD]ataProvider | MethodSource | MemberData ) [\ (]+ (?: nameof\( | ["'] )? (\w+)
 """
 
 
@@ -39,9 +39,9 @@ def table_in(node: Node) -> tuple[str, Node] | None:
     return text_of(field(node, "name", "left", "pattern")), value
 
 
-def drives_tests(name: str, text: str) -> bool:
-    """Tell whether source text loops over a table, or hands it to the runner as cases."""
-    return name.isidentifier() and re.search(_DRIVES.replace("{name}", name), text, re.VERBOSE) is not None
+def driving_names(text: str) -> set[str]:
+    """Return the names that source text loops over, or hands to the runner as cases."""
+    return {match[match.lastindex or 0] for match in re.finditer(_DRIVING_NAME, text)}
 
 
 def lists_cases(mark: Node) -> bool:
@@ -72,10 +72,11 @@ def rows_of_test(source: Source, test: Node, marks: list[Node]) -> list[Row]:
         rows += rows_of_table(source, callee) or _rows_of_template(field(callee, "arguments"))
     text = text_of(test)
     waiting = [test] if re.search(r"\b(?:for|forEach|each)\b", text) else []
+    looped_over = driving_names(text) if waiting else set()
     while waiting:
         node = waiting.pop()
         named = table_in(node) if node.type in (*DECLARATIONS, *LOOPS) else None
-        if named and (drives_tests(named[0], text) if node.type in DECLARATIONS else _can_fail(node)):
+        if named and (named[0] in looped_over if node.type in DECLARATIONS else _can_fail(node)):
             rows += rows_of_table(source, named[1])
         waiting += reversed(node.named_children)
     return rows
