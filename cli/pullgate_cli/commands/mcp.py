@@ -3,6 +3,9 @@
 import argparse
 import asyncio
 
+from pullgate.agents.tools.reference import reference
+from pullgate.logs import configure_logs
+from pullgate_cli.mcp_stdio import serve
 from pullgate_cli.render.output import add_directory
 
 
@@ -15,13 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Serve until the client closes the connection, or print the tools' reference."""
     if args.reference:
-        from pullgate.agents.tools.reference import reference
-
         print(reference())
         return 0
-    from pullgate.logs import configure_logs
-    from pullgate_cli.mcp_stdio import serve
-
     # Standard output belongs to the protocol.
     configure_logs()
     asyncio.run(serve(args.directory.absolute()))
