@@ -99,11 +99,11 @@ class CachedStore(ObjectStore):
         if with_files:
             pack = self._fetch(FetchRequest(wants, f"blob:limit={SMALL_BLOB_BYTES}", haves=[base]))
             with self._discarding_on_failure():
-                return _commits_in(self, pack, heads)
+                return _commits_in(self, pack)
         # Commits without their trees stay out of the cache, where they would pass for whole ones.
         scratch = ObjectStore()
         pack = self._fetch(FetchRequest(wants, "tree:0", haves=[base]), into=scratch.objects)
-        return _commits_in(scratch, pack, heads)
+        return _commits_in(scratch, pack)
 
     def fetch_commits(self, commits: Sequence[str]) -> None:
         """Fetch those of the commits that the cache lacks, with their trees but without their parents."""
@@ -151,15 +151,11 @@ class CachedStore(ObjectStore):
             raise CacheDamaged(f"The git cache in {self._folder.path.parent} failed: {error}") from None
 
 
-def _commits_in(store: ObjectStore, pack: Path | None, heads: Sequence[str]) -> dict[str, CommitInfo]:
-    """Read the commits in a pack that was fetched for `heads`."""
+def _commits_in(store: ObjectStore, pack: Path | None) -> dict[str, CommitInfo]:
     if pack is None:
         return {}
-    object_ids = set(store.objects_in(pack))
-    tips = read_commits(store, (head for head in heads if head in object_ids))
-    if object_ids.isdisjoint(parent for tip in tips.values() for parent in tip.parents):
-        return tips
-    described = store.describe(sorted(object_ids))
-    if described.keys() != object_ids:
+    object_ids = store.objects_in(pack)
+    described = store.describe(object_ids)
+    if not described.keys() >= set(object_ids):
         raise GitError("an object that was just fetched is missing")
     return read_commits(store, (object_id for object_id, info in described.items() if info.kind == "commit"))

@@ -231,6 +231,19 @@ def test_an_unrelated_or_unknown_base_is_an_error(own_github, reader, shop):
         reader.run(shop, lambda remote: remote.merge_bases("1" * 40, {1: shop.sha("work")}))
 
 
+def test_a_file_that_spells_a_commit_is_not_taken_for_one(reader, shop):
+    # An agent's pushed commit can name any object as its parent.
+    shop.commit("work", {"forged": shop.git.blob(shop.sha("work")) + b"Forged\n"})
+
+    async def fetch_as_head(remote):
+        blob = await remote.read(shop.sha("work"), lambda files: files.files["forged"].object_id)
+        async with remote.session() as session:
+            base = shop.sha("main")
+            return await session.run(lambda store: store.fetch_new_commits([blob], base, with_files=True))
+
+    assert reader.run(shop, fetch_as_head) == {}
+
+
 def test_one_repository_never_reads_anothers_objects(own_github, reader, shop):
     other = own_github.create_repository("acme/other")
     reader.read(shop, "README.md")
