@@ -100,6 +100,7 @@ def test_working_code_gets_no_finding(code):
         ("prices.ts", "addItem", "put", "error src/prices.ts:6 src/view.ts:3"),
         ("prices.ts", "export default", "export", "error src/prices.ts:4 src/view.ts:1"),
         ("index.ts", "export *", "export { isPaid }", "error src/index.ts:1 src/view.ts:2"),
+        ("legacy.js", "module.exports = { save };", "", "error src/legacy.js:2 src/job.js:2"),
         ("legacy.js", "{ save }", "{ store: save }", "error src/legacy.js:2 src/job.js:2"),
     ],
 )

@@ -37,7 +37,9 @@ class ModuleWalker(TreeWalker):
                 found[1].decode(), Definition("value", self.source.line_at(found.start()))
             )
         is_passed_around = len(_EXPORTS_ITSELF.findall(text)) > self._commonjs_assignments
-        is_unclear = self._commonjs_assignments > 1 or not (self.exports or module.value)
+        # An empty file may be a placeholder that a build fills in, and AMD's `define` exports too.
+        is_plain_script = bool(module.members) and b"export" not in text and b"define(" not in text
+        is_unclear = self._commonjs_assignments > 1 or not (self.exports or module.value or is_plain_script)
         module.is_dynamic |= is_passed_around or is_unclear
 
     def string(self, node: Node | None) -> str:
