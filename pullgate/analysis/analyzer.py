@@ -13,6 +13,7 @@ from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT, one_for_each_focus, run_guards
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.identity import Identities
+from pullgate.analysis.languages.javascript.module_kind import find_in_modules
 from pullgate.analysis.languages.python.minimum_version import find_unsupported
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.linter_paths import place_in_repository
@@ -89,9 +90,11 @@ def analyze(
     outcomes = pending.result()
     own_matches = find_new_matches(parsed, selection)
     too_new = find_unsupported(parsed, change.head) if "api-misuse" in selection.rules else {}
+    not_commonjs = find_in_modules(parsed, change.head) if "undefined-name" in selection.rules else {}
     for text, waiver in handwritten.items():
         candidates.add_hits(own_matches.hits.get(text.path, ()), text, waiver)
         candidates.add_hits(too_new.get(text.path, ()), text, waiver)
+        candidates.add_hits(not_commonjs.get(text.path, ()), text, waiver)
         if outcome := outcomes.get(text.path):
             candidates.add_hits(outcome.hits, text, waiver)
             candidates.add_hits(outcome.silenced, text, waiver or _LINTER_COMMENT)

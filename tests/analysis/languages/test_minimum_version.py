@@ -39,3 +39,9 @@ def test_code_that_runs_on_the_oldest_version_passes(code):
 
 def test_a_feature_that_the_file_used_before_is_not_new():
     assert messages("from typing import Any, Self\n", old="from typing import Self\n") == []
+
+
+def test_a_new_member_of_a_module_is_reported_unless_the_file_has_a_fallback():
+    code = "import datetime\nZONE = datetime.UTC\n"
+    assert messages(code) == [(2, "`datetime.UTC` needs Python 3.11, but `pyproject.toml` allows 3.10.")]
+    assert messages(code + "IS_NEW = sys.version_info >= (3, 11)\n") == []

@@ -37,11 +37,13 @@ def check(source: Source) -> Iterator[Match]:
 
 def _mistakes(source: Source) -> Iterator[tuple[int, str]]:
     unwrapped = _unwrapped_refs(source)
+    conditions: dict[int, set[bytes]] = {}
     for markup in _MARKUP.finditer(source.host_text):
         if markup["expression"]:
             yield from _needless_value(markup.start(), markup["expression"], unwrapped)
         if not markup["tag"]:
             continue
+        yield from _repeated_condition(markup, conditions)
         is_component = markup["tag"][:1].isupper() or b"-" in markup["tag"]
         for attribute in _ATTRIBUTE.finditer(source.host_text, *markup.span("attributes")):
             name, value = attribute["name"], attribute["value"] or b""
@@ -52,6 +54,24 @@ def _mistakes(source: Source) -> Iterator[tuple[int, str]]:
                 yield attribute.start(), message
             elif name.startswith((b":", b"@", b"v-")):
                 yield from _needless_value(attribute.start(), value, unwrapped)
+
+
+def _repeated_condition(tag: re.Match[bytes], chains: dict[int, set[bytes]]) -> Iterator[tuple[int, str]]:
+    """Yield a `v-else-if` that repeats a test of its chain. `chains` holds those so far, by column."""
+    branch = re.search(rb'\sv-(else-)?if="([^"]*)"', tag["attributes"])
+    before = tag.string[max(0, tag.start() - 200) : tag.start()].rpartition(b"\n")[2]
+    if branch is None:
+        return
+    # The elements of one chain are siblings, so they start their lines in one column.
+    if before.strip():
+        chains.clear()
+        return
+    if not branch[1]:
+        chains[len(before)] = set()
+    seen, condition = chains.get(len(before), set()), branch[2].strip()
+    if condition in seen:
+        yield tag.start(), "An earlier branch tests the same, so this one is never shown."
+    seen.add(condition)
 
 
 def _unwrapped_refs(source: Source) -> set[bytes]:

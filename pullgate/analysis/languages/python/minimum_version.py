@@ -2,28 +2,33 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from pullgate.analysis import paths
+from pullgate.analysis.languages.manifests import nearest_files
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.rule import Hit
-from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
 
 _ADDED_IN = {
+    9: "zoneinfo graphlib functools.cache typing.Annotated asyncio.to_thread",
+    10: "typing.ParamSpec typing.TypeAlias typing.TypeGuard typing.Concatenate itertools.pairwise "
+    "contextlib.aclosing types.UnionType types.NoneType",
     11: "tomllib datetime.UTC enum.StrEnum asyncio.TaskGroup asyncio.timeout contextlib.chdir typing.Self "
     "typing.Never typing.NotRequired typing.Required typing.LiteralString typing.Unpack typing.assert_never",
     12: "typing.override typing.TypeAliasType itertools.batched",
     13: "typing.TypeIs typing.ReadOnly warnings.deprecated copy.replace",
+    14: "annotationlib uuid.uuid7",
 }
 _MINOR_VERSION_OF = {name: minor for minor, names in _ADDED_IN.items() for name in names.split()}
+_MEMBERS = [name for name in _MINOR_VERSION_OF if "." in name]
 _LAST_WORDS = "|".join(name.rpartition(".")[2] for name in _MINOR_VERSION_OF)
 _MAY_BE_NEW = "|".join(
     (
         rf"\bimport (?:\([^)]*|[^\n]*)\b(?:{_LAST_WORDS})\b",
+        rf"\b(?:{'|'.join(map(re.escape, _MEMBERS))})\b",
         # These find an f-string with its own quote, or a backslash, between braces.
         r"""\bf"[^"\n]*\{[^{}"\n]*["\\]""",
         r"""\bf'[^'\n]*\{[^{}'\n]*['\\]""",
@@ -64,15 +69,8 @@ def _may_use_new_features(file: FileChange) -> bool:
 
 def _minimum_versions(head: Snapshot, files: Iterable[str]) -> dict[str, int]:
     """Return the minor version that the nearest `pyproject.toml` allows, for each file that has one."""
-    candidates = {
-        path: [str(folder / "pyproject.toml") for folder in PurePosixPath(path).parents] for path in files
-    }
-    projects = head.read_many(
-        {name for names in candidates.values() for name in names}, skip_over=MAX_SOURCE_BYTES
-    )
     minimums = {}
-    for path, names in candidates.items():
-        nearest = next((projects[name] for name in names if name in projects), b"")
+    for path, nearest in nearest_files(head, files, "pyproject.toml").items():
         if requirement := _REQUIREMENT.search(nearest):
             minimums[path] = int(requirement[1])
     return minimums
@@ -93,6 +91,13 @@ def find_new_features(path: str, content: bytes) -> list[tuple[int, int, str]]:
             name = f"{module}.{text_of(field(imported, 'name') or imported)}".lstrip(".")
             if name in _MINOR_VERSION_OF and not module.startswith("."):
                 features.append((source.line_at(imported.start_byte), _MINOR_VERSION_OF[name], f"`{name}`"))
+    # A file that asks for the version, or for an attribute, has its own fallback.
+    for name in _MEMBERS if not re.search(rb"version_info|hasattr\(|AttributeError", source.text) else ():
+        module, member = name.split(".")
+        is_imported = name.encode() in source.text and f"import {module}\n".encode() in source.text
+        for use in tokens(source, module, followed_by=rf"(?=\.{member}\b)") if is_imported else ():
+            if parent_of_type(use, "attribute"):
+                features.append((source.line_at(use.start_byte), _MINOR_VERSION_OF[name], f"`{name}`"))
     for brace in tokens(source, "{", followed_by=r"""(?=[^{}\n]*["'\\])"""):
         interpolation = parent_of_type(brace, "interpolation")
         string = interpolation and parent_of_type(interpolation, "string")

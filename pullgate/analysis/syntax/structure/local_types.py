@@ -33,8 +33,8 @@ class LocalType(Struct, frozen=True):
     cue: str
     """This RE2 pattern matches the start of such a value."""
     misuses: tuple[Misuse, ...]
-    ending: str = r"\)"
-    """This pattern matches the end of the value."""
+    ending: str | None = None
+    """This pattern matches the end of the value. By default, the value is a single call."""
     unless: str | None = None
     """A value in which this pattern occurs has another type."""
 
@@ -81,11 +81,13 @@ def _has_type(source: Source, use: Node, target_offset: int, local_type: LocalTy
 def _is_whole_value(value: Node, local_type: LocalType) -> bool:
     """Tell `int(size)` from `int(size) * "-"` and `int(size).to_bytes()`, which only start with it."""
     code = text_of(value)
-    if not value.type.startswith(("call", "new_", "await")) or not re.search(rf"{local_type.ending}\Z", code):
+    if not value.type.startswith(("call", "new_", "await")):
         return False
     if local_type.unless and re.search(local_type.unless, code):
         return False
     call = value.named_children[0] if value.type.startswith("await") else value
+    if local_type.ending is not None:
+        return re.search(rf"{local_type.ending}\Z", code) is not None
     arguments, cue = field(call, "arguments"), re.match(local_type.cue, code)
     return bool(arguments and cue and arguments.start_byte < value.start_byte + len(cue[0].encode()))
 

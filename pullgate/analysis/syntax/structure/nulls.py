@@ -92,6 +92,34 @@ def first_unchecked_read(source: Source, name: Node) -> Node | None:
     return use if use and is_read_next(source, statement, use) else None
 
 
+def unchecked_results(source: Source, function: bytes, absent: str) -> Iterator[Match]:
+    """Yield the reads from the result of one of the file's functions, which says that it may give null."""
+    text = source.text
+    for found in re.finditer(re.escape(function) + rb"\(", text):
+        line = source.above(found.start(), 0)
+        assigned = re.search(rb"(?<![\w.])([\w$]+) = (?:await )?(?:self\.|this\.)?\Z", line)
+        if assigned is None or not _is_next_read_from(text, assigned[1], found.end()):
+            continue
+        name = variables.identifier_at(source, found.start() - len(line) + assigned.start(1), assigned[1])
+        value = field(name and name.parent, "right", "value")
+        if name is None or value is None or not value.type.startswith(("call", "await")):
+            continue
+        if (
+            text_of(value).endswith(")")
+            and text_of(value).count("(") == 1
+            and (use := first_unchecked_read(source, name))
+        ):
+            message = (
+                f"`{function.decode()}` may return {absent}, and this line then fails. Test the result first."
+            )
+            yield Match("unchecked-null", *use.byte_range, message, twin=name.start_byte)
+
+
+def _is_next_read_from(text: bytes, name: bytes, start: int) -> bool:
+    offset = next(variables.mentions(text, name, text.find(b"\n", start), start + variables.REACH), None)
+    return offset is not None and text.startswith((b".", b"["), offset + len(name))
+
+
 def is_read_next(source: Source, statement: Node, use: Node) -> bool:
     """Tell whether a later statement of the same block always evaluates the use, once this one has run."""
     later = statement_of(use)

@@ -11,6 +11,7 @@ from pullgate.analysis.languages.javascript.bugs import (
     promises,
     react,
     regexes,
+    scopes,
     servers,
     value_types,
 )
@@ -18,7 +19,7 @@ from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
 
 # Importing these modules registers their checks with `checker`.
-__all__ = ["arrays", "builtins", "check", "dates", "portability", "promises", "react", "regexes"]
+__all__ = ["arrays", "builtins", "check", "dates", "portability", "promises", "react", "regexes", "scopes"]
 
 
 def check(source: Source) -> Iterator[Match]:

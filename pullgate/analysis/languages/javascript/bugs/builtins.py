@@ -5,6 +5,7 @@ import re
 from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.bugs.reading import CALLBACKS, checker, is_tested
+from pullgate.analysis.languages.javascript.module_kind import is_provided
 from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
@@ -126,12 +127,8 @@ def _negated_operand(source: Source, mark: Node) -> Match | None:
 def _commonjs_in_module(source: Source, name: Node) -> Match | None:
     if not source.path.endswith(".mjs") or name.type != "identifier":
         return None
-    is_provided = re.search(
-        rb"(?:const|let|var|typeof|function) (?:\{[^}]*)?%s\b|[{,] ?%s[ ,}]" % (name.text, name.text),
-        source.text,
-    )
     # Some tools bundle their own settings file, and supply these names to it.
-    if is_provided or ".config." in source.path:
+    if is_provided(text_of(name), source.text) or ".config." in source.path:
         return None
     message = f"An ES module has no `{text_of(name)}`."
     return Match("undefined-name", *name.byte_range, message)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.bugs.reading import callback_of, checker, variable_given
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import nulls, variables
-from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, text_of, tokens
 
 _TESTS = nulls.NullTests(
     pattern=r"""
@@ -28,9 +29,18 @@ def check(source: Source) -> Iterator[Match]:
     # TypeScript's compiler finds the first kind, and knows of functions that rule null out.
     if source.language == "javascript":
         yield from nulls.check(source, _TESTS)
+        for function in _optional_functions(source):
+            yield from nulls.unchecked_results(source, function, "null")
     # A component's template may set a variable.
     if not source.host:
         yield from _never_set(source)
+
+
+def _optional_functions(source: Source) -> set[bytes]:
+    """Return the names of the functions that have a `return null`, up to a number that keeps this quick."""
+    words = islice(tokens(source, "return", followed_by=r"(?=\ null\b)"), 0 if source.kinds else 100)
+    names = (field(variables.scope_of(source, word), "name") for word in words)
+    return {name.text for name in names if name and name.text}
 
 
 def _never_set(source: Source) -> Iterator[Match]:

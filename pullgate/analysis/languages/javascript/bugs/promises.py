@@ -11,6 +11,11 @@ from pullgate.analysis.syntax.structure import nulls, variables
 from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, parts_of, text_of
 
 _RULE = "async-mistake"
+_WAITING_MATCHERS = r"""
+      toBe (?:Visible|Hidden|Enabled|Disabled|Checked|Focused|Attached|Editable)
+    | toHave (?:Text|Value|Count|URL|Title|Attribute|Class|CSS|Screenshot)
+    | toContainText
+"""
 
 
 @checker.on_call_like(r"\b(?:filter|some|every|find|findIndex|sort)\(async\b")
@@ -88,3 +93,20 @@ def _promises_not_in_array(source: Source, call: Call) -> Match | None:
 def _async_effect(source: Source, call: Call) -> Match | None:
     message = "React takes the promise for the effect's clean-up. Call an async function from inside it."
     return at(_RULE, call.arguments[0], message) if callback_of(call) else None
+
+
+def _uses_playwright(source: Source, offset: int) -> bool:
+    return b"@playwright/test" in source.text[:2000]
+
+
+@checker.on_pattern(r"(?m)^[ \t]*expect\([^\n]*\)\.(?:not\.)?to(?:Have|Be|Contain)\w+\(", _uses_playwright)
+def _unawaited_page_assertion(source: Source, name: Node) -> Match | None:
+    statement = nulls.statement_of(name)
+    if statement is None or statement.start_byte != name.start_byte:
+        return None
+    matcher = text_of(field(field(statement.named_children[0], "function"), "property"))
+    if not re.fullmatch(_WAITING_MATCHERS, matcher, re.VERBOSE):
+        return None
+    return at(
+        "empty-assertion", name, f"`{matcher}` waits for the page, so without `await` it checks nothing."
+    )

@@ -7,6 +7,7 @@ from pullgate.analysis.languages.python.bugs import (
     command_lines,
     concurrency,
     dates,
+    half_bound,
     handlers,
     nulls,
     parameters,
@@ -38,5 +39,15 @@ __all__ = [
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
-    for module in (classes, handlers, nulls, parameters, standard_library, statements, value_types, web):
+    for module in (
+        classes,
+        half_bound,
+        handlers,
+        nulls,
+        parameters,
+        standard_library,
+        statements,
+        value_types,
+        web,
+    ):
         yield from module.check(source)

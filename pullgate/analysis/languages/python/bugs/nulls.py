@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -22,14 +23,27 @@ _TESTS = nulls.NullTests(
         | remove\w*|r?find|r?partition|title|union|difference|intersection|reverse|most_common
     )\b""",
 )
+# Each costs a search of the file.
+_MAX_FUNCTIONS = 100
 _CONVERSIONS = ("int", "float", "len", "Path", "json.loads", "os.path.join")
 
 
 def check(source: Source) -> Iterator[Match]:
     """Yield each read that a test for None, or a default of None, doesn't protect."""
     yield from nulls.check(source, _TESTS)
+    if not source.kinds:
+        for function in _optional_functions(source.text):
+            yield from nulls.unchecked_results(source, function, "None")
     for default in tokens(source, "None", followed_by=r"(?=[,)\n])", where=_is_read_after_default):
         yield from _optional_parameter(source, default)
+
+
+def _optional_functions(text: bytes) -> Iterator[bytes]:
+    """Yield the names of the functions whose one definition is annotated as giving None at times."""
+    for result in islice(re.finditer(rb"\) -> (?:Optional\[|[\w.\[\], ]+ \| None:)", text), _MAX_FUNCTIONS):
+        name = text[max(0, result.start() - 1000) : result.start()].rpartition(b"def ")[2].partition(b"(")[0]
+        if text.count(b"def %s(" % name) == 1:
+            yield name
 
 
 def _is_read_after_default(default: re.Match[bytes]) -> bool:

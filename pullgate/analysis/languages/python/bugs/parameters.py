@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis.languages.python.bugs.reading import (
+    checker,
     decorators_of,
     has_unpacking,
     keyword,
@@ -135,4 +136,25 @@ def unused_variable(source: Source, match: Match) -> Match | None:
     )
     if is_option and ".pop(" not in text_of(assignment):
         return replace(match, message=f"`{name.decode()}` is looked up but never used, so it has no effect.")
+    return None
+
+
+def _is_tested_for_truth(source: Source, offset: int) -> bool:
+    name = source.text[offset : offset + 80].partition(b":")[0]
+    return b"if %s:" % name in source.text[offset : offset + variables.REACH]
+
+
+@checker.on_pattern(r"\b\w+: (?:bool \| None|Optional\[bool\]) = None", _is_tested_for_truth)
+def _false_is_dropped(source: Source, name: Node) -> Match | None:
+    """Find `if flag:` around the line that passes the flag on, where None means "leave it as it is"."""
+    function = parent_of_type(name, "typed_default_parameter") and variables.scope_of(source, name)
+    for use in variables.uses(source, text_of(name), function) if function else ():
+        test = parent_of_type(use, "if_statement")
+        passes_it_on = re.fullmatch(rf"[^\n]+ = {text_of(name)}", text_of(field(test, "consequence")))
+        if passes_it_on and not field(test, "alternative"):
+            return at(
+                _RULE,
+                use,
+                "This treats False like None, so the option can't be turned off. Test `is not None`.",
+            )
     return None

@@ -249,3 +249,21 @@ def _copy_dropped(source: Source, first: Node) -> Match | None:
     is_copy = call.name != "replace" or of_text or of_record or keyword(call, "tzinfo")
     is_own = call.receiver in ("self", "os") or variables.is_attempted(call.node)
     return misuse.result_is_dropped(call) if is_copy and not is_own else None
+
+
+@checker.on_pattern(r"""(?:\+= |\.(?:append|write)\()"[^"{\n]*\{[a-z_]\w*\.[\w.()]+\}|f"[^"\n]* f\{\w""")
+def _misplaced_prefix(source: Source, token: Node) -> Match | None:
+    """Find a piece of a message that lacks its `f`, or has it inside the quotes."""
+    quote = source.text.find(b'"', token.start_byte)
+    start = source.root.descendant_for_byte_range(quote, quote + 1)
+    string = parent_of_type(start, "string") if start and start.type == "string_start" else None
+    if string is None:
+        return None
+    if string_text(string) is None:
+        return at("missing-interpolation", string, "The `f` before the brace is printed. Remove it.")
+    found = re.search(r"(?<![${])\{(\w+)\.", text_of(string))
+    is_in_scope = found and re.search(
+        rf"\b{found[1]}(?: =|[,:)]| in )", variables.text_before(source, string)
+    )
+    is_filled_later = parent_of_type(string, "attribute") or ".format" in variables.text_after(source, string)
+    return at("missing-interpolation", string) if is_in_scope and not is_filled_later else None

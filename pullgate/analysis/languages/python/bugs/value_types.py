@@ -73,6 +73,17 @@ _TYPES = (
         ),
         unless=r"text=|encoding=|universal_newlines=|errors=|\*\*",
     ),
+    LocalType(
+        r"hmac\.new\(",
+        (
+            Misuse(
+                r"§ \ [=!]= | [=!]= \ §",
+                "The time of `==` gives a signature away. Use `compare_digest`.",
+                "weak-crypto",
+            ),
+        ),
+        ending=r"digest\(\)",
+    ),
     LocalType(r"datetime\.(?:utc)?now\(\)", (Misuse(_meets(_AWARE_NOW), _MIXED_TIMES, "date-mistake"),)),
     LocalType(r"datetime\.now\([\w.=]+\)", (Misuse(_meets(_NAIVE_NOW), _MIXED_TIMES, "date-mistake"),)),
     LocalType(

@@ -13,9 +13,11 @@ from pullgate.analysis.languages.python.bugs.reading import (
     string_text,
 )
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import variables
+from pullgate.analysis.syntax.structure import addresses, variables
 from pullgate.analysis.syntax.structure.routes import Route, hidden_routes
 from pullgate.analysis.syntax.tree import Call, at, call_of, field, in_product_code, parts_of, text_of
+
+addresses.register(checker)
 
 _ROUTE = rb"""\n@(\w+)\.(get|post|put|patch|delete)\(\s*["'](/[^"'\n]*)["']"""
 
