@@ -6,7 +6,7 @@ Searching the text for a word and asking the tree what stands there is far cheap
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from tree_sitter import Node
@@ -20,6 +20,9 @@ _ARGUMENT_LISTS = ("arguments", "argument_list", "value_arguments", "call_suffix
 _BLOCK_ARGUMENTS = ("block", "do_block", "annotated_lambda", "template_string")
 _BEFORE_ARGUMENTS = ("type_arguments", "optional_chain", "?.")
 _PROSE = ("string_fragment", "string_content", "heredoc_content", "jsx_text", "regex_pattern")
+
+GAP = r"(?:\s|(?://|#)[^\n]*\n)*"
+"""Matches the blanks and comments between two lines of a cue."""
 
 
 class Call(Struct, frozen=True):
@@ -139,6 +142,14 @@ def field(node: Node | None, *names: str) -> Node | None:
 def parts_of(node: Node | None) -> list[Node]:
     """Return the named children of a node, without comments."""
     return [child for child in node.named_children if not child.is_extra] if node else []
+
+
+def neighbour(statement: Node, step: Literal[1, -1]) -> Node | None:
+    """Return the statement after this one, or before it, passing over comments."""
+    node: Node | None = statement
+    while node and (node == statement or node.is_extra):
+        node = node.next_named_sibling if step == 1 else node.prev_named_sibling
+    return node
 
 
 def ancestors(node: Node, limit: int = 40) -> Iterator[Node]:

@@ -45,6 +45,16 @@ def test_only_the_marked_lines_draw_a_finding(path):
     assert sorted(found ^ marked) == []
 
 
+@pytest.mark.parametrize("path", [path for path in CASES if path.endswith((".py", ".js", ".ts", ".go"))])
+def test_a_comment_above_each_line_changes_nothing(path):
+    def rules_found(text):
+        return [hit.rule for hit in review({path: text})[path].hits]
+
+    plain = MARK.sub("", CASES[path])
+    remark = f"{'#' if path.endswith('.py') else '//'} We could raise, return or break for this order."
+    assert rules_found(re.sub(r"(?m)^( *)(?=\S)", rf"\1{remark}\n\1", plain)) == rules_found(plain)
+
+
 def test_half_written_code_breaks_no_check():
     chance = random.Random(1)
     files = {}

@@ -10,9 +10,7 @@ from pullgate.change.compare import compare_files
 REMARK = "if insecure, legacy or localhost: best effort to close the cache, log it or raise; a password token"
 # A comment in a handler is how an author explains why it drops the error.
 EXPLAINABLE = ("swallowed-error", "dropped-error")
-# Some checks of these match neighbouring lines, so a comment between those hides the mistake.
-NEED_NEIGHBOURS = ("no-effect", "null-dereference", "api-misuse", "unchecked-null", "async-mistake")
-COMMENT_BLIND = [rule for rule in RULES if rule.id not in EXPLAINABLE + NEED_NEIGHBOURS]
+COMMENT_BLIND = [rule for rule in RULES if rule.id not in EXPLAINABLE]
 HASH_LANGUAGES = ("python", "ruby", "shell", "yaml", "workflow")
 
 

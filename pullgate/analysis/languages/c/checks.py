@@ -10,7 +10,7 @@ from pullgate.analysis.syntax import tree_shared as shared
 from pullgate.analysis.syntax.format_strings import printf_mismatch
 from pullgate.analysis.syntax.literals import literal
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.tree import Call, Checker, at, field, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import Call, Checker, at, field, neighbour, parent_of_type, text_of
 
 checker = Checker()
 checker.on_pattern(shared.COMPARISON_STATEMENT)(shared.unused_comparison)
@@ -59,7 +59,7 @@ def _freed_twice(source: Source, call: Call) -> Match | None:
     statement = parent_of_type(call.node, "expression_statement")
     if statement is None or not re.fullmatch(r"free\([\w.>-]+\);", text_of(statement)):
         return None
-    following = statement.next_named_sibling
+    following = neighbour(statement, 1)
     if following is None or following.text != statement.text:
         return None
     return at("api-misuse", following, "This memory was freed by the statement before.")

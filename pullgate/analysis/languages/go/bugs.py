@@ -8,7 +8,18 @@ from tree_sitter import Node
 from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, Checker, at, call_of, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import (
+    GAP,
+    Call,
+    Checker,
+    at,
+    call_of,
+    field,
+    neighbour,
+    parent_of_type,
+    parts_of,
+    text_of,
+)
 
 checker = Checker()
 
@@ -40,10 +51,10 @@ def _nanoseconds(source: Source, call: Call) -> Match | None:
     return at("api-misuse", call.node, "A bare number is in nanoseconds. Multiply it by a unit.")
 
 
-@checker.on_pattern(r"defer \w+\.Body\.Close\(\)\s+if err != nil")
+@checker.on_pattern(rf"defer \w+\.Body\.Close\(\){GAP}if err != nil")
 def _closed_before_check(source: Source, keyword: Node) -> Match | None:
     deferred = parent_of_type(keyword, "defer_statement")
-    assigned = text_of(field(deferred and deferred.prev_named_sibling, "left"))
+    assigned = text_of(field(deferred and neighbour(deferred, -1), "left"))
     response = text_of(deferred).removeprefix("defer ").partition(".")[0]
     if deferred is None or assigned != f"{response}, err":
         return None
@@ -85,7 +96,7 @@ def _unlock_after_loop(source: Source, word: Node) -> Match | None:
     if (
         loop is None
         or re.search(rf"\b{lock}\b.*:=", header)
-        or re.search(rf"return|break|{lock} :=", text_of(loop))
+        or re.search(rf"return|break|{lock} :=", variables.code_of(source, loop))
     ):
         return None
     return at(
@@ -107,13 +118,13 @@ def _returns_while_locked(source: Source, call: Call) -> Match | None:
     return Match("api-misuse", offset, offset + len("return"), message, twin=call.node.start_byte)
 
 
-@checker.on_pattern(r"\bgo func\([^\n]*\{\n\s*\w+\.Add\(1\)\n\s*defer \w+\.Done\(")
+@checker.on_pattern(rf"\bgo func\([^\n]*\{{{GAP}\w+\.Add\(1\){GAP}defer \w+\.Done\(")
 def _counted_too_late(source: Source, word: Node) -> Match | None:
     message = "`Wait` may return before this goroutine calls `Add`. Call it before `go`."
     return at("async-mistake", word, message) if word.type == "go" else None
 
 
-@checker.on_pattern(r"\bcase <-[\w.]*(?:Done\(\)|done|quit|stop\w*):\n\s*break\n")
+@checker.on_pattern(rf"\bcase <-[\w.]*(?:Done\(\)|done|quit|stop\w*):{GAP}break\n")
 def _break_in_select(source: Source, word: Node) -> Match | None:
     selection = variables.enclosing(word, "select_statement")
     loop = selection and variables.enclosing(selection, "for_statement")
@@ -122,10 +133,10 @@ def _break_in_select(source: Source, word: Node) -> Match | None:
     return at("api-misuse", word, "This `break` leaves only the `select`, so the loop goes on. Use `return`.")
 
 
-@checker.on_pattern(r"\berr :?= [^\n]*\)\n\s*(?:\w+, )*err :?= ")
+@checker.on_pattern(rf"\berr :?= [^\n]*\){GAP}(?:\w+, )*err :?= ")
 def _error_overwritten(source: Source, name: Node) -> Match | None:
     first = variables.enclosing(name, "short_var_declaration", "assignment_statement")
-    second = first and first.next_named_sibling
+    second = first and neighbour(first, 1)
     if first is None or "test" in source.kinds or not text_of(field(second, "left")).endswith("err"):
         return None
     if re.search(r"\berr\b", text_of(field(second, "right"))):

@@ -99,7 +99,7 @@ def undefined_names(source: Source, root: Node) -> Iterator[Match]:
     if not (_MODULE.search(source.text) or (source.old and _MODULE.search(source.old.text))):
         return
     for name, offsets in _occurrences(_suspects(source), source.text).items():
-        if use := _first_unbound_use(name, offsets, source.text, root):
+        if use := first_unbound_use(name, offsets, source.text, root):
             message = f"Undefined name `{name.decode()}`."
             unsure = _may_be_global(source, name, offsets) and not _looks_mistaken(name, source)
             yield Match("undefined-name", *use.byte_range, message, "info" if unsure else None, anywhere=True)
@@ -172,7 +172,8 @@ def _occurrences(names: set[bytes], text: bytes) -> dict[bytes, list[int]]:
     return offsets
 
 
-def _first_unbound_use(name: bytes, offsets: list[int], text: bytes, root: Node) -> Node | None:
+def first_unbound_use(name: bytes, offsets: list[int], text: bytes, root: Node) -> Node | None:
+    """Given the offsets of all of a name's mentions, return the first that no declaration reaches."""
     scopes: list[tuple[int, int]] = []
     uses = []
     for start in offsets:

@@ -7,7 +7,16 @@ from tree_sitter import Node
 
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import home_folders, variables
-from pullgate.analysis.syntax.tree import Checker, ancestors, at, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import (
+    Checker,
+    ancestors,
+    at,
+    field,
+    neighbour,
+    parent_of_type,
+    parts_of,
+    text_of,
+)
 
 checker = Checker()
 checker.on_pattern(home_folders.CUE)(home_folders.personal_path)
@@ -57,9 +66,7 @@ def _counter_from_zero(source: Source, opening: Node) -> Match | None:
 @checker.on_pattern(r"""\bif \[\[? "?\$\?"? |\b\w+=\$\?""")
 def _status_of_what(source: Source, token: Node) -> Match | None:
     statement = parent_of_type(token, "if_statement", "variable_assignment")
-    previous = statement and statement.prev_named_sibling
-    while previous and previous.type == "comment":
-        previous = previous.prev_named_sibling
+    previous = statement and neighbour(statement, -1)
     if statement is None or previous is None or statement.parent is None or statement.parent.type == "list":
         return None
     if previous.type == "declaration_command" and "$(" in text_of(previous):

@@ -46,8 +46,8 @@ def check(source: Source, tests: NullTests) -> Iterator[Match]:
     text = source.text
     for test in re.finditer(tests.pattern.encode(), text, re.VERBOSE):
         indentation = variables.indentation_at(text, test.start())
-        body_end = variables.end_of_indented(text, test.end() - 1, indentation)
-        if test["missing"] and re.search(_LEAVES, text[test.end() : body_end]):
+        body_end = variables.end_of_indented(text, test.end(), indentation)
+        if test["missing"] and re.search(rb"\n[ \t]*" + _LEAVES, text[test.start() : body_end]):
             continue
         block_end = variables.end_of_indented(text, body_end - 1, indentation - 1)
         name = test["name"]
@@ -126,7 +126,7 @@ def is_read_next(source: Source, statement: Node, use: Node) -> bool:
     if later is None or later.parent != statement.parent:
         return False
     # A test of something else, such as a flag that was set along with the variable, may rule out null.
-    if re.search(_LEAVES, source.text[statement.end_byte : later.start_byte]):
+    if re.search(_LEAVES, source.code[statement.end_byte : later.start_byte]):
         return False
     return is_always_evaluated(use, later)
 

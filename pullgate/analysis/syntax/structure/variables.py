@@ -18,12 +18,18 @@ _NAME_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01
 
 
 def mentions(text: bytes, name: bytes, start: int, end: int) -> Iterator[int]:
-    """Yield the offsets of the name as a whole word, unless it names a member of something else."""
+    """Yield the offsets of the name as a whole word, unless it is a member's or stands in a comment."""
     while (found := text.find(name, start, end)) >= 0:
         start = found + len(name)
         is_member = text[found - 1] == ord(".") and not text.endswith(b"...", 0, found)
-        if not is_member and text[found - 1] not in _NAME_BYTES and text[start] not in _NAME_BYTES:
+        is_word = text[found - 1] not in _NAME_BYTES and text[start] not in _NAME_BYTES
+        if is_word and not is_member and not _is_commented_out(text, found):
             yield found
+
+
+def _is_commented_out(text: bytes, offset: int) -> bool:
+    line = text[max(0, offset - 200) : offset].rpartition(b"\n")[2]
+    return line.lstrip().startswith((b"#", b"//")) or b"  # " in line or b"; // " in line
 
 
 def uses(source: Source, name: str, scope: Node) -> Iterator[Node]:
@@ -55,7 +61,7 @@ def end_of_indented(text: bytes, offset: int, indentation: int) -> int:
     limit = min(offset + REACH, len(text) - 1)
     if indentation < 0:
         return limit
-    found = re.compile(rb"\n[ \t]{0,%d}+[^\s#)\]]" % indentation).search(text, offset, limit)
+    found = re.compile(rb"\n[ \t]{0,%d}+[^\s#/)\]]" % indentation).search(text, offset, limit)
     return found.start() + 1 if found else limit
 
 
@@ -80,13 +86,20 @@ def holds(outer: Node | None, inner: Node) -> bool:
 
 
 def text_before(source: Source, node: Node) -> str:
-    """Return the text from the start of the enclosing function to the node, within `REACH`."""
-    return source.excerpt(max(scope_of(source, node).start_byte, node.start_byte - REACH), node.start_byte)
+    """Return the code from the start of the enclosing function to the node, within `REACH`."""
+    start = max(scope_of(source, node).start_byte, node.start_byte - REACH)
+    return source.code[start : node.start_byte].decode(errors="replace")
 
 
 def text_after(source: Source, node: Node) -> str:
-    """Return the text from the node's end to that of the enclosing function, within `REACH`."""
-    return source.excerpt(node.end_byte, min(scope_of(source, node).end_byte, node.end_byte + REACH))
+    """Return the code from the node's end to that of the enclosing function, within `REACH`."""
+    end = min(scope_of(source, node).end_byte, node.end_byte + REACH)
+    return source.code[node.end_byte : end].decode(errors="replace")
+
+
+def code_of(source: Source, node: Node | None) -> str:
+    """Return the text of a node with its comments blanked, or an empty string for None."""
+    return source.code[slice(*node.byte_range)].decode(errors="replace") if node else ""
 
 
 def is_attempted(node: Node) -> bool:

@@ -15,7 +15,7 @@ _TESTS = nulls.NullTests(
     pattern=r"""
         if\ \( (?<!else\ if\ \()
         (?= (?P<missing> ! | [\w$.]++\ == ) | )
-        (?:!\ ?)?+ (?P<name> [\w$.]++ ) (?P<exact> \ [=!]==?\ (?:null|undefined) )?+ \)\ \{\n
+        (?:!\ ?)?+ (?P<name> [\w$.]++ ) (?P<exact> \ [=!]==?\ (?:null|undefined) )?+ \)\ \{ (?=\ *+[\n/])
     """,
     members_of_empty_values=r"""(?x) \.(?:
         length|trim\w*|split|replace\w*|to[A-Z]\w*|includes|\w+sWith|slice|substring|indexOf|match|pad\w+

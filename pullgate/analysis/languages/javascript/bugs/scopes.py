@@ -1,10 +1,12 @@
 """Finds names in JavaScript that silently mean something other than what is near them."""
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.bugs.reading import checker
+from pullgate.analysis.languages.javascript.names import first_unbound_use
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.tree import ancestors, at, field, parent_of_type, text_of
@@ -16,7 +18,12 @@ _GIVE_THIS = (
 
 
 def _has_no_class(source: Source, offset: int) -> bool:
-    return not source.host and b"class " not in source.text[max(0, offset - 100_000) : offset]
+    return not source.host and _is_without_classes(source)
+
+
+@lru_cache(maxsize=1)
+def _is_without_classes(source: Source) -> bool:
+    return re.search(rb"class \w+ (?:\{|extends|implements)|class \w+<", source.text) is None
 
 
 @checker.on_pattern(r"\bthis\.\w", _has_no_class)
@@ -39,14 +46,12 @@ def _global_instead_of_local(source: Source, word: Node) -> Match | None:
     name = text_of(field(word.next_named_sibling, "name"))
     if attempt is None or not name:
         return None
-    for clause in filter(None, (field(attempt, "handler"), field(attempt, "finalizer"))):
-        use = next((node for node in variables.uses(source, name, clause) if node.type == "identifier"), None)
-        outside = source.excerpt(0, attempt.start_byte) + text_of(clause)
-        is_declared = re.search(rf"(?:const|let|var) {name}\b|[(,{{]\s*{name}\s*[,):}}=]", outside)
-        if use and not is_declared:
-            message = f"`{name}` is declared inside the `try`, so it is not that variable here."
-            return Match("undefined-name", *use.byte_range, message, twin=word.start_byte)
-    return None
+    offsets = list(variables.mentions(source.text, name.encode(), 0, len(source.text)))
+    use = first_unbound_use(name.encode(), offsets, source.text, source.root)
+    if use is None or not variables.holds(attempt, use):
+        return None
+    message = f"`{name}` is declared inside the `try`, so it is not that variable here."
+    return Match("undefined-name", *use.byte_range, message, twin=word.start_byte)
 
 
 @checker.on_pattern(r"\bif \([^\n(){}\[\]\"'`]*(?:\([^\n()]*\)[^\n(){}\[\]\"'`]*)*, ")

@@ -10,7 +10,7 @@ from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.tree import ancestors, at, field, parts_of, text_of
 
-_PROPERTY = rb"@property\s+def (\w+)\("
+_PROPERTY = rb"@property(?:\s|#[^\n]*+)++def (\w+)\("
 _TESTED_MEMBER = rb"self\.(?<=[fdrt] self\.)(\w++)(?=:\n| and | or | else )"
 
 

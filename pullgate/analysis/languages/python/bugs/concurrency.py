@@ -38,7 +38,7 @@ def _thread(source: Source, call: Call) -> Match | None:
     if arguments and arguments.type == "parenthesized_expression" and "args" not in text_of(arguments):
         return at("api-misuse", arguments, "Without a comma this is no tuple, so its items are passed apart.")
     name = text_of(field(target, "function")).removeprefix("self.")
-    definition = re.search(rb"def %s\((?:(?!\n *def )[\s\S]){0,4000}" % re.escape(name).encode(), source.text)
+    definition = re.search(rb"def %s\((?:(?!\n *def )[\s\S]){0,4000}" % re.escape(name).encode(), source.code)
     # A function that returns something may be one that makes the target.
     if target and name and definition and not re.search(rb"\breturn \w|\n +def ", definition[0]):
         return at(_RULE, target, "This calls the function here and now. Pass it without the call.")

@@ -9,10 +9,10 @@ from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import nulls, variables
 from pullgate.analysis.syntax.tree import field, parent_of_type, parts_of, text_of
 
-_SET_IN_TRY = rb"try:\s++(?P<name>\w++) = "
+_SET_IN_TRY = rb"try:(?:\s|#[^\n]*+)++(?P<name>\w++) = "
 # The next line of code is indented less, and names the variable.
 _SET_AT_END_OF_BLOCK = rb"""(?x)
-    \n (?P<indent>\ {8,}+) (?P<name>\w++) \ = \ [^\n]*+ \n++
+    \n (?P<indent>\ {8,}+) (?P<name>\w++) \ = \ [^\n]*+ \n (?: \ *+ (?:\#[^\n]*+)? \n )*+
     (?!(?P=indent)) \ ++ (?!el|except|finally|def\ ) [^\n]{0,200}? \b(?P=name)\b
 """
 _ONLY_LOGS = r"print\(|pass\b|[\w.]*(?i:log)\w*\.\w+\("

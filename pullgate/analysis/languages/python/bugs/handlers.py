@@ -91,7 +91,9 @@ def _caught_response(source: Source, start: Node | None) -> Iterator[Match]:
         if any("HTTP" in name for name in names):
             return
         if any(name in _CATCH_ALL for name in names):
-            passes_it_on = re.search(r"\braise(?: \w+)?(?:\n|\Z)|isinstance\(", text_of(clause))
+            passes_it_on = re.search(
+                r"\braise(?: \w+)?(?:\n|\Z)|isinstance\(", variables.code_of(source, clause)
+            )
             if not passes_it_on and re.search(r"500|INTERNAL", text_of(clause)):
                 message = f"This also catches the HTTP error of line {source.line_at(start.start_byte)}, and "
                 message += "answers 500 instead. Put `except HTTPException: raise` before it."
@@ -109,7 +111,7 @@ def _caught_assertion(source: Source, word: Node) -> Iterator[Match]:
     asserts = re.search(r"(?m)^\s*(?:assert |self\.assert)", text_of(field(attempt, "body")))
     is_polled = variables.enclosing(attempt, "for_statement", "while_statement")
     is_set_apart = "AssertionError" in text_of(attempt)
-    handling = text_of(parts_of(clause)[-1])
+    handling = variables.code_of(source, parts_of(clause)[-1])
     if (
         asserts
         and not is_polled

@@ -9,13 +9,23 @@ from tree_sitter import Node
 from pullgate.analysis.languages.python.bugs.reading import checker, string_text
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import nulls, variables
-from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, parts_of, text_of, tokens
+from pullgate.analysis.syntax.tree import (
+    GAP,
+    Call,
+    at,
+    field,
+    in_product_code,
+    parent_of_type,
+    parts_of,
+    text_of,
+    tokens,
+)
 
 _TESTS = nulls.NullTests(
     pattern=r"""
         if\ (?<!\wif\ )
         (?= (?P<missing> not\ | [\w.]++\ is\ None: ) | )
-        (?:not\ )?+ (?P<name> [\w.]++ ) (?P<exact> \ is\ (?:not\ )?None )?+ :\n
+        (?:not\ )?+ (?P<name> [\w.]++ ) (?P<exact> \ is\ (?:not\ )?None )?+ : (?=\ *+[\n\#])
     """,
     members_of_empty_values=r"""(?x) \[ | \.(?:
           get|items|keys|values|append|extend|insert|add|update|setdefault|pop|clear|copy|sort|count|discard
@@ -117,7 +127,10 @@ def _unchecked(source: Source, call: Call, cause: str) -> Match | None:
     return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
 
 
-@checker.on_call_like(r"\b(?:match|search|fullmatch)\([^\n]*\)(?:\.group|\[|\n[ \t]*[\w, ]+ = [^\n]*\.group)")
+@checker.on_call_like(
+    rf"\b(?:match|search|fullmatch)\([^\n]*\)(?:\.group|\[|{GAP}(?:return|[\w, ]+ =) [^\n]*\.group)",
+    in_product_code,
+)
 def _match_result(source: Source, call: Call) -> Match | None:
     return _unchecked(source, call, "nothing matches") if call.receiver == "re" and call.arguments else None
 

@@ -29,8 +29,9 @@ from pullgate.analysis.syntax.tree import (
 
 _PROMISE_WITHOUT_RETURN = r"""(?=
     \ (?: str | int | float | bool | bytes | (?i:list|dict|set|tuple) (?:\[[^\n|]*\])? ) : [^\n]*+ \n++
+    (?: [ \t]*+ \# [^\n]*+ \n++ )*+
     ([ \t]++) (?!return\b|raise\b|pass\b|\.\.\.) [^\n]*+ \n
-    (?: \1 [ \t]*+ (?!return\b|raise\b|pass\b|\.\.\.) [^\n]*+ \n | [ \t]*+ \n )*+
+    (?: \1 [ \t]*+ (?!return\b|raise\b|pass\b|\.\.\.) [^\n]*+ \n | [ \t]*+ (?:\#[^\n]*+)? \n )*+
     (?!\1)                                                   # The body ends here.
 )"""
 _DEBUG_FIELD = re.compile(r"(?<![$\\{])\{([a-z_]\w*)[\w.\[\]()]*=\}")
@@ -38,11 +39,12 @@ _DEBUG_FIELD = re.compile(r"(?<![$\\{])\{([a-z_]\w*)[\w.\[\]()]*=\}")
 
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
-    yield from filter(None, map(_never_returns, tokens(source, "->", followed_by=_PROMISE_WITHOUT_RETURN)))
+    arrows = tokens(source, "->", followed_by=_PROMISE_WITHOUT_RETURN)
+    yield from filter(None, (_never_returns(source, arrow) for arrow in arrows))
 
 
 def _starts_statement(source: Source, offset: int) -> bool:
-    return not source.above(offset, 1).rstrip().endswith((b"(", b"[", b","))
+    return not source.text[max(0, offset - 200) : offset].rstrip().endswith((b"(", b"[", b","))
 
 
 @checker.on_pattern(
@@ -148,12 +150,12 @@ def _unused_parameter(source: Source, call: Call) -> Match | None:
     return None
 
 
-def _never_returns(arrow: Node) -> Match | None:
+def _never_returns(source: Source, arrow: Node) -> Match | None:
     """Find a function that promises a value, and ends by computing one without returning it."""
     function = parent_of_type(arrow, "function_definition")
     body = field(function, "body")
     if body is None or re.search(
-        rb"\b(?:return|yield|raise|exit|abort|fail|skip|NotImplemented)", body.text or b""
+        rb"\b(?:return|yield|raise|exit|abort|fail|skip|NotImplemented)", source.code[slice(*body.byte_range)]
     ):
         return None
     last = parts_of(body)[-1]
