@@ -16,7 +16,7 @@ def function(body):
     [
         ("    try:\n        link = shop.open()\n    finally:\n        link.close()\n", 5),
         (
-            "    try:\n        link = shop.open()\n    except Exception:\n        print(1)\n    return link\n",
+            "    try:\n        link = shop.open()\n    except Exception:\n        pass\n    return link\n",
             6,
         ),
         ("    if shop.is_open:\n        link = shop.open()\n    return link\n", 4),
@@ -31,8 +31,8 @@ def test_a_variable_whose_assignment_may_be_skipped_is_reported(body, line):
     [
         "    link = None\n    if shop.is_open:\n        link = shop.open()\n    return link\n",
         "    if shop.is_open:\n        link = shop.open()\n    return shop.is_open and link\n",
-        "    try:\n        reply = shop.get()\n        reply.json()\n    except ValueError:\n        print(reply)\n",
-        "    try:\n        link = shop.open()\n    except Exception:\n        shop.abort()\n    return link\n",
+        "    try:\n        r = shop.get()\n        r.json()\n    except OSError:\n        print(r)\n",
+        "    try:\n        link = shop.open()\n    except Exception:\n        shop()\n    return link\n",
     ],
 )
 def test_a_variable_that_has_a_value_wherever_it_is_read_passes(body):

@@ -15,43 +15,49 @@ _SET_AT_END_OF_BLOCK = rb"""(?x)
     \n (?P<indent>\ {8,}+) (?P<name>\w++) \ = \ [^\n]*+ \n (?: \ *+ (?:\#[^\n]*+)? \n )*+
     (?!(?P=indent)) \ ++ (?!el|except|finally|def\ ) [^\n]{0,200}? \b(?P=name)\b
 """
+_BROAD_CLAUSE = r"finally:|except(?: Exception(?: as \w+)?)?:"
 _ONLY_LOGS = r"print\(|pass\b|[\w.]*(?i:log)\w*\.\w+\("
 
 
 def check(source: Source) -> Iterator[Match]:
     """Yield each read that raises `UnboundLocalError` if a call fails, or if a condition is false."""
-    for pattern, find_read in ((_SET_IN_TRY, _read_after_failure), (_SET_AT_END_OF_BLOCK, _read_after_if)):
-        for found in re.finditer(pattern, source.text):
-            if not _is_first_mention(source.text, found) or not _is_mentioned_outside(source.text, found):
-                continue
-            target = variables.identifier_at(source, found.start("name"), found["name"])
-            function = target and variables.enclosing(target, "function_definition")
-            if (
-                target
-                and function
-                and next(variables.uses(source, text_of(target), function), None) == target
-            ):
-                yield from find_read(source, target)
+    for found in re.finditer(_SET_IN_TRY, source.text):
+        if _is_reached_from_handler(source.text, found) and (target := _first_binding(source, found)):
+            yield from _read_after_failure(source, target)
+    for found in re.finditer(_SET_AT_END_OF_BLOCK, source.text):
+        if _is_under_if(source.text, found) and (target := _first_binding(source, found)):
+            yield from _read_after_if(source, target)
 
 
-def _is_first_mention(text: bytes, found: re.Match[bytes]) -> bool:
-    start = found.start("name")
-    function = text.rfind(b"def ", max(0, start - variables.REACH), start)
-    return function >= 0 and next(variables.mentions(text, found["name"], function, start), None) is None
+def _is_under_if(text: bytes, found: re.Match[bytes]) -> bool:
+    above = text[max(0, found.start() - variables.REACH) : found.start()]
+    outer_words = re.findall(rb"\n {0,%d}+(\w+)" % (len(found["indent"]) - 1), above)
+    return outer_words[-1:] == [b"if"]
 
 
-def _is_mentioned_outside(text: bytes, found: re.Match[bytes]) -> bool:
-    """Tell by the text whether a handler of a `try` names the variable, or lets the code go on to it."""
-    if "indent" in found.groupdict():
-        return True
-    indentation = variables.indentation_at(text, found.start())
-    handlers = variables.end_of_indented(text, found.end(), indentation)
-    end = handlers
-    while text.startswith((b"except", b"finally"), end + indentation) and end < handlers + variables.REACH:
-        end = variables.end_of_indented(text, end, indentation)
-    if not re.search(rb"\b(?:return|raise|continue|break)\b| = ", text[handlers:end]):
-        end = min(end + 300, len(text))
-    return next(variables.mentions(text, found["name"], handlers, end), None) is not None
+def _first_binding(source: Source, found: re.Match[bytes]) -> Node | None:
+    """Return the name that a pattern found, if its function mentions it nowhere earlier."""
+    start, name = found.start("name"), found["name"]
+    header = source.text.rfind(b"def ", max(0, start - variables.REACH), start)
+    if header < 0 or any(variables.mentions(source.text, name, header, start)):
+        return None
+    target = variables.identifier_at(source, start, name)
+    function = target and variables.enclosing(target, "function_definition")
+    is_first = function and next(variables.uses(source, name.decode(), function), None) == target
+    return target if is_first else None
+
+
+def _is_reached_from_handler(text: bytes, found: re.Match[bytes]) -> bool:
+    """Tell by the text whether a broad handler names the variable, or lets the code go on to it."""
+    depth = variables.indentation_at(text, found.start())
+    start = end = variables.end_of_indented(text, found.end(), depth)
+    while text.startswith((b"except", b"finally"), end + depth) and end < start + variables.REACH:
+        end = variables.end_of_indented(text, end, depth)
+    if not re.search(_BROAD_CLAUSE.encode(), text[start:end]):
+        return False
+    if not re.search(rb"\n\s*(?:return|raise|continue|break|\w+ =)", text[start:end]):
+        end = variables.end_of_indented(text, end - 1, depth - 1)
+    return any(variables.mentions(text, found["name"], start, end))
 
 
 def _read_after_failure(source: Source, target: Node) -> Iterator[Match]:
@@ -60,7 +66,7 @@ def _read_after_failure(source: Source, target: Node) -> Iterator[Match]:
         return
     for clause in parts_of(attempt)[1:]:
         # A narrow handler may be for an error that only a later line raises.
-        is_broad = re.match(r"finally:|except(?: Exception(?: as \w+)?)?:", text_of(clause))
+        is_broad = re.match(_BROAD_CLAUSE, text_of(clause))
         if is_broad and (use := _first_read(source, target, clause)):
             yield _unbound(source, use, target, "fails")
             return

@@ -39,7 +39,9 @@ def _has_another_handler(word: re.Match[bytes]) -> bool:
     text = word.string
     indentation = variables.indentation_at(text, word.start())
     following = variables.end_of_indented(text, word.end(), indentation)
-    return text.startswith(b"except ", following + indentation)
+    # The usual last handler, for `Exception`, is narrower than no other.
+    following_clause = text[following + indentation : following + indentation + len("except Exception")]
+    return following_clause.startswith(b"except ") and following_clause != b"except Exception"
 
 
 def _follows_assertion(word: re.Match[bytes]) -> bool:

@@ -135,7 +135,7 @@ def _match_result(source: Source, call: Call) -> Match | None:
     return _unchecked(source, call, "nothing matches") if call.receiver == "re" and call.arguments else None
 
 
-@checker.on_call_like(r"""\bget(?:env)?\(["']\w+["']\)(?:\.[a-z]|\[)""")
+@checker.on_call_like(r"""\bget(?:env)?\(["']\w+["']\)(?:\.[a-z]|\[)""", in_product_code)
 def _looked_up(source: Source, call: Call) -> Match | None:
     member = text_of(field(call.node.parent, "attribute"))
     # Other things have a `get` too, so the result must be used as a text or a dictionary.

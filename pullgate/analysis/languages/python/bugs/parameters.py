@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 from tree_sitter import Node
@@ -28,7 +29,8 @@ def check(source: Source) -> Iterator[Match]:
     for found in re.finditer(_HAS_OPTIONS, text):
         end = variables.end_of_indented(text, found.end(), variables.indentation_at(text, found.start()))
         offset = text.find(found[1] + b"(", found.end(), end)
-        name = variables.identifier_at(source, offset, found[1]) if offset > 0 else None
+        is_own = offset > 0 and text.endswith((b" ", b"(", b"[", b"self.", b"cls."), 0, offset)
+        name = variables.identifier_at(source, offset, found[1]) if is_own else None
         call = call_of(name) if name else None
         function = name and variables.enclosing(name, "function_definition")
         if call and function and text_of(field(function, "name")) == call.name:
@@ -36,7 +38,7 @@ def check(source: Source) -> Iterator[Match]:
 
 
 def _forgotten_option(call: Call, function: Node) -> Iterator[Match]:
-    is_method = parameter_names(function)[0] in ("self", "cls")
+    is_method = _is_method(function)
     if call.receiver not in (("self", "cls") if is_method else ("",)):
         return
     options = [part for part in parts_of(field(function, "parameters")) if "default" in part.type]
@@ -48,6 +50,10 @@ def _forgotten_option(call: Call, function: Node) -> Iterator[Match]:
             f"This call passes on the other options, but not `{omitted[0]}`, which goes back to its default."
         )
         yield at(_RULE, call.node, message)
+
+
+def _is_method(function: Node) -> bool:
+    return parameter_names(function)[:1] in (["self"], ["cls"])
 
 
 def _is_omitted(call: Call, function: Node, parameter: str) -> bool:
@@ -63,16 +69,18 @@ def unused_parameter(source: Source, match: Match) -> Match | None:
     name = source.text[match.start : match.end]
     if name.startswith(b"_") or "test" in source.kinds:
         return None
-    # The parameter of another function, or the docstring, must name it too.
-    if not re.search(
-        rb"\b%s(?::| \(| ?=)" % re.escape(name), source.text[: match.start] + source.text[match.end :]
-    ):
+    end = variables.end_of_indented(source.text, match.end, _depth_of_header(source, match.start))
+    body = source.text[match.end : end]
+    callees = [
+        each for each in set(re.findall(rb"(\w++)\(", body)) if name in _headers(source).get(each, b"")
+    ]
+    if not callees and name not in body:
         return None
     node = variables.identifier_at(source, match.start, name)
     function = node and variables.enclosing(node, "function_definition")
     if function is None:
         return None
-    if callee := _callee_that_lacks(source, function, name.decode()):
+    if callee := _callee_that_lacks(source, function, sorted(callees), name.decode()):
         message = (
             f"`{name.decode()}` is never used, though `{callee}`, which is called here, takes it. Pass it on."
         )
@@ -83,27 +91,36 @@ def unused_parameter(source: Source, match: Match) -> Match | None:
     return None
 
 
-def _callee_that_lacks(source: Source, function: Node, parameter: str) -> str | None:
-    """Return a function of this file that has such a parameter too, and is called without it."""
-    for found in re.finditer(rb"(\w++)\(", (field(function, "body") or function).text or b""):
-        definition = source.text.find(b"def %s(" % found[1])
-        if definition < 0 or source.text.count(b"def %s(" % found[1]) > 1:
-            continue
-        word = variables.identifier_at(source, definition, b"def")
-        body_start = (field(function, "body") or function).start_byte
-        name = variables.identifier_at(source, body_start + found.start(), found[1])
-        call = call_of(name) if name else None
-        is_own = call is not None and call.receiver in ("", "self", "cls")
-        if call and is_own and word and word.parent and _is_omitted(call, word.parent, parameter):
-            return call.name
+def _depth_of_header(source: Source, parameter: int) -> int:
+    return variables.indentation_at(source.text, max(0, source.text.rfind(b"def ", 0, parameter)))
+
+
+@lru_cache(maxsize=1)
+def _headers(source: Source) -> dict[bytes, bytes]:
+    """Return the start of each function's parameters by its name, or empty bytes if two share the name."""
+    headers: dict[bytes, bytes] = {}
+    for name, parameters in re.findall(rb"def (\w++)\(([^)]{0,1000})", source.text):
+        headers[name] = b"" if name in headers else parameters
+    return headers
+
+
+def _callee_that_lacks(source: Source, function: Node, callees: list[bytes], parameter: str) -> str | None:
+    """Return one of these functions of the file, if it is called without a value for such a parameter."""
+    for callee in callees:
+        word = variables.identifier_at(source, source.text.find(b"def %s(" % callee), b"def")
+        for found in re.finditer(rb"\b%s\(" % callee, function.text or b""):
+            name = variables.identifier_at(source, function.start_byte + found.start(), callee)
+            call = call_of(name) if name else None
+            is_own = call is not None and call.receiver in ("", "self", "cls")
+            if call and is_own and word and word.parent and _is_omitted(call, word.parent, parameter):
+                return call.name
     return None
 
 
 def _is_promised(function: Node, parameter: str) -> bool:
     """Tell whether a function that fits no interface documents the parameter as if it had an effect."""
     statements = parts_of(field(function, "body"))
-    is_method = parameter_names(function)[0] in ("self", "cls")
-    if len(statements) < 3 or is_method or decorators_of(function):
+    if len(statements) < 3 or _is_method(function) or decorators_of(function):
         return False
     entry = re.search(rf"(?m)^\s*(?::param )?{parameter}(?: \(.*\))?: (.*)", text_of(statements[0]))
     says_so = entry and re.search(

@@ -1,6 +1,7 @@
 """Finds Python code that works on its author's machine, and fails on another."""
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -11,30 +12,37 @@ from pullgate.analysis.languages.python.bugs.reading import (
     positional,
     string_text,
 )
+from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import home_folders, variables
-from pullgate.analysis.syntax.tree import Call, at, in_product_code, text_of
+from pullgate.analysis.syntax.tree import Call, at, text_of
 
 checker.on_pattern(home_folders.CUE)(home_folders.personal_path)
 
-_HOLDS_PROSE = r"(?i)ensure_ascii=False|allow_unicode=True|\.(?:md|html?)\b|readme|markdown"
+_BINARY_OR_ASCII = rb"""["'][rwa]b["']|["']/(?:proc|sys|etc|dev|run)/|(?i:pid|lock|version|token|secret)"""
+_HOLDS_PROSE = rb"(?i)ensure_ascii=False|allow_unicode=True|\.(?:md|html?)\b|readme|markdown"
 
 
-@checker.on_call_like(r"\b(?:open\([^\n=]*\) as |read_text\(\)|write_text\([^\n=]*\)\n)", in_product_code)
+def _may_hold_any_text(source: Source, offset: int) -> bool:
+    """Tell by the statement's text whether the file may hold more than ASCII."""
+    if source.kinds:
+        return False
+    end = variables.end_of_indented(source.text, offset, variables.indentation_at(source.text, offset))
+    line, statement = source.line(source.line_at(offset)), source.text[offset:end]
+    is_escaped = b"json.dump" in statement and b"ensure_ascii" not in statement
+    if is_escaped or re.search(_BINARY_OR_ASCII, line):
+        return False
+    return bool(re.search(_HOLDS_PROSE, line + statement)) or _names_an_encoding(source)
+
+
+@lru_cache(maxsize=1)
+def _names_an_encoding(source: Source) -> bool:
+    return compiled(r"""(?:open|_text)\([^\n]*encoding=["'](?i:utf)""").search(source.text) is not None
+
+
+@checker.on_call_like(r"\b(?:open\([^\n=]*\) as |read_text\(\)|write_text\([^\n=]*\)\n)", _may_hold_any_text)
 def _default_encoding(source: Source, call: Call) -> Match | None:
-    if keyword(call, "encoding") or has_unpacking(call):
-        return None
-    if not _uses_default_encoding(call):
-        return None
-    statement = variables.enclosing(call.node, "with_statement") if call.name == "open" else None
-    code = text_of(statement or call.node)
-    if re.search(r"json\.dumps?\(", code) and "ensure_ascii" not in code:
-        return None
-    is_system_file = re.search(
-        r"""["']/(?:proc|sys|etc|dev|run)/|(?i:pid|lock|version|token|secret)""", text_of(call.node)
-    )
-    names_it_elsewhere = re.search(rb"""(?:open|_text)\([^\n]*encoding=["'](?i:utf)""", source.text)
-    if is_system_file or not (names_it_elsewhere or re.search(_HOLDS_PROSE, code)):
+    if keyword(call, "encoding") or has_unpacking(call) or not _uses_default_encoding(call):
         return None
     message = "This uses the machine's own encoding, so text beyond ASCII fails or is garbled on Windows. "
     return at("not-portable", call.node, message + 'Pass `encoding="utf-8"`.')
