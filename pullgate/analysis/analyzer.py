@@ -1,6 +1,7 @@
 """Turns a change into a report. Every entry point shares this."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -84,7 +85,7 @@ def analyze(
     # Added first, a flow from a request wins over what one file alone can say about the same line.
     crossing = find_crossing_flows(inspection, parsed, selection.rules.keys())
     for text, waiver in handwritten.items():
-        for hit, is_silenced in crossing.get(text.path, ()):
+        for hit, is_silenced in crossing.hits.get(text.path, ()):
             candidates.add_hits([hit], text, waiver or (_LINTER_COMMENT if is_silenced else None))
 
     outcomes = pending.result()
@@ -96,7 +97,7 @@ def analyze(
         candidates.add_hits(too_new.get(text.path, ()), text, waiver)
         candidates.add_hits(not_commonjs.get(text.path, ()), text, waiver)
         if outcome := outcomes.get(text.path):
-            candidates.add_hits(outcome.hits, text, waiver)
+            candidates.add_hits(filterfalse(crossing.refutes, outcome.hits), text, waiver)
             candidates.add_hits(outcome.silenced, text, waiver or _LINTER_COMMENT)
 
     for rule_id, concern in run_guards(inspection, selection.rules):

@@ -1,12 +1,13 @@
 """Follows values from where they enter a program to where they can do harm.
 
-1. `cues` and `analysis` find the functions that are worth running.
+1. `cues`, `places` and `analysis` find the functions that are worth running.
 2. `lowering`, with each language's subclass, turns their trees into the one small form of `form`.
 3. `evaluator`, `engine` and `summaries` run that form, and summarize each function.
 4. `sinks`, `weighing` and `matches` judge what arrives at a sink.
-5. `survey`, `linking` and `across_files` join the files, and compare the head with the base.
+5. `survey` runs one file for `linking`, which joins the files that `homes` and `callers` find. `across_files`
+   compares the head with the base.
 
 Each language's `sinks.py` lists its sources, sinks and sanitizers, in the notation that `dialect` describes.
 A new kind of request must also match the language's `request_cue`. To test one, add a handler with and
-without the hole to `tests/analysis/flow/handlers.txt`.
+without the hole to `tests/analysis/flow/handlers.txt`, or an application to `applications/` beside it.
 """

@@ -25,6 +25,19 @@ _MAX_LEVELS = 3
 _SUBJECT = "data flow between files"
 
 
+class Crossings(Struct):
+    """Holds what the other files tell about the flows in the changed ones."""
+
+    hits: dict[str, list[tuple[Hit, bool]]] = {}
+    """The new flows by path, each with whether an ignore comment that the change adds silences it."""
+    closed: set[tuple[str, str, int]] = set()
+    """The sinks that look open in their own file, but get only what another file checks or converts."""
+
+    def refutes(self, hit: Hit) -> bool:
+        """Tell whether a hit that was found in one file alone is at one of the closed sinks."""
+        return any((hit.rule, sink.path, sink.line) in self.closed for sink in hit.related[-1:])
+
+
 class _Entry(Struct, frozen=True):
     """Names the functions of a file to run at the head, and their counterparts at the base."""
 
@@ -57,14 +70,15 @@ class _Entry(Struct, frozen=True):
 
 def find_crossing_flows(
     inspection: Inspection, files: Sequence[FileChange], rules: Collection[str]
-) -> dict[str, list[tuple[Hit, bool]]]:
-    """Return the hits by path, each with whether an ignore comment that the change adds silences it."""
+) -> Crossings:
+    """Follow the requests and sinks that the change touches to their callers and callees."""
+    crossings = Crossings()
     base, head = inspection.change.base, inspection.change.head
     if base is None or head is None or EVERY_RULE.isdisjoint(rules):
-        return {}
+        return crossings
     starts = [file for file in files if _is_product(file.path, inspection) and _is_near_a_cue(file)]
     if not starts:
-        return {}
+        return crossings
     # Most changes come nowhere near a request or a sink, and never load this.
     from pullgate.analysis.flow.linking import TOO_MANY_FILES, Linker
 
@@ -73,13 +87,17 @@ def find_crossing_flows(
     before = Linker(base, {file.previous_path or file.path: file.old for file in files if file.old})
     after = Linker(head, {file.path: file.new for file in files if file.new})
     changed = {file.path: file for file in files}
-    hits: dict[str, list[tuple[Hit, bool]]] = {}
     try:
         for entry in _entries(starts, before, after, head, inspection):
             flows = entry.at_head(before, after).flows
+            # The syntax rules report what one file shows by itself.
+            own = {flow.sink for flow in after.alone(entry.path, entry.focus).flows}
+            if entry.path not in after.failures:
+                crossings.closed |= own - {flow.sink for flow in flows}
+            flows = [flow for flow in flows if flow.sink not in own]
             old_flows = entry.at_base(before).flows if flows else []
             for place, hit, is_silenced in _new_hits(flows, old_flows, changed):
-                hits.setdefault(place, []).append((hit, is_silenced))
+                crossings.hits.setdefault(place, []).append((hit, is_silenced))
     except UnreadableFile as error:
         inspection.notes.append(f"Values were not followed between all files: {error}")
     # The report already says why a changed file could not be parsed.
@@ -87,7 +105,7 @@ def find_crossing_flows(
     inspection.note_unexamined(
         _SUBJECT, {path: why for path, why in failures if path not in changed or why == TOO_MANY_FILES}
     )
-    return hits
+    return crossings
 
 
 def _is_product(path: str, inspection: Inspection) -> bool:

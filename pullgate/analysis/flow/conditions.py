@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pullgate.analysis.flow.dialect import ADDRESS_RULES, EVERY_RULE, PATH, Arguments
 from pullgate.analysis.flow.library import method_key
@@ -50,6 +51,8 @@ def of_operator(operator: str, left: Value, right: Value) -> Iterator[Check]:
     elif operator == "in":
         if ".." in left.text or left.text == "/":
             yield Check(right, frozenset({PATH}), False)
+        elif any(taint.field == "parents" for taint in right.taints):
+            yield Check(_without_member(right, "parents"), frozenset({PATH}))
         elif not _is_input(right):
             yield Check(left, EVERY_RULE)
     # Go's `err == nil` says nothing about the value that came with the error.
@@ -89,6 +92,12 @@ def rejects_bad_values(name: str) -> bool:
     """Tell whether a function whose code is out of sight is named as one that raises on a bad argument."""
     method = method_key(name)
     return _REJECTS.match(method) is not None and method not in ("checkoutput", "checkcall", "checkout")
+
+
+def _without_member(value: Value, name: str) -> Value:
+    """Return the value that this one was read from as a member."""
+    taints = (replace(each, key=each.key[:-1]) if each.key[-1:] == (name,) else each for each in value.taints)
+    return Value(taints=tuple(taints))
 
 
 def _is_input(value: Value) -> bool:

@@ -269,8 +269,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """Returns the type that a framework gives the parameter at a position, if it gives one."""
     result_by_convention: Callable[[str, Arguments], Value | None] = _no_result
     """Returns the result of a call, by its resolved name, where no table can describe it."""
-    input_holder: str | None = None
-    """Every member of this type is a field of the request. `TYPE.<input>` must be a source."""
+    implied_sources: dict[str, str] = {}
+    """For a type whose other members are all fields of the request, the source that they are read from."""
     linking: Linking | None = None
     calls_bare_names: bool = False
     """A method's name alone calls it."""

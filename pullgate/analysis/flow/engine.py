@@ -84,7 +84,7 @@ class Engine(Evaluator):
         is_relevant: Callable[[form.Node], bool],
         foreign: Mapping[str, Summary],
     ) -> None:
-        super().__init__(source, dialect)
+        super().__init__(source, dialect, foreign)
         self.definitions: dict[str, Definition] = {}
         self.classes: dict[str, Value] = {}
         """The file's classes by their identities, wherever they are nested."""
@@ -95,7 +95,6 @@ class Engine(Evaluator):
         self.passing = Passing()
         self._path = source.path
         self._is_relevant = is_relevant
-        self._foreign = foreign
         self._skipped: list[form.Function] = []
         """The callbacks and methods that could not be run later with the same effect."""
         self._frames = [_Frame(None)]
@@ -201,17 +200,21 @@ class Engine(Evaluator):
         if invoked := library.invoked(self.dialect, name, arguments):
             callee, arguments = invoked
             name = callee.name
+        if name in self.foreign and self.foreign[name].alias:
+            name = self.foreign[name].alias
         checks = list(conditions.of_call(name, arguments))
         is_class = callee.definition in self.classes
-        own = self._constructor(callee) if is_class else callee.definition
+        own = self.constructor_of(callee) if is_class else callee.definition
         self.passing.note_call(own or name, name, arguments)
         if is_class:
             self._construct(callee, arguments, node)
             result = callee
         elif summary := self.summary_for(callee, name):
             result = self._apply(summary, arguments, node)
-            if not callee.definition and summary.is_constructor:
-                result = unknown(name)
+            if not callee.definition:
+                result = (
+                    unknown(name) if summary.is_constructor else replace(result, name=result.name or name)
+                )
         else:
             self.outside_calls.add(name)
             result = call_outside(self, node, callee, name, arguments)
@@ -229,7 +232,7 @@ class Engine(Evaluator):
         takes_rest = any(parameter.takes_rest for parameter in function.signature.parameters[-1:])
         summary = Summary(identity, function.name, names, takes_rest, unknown())
         self.reaches.summaries[identity] = summary
-        if definition.owner and (constructor := self._constructor(definition.owner)):
+        if definition.owner and (constructor := self.constructor_of(definition.owner)):
             self.summarize(constructor)
 
         outer, self.scope = self.scope, Scope(definition.scope)
@@ -336,20 +339,11 @@ class Engine(Evaluator):
             is_recursion = any(frame.function is definition.setting.function for frame in self._frames)
             definition.is_called |= not is_recursion
             return self.summarize(callee.definition)
-        return self._foreign.get(name)
+        # A wrapper that has a sink's name stays a sink, even if its own code leads out of sight.
+        return None if self.dialect.sinks.find(name) else self.foreign.get(name)
 
-    def summary_of_class(self, owner: Value) -> Summary | None:
-        """Return the summary of a class's constructor, with the sinks at which the methods use its fields."""
-        constructor = self._constructor(owner) if owner.definition in self.classes else None
-        if constructor is None:
-            return None
-        for method in list(self._fields(owner.definition).values()):
-            if method.definition in self.definitions:
-                self.summarize(method.definition)
-        summary = self.summarize(constructor)
-        return summary and replace(summary, is_constructor=True)
-
-    def _constructor(self, owner: Value) -> str | None:
+    def constructor_of(self, owner: Value) -> str | None:
+        """Return the identity of a class's constructor, if it has one of its own."""
         fields = self._fields(owner.definition)
         own_name = owner.definition.rpartition(":")[2]
         found = (fields[name].definition for name in (*CONSTRUCTORS, own_name) if name in fields)
@@ -357,7 +351,7 @@ class Engine(Evaluator):
 
     def _construct(self, owner: Value, arguments: Arguments, node: form.Call) -> None:
         """Pass arguments to a constructor, and so to the sinks at which the methods use its fields."""
-        constructor = self._constructor(owner)
+        constructor = self.constructor_of(owner)
         if constructor is None:
             return
         methods = [each.definition for each in self._fields(owner.definition).values()]

@@ -2,17 +2,18 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form
 from pullgate.analysis.flow.conditions import Check
-from pullgate.analysis.flow.dialect import EVERY_RULE, INPUT, Arguments, Dialect
+from pullgate.analysis.flow.dialect import EVERY_RULE, Arguments, Dialect
 from pullgate.analysis.flow.library import formatted, words_of
 from pullgate.analysis.flow.scope import Scope
 from pullgate.analysis.flow.sinks import Reaches
+from pullgate.analysis.flow.summaries import Summary
 from pullgate.analysis.flow.values import (
     HOLE,
     OWN,
@@ -55,8 +56,12 @@ _MAX_REPEATED_LOOPS = 2
 class Evaluator(ABC):
     """Evaluates everything but calls and definitions, which `Engine` adds."""
 
-    def __init__(self, source: Source, dialect: Dialect) -> None:
+    def __init__(self, source: Source, dialect: Dialect, foreign: Mapping[str, Summary]) -> None:
         self.dialect = dialect
+        self.foreign = foreign
+        """The summaries of other files' functions and classes, by the names that this file uses."""
+        self.models: set[str] = set()
+        """The resolved names of other files' classes into which a request is parsed."""
         self.reaches = Reaches(source)
         self.module = self.scope = Scope()
         self.imports: dict[str, form.Import] = {}
@@ -142,8 +147,8 @@ class Evaluator(ABC):
             return self.named(resolved, node)
         if sanitizer := self.dialect.safe_members.first(resolved):
             return cleared(member(holder, name), frozenset(sanitizer.rules))
-        if holder.name == self.dialect.input_holder:
-            return member(self.named(f"{holder.name}.{INPUT}", node), name)
+        if implied := self.dialect.implied_sources.get(holder.name):
+            return member(self.named(implied, node), name)
         is_input = any(taint.origin >= Origin.REPLY for taint in holder.taints)
         is_whole_input = is_input and self.dialect.sources.find(holder.name)
         if (name in _COUNTS and not is_whole_input) or (not is_input and _CONSTANT_NAME.fullmatch(name)):

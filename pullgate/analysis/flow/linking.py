@@ -33,11 +33,19 @@ class Linker:
         self._contents = contents
         self._homes = Homes(snapshot)
         self._outlines: dict[object, Outline] = {}
+        self._alone: dict[object, Outline] = {}
         self._sizes: dict[str, int] = {}
 
     def alone(self, path: str, focus: Focus) -> Outline:
         """Run a file without following its calls."""
-        return self._run(path, focus, {})
+        key = (path, focus)
+        if key not in self._alone:
+            self._sizes[path] = len(self._contents.get(path, b""))
+            if len(self._alone) >= MAX_RUNS or sum(self._sizes.values()) > MAX_BYTES:
+                self.failures[path] = TOO_MANY_FILES
+                return Outline()
+            self._alone[key] = self._run(path, focus, {})
+        return self._alone[key]
 
     def outline(
         self, path: str, focus: Focus, depth: int = 0, old: Callable[[], Outline] = Outline
@@ -49,12 +57,8 @@ class Linker:
         key = (path, focus)
         if key in self._outlines:
             return self._outlines[key]
-        self._sizes[path] = len(self._contents.get(path, b""))
-        if len(self._outlines) >= MAX_RUNS or sum(self._sizes.values()) > MAX_BYTES:
-            self.failures[path] = TOO_MANY_FILES
-            return Outline()
         # Stored now, this is also the answer to an import that leads back here.
-        outline = self._outlines[key] = self._run(path, focus, {})
+        outline = self._outlines[key] = self.alone(path, focus)
         known: dict[str, Summary] = {}
         for _ in range(_MAX_ROUNDS if depth < MAX_DEPTH else 0):
             # What one function returns may turn out to be given to another.

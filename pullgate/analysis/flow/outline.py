@@ -7,7 +7,7 @@ from pullgate.analysis.flow.summaries import Summary
 
 
 class Flow(Struct, frozen=True):
-    """Describes a request's way to a sink, through more than one file."""
+    """Describes a request's way to a sink."""
 
     rule: str
     identity: str
@@ -15,6 +15,11 @@ class Flow(Struct, frozen=True):
     trace: tuple[Related, ...]
     silenced_on: int | None
     """The line of a linter's ignore comment at the sink."""
+
+    @property
+    def sink(self) -> tuple[str, str, int]:
+        """Return the rule, and the path and line of the sink."""
+        return self.rule, self.trace[-1].path, self.trace[-1].line
 
 
 class ImportedCall(Struct, frozen=True):

@@ -6,7 +6,7 @@ from pullgate.analysis.flow import conditions, form, library
 from pullgate.analysis.flow.dialect import EVERY_RULE, PATH, Arguments
 from pullgate.analysis.flow.evaluator import Evaluator
 from pullgate.analysis.flow.parameters import parsed_into
-from pullgate.analysis.flow.values import Origin, Value, member
+from pullgate.analysis.flow.values import OWN, Origin, Value, member
 
 
 def call_outside(
@@ -20,9 +20,7 @@ def call_outside(
     if filler := dialect.fillers.first(name):
         for entry in node.arguments[filler.argument :][:1]:
             declared = evaluator.evaluate(entry.value).name
-            evaluator.assign(
-                entry.value, parsed_into(scope.look_up(declared), replace(result, name=declared))
-            )
+            evaluator.assign(entry.value, parsed_into(evaluator, declared, replace(result, name=declared)))
     if dialect.validators.find(name) or conditions.rejects_bad_values(name):
         for value in (*arguments.positional, *arguments.keywords.values()):
             scope.note_check(value, EVERY_RULE)
@@ -39,6 +37,9 @@ def _result(evaluator: Evaluator, node: form.Call, callee: Value, name: str, arg
         if first and not first.taints and not first.is_collection and source.origin is not Origin.REPLY:
             return member(callee, first.text)
         return callee
+    if callee is OWN and first is None:
+        # It reads a field that holds a number.
+        return OWN
     has_callback = any(isinstance(entry.value, form.Function) for entry in node.arguments)
     if has_callback and library.method_key(name) in library.MAPS and arguments.positional:
         return arguments.positional[0]

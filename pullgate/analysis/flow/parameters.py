@@ -17,18 +17,34 @@ def typed(evaluator: Evaluator, setting: Setting, position: int, value: Value) -
         return OWN
     if declared in ("number", "boolean"):
         return changed(value, is_likely_own=True)
-    own_class = evaluator.scope.look_up(parameter.type.strip("*&: "))
+    spelled = parameter.type.strip("*&: ")
     name = convention or declared
     if dialect.sources.find(name):
-        return parsed_into(own_class, evaluator.named(name, parameter.target))
+        return parsed_into(evaluator, spelled, evaluator.named(name, parameter.target))
+    own_class = evaluator.scope.look_up(spelled)
     if own_class and own_class.definition and own_class.fields is not None:
         methods = {key: each for key, each in own_class.fields.items() if each.definition or each is OWN}
         return replace(value, name=own_class.name, fields=methods)
     return value if name == UNNAMED else replace(value, name=name)
 
 
-def parsed_into(model: Value | None, given: Value) -> Value:
-    """Return an input after it is parsed into a class, which converts the fields that it types as numbers."""
-    fields = model.fields or {} if model else {}
-    numbers = {key: OWN for key, field in fields.items() if field is OWN or NUMBER_TYPE.fullmatch(field.name)}
-    return replace(given, fields=numbers or None)
+def parsed_into(evaluator: Evaluator, model: str, given: Value) -> Value:
+    """Return an input after it is parsed into the class of this name, which converts some of its fields."""
+    own_class = evaluator.scope.look_up(model)
+    if own_class and own_class.definition:
+        converted = converted_fields(own_class)
+    else:
+        name = evaluator.type_name(model)
+        evaluator.models.add(name)
+        converted = evaluator.foreign[name].converted if name in evaluator.foreign else []
+    return replace(given, fields=dict.fromkeys(converted, OWN) or None)
+
+
+def converted_fields(model: Value) -> list[str]:
+    """Return the fields that a class declares as numbers or choices, also as their getters spell them."""
+    names = [
+        name
+        for name, field in (model.fields or {}).items()
+        if field is OWN or NUMBER_TYPE.fullmatch(field.name) or field.name.endswith(".Literal")
+    ]
+    return [*names, *map(str.lower, names)]

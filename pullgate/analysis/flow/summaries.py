@@ -56,11 +56,16 @@ class Summary(Struct):
     never_returns: bool = False
     is_constructor: bool = False
     """A call of it from another file gives an instance, whatever the function itself returns."""
+    converted: list[str] = []
+    """For a class, the fields that hold no free text once an input is parsed into it."""
+    alias: str = ""
+    """The name of the library's sink that it is, such as a method of a shared HTTP client."""
 
     @property
     def carries_input(self) -> bool:
         """Tell whether a call can bring an input to a sink, or give one back."""
-        return bool(self.reaches) or any(taint.origin is not Origin.UNKNOWN for taint in self.result.taints)
+        gives_back = any(taint.origin is not Origin.UNKNOWN for taint in self.result.taints)
+        return bool(self.reaches or self.alias or gives_back)
 
     def argument_for(self, parameter: Taint, arguments: Arguments) -> Value:
         """Return the part of a call's arguments that a parameter's taint stands for."""

@@ -8,16 +8,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pullgate.analysis.flow import form
 from pullgate.analysis.flow.analysis import name_for_callers, run_around
 from pullgate.analysis.flow.cues import request_cues, sink_cues
 from pullgate.analysis.flow.engine import Engine
+from pullgate.analysis.flow.exports import exported, summary_of
 from pullgate.analysis.flow.matches import trace_of
 from pullgate.analysis.flow.outline import Flow, Focus, ImportedCall, Outline
 from pullgate.analysis.flow.passing import A_REQUEST
 from pullgate.analysis.flow.places import mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
-from pullgate.analysis.flow.values import Origin, Value, member
+from pullgate.analysis.flow.values import Origin
 from pullgate.analysis.flow.weighing import identity, weigh
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.source import Match, Source
@@ -38,8 +38,8 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
     summaries: dict[str, Summary] = {}
     needed = set()
     for name in focus.wanted:
-        function = _exported(engine, name)
-        if summary := engine.summary_of_class(function) or engine.summary_for(function, function.name):
+        function = exported(engine, name)
+        if summary := summary_of(engine, function):
             summaries[name] = _portable(summary, source)
         elif not function.definition:
             # The file may only pass on another one's function.
@@ -54,10 +54,13 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
         needed.add(reach.taint.made_by)
         engine.passing.note_result(reach.taint, f"{reach.rule} {reach.sink}")
     needed.update(taint.made_by for summary in summaries.values() for taint in summary.result.taints)
+    flows = list(_flows(engine, source))
+    if flows:
+        needed |= engine.models
     calls = [call for name in sorted(needed) for call in _imported_calls(engine, name)]
     if focus.lines:
         calls = [replace(call, uses=tuple(engine.passing.uses_of(call.name))) for call in calls]
-    return Outline(list(_flows(engine, source)), calls, summaries, _leads(engine))
+    return Outline(flows, calls, summaries, _leads(engine))
 
 
 def _called_name(resolved: str) -> str:
@@ -74,23 +77,6 @@ def _cues(source: Source, focus: Focus) -> Iterator[int]:
         role = partial(role_at, source)
         yield from request_cues(source.language, source.text, role)
         yield from sink_cues(source.language, source.text, role, may_get_requests=True)
-
-
-def _exported(engine: Engine, dotted: str) -> Value:
-    """Return what the module offers under a dotted name. The empty name is its default export."""
-    variables = engine.module.variables
-    roots = [Value(fields=variables), variables.get(form.DEFAULT_EXPORT), variables.get("exports")]
-    if "module" in variables:
-        roots.append(member(variables["module"], "exports"))
-    roots.append(Value(fields={key.rpartition(":")[2]: value for key, value in engine.classes.items()}))
-    # An instance has its class's members.
-    members = [name for name in dotted.split(".") if name not in ("", "new")]
-    for value in filter(None, roots):
-        if value.name if not members else members[0] in (value.fields or ()):
-            for name in members:
-                value = member(value, name)
-            return value
-    return Value(name=dotted)
 
 
 def _imported_calls(engine: Engine, name: str) -> Iterator[ImportedCall]:
@@ -110,7 +96,9 @@ def _imported_calls(engine: Engine, name: str) -> Iterator[ImportedCall]:
 
 def _portable(summary: Summary, source: Source) -> Summary:
     """Return a summary without the fields of its result, which may refer to each other."""
-    result = replace(summary.result, fields=None, definition="")
+    # The name of one of this file's classes means nothing in another file.
+    name = "" if summary.result.definition else summary.result.name
+    result = replace(summary.result, name=name, fields=None, definition="")
     return replace(
         summary, result=result, reaches=[_with_comment(reach, source) for reach in summary.reaches]
     )
@@ -124,9 +112,7 @@ def _with_comment(reach: Reach, source: Source) -> Reach:
 
 def _flows(engine: Engine, source: Source) -> Iterator[Flow]:
     for reach in engine.reaches.found:
-        if reach.taint.origin is not Origin.REQUEST or weigh(reach) != "high":
-            continue
-        if any(step.path != source.path for step in (*reach.taint.steps, reach.place)):
+        if reach.taint.origin is Origin.REQUEST and weigh(reach) == "high":
             comment = _with_comment(reach, source).silenced_on
             yield Flow(reach.rule, identity(reach), reach.message, trace_of(reach), comment)
 

@@ -141,3 +141,12 @@ def test_the_report_says_when_a_limit_stops_the_following(monkeypatch):
     monkeypatch.setattr(linking, "MAX_RUNS", 1)
     (note,) = review(shop(ASKED, OPEN_FILES), only=["security"]).notes
     assert "following values between files stops" in note
+
+
+def test_another_files_check_closes_what_looks_open_in_one_file():
+    view = "from flask import request\nfrom .rules import known\n\ndef show():\n"
+    view += '    if known(request.args["name"]):\n        return open(request.args["name"])\n'
+    rules = 'def known(name):\n    return name in ("a", "b")\n'
+    assert holes(shop(view, "") | {"shop/rules.py": rules}) == []
+    lax = rules.replace('name in ("a", "b")', "len(name) < 9")
+    assert holes(shop(view, "") | {"shop/rules.py": lax}) == [("path-traversal", "shop/views.py", 6)]

@@ -60,6 +60,14 @@ class Lowering(lowering.Lowering):
         is_printed = text_of(node.prev_sibling).endswith("<?=")
         return self.call_named(node, "echo", [self.first(node)]) if is_printed else self.first(node)
 
+    def call(self, node: Node) -> form.Node:
+        """Lower a call. Given a key, Laravel's `request` reads that input."""
+        call = super().call(node)
+        match call:
+            case form.Call(callee=form.Name(name="request") as request, arguments=[_, *_]):
+                call.callee = form.Member(request.start, request.end, request, "input")
+        return call
+
     def construction(self, node: Node) -> form.Node:
         """Lower `new`."""
         parts = parts_of(node)

@@ -25,14 +25,14 @@ DIALECT = flow.Dialect(
     linking="class files",
     enforces_types=True,
     type_by_convention=_type_by_convention,
-    input_holder="Request",
+    implied_sources={"Request": "Request.input"},
     sources=Table(
         Source("$_GET $_POST $_REQUEST $_COOKIE $_SERVER.{QUERY_STRING,HTTP_REFERER,HTTP_USER_AGENT}"),
         Source("$_SERVER.{REQUEST_URI,PHP_SELF}", harmless_for=flow.OWN_ADDRESS),
         Source(
             f"{_REQUEST}.{{input,query,get,post,all,request,cookie,header,getContent,getQueryParams,getParsedBody}}"
         ),
-        Source(f"{_REQUEST}.{{validate,validated,only,string,json}} Request.{flow.INPUT}"),
+        Source(f"{_REQUEST}.{{validate,validated,only,string,json}}"),
     ),
     safe_members=Table(
         Sanitizer(flow.EVERY_RULE, "Request.{attributes,user,session,server,route,method,files}"),

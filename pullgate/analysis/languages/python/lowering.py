@@ -148,6 +148,9 @@ class Lowering(lowering.Lowering):
         called = re.findall(r"(\w+)\s*\(", f"{parameter.type} {text_of(field(node, 'value'))}")
         wrapped = _WRAPPED_TYPE.match(parameter.type)
         declared = wrapped[1] if wrapped else parameter.type.strip("\"'")
+        # An instance goes by the name of the function that makes it.
+        if not declared and (factory := re.search(r"\bDepends\(([\w.]+)", text_of(node))):
+            declared = factory[1]
         return replace(parameter, type=declared, annotations=tuple(called))
 
     def index(self, node: Node) -> form.Node:

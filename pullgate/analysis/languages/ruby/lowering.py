@@ -74,6 +74,12 @@ class Lowering(lowering.Lowering):
         call = super().method_call(node)
         if isinstance(call, form.Call) and (block := field(node, "block")):
             call.arguments.append(form.Entry(None, self.lower(block)))
+        match call:
+            # A job's class passes the arguments on to `perform`.
+            case form.Call(
+                callee=form.Member(name="perform_later" | "perform_now" | "perform_async") as callee
+            ):
+                callee.name = "perform"
         return call
 
     def binary(self, node: Node) -> form.Node:
