@@ -23,6 +23,7 @@ WITHOUT_EXPIRY = {
         "pullgate:reviews:totals",
         "pullgate:approvals:entered",
         "pullgate:metrics:answers",
+        "pullgate:metrics:cache-events",
     ),
     "an entry for each unfinished job": (
         "arq:job:*",

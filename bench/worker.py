@@ -86,11 +86,11 @@ def sequential(requests):
     return rounds
 
 
-def cpu_per_review(stack, worker):
+def cpu_per_review(stack, worker, reviews):
     for count, target in ((1, 20), (10, 40)):
         files = real_modules(count)
         repo = stack.github.create_repository(f"acme/cpu-{count}", files)
-        pulls = [unsent(repo, edited(files)) for _ in range(101)]
+        pulls = [unsent(repo, edited(files)) for _ in range(reviews + 1)]
         review(stack, pulls.pop())
         before = cpu_seconds(worker.popen.pid)
         for pull in pulls:
@@ -153,11 +153,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["review", "backlog", "idle"])
     parser.add_argument("--backlog", type=int, default=10_000)
+    parser.add_argument("--reviews", type=int, default=100, help="of each size, for the CPU time")
     args = parser.parse_args()
     if "review" in args.parts:
         with fresh() as (github, folder), Stack(github, folder, worker=False) as stack:
             worker = stack.spawn("worker")
-            cpu_per_review(stack, worker)
+            cpu_per_review(stack, worker, args.reviews)
     if "backlog" in args.parts:
         with fresh() as (github, folder), Stack(github, folder, worker=False) as stack:
             rates, grown, cpu = drain(stack, args.backlog, 1, 0)
