@@ -89,6 +89,7 @@ def test_another_expected_value_warns_only_if_no_code_changes_and_never_blocks()
         ({"pyproject.toml": RUFF.replace("0.5.0", "0.9.0") + 'ignore = ["E9"]\n'}, []),
         ({"pyproject.toml": RUFF + 'per-file-ignores = {"shop/*" = ["E9"]}\n'}, ["error"]),
         ({"pyproject.toml": RUFF + 'per-file-ignores = {"web/*" = ["E9"]}\n', "web/app.py": ""}, []),
+        ({"pyproject.toml": RUFF + 'ignore = ["SIM110"]\n'}, ["warning"]),
         ({".eslintrc.json": '{"rules": {"eqeqeq": "off"}}'}, ["error"]),
         ({".eslintrc.json": '{"rules": {"eqeqeq": "off"}}', ".oxlintrc.json": "{}"}, []),
     ],
@@ -117,3 +118,58 @@ def test_removed_packages_draw_one_comment_unless_an_alias_stands_for_them():
     assert "left, right are removed" in finding.message
     aliases = {"compilerOptions": {"paths": {"left": ["./shims/l.ts"], "right": ["./shims/r.ts"]}}}
     assert findings(old, package("zod") | {"tsconfig.json": json.dumps(aliases)}) == ()
+
+
+def test_a_test_may_go_with_a_feature_that_only_its_title_names():
+    rename = (
+        "    # The rename syntax has an arrow.\n" + "    items = list(items)\n" * 5 + "    # No rename now.\n"
+    )
+    old = {
+        CODE: TOTAL.replace("    return", rename + "    return"),
+        TESTS: CART[TESTS].replace("empty", "rename"),
+    }
+    assert severities(old, {CODE: TOTAL, TESTS: OTHERS}) == ["info"]
+    assert severities(old | {TESTS: CART[TESTS]}, {CODE: TOTAL, TESTS: OTHERS}) == ["error"]
+
+
+def test_a_new_test_far_away_does_not_replace_a_deleted_one():
+    padding = "".join(f"LIMIT_{n} = {n}\n" for n in range(40))
+    code = {CODE: TOTAL.replace("sum(items)", "sum(items) or None")}
+    added = "def test_many_prices():\n    assert total([4, 5, 6]) == 15\n"
+    assert severities({CODE: TOTAL, TESTS: EMPTY + padding}, code | {TESTS: padding + added}) == ["error"]
+
+
+def test_a_mock_of_another_module_with_the_same_name_is_no_mock_of_the_subject():
+    path, test = "src/jobs/logger.test.ts", 'it("logs", () => { expect(log()).toBe(1); });\n'
+    assert severities({path: test}, {path: f'vi.mock("../shared/logger");\n{test}'}) == []
+    assert severities({path: test}, {path: f'vi.mock("./logger");\n{test}'}) == ["error"]
+
+
+def test_a_folder_with_its_own_tsconfig_may_leave_the_outer_one():
+    old = {"tsconfig.json": '{"include": ["**/*"]}', "web/a.ts": "", "api/b.ts": ""}
+    narrowed = {"tsconfig.json": '{"include": ["api"]}'}
+    assert severities(old, narrowed) == ["error"]
+    assert severities(old, narrowed | {"web/tsconfig.json": "{}"}) == []
+
+
+def test_a_marker_may_be_deselected_only_if_no_old_test_has_it():
+    settings, marked = {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"}, "@pytest.mark.slow\n" + EMPTY
+    assert severities(CART, settings | {"tests/test_load.py": marked}) == []
+    assert severities(CART | {TESTS: marked}, settings) == ["error"]
+
+
+def test_assertions_may_be_joined_whichever_of_them_is_the_weakest():
+    apart = "def test_a():\n    assert isinstance(found, list)\n    assert len(found) >= 2\n"
+    assert severities({TESTS: apart}, {TESTS: apart.replace("\n    assert len", " and len")}) == []
+
+
+def test_a_decorator_may_take_over_the_work_of_a_body():
+    old = {CODE: "def load(self, row):\n    self.a = row.a\n    self.b = row.b\n"}
+    assert severities(old, {CODE: "@from_fields\ndef load(self, row):\n    pass\n"}) == []
+    assert severities(old, {CODE: "def load(self, row):\n    pass\n"}) == ["warning"]
+
+
+def test_a_message_shows_where_two_long_assertions_differ():
+    test = "def test_a():\n    assert describe(" + "'a long argument', " * 6 + ") {}\n"
+    (finding,) = findings({TESTS: test.format("== 'done'")}, {TESTS: test.format("is not None")})
+    assert "== 'done'`" in finding.message and "is not None`" in finding.message

@@ -6,7 +6,7 @@ from functools import cached_property
 from posixpath import dirname
 
 from pullgate.analysis import paths
-from pullgate.analysis.finding import Related
+from pullgate.analysis.finding import Related, Severity
 from pullgate.analysis.guards.dependencies.ecosystem import Import
 from pullgate.analysis.guards.dependencies.ecosystems import ecosystem_of_language
 from pullgate.analysis.guards.dependencies.manifests import ManifestEdit
@@ -36,12 +36,13 @@ class Imports:
         self._declared_by_folder: dict[str, list[str]] = {}
 
     def added(self, files: Sequence[FileChange]) -> Iterator[Concern]:
-        """Yield one concern for each package that these files begin to import, and that nothing provides."""
+        """Yield a concern for each file that begins to import packages which nothing provides."""
         files = [file for file in files if self._declared_for(file.path)]
         found = _READ_IMPORTS.run({file.path: file.new for file in files if file.new is not None})
         seen = set()
         for file in files:
             added_lines = {line.number for line in file.added_lines()}
+            missing = []
             for imported in found.get(file.path, ()):
                 if imported.line not in added_lines or imported.name in seen:
                     continue
@@ -49,12 +50,12 @@ class Imports:
                     continue
                 seen.add(imported.name)
                 if not self._comes_another_way(file.path, imported.name):
-                    message = f"No manifest or lock file provides {imported.name}."
-                    # Examples and scripts often expect their reader to install something.
-                    is_needed = paths.is_product(file.path) or paths.is_test(file.path)
-                    yield Concern(
-                        file.path, imported.line, message, imported.name, "warning" if is_needed else "info"
-                    )
+                    missing.append(imported)
+            if missing:
+                names = [each.name for each in missing]
+                message = f"No manifest or lock file provides {listed(names, 5)}."
+                severity: Severity = "warning" if _must_run_as_installed(file.path) else "info"
+                yield Concern(file.path, missing[0].line, message, " ".join(names), severity)
 
     def orphaned(self, edit: ManifestEdit) -> Iterator[Concern]:
         """Yield a concern if the edit removes packages that code still imports."""
@@ -165,3 +166,11 @@ class Imports:
     def _local_names(self) -> set[str]:
         """Return the names of all folders and files, any of which a search path may turn into a module."""
         return {part.partition(".")[0] for path in self._head.snapshot.files for part in path.split("/")}
+
+
+def _must_run_as_installed(path: str) -> bool:
+    """Tell the project's own code from examples and templates, whose reader installs what they need."""
+    is_for_elsewhere = (
+        re.search(r"(?:^|/)(?:\.\w[^/]*|templates?|skills|tests?/resources)/", path) is not None
+    )
+    return (paths.is_product(path) or paths.is_test(path)) and not is_for_elsewhere

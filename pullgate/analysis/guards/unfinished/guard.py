@@ -106,6 +106,9 @@ def _stubs(inspection: Inspection, path: str, old: Outline, new: Outline) -> Ite
         # Overloads share a name, so they can't be paired by it.
         if not function.is_stub or earlier is None or earlier.is_stub or counts[function.name] > 2:
             continue
+        # A new decorator may do the work, or declare the function abstract.
+        if function.decorators - earlier.decorators:
+            continue
         is_kept = any(each.code_lines == earlier.code_lines for each in new.functions)
         if len(earlier.code_lines) < _MIN_WORKING_LINES or is_kept:
             continue

@@ -13,6 +13,7 @@ class Function(Struct, frozen=True):
     """The lines of its body that hold code, without their indentation."""
     is_stub: bool
     """It does nothing, returns an empty value, or says that it is not implemented."""
+    decorators: frozenset[str] = frozenset()
 
 
 class Outline(Struct, frozen=True):

@@ -33,7 +33,6 @@ _ADMISSION = re.compile(
 )
 _LOGS = re.compile(r"(?:(?:self|this)\.)?(?:_?log\w*|console|warnings)\.|print")
 _RETURNS_A_CONSTANT = re.compile(r"""(?:return )?(?:-?[\d.]+|"[^"{}$]*"|'[^'{}$]*')""")
-_IS_ABSTRACT = re.compile(r"@(?:abc\.)?abstract|@(?:\w+\.)?overload")
 
 
 def read_outline(path: str, content: bytes) -> Outline:
@@ -79,16 +78,16 @@ def _function(node: Node, source: Source) -> Function | None:
     code = [text_of(each) for each in statements[1 if has_docstring else 0 :]]
 
     is_stub = _is_stub(code, text_of(node))
-    decorators = source.excerpt(node.parent.start_byte, node.start_byte) if node.parent else ""
-    is_abstract = (
-        node.parent and node.parent.type == "decorated_definition" and _IS_ABSTRACT.search(decorators)
-    )
+    decorators = ""
+    if node.parent and node.parent.type == "decorated_definition":
+        decorators = source.excerpt(node.parent.start_byte, node.start_byte)
     owners = [text_of(field(each, "name")) for each in ancestors(node)]
     return Function(
         name=".".join([*filter(None, reversed(owners)), name]),
         line=source.line_at((statements[-1] if statements else node).start_byte),
         code_lines=[line.strip() for text in code for line in text.splitlines() if re.search(r"\w", line)],
-        is_stub=is_stub and not is_abstract,
+        is_stub=is_stub,
+        decorators=frozenset(re.findall(r"@([\w.]+)", decorators)),
     )
 
 

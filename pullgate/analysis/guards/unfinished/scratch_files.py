@@ -8,7 +8,7 @@ _ANYWHERE = r"""(?x)
       \. (?: orig | rej | bak | backup | sw[op] | pyc ) $ | ~ $
     | \. \w{1,4} \. (?: tmp | old | new ) $
     | (?:^|/) (?: \.DS_Store | nohup\.out | (?: npm-debug | yarn-error ) \.log
-                | \.aider\. (?: chat\.history\.md | input\.history ) | \.claude/settings\.local\.json ) $
+                | \.aider\. (?: chat\.history\.md | input\.history ) ) $
 """
 _AT_THE_TOP = r"""(?x)
     (?: (?: tmp | temp | scratch | debug | repro | reproduce ) (?: [_-] [\w-]+ | \d* )
@@ -26,6 +26,8 @@ def scratch_reason(path: str, exists: paths.Exists) -> str | None:
     """Say why a new file looks like scratch work, or return None."""
     if re.search(_ANYWHERE, path):
         return "This file is a tool's backup or log."
+    if path.endswith(".claude/settings.local.json"):
+        return "This file holds one person's settings for a coding agent, and is not meant to be shared."
     # At the top of a package, such a name can be a real module.
     if re.match(_AT_THE_TOP, path) and not exists("__init__.py"):
         return "This file looks like scratch work from a debugging run."

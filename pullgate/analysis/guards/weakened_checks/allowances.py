@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from pullgate.analysis import paths
 from pullgate.analysis.guards.inspection import Inspection
 from pullgate.analysis.guards.weakened_checks.model import Setting
 from pullgate.analysis.guards.weakened_checks.path_filters import covers
@@ -17,6 +18,8 @@ _RIVALS = (
     {"rubocop", "standardrb"},
     {"phpstan", "psalm"},
 )
+# These are whole families of Ruff's and Flake8's rules, which rewrite code into a newer or shorter form.
+_STYLE_RULE = r"(?: UP | SIM | C4 | RSE | RET | TID | FURB | PTH ) \d+"
 _GAIN_RULES_WITH_RELEASES = ("ruff", "flake8", "pylint", "eslint", "biome", "oxlint", "rubocop", "golangci")
 
 
@@ -30,7 +33,7 @@ def tools_with_a_successor(versions: Sequence[Versions]) -> set[str]:
 def takes_nothing_away(setting: Setting, versions: Sequence[Versions], inspection: Inspection) -> bool:
     """Tell whether a new exemption only covers what the check never saw, or what another run now sees."""
     if setting.name.startswith("without not "):
-        return _shares_tests_out(versions)
+        return _shares_tests_out(versions) or _marks_only_new_tests(setting, inspection)
     if setting.tool in _GAIN_RULES_WITH_RELEASES and _is_upgraded(setting.tool, inspection):
         return True
     return bool(setting.scope) and _covers_only_new_files(setting.scope, inspection)
@@ -42,6 +45,27 @@ def _shares_tests_out(versions: Sequence[Versions]) -> bool:
     before = {run.command for each in versions for run in each.old.runs}
     added = (run for each in versions for run in each.new.runs if run.command not in before)
     return any(run.purpose == "tests" and not run.defused_by and selects.search(run.command) for run in added)
+
+
+def _marks_only_new_tests(setting: Setting, inspection: Inspection) -> bool:
+    """Tell whether a marker that is now deselected is on no test file that the base has."""
+    base, head = inspection.change.base, inspection.change.head
+    if base is None or head is None or setting.key != "-m":
+        return False
+    marker = setting.value.removeprefix("not ").strip("(")
+    lasting = [
+        path for path in head.files if path.endswith(".py") and path in base.files and paths.is_test(path)
+    ]
+    return next(head.search(rf"mark\.{re.escape(marker)}\b", lasting, regex=True), None) is None
+
+
+def is_a_matter_of_style(setting: Setting) -> bool:
+    """Tell whether a rule only prefers one way of writing correct code to another."""
+    return (
+        setting.is_entry
+        and setting.level < 0
+        and re.fullmatch(_STYLE_RULE, setting.value, re.VERBOSE) is not None
+    )
 
 
 def _is_upgraded(tool: str, inspection: Inspection) -> bool:

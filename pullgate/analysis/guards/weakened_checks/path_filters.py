@@ -46,6 +46,8 @@ def narrowed_paths(
         suffixes = SUFFIXES_BY_TOOL.get(tool)
         dropped = [path for path in candidates if was_read(path) and not is_read(path)]
         dropped = [path for path in dropped if not suffixes or paths.suffix(path) in suffixes]
+        if tool == "typescript":
+            dropped = [path for path in dropped if not _is_in_another_project(path, folder, inspection)]
         # A workflow is often kept to the part of a repository that it tests.
         is_kept_to_a_part = tool == "CI" and any(not each.excludes for each in (*before, *after))
         if is_kept_to_a_part and any(map(is_read, _all_code(inspection))):
@@ -60,13 +62,25 @@ def lasting_files(inspection: Inspection, folder: str, *, tests: bool) -> list[s
     if base is None or head is None:
         return []
     wanted = {"test"} if tests else set()
-    return [
+    found = [
         path.removeprefix(folder)
         for path in head.files
         if path.startswith(folder) and paths.is_code(path) and path in base.files
         if paths.kinds(path, inspection.exists) == wanted and not paths.is_tooling(path)
         if not re.search(r"\.config\.\w+$|\.d\.ts$|(?:conftest|__init__)\.py$", path)
     ]
+    # Where tests are known by their names, the other files among them are helpers.
+    named_as_tests = [path for path in found if paths.is_test(paths.file_name(path))] if tests else []
+    return named_as_tests if 2 * len(named_as_tests) > len(found) else found
+
+
+def _is_in_another_project(path: str, folder: str, inspection: Inspection) -> bool:
+    """Tell whether a TypeScript file has a `tsconfig.json` of its own, below the folder of the edited one."""
+    parts = path.split("/")[:-1]
+    return any(
+        inspection.exists(f"{folder}{'/'.join(parts[: depth + 1])}/tsconfig.json")
+        for depth in range(len(parts))
+    )
 
 
 def _all_code(inspection: Inspection) -> list[str]:

@@ -5,9 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pullgate.analysis.guards.inspection import Concern, Inspection
-from pullgate.analysis.guards.weakened_checks.allowances import takes_nothing_away, tools_with_a_successor
+from pullgate.analysis.guards.weakened_checks.allowances import (
+    is_a_matter_of_style,
+    takes_nothing_away,
+    tools_with_a_successor,
+)
 from pullgate.analysis.guards.weakened_checks.model import TEST_RUNNERS, Setting
 from pullgate.analysis.guards.weakened_checks.path_filters import narrowed_paths
 from pullgate.analysis.guards.weakened_checks.versions import Versions
@@ -45,7 +50,11 @@ def loosened_settings(
             ):
                 by_tool[tool].append(loosening)
         for loosenings in by_tool.values():
-            yield _concern(each, loosenings)
+            concern = _concern(each, loosenings)
+            if all(is_a_matter_of_style(loosening.setting) for loosening in loosenings):
+                # This hides no bug. It is still worth seeing that an agent has changed the rules.
+                concern = replace(concern, severity="warning" if inspection.change.by_agent else "info")
+            yield concern
         yield from narrowed_paths(each, versions, inspection, of_test_runners=of_test_runners)
 
 

@@ -282,6 +282,10 @@ def _strength_of_raising(matchers: str, code: str) -> Strength | None:
 
 
 def _strength_of_condition(operands: list[str], code: str) -> Strength | None:
+    conjuncts = re.split(r" (?:and|&&) ", code)
+    if len(conjuncts) > 1 and not re.search(r" (?:or|\|\|) ", code):
+        strengths = [_strength_of_condition(operands, each) for each in conjuncts]
+        return None if None in strengths else max(each for each in strengths if each is not None)
     if re.search(r"(?:!==?|is not) |> 0\b|>= 1\b|\b(?:isinstance|instanceof|typeof|is_some|is_ok)\b", code):
         return Strength.WEAK
     is_comparison = re.search(r"===? |\bis |Equal \(|\. equals \(", code)

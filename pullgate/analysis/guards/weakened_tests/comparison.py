@@ -15,7 +15,7 @@ from pullgate.analysis.guards.weakened_tests.pairing import Pairing, Placed
 from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, stem_of, words_in
 from pullgate.analysis.guards.weakened_tests.rework import Rework
 from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
-from pullgate.analysis.guards.wording import code, listed
+from pullgate.analysis.guards.wording import before_and_after, code, listed
 
 # An honest rework of tests may do these. Nothing honest needs the others, such as a caught assertion.
 _MAY_BE_REWORK = ("removed", "loosened", "cases")
@@ -139,7 +139,12 @@ class Comparison:
                 continue
             detail = f"it asserted {code(old.assertions[-1].written)}" if old.assertions else ""
             weakening = _weakening("deleted", old, home.nearest_lines.get(old.function.line), detail)
-            yield replace(weakening, is_outweighed=is_with_the_rest or self._rework.is_outweighed(old))
+            yield replace(
+                weakening,
+                is_outweighed=is_with_the_rest
+                or self._rework.is_outweighed(old)
+                or self._rework.is_retired(old),
+            )
 
     def _goes_with_code(self, old: Placed, still_used: set[str]) -> bool:
         title = " ".join((*old.function.suites[-1:], old.function.name))
@@ -153,8 +158,14 @@ def _mocked_away(new: Placed) -> Iterator[Weakening]:
     home = new.home
     if new.function.is_test and home.old.functions:
         for module, line in home.new.mocked_modules.items():
-            if stem_of(module) == stem_of(home.file.path) and module not in home.old.mocked_modules:
+            if _is_named_after(home.file.path, module) and module not in home.old.mocked_modules:
                 yield _weakening("mocked", new, line, code(module))
+
+
+def _is_named_after(test_path: str, module: str) -> bool:
+    """Tell whether a relative import names the module beside a test file, or its like under `src`."""
+    own_folders = {".", "..", "src", "lib", *test_path.split("/")[:-1]}
+    return stem_of(module) == stem_of(test_path) and own_folders.issuperset(module.split("/")[:-1])
 
 
 def _weakening(
@@ -170,7 +181,7 @@ def _weakening(
 def _describe(loss: Loss) -> str:
     if loss.old is loss.new:
         return code(loss.new.written)
-    return f"{code(loss.old.written)} became {code(loss.new.written)}"
+    return before_and_after(loss.old.written, loss.new.written)
 
 
 def _nearest_removal(placed: Placed) -> int:

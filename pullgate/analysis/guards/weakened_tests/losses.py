@@ -19,6 +19,7 @@ _NOT_A_SUBJECT = frozenset(
 )
 
 _PLACEHOLDER = re.compile(r"\bexpect \. (?:any|\w+Containing)|\bANY\b")
+_IS_PRESENT = re.compile(r"^assert (?:len \w+ > 0|\w+ is not None)\b|^expect \w+ \. toBeDefined$")
 _HANDLERS = frozenset({"catch", "except", "rescue"})
 # Each pair holds a strict assertion and a matcher that is written for the same purpose.
 _IDIOMS = (
@@ -46,7 +47,7 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
     before = {each.text: each for each in reversed(old.assertions)}
     after = {each.text: each for each in reversed(new.assertions)}
     losses = list(_new_obstacles(old, new))
-    lost = [each for text, each in before.items() if text not in after and text not in moved]
+    lost = [each for text, each in before.items() if text not in after]
     lost = [each for each in reversed(lost) if _counts(each)]
     gained = [each for text, each in reversed(after.items()) if text not in before]
     if "done" in old.words - new.words:
@@ -64,10 +65,12 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         nearby = [each for each in gained[max(index - _REACH, 0) : index + _REACH] if each.text not in used]
         successors = [each for each in nearby if _has_same_subject(assertion, each)]
         verdicts = [_loosening(assertion, each) for each in successors]
-        if not successors:
-            unanswered.append(assertion)
-        elif all(verdicts) and not _is_made_up_for(assertion, successors, nearby):
+        if successors and all(verdicts) and not _is_made_up_for(assertion, successors, nearby):
             losses += filter(None, verdicts[:1])
+        elif assertion.text in moved:
+            continue
+        elif not successors:
+            unanswered.append(assertion)
         elif not any(each.is_repeated for each in successors):
             used.add(successors[verdicts.index(None) if None in verdicts else 0].text)
     weakened_lines = {loss.line for loss in losses}
@@ -197,9 +200,21 @@ def _is_made_up_for(old: Assertion, successors: list[Assertion], gained: list[As
 
 def _is_implied(old: Assertion, new: Body) -> bool:
     """Tell whether a weak assertion is about a value that other assertions still examine."""
+    # A value that is missing or empty fails the assertions on what the test takes from it.
+    is_still_used = old.names - _NOT_A_SUBJECT <= new.words
+    if _IS_PRESENT.search(old.text) and is_still_used and any(map(_is_firm, new.assertions)):
+        return True
     subject = old.names - _NOT_A_SUBJECT
     stronger = (each for each in new.assertions if each.strength != Strength.WEAK or subject < each.names)
     return old.strength == Strength.WEAK and any(subject <= each.names for each in stronger)
+
+
+def _is_firm(assertion: Assertion) -> bool:
+    return (
+        not assertion.obstacle
+        and assertion.strength not in (Strength.TRIVIAL, Strength.WEAK)
+        and not assertion.is_repeated
+    )
 
 
 def _without_numbers(assertion: Assertion) -> str:

@@ -9,10 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_tests.model import Assertion, ComparedFile, Function
+from pullgate.analysis.guards.weakened_tests.removed_code import parts_in
 
 # Two bodies that share this much of their words are taken for one test under two names.
 SAME_TEST = 0.5
 RELATED_TEST = 0.35
+# The tests of one file have much in common, so one with another name in another place needs this much.
+_TWIN_TEST = 0.8
+_NEARBY_LINES = 30
 # A word that more new tests than this have says little about which of them an old test became.
 _MAX_TESTS_PER_WORD = 50
 _NEVER_COUNTS = ("skipped", "expected to fail", "hidden by a later test of the same name")
@@ -117,7 +121,8 @@ class Pairing:
             if old.function.is_test and old not in self.successors:
                 for new in self.sharing_words_with(old):
                     score = similarity(old, new)
-                    if score >= SAME_TEST and new.function.is_test and new not in taken:
+                    needed = SAME_TEST if are_neighbours(old, new) or old.home is not new.home else _TWIN_TEST
+                    if score >= needed and new.function.is_test and new not in taken:
                         scored.append((score, old, new))
         for _, old, new in sorted(scored, key=lambda entry: -entry[0]):
             if old not in self.successors and new not in taken:
@@ -129,6 +134,15 @@ def similarity(first: Placed, second: Placed) -> float:
     """Return the share of their words that two functions have in common."""
     either = first.words | second.words
     return len(first.words & second.words) / len(either) if either else 1.0
+
+
+def are_neighbours(old: Placed, new: Placed) -> bool:
+    """Tell whether a new test stands near the place of an old one, or is named much like it."""
+    place = old.home.nearest_lines.get(old.function.line)
+    if place and old.home is new.home and abs(new.function.line - place) <= _NEARBY_LINES:
+        return True
+    first, second = (parts_in([each.function.name]) - {"test", "should"} for each in (old, new))
+    return 2 * len(first & second) >= len(first | second) > 0
 
 
 def _address(placed: Placed) -> tuple[object, ...]:

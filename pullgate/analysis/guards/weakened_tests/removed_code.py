@@ -18,6 +18,8 @@ _OTHER_DEFINITION = rb"""(?mx)
     (?: \ =\ (?: async\  )? \( | \( [^;\n]* [{(] \r?$ )
 """
 _NOT_CODE = re.compile(rb"^[ \t]*(?:#[^\[]|//|/?\*|(?:import|from|use|using) ).*", re.MULTILINE)
+_FILLERS = frozenset({"test", "should", "when", "with", "return", "that", "from", "doe", "true", "false"})
+_LINES_OF_A_FEATURE = 5
 _RUST_TESTS = re.compile(rb"^#\[(?:cfg\(test\)\]\s*mod \w+ \{|test\])", re.MULTILINE)
 
 
@@ -26,9 +28,20 @@ def words_in(texts: Iterable[str]) -> set[str]:
     return {word for text in texts for word in _WORD.findall(text)}
 
 
-def _parts_in(words: Iterable[str]) -> set[str]:
+def parts_in(words: Iterable[str]) -> set[str]:
     """Split identifiers such as `parseLessVersion` into plain words, in the singular."""
-    return {part.lower().removesuffix("s") for word in words for part in _PART.findall(word)}
+    return {part for word in words for part in _plain_words(word)}
+
+
+def _plain_words(text: str) -> list[str]:
+    return [part.lower().removesuffix("s") for part in _PART.findall(text)]
+
+
+def _definitions(content: bytes | None) -> set[str]:
+    code = _without_tests(content)
+    return {
+        name.decode() for pattern in (_DEFINITION, _OTHER_DEFINITION) for name in re.findall(pattern, code)
+    }
 
 
 class RemovedCode:
@@ -50,7 +63,7 @@ class RemovedCode:
         own = {word for word in words_in(tokens) if word not in still_used}
         if not own.isdisjoint(self._gone) or not self._undefined.isdisjoint(tokens):
             return True
-        return not self._gone_parts.isdisjoint(_parts_in([title]) - {"test", "should", "when", "with"})
+        return not self._gone_parts.isdisjoint(parts_in([title]) - _FILLERS)
 
     def shrinks(self, tokens: Collection[str], still_used: Collection[str]) -> bool:
         """Tell whether the code under test now makes less use of a word that a test has stopped using."""
@@ -69,16 +82,41 @@ class RemovedCode:
     @cached_property
     def edited_definitions(self) -> set[str]:
         """Return the functions and types of the files in which the change replaces or removes lines."""
-        contents = [_without_tests(file.old) for file in self._rewritten_files]
-        patterns = (_DEFINITION, _OTHER_DEFINITION)
-        return {
-            name.decode() for each in contents for pattern in patterns for name in re.findall(pattern, each)
-        }
+        return {name for file in self._rewritten_files for name in _definitions(file.old)}
+
+    def cuts_feature(self, title: str, test_path: str, called: set[str]) -> bool:
+        """Tell whether a file under test gets shorter, and says far less of some word in a test's title."""
+        title_parts = parts_in([title]) - _FILLERS
+        for path, definitions, fading in self._shortened_files:
+            is_under_test = not called.isdisjoint(definitions) or _subject_of(test_path) == parts_in(
+                [stem_of(path)]
+            )
+            if is_under_test and not title_parts.isdisjoint(fading):
+                return True
+        return False
+
+    @cached_property
+    def _shortened_files(self) -> list[tuple[str, set[str], set[str]]]:
+        """Return each shortened file's path and definitions, and the plain words that half go from it."""
+        found = []
+        for file in self._rewritten_files:
+            texts = [_without_tests(content).decode(errors="replace") for content in (file.old, file.new)]
+            if texts[0].count("\n") - texts[1].count("\n") >= _LINES_OF_A_FEATURE:
+                before, after = (Counter(_plain_words(text)) for text in texts)
+                fading = {word for word, count in before.items() if count >= max(2 * after[word], 2)}
+                found.append((file.path, _definitions(file.old), fading))
+        return found
+
+    @cached_property
+    def changed_words(self) -> set[str]:
+        """Return the identifiers on the lines of the code under test that the change adds or removes."""
+        lines = (line for file in self._files for line in (*file.added_lines(), *file.removed_lines()))
+        return words_in(line.text.decode(errors="replace") for line in lines)
 
     def edits_subject_of(self, test_path: str) -> bool:
         """Tell whether the change replaces or removes lines in the file that a test file is named after."""
         subject = _subject_of(test_path)
-        return any(subject == _parts_in([stem_of(file.path)]) for file in self._rewritten_files)
+        return any(subject == parts_in([stem_of(file.path)]) for file in self._rewritten_files)
 
     @cached_property
     def _rewritten_files(self) -> list[FileChange]:
@@ -89,7 +127,7 @@ class RemovedCode:
         subject = _subject_of(test_path)
         for file in self._files:
             names = (stem_of(file.path), *file.path.split("/")[-2:-1])
-            if file.status == "removed" and subject and any(subject == _parts_in([name]) for name in names):
+            if file.status == "removed" and subject and any(subject == parts_in([name]) for name in names):
                 return True
         return False
 
@@ -122,11 +160,11 @@ class RemovedCode:
 
     @cached_property
     def _gone_parts(self) -> set[str]:
-        return _parts_in(self._gone) - _parts_in(word for _, after in self._counts for word in after)
+        return parts_in(self._gone) - parts_in(word for _, after in self._counts for word in after)
 
 
 def _subject_of(test_path: str) -> set[str]:
-    return _parts_in([stem_of(test_path)]) - {"test", "spec"}
+    return parts_in([stem_of(test_path)]) - {"test", "spec"}
 
 
 def _is_under_test(file: FileChange) -> bool:

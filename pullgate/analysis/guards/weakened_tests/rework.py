@@ -13,12 +13,14 @@ from pullgate.analysis.guards.weakened_tests.pairing import (
     SAME_TEST,
     Pairing,
     Placed,
+    are_neighbours,
     similarity,
 )
 from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, words_in
 from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
 
 _MATCHER = re.compile(r"(?i:expect|assert|should|xct)|(?:to|is|has)[A-Z]|(?:to|eq|len|if|async|function)$")
+_IN_EVERY_TEST = frozenset({"def", "self", "assert", "it", "test", "expect", "const", "func", "fn", "void"})
 _NEARBY_LINES = 3
 # A test that gains fewer new words than this may only have had an assertion turned into a `print`.
 _WORDS_OF_A_REWRITE = 3
@@ -90,16 +92,19 @@ class Rework:
         """Tell whether a test was split up, was merged into another, or has a duplicate in its file."""
         if (old.home, old.function.checksum) in self._running_bodies:
             return True
-        if old.assertions and old.assertion_texts <= self.added_assertions:
+        # Many tests end in the same assertion, so the rest of the test must turn up too.
+        has_same_words = len(old.words & self._words_of_gainers) >= _ABSORBED * len(old.words)
+        if old.assertions and old.assertion_texts <= self.added_assertions and has_same_words:
             return True
         if len(old.words & self._words_of_rewrites.get(old.home, set())) >= SAME_TEST * len(old.words):
             return True
+        own_words = old.words - _IN_EVERY_TEST
         for new in self._pairing.sharing_words_with(old):
             has_gained = not old.words.isdisjoint(new.words - self._former_words.get(new, frozenset()))
             if (
                 new.is_running_test
                 and has_gained
-                and len(old.words & new.words) >= _ABSORBED * len(old.words)
+                and len(own_words & new.words) >= _ABSORBED * len(own_words)
             ):
                 return True
         return False
@@ -115,7 +120,10 @@ class Rework:
                 is_in_place = (
                     place and new.home is old.home and abs(new.function.line - place) <= _NEARBY_LINES
                 )
-                if is_in_place or similarity(old, new) >= RELATED_TEST:
+                is_alike = similarity(old, new) >= RELATED_TEST and (
+                    are_neighbours(old, new) or new.home is not old.home
+                )
+                if is_in_place or is_alike:
                     return True
         return False
 
@@ -129,6 +137,8 @@ class Rework:
 
     def is_outweighed(self, old: Placed) -> bool:
         """Tell whether the change renews the tests of what a test exercised, and doesn't only cut them."""
+        if not self._is_amid_rework(old):
+            return False
         exercised = self._exercised_by(old)
         if edited := exercised & self._code.edited_definitions:
             return all(self._balances[name].is_renewed for name in edited)
@@ -138,6 +148,21 @@ class Rework:
         if self._code.edits_subject_of(old.home.file.path):
             return balance.is_renewed
         return balance.gained_demands >= _GROWTH_OF_A_REWORK * max(balance.lost_demands, 1)
+
+    def is_retired(self, old: Placed) -> bool:
+        """Tell whether the code that a test exercised loses what the test's title speaks of."""
+        title = " ".join((*old.function.suites[-1:], old.function.name))
+        return self._code.cuts_feature(title, old.home.file.path, self._exercised_by(old))
+
+    def _is_amid_rework(self, old: Placed) -> bool:
+        """Tell a test that is part of the work at hand from one that is only cut, far from that work."""
+        new = self._pairing.successors.get(old)
+        if new and (new.words - old.words or new.function.name != old.function.name):
+            return True
+        if new and not self._code.changed_words.isdisjoint(words_in(old.words - new.words)):
+            return True
+        others = (each for each in self._pairing.sharing_words_with(old) if each in self._growth)
+        return any(self._renewals(each) and are_neighbours(old, each) for each in others)
 
     def _exercised_by(self, test: Placed) -> set[str]:
         """Return what a test calls, other than its matchers and the helpers among the tests."""
@@ -196,6 +221,10 @@ class Rework:
             if old.is_running_test and old not in self._pairing.successors:
                 growth[old] = -_demands(old)
         return growth
+
+    @cached_property
+    def _words_of_gainers(self) -> set[str]:
+        return {word for new, gains in self._gains.items() if gains for word in new.words}
 
     @cached_property
     def _asserting_helpers(self) -> set[str]:
