@@ -1,20 +1,63 @@
 """Finds, by their text alone, the files that may use something which a change alters."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from posixpath import basename, dirname
 
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.references.file_tree import FileTree
+from pullgate.analysis.references.index import PYTHON_SUFFIXES
 from pullgate.analysis.references.interface import Alteration, module_word
 from pullgate.analysis.references.reach import possible_importers
 from pullgate.analysis.references.search import SEVERAL_WORDS, files_with, lines_naming
 
 _MAX_RE_EXPORTS = 4
-_PASSES_ON_ALL = r"import \*|export \*"
+_PASSES_ON_ALL = r"import \*(?:[^ ]| [^a])|export \*"
 _MAY_PASS_ON = rf"{_PASSES_ON_ALL}|export (?:type )?\{{|module\.exports|__all__"
 # These import a package's entry file from inside the package, without naming it.
-_FROM_INSIDE = (b"from . ", b"from .. ", b'"."', b"'.'", b'".."', b"'..'", b'./"', b"./'", b"/index")
+_FROM_INSIDE = (
+    b"from . ",
+    b"from .. ",
+    b"from ... ",
+    b'"."',
+    b"'.'",
+    b'.."',
+    b"..'",
+    b'./"',
+    b"./'",
+    b"/index",
+)
+
+
+class _Routes:
+    """Holds some modules, and tells from a file's text whether it may import one of them."""
+
+    def __init__(self) -> None:
+        self.paths: set[str] = set()
+        self._clues: set[bytes] = set()
+        self._packages: tuple[str, ...] = ()
+
+    def add(self, path: str) -> None:
+        """Add a module."""
+        self.paths.add(path)
+        word = module_word(path)
+        if path.endswith(PYTHON_SUFFIXES):
+            self._clues.add(word.encode())
+        else:
+            # The entry file in a package's `src` is imported by the package's name.
+            names = [word, basename(dirname(dirname(path)))] if word in ("src", "lib") else [word]
+            self._clues.update("".join(parts).encode() for parts in product("/'\"", names, "'\".?"))
+            self._clues.add(f"{word}/index".encode())
+        if _is_entry_file(path):
+            self._packages += (path.removesuffix(basename(path)),)
+
+    def may_be_imported_by(self, path: str, content: bytes) -> bool:
+        """Tell whether a file may import one of the modules."""
+        if any(clue in content for clue in self._clues):
+            return True
+        return path.startswith(self._packages) and any(clue in content for clue in _FROM_INSIDE)
 
 
 def possible_users(tree: FileTree, altered: list[Alteration]) -> Iterator[tuple[str, bytes]]:
@@ -23,31 +66,40 @@ def possible_users(tree: FileTree, altered: list[Alteration]) -> Iterator[tuple[
     A name of several words is evidence enough. One like `logger` or `get` is in every other file, so a file
     must also name its class, its module, or a module that passes it on.
     """
-    is_for_tests = all(each.is_from_a_library for each in altered)
-    folders = {dirname(each.old_path) for each in altered}
-    candidates = possible_importers(tree, {each.old_path for each in altered})
-    if is_for_tests:
-        candidates = [path for path in candidates if "test" in path]
-    candidates.sort(key=lambda path: path.rpartition("/")[0] not in folders)
     patched = [each for each in altered if each.is_from_a_library]
-    altered = [each for each in altered if not each.is_from_a_library]
-    vague = {(each.word, each.old_path, each.owner) for each in altered if not _is_telling(each)}
-    words = {each.word for each in altered} | {module_word(path) for _, path, _ in vague}
-    words |= {module_word(each.old_path) for each in patched}
+    own = [each for each in altered if not each.is_from_a_library]
+    telling = {each.word for each in own if _is_telling(each)}
+    vague = [each for each in own if each.word not in telling]
+    words = {each.word for each in own} | {module_word(each.old_path) for each in vague + patched}
+    candidates = [path for path in _nearest_first(tree, altered) if own or "test" in path]
     contents = dict(files_with(tree.snapshot, candidates, words))
 
-    clues_by_word: dict[str, set[bytes]] = defaultdict(set)
     relays = {path: content for path, content in contents.items() if vague and _may_pass_on(path, content)}
-    for word, path, owner in vague:
-        clues_by_word[word] |= _ways_to(path, (owner or word).encode(), relays)
-        clues_by_word[word].update([owner.partition("@")[0].encode()] if owner else [])
-    # The empty clue is in every file.
-    clues_by_word.update((each.word, {b""}) for each in altered if _is_telling(each))
+    owners: dict[str, set[bytes]] = defaultdict(set)
+    routes: dict[str, _Routes] = defaultdict(_Routes)
+    for each in vague:
+        if each.owner:
+            owners[each.word].add(each.owner.partition("@")[0].encode())
+        # Data has members such as `name` everywhere, so one of a type counts only where that is named.
+        if not each.is_of_a_type:
+            _add_routes(routes[each.word], each.old_path, (each.owner or each.word).encode(), relays)
+
     for path, content in contents.items():
-        present = ((word, clues) for word, clues in clues_by_word.items() if word.encode() in content)
-        words = {word for word, clues in present if any(clue in content for clue in clues)}
-        if lines_naming(content, words) or any(_may_patch(content, each) for each in patched):
+        present = {word for word in words if word.encode() in content}
+        meant = {word for word in present & owners.keys() if any(name in content for name in owners[word])}
+        meant.update(
+            word for word in present & routes.keys() if routes[word].may_be_imported_by(path, content)
+        )
+        if lines_naming(content, meant | (present & telling)) or any(
+            _may_patch(content, each) for each in patched
+        ):
             yield path, content
+
+
+def _nearest_first(tree: FileTree, altered: list[Alteration]) -> list[str]:
+    paths = {each.old_path for each in altered}
+    folders = set(map(dirname, paths))
+    return sorted(possible_importers(tree, paths), key=lambda path: path.rpartition("/")[0] not in folders)
 
 
 def _may_patch(content: bytes, imported: Alteration) -> bool:
@@ -60,7 +112,9 @@ def _may_patch(content: bytes, imported: Alteration) -> bool:
 def _is_telling(alteration: Alteration) -> bool:
     """Tell whether a file that holds the word is likely to mean this."""
     is_distinctive = SEVERAL_WORDS.search(alteration.word) is not None and not alteration.is_borrowed
-    return is_distinctive or alteration.word == module_word(alteration.old_path)
+    is_module = alteration.word == module_word(alteration.old_path) and not alteration.owner
+    # JavaScript names a module only in a specifier, which is easy to tell from the same word elsewhere.
+    return is_distinctive or (is_module and alteration.old_path.endswith(PYTHON_SUFFIXES))
 
 
 def _is_entry_file(path: str) -> bool:
@@ -71,18 +125,25 @@ def _may_pass_on(path: str, content: bytes) -> bool:
     return _is_entry_file(path) or compiled(_MAY_PASS_ON).search(content) is not None
 
 
-def _ways_to(path: str, name: bytes, relays: dict[str, bytes]) -> set[bytes]:
-    """Return the words by which a file can be imported, directly or through those that pass on its name."""
-    reached = {path}
+def _passes_on(path: str, content: bytes, name: bytes) -> bool:
+    if compiled(_PASSES_ON_ALL).search(content):
+        return True
+    if path.endswith(PYTHON_SUFFIXES) or b"module.exports" in content:
+        return name in content
+    return any(name in listed for listed in re.findall(rb"export (?:type )?\{[^{}]*", content))
+
+
+def _add_routes(routes: _Routes, path: str, name: bytes, relays: dict[str, bytes]) -> None:
+    """Add a module, and the modules that pass on one of its names."""
+    found = {path}
     for _ in range(_MAX_RE_EXPORTS):
-        words = {module_word(each).encode() for each in reached}
+        for each in found:
+            routes.add(each)
         found = {
             relay
             for relay, content in relays.items()
-            if any(word in content for word in words)
-            if name in content or compiled(_PASSES_ON_ALL).search(content)
+            if relay not in routes.paths and routes.may_be_imported_by(relay, content)
+            if _passes_on(relay, content, name)
         }
-        if found <= reached:
+        if not found:
             break
-        reached |= found
-    return words.union(_FROM_INSIDE) if any(map(_is_entry_file, reached)) else words

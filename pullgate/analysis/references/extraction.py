@@ -157,7 +157,7 @@ class TreeWalker:
         self.scope = outer
 
     @contextmanager
-    def focused(self, function: Node) -> Iterator[None]:
+    def focused(self, function: Node, *, is_callback: bool = False) -> Iterator[None]:
         """Walk a function in full if it holds a line of the focus, and else in outline."""
         outline, focus = self.outline, self._focus
         if focus is not None and not outline:
@@ -165,8 +165,10 @@ class TreeWalker:
             self.outline = bisect_left(focus, first) == bisect_right(focus, last)
             if self.outline:
                 self.module.skipped.append((first, last))
-        # Nested functions share variables, so they are walked together with the one around them.
-        self._focus = None
+        # Nested functions share variables, so they are walked together with the one around them. But a
+        # callback at the top level is mostly a suite of tests, which can be as long as its file.
+        if not is_callback:
+            self._focus = None
         yield
         self.outline, self._focus = outline, focus
 

@@ -40,6 +40,7 @@ class Alteration(Struct, frozen=True):
     new: Definition | None = None
     may_have_moved: bool = False
     """The class has got other bases, or has begun to make up attributes."""
+    is_of_a_type: bool = False
     is_renamed: bool = False
     """The method is gone, and its class has a new one with the same parameters."""
 
@@ -133,7 +134,9 @@ def _of_members(
                 successor is None and member.signature is not None and member.signature in added_signatures
             )
             altered = Alteration(name, path, is_local=is_local, owner=owner, old=member, new=successor)
-            yield replace(altered, may_have_moved=may_have_moved, is_renamed=is_renamed)
+            yield replace(
+                altered, may_have_moved=may_have_moved, is_of_a_type=old.is_type, is_renamed=is_renamed
+            )
     if any(name in new.members and name not in old.members for name in _CONSTRUCTORS):
         yield _of_name(path, module, owner)
     for was, becomes in zip(old.parameter_types, new.parameter_types, strict=False):

@@ -154,11 +154,12 @@ class DefinitionWalker(TypeWalker):
         parameters = parts_of(listed) if listed else list(filter(None, [field(node, "parameter")]))
         name, body = self.text(field(node, "name")), field(node, "body")
         tokens = {child.type for child in node.children}
+        is_callback = node.parent is not None and node.parent.type == "arguments"
         with self.inside("function"):
             self.bind_type_parameters(node)
             definition = self.header(node, parameters, is_async="async" in tokens and "*" not in tokens)
             # Nothing can call a function that is an argument by a name, so less needs to be known of it.
-            if node.parent is None or node.parent.type != "arguments":
+            if not is_callback:
                 text = self.text(body)
                 definition.is_forwarding = "override_modifier" in tokens or (
                     bool(name) and f".{name}(" in text
@@ -166,7 +167,7 @@ class DefinitionWalker(TypeWalker):
                 definition.signature = definition.signature or self._untyped_signature(parameters, text)
                 if not field(node, "return_type"):
                     definition.members = self._returned_keys(body)
-            with self.focused(node):
+            with self.focused(node, is_callback=is_callback):
                 if not self.outline or name == "constructor":
                     self._bind_parameters(node, name, parameters, this, first)
                     self.walk(body)
