@@ -1,7 +1,6 @@
 """Services, workers and one Redis as separate processes, each of which can be killed or paused."""
 
 import contextlib
-import os
 import signal
 import subprocess
 import time
@@ -28,10 +27,6 @@ class Cluster(Stack):
         self._redis_server = None
 
     def __enter__(self):
-        if self._patch:
-            (self.directory / "sitecustomize.py").write_text(
-                f"import sys\nif 'worker' in sys.orig_argv:\n    exec({self._patch!r}, {{}})\n"
-            )
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self)
             self._start_redis()
@@ -52,11 +47,8 @@ class Cluster(Stack):
         self._redis_server.wait()
         self.http.close()
 
-    @property
-    def env(self):
-        env = super().env
-        folders = filter(None, (self._patch and str(self.directory), env.get("PYTHONPATH")))
-        return env | {"PYTHONPATH": os.pathsep.join(folders)}
+    def spawn(self, *arguments):
+        return super().spawn(*arguments, prelude=self._patch if arguments[0] == "worker" else "")
 
     def start_service(self, index):
         # On a new port, since an outgoing connection may have taken the old one.

@@ -8,6 +8,7 @@ import pytest
 
 from pullgate_sandbox import Sandbox
 from tests.support import launcher, schemas
+from tests.support.certificates import write_certificate
 from tests.support.stack import Stack
 
 _names = itertools.count(1)
@@ -47,6 +48,16 @@ def _own_data_home(tmp_path_factory):
     """Keeps the git cache of a test that names no data directory out of the developer's own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_trusted_certificate(tmp_path_factory):
+    """Spares each HTTP client the 50 ms that loading the system's authorities takes. No test needs them."""
+    bundle = tmp_path_factory.mktemp("certificates") / "bundle.pem"
+    write_certificate(bundle)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(bundle))
         yield
 
 

@@ -6,6 +6,7 @@ what users run.
 """
 
 import contextlib
+import functools
 import gc
 import multiprocessing
 import os
@@ -13,41 +14,56 @@ import runpy
 import subprocess
 import sys
 import tempfile
+from multiprocessing import forkserver
 from multiprocessing.reduction import DupFd
+from pathlib import Path
+from unittest import mock
 
-from pullgate_cli.main import COMMANDS
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-_COMMAND_MODULES = [f"pullgate_cli.commands.{name.replace('-', '_')}" for name in COMMANDS]
-# `review` imports these only once it has started the parser.
-_REVIEW_MODULES = ["pullgate_cli.local_review", "pullgate.analysis.analyzer"]
-_fork_server = None
+from pullgate_sandbox.model.accounts import app_key
+
+_is_forking = False
 
 
 @contextlib.contextmanager
 def preloaded():
     """Fork the commands that are started in this block. The server starts with the first of them."""
-    global _fork_server
-    _fork_server = multiprocessing.get_context("forkserver")
-    # multiprocessing runs the parent's script again in each child, and that script imports pytest.
-    _fork_server.set_forkserver_preload([*_COMMAND_MODULES, *_REVIEW_MODULES, "pytest"])
+    global _is_forking
+    _is_forking = True
     try:
         yield
     finally:
-        _fork_server = None
+        _is_forking = False
 
 
-def start(arguments, *, env, stdin, stdout, stderr, cwd=None, module="pullgate_cli", fresh=False):
+@functools.cache
+def _fork_server():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.support.preload"])
+    key = app_key().private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+    variables = {"PYTHONPATH": str(Path(__file__).parents[2]), "PULLGATE_PRIVATE_KEY": key.decode()}
+    with mock.patch.dict(os.environ, variables):
+        forkserver.ensure_running()
+    return context
+
+
+def start(arguments, *, env, stdin, stdout, stderr, cwd=None, module="pullgate_cli", prelude="", fresh=False):
     """Start `python -m module arguments` on three open files, and return it as `subprocess.Popen` does.
 
-    `fresh` asks for a new interpreter, for a test of starting itself or of a process's memory.
+    `prelude` is Python that the process runs first, to plant a fault. `fresh` asks for a new interpreter,
+    for a test of starting itself or of a process's memory.
     """
     arguments = [str(argument) for argument in arguments]
     # Only a new interpreter reads PYTHONPATH.
-    if fresh or _fork_server is None or env.get("PYTHONPATH"):
-        command = [sys.executable, "-m", module, *arguments]
+    if fresh or not _is_forking or env.get("PYTHONPATH"):
+        program = ["-m", module]
+        if prelude:
+            program = ["-c", f"{prelude}\nimport runpy; runpy.run_module({module!r}, run_name='__main__')"]
+        command = [sys.executable, *program, *arguments]
         return subprocess.Popen(command, env=env, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
     files = [_Inherited(file) for file in (stdin, stdout, stderr)]
-    process = _fork_server.Process(target=_run_module, args=(module, arguments, env, cwd, files))
+    process = _fork_server().Process(target=_run_module, args=(prelude, module, arguments, env, cwd, files))
     process.start()
     return _Fork(process, arguments)
 
@@ -115,7 +131,7 @@ class _Fork:
         self._process.kill()
 
 
-def _run_module(module, arguments, env, cwd, descriptors):
+def _run_module(prelude, module, arguments, env, cwd, descriptors):
     """Become the command. This runs in the forked child."""
     # A collection would otherwise touch, and so copy, every page that is shared with the server.
     gc.freeze()
@@ -128,4 +144,5 @@ def _run_module(module, arguments, env, cwd, descriptors):
     if cwd:
         os.chdir(cwd)
     sys.argv[1:] = arguments
+    exec(prelude, {})
     runpy.run_module(module, run_name="__main__")

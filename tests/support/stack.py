@@ -1,5 +1,6 @@
 """Real Pullgate processes, pointed at a sandbox."""
 
+import contextlib
 import os
 import re
 import signal
@@ -22,10 +23,11 @@ CREDENTIAL = re.compile(
 
 
 def wait_for(condition, timeout=60):
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {timeout} s"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(pause * 1.2, 0.1)
     return value
 
 
@@ -53,14 +55,12 @@ def environment(**settings):
 
 
 class Process:
-    """A `pullgate` command in the background."""
+    """A `pullgate` command in the background. `options` go to `launcher.start`."""
 
-    def __init__(self, arguments, env, log_path, *, fresh=False):
+    def __init__(self, arguments, env, log_path, **options):
         self.log_path = log_path
         with Path(os.devnull).open() as nothing, log_path.open("ab") as log:
-            self.popen = launcher.start(
-                arguments, env=env, stdin=nothing, stdout=log, stderr=log, fresh=fresh
-            )
+            self.popen = launcher.start(arguments, env=env, stdin=nothing, stdout=log, stderr=log, **options)
 
     @property
     def log(self):
@@ -92,6 +92,7 @@ class Stack:
         self.processes = []
         self._worker = worker
         self._crashes = 0
+        self._bytes_checked = {}
 
     def __enter__(self):
         self.start()
@@ -121,9 +122,10 @@ class Stack:
         self.service = self.spawn("serve", "--port", self.port, *([] if self._worker else ["--no-worker"]))
         wait_for(self._is_ready)
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, **options):
         """Another process with the same settings, such as `spawn("worker")`."""
-        self.processes.append(Process(arguments, self.env, self.directory / f"{len(self.processes)}.log"))
+        log_path = self.directory / f"{len(self.processes)}.log"
+        self.processes.append(Process(arguments, self.env, log_path, **options))
         return self.processes[-1]
 
     def run(self, *arguments, cwd=None, input=None, **settings):
@@ -147,13 +149,26 @@ class Stack:
 
     def assert_clean(self):
         """No credential in any log or stored record, no traceback, and nothing that GitHub wouldn't know."""
-        stored = b"".join(path.read_bytes() for path in self.data_dir.glob("**/*.aof"))
-        assert not CREDENTIAL.search(self.log.encode() + stored)
-        crashes = re.findall(r"(?s).{0,300}Traceback.{0,4000}", self.log) if "Traceback" in self.log else []
+        log = self.log
+        assert not CREDENTIAL.search(log.encode() + self._newly_stored())
+        crashes = re.findall(r"(?s).{0,300}Traceback.{0,4000}", log) if "Traceback" in log else []
         new, self._crashes = crashes[self._crashes :], len(crashes)
         assert not new
         assert not self.github.requests.unknown
         assert not self.github.requests.crashes
+
+    def _newly_stored(self):
+        """Return what Redis has added to its files since the last call. A shared stack's grow large."""
+        added = []
+        for path in [*self.data_dir.glob("*.aof"), *self.data_dir.glob("*/*.aof")]:
+            # Redis removes its files when it rewrites them.
+            with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+                identity = (path, os.fstat(file.fileno()).st_ino)
+                # The overlap covers a record that was half written at the last call.
+                file.seek(max(self._bytes_checked.get(identity, 0) - 1000, 0))
+                added.append(file.read())
+                self._bytes_checked[identity] = file.tell()
+        return b"".join(added)
 
     def _is_ready(self):
         assert self.service.popen.poll() is None, self.service.log
