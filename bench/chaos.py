@@ -25,8 +25,11 @@ RESUME_TARGET = 15
 WITHOUT = {
     "deduplication": """
 from pullgate.review.comments import markers
-markers.posted_findings, markers.posted_summary = lambda pull: [], lambda pull: None
-markers.doubles, markers.ever_posted = lambda pull: ([], []), lambda pull: set()
+# Other modules may have imported these functions by name already, so their bodies are replaced.
+markers.posted_findings.__code__ = (lambda pull: []).__code__
+markers.posted_summary.__code__ = (lambda pull: None).__code__
+markers.doubles.__code__ = (lambda pull: ([], [])).__code__
+markers.ever_posted.__code__ = (lambda pull: set()).__code__
 """,
     "claim": """
 from pullgate.agents.approvals.store import approval_steps
