@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -148,6 +149,11 @@ def test_the_demo_shows_verdicts_and_an_inbox_and_cleans_up(tmp_path):
         url, key = re.search(r"URL=(\S+) \w+=(\S+)", demo.log).groups()
         waiting = httpx.get(f"{url}/api/approvals?state=pending", headers={"authorization": f"Bearer {key}"})
         assert [each["tool"] for each in waiting.json()["result"]] == ["pr_merge"]
+        alices_command = re.search(r"To be Alice: +(.*)", demo.log)[1]
+        listed = subprocess.run(
+            ["env", *shlex.split(alices_command)], env=env, capture_output=True, text=True
+        )
+        assert "Merge #5" in listed.stdout, listed.stderr
         spent_link = httpx.get(f"{url}/login?token=spent").text
         assert "continue as alice" in spent_link and "login-link" not in spent_link
     finally:

@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import os
+import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -93,5 +95,14 @@ async def _tour(runtime: Runtime, github: Sandbox, checkout: Path, stop: asyncio
     await asyncio.to_thread(play_agent, github, runtime.public_url, key, alices_key, checkout, stop)
     print("\nThe agent asks to merge, which no grant covers. Decide on it in the console:")
     print(f"  {await login_link(runtime)}\n")
-    print(f"To be that agent: {variable('url')}={runtime.public_url} {variable('key')}={key} pullgate mcp")
+    print(f"To be that agent: {_command_line(runtime, key)} call")
+    print(f"To be Alice:      {_command_line(runtime, alices_key)} approvals list")
+    print("To dismiss a finding, open its pull request above, and reply `/pullgate dismiss REASON` to it.")
     print("Ctrl-C stops the demo and removes its data.", flush=True)
+
+
+def _command_line(runtime: Runtime, key: str) -> str:
+    """Return the start of a command that calls the demo's service with this key, from any folder."""
+    # `script/server` runs the program from a virtual environment that is not on PATH.
+    program = "pullgate" if shutil.which("pullgate") else f"{shlex.quote(sys.executable)} -P -m pullgate_cli"
+    return f"{variable('url')}={runtime.public_url} {variable('key')}={key} {program}"

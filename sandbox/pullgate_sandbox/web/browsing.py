@@ -1,13 +1,16 @@
-"""Serves the page at each `html_url`. Nobody signs in, so private repositories show too."""
+"""Serves the page at each `html_url`. Nobody signs in, so private repositories show too.
+
+A visitor can comment under any name, which is how the demo's user tries a `/pullgate` command.
+"""
 
 from collections import defaultdict
 
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from pullgate_sandbox.errors import found
 from pullgate_sandbox.model.checks import CheckRun
 from pullgate_sandbox.model.pulls import PullRequest
-from pullgate_sandbox.model.reviews import Thread
+from pullgate_sandbox.model.reviews import ReviewComment, Thread
 from pullgate_sandbox.web.rendering import Visit, page, render
 
 MOST_ROWS = 200
@@ -51,6 +54,21 @@ def show_issue(visit: Visit) -> Response:
             apart.append(thread)
     results = issue.repository.checks.rollup(issue.shown_sha)
     return render("pull", issue=issue, files=files, beside=beside, apart=apart, results=results)
+
+
+@page("POST", "/{owner}/{repo}/issues/{number:int}/comments")
+def add_comment(visit: Visit) -> Response:
+    """Add the form's comment to the conversation, and go back to it."""
+    issue = found(visit.repository.issues.get(int(visit["number"])))
+    comment = issue.comment(visit["body"], user=visit["user"])
+    return RedirectResponse(comment.html_url, status_code=303)
+
+
+@page("POST", "/{owner}/{repo}/review-comments/{id:int}/replies")
+def add_reply(visit: Visit) -> Response:
+    """Add the form's reply to a review thread, and go back to it."""
+    reply = visit.world.find(ReviewComment, visit["id"]).reply(visit["body"], user=visit["user"])
+    return RedirectResponse(reply.html_url, status_code=303)
 
 
 @page("GET", "/{owner}/{repo}/commit/{sha}")
