@@ -136,9 +136,11 @@ def _void() -> int:
     from pullgate.agents.approvals.restore import void_open_requests
     from pullgate_cli.commands.keys import operator_name
     from pullgate_cli.process.private_redis import open_runtime
+    from pullgate_cli.wrong_store import warn_if_never_served
 
     async def void() -> int:
         async with open_runtime() as runtime:
+            await warn_if_never_served(runtime)
             return await void_open_requests(runtime, operator_name())
 
     print(f"Open requests ended: {asyncio.run(void())}")

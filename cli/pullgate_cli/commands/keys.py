@@ -15,6 +15,7 @@ from pullgate.wording import counted
 from pullgate_cli.durations import seconds_in
 from pullgate_cli.process.private_redis import open_runtime
 from pullgate_cli.render.output import add_format, print_json
+from pullgate_cli.wrong_store import warn_if_never_served
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--allow",
         nargs="*",
         action="extend",
-        choices=("all", *get_args(KeyAction)),
+        choices=("all", "none", *get_args(KeyAction)),
         metavar="ACTION",
         help=(
-            f"what it may ask for, by default all; none makes it read-only: {', '.join(get_args(Action))}. "
-            "`all` leaves out git.fetch, which lets it clone, and so read secrets unmasked"
+            f"what it may ask for, by default all: {', '.join(get_args(Action))}. "
+            "`none` makes it read-only. `all` leaves out git.fetch, which lets it clone, "
+            "and so read secrets unmasked"
         ),
     )
     create.add_argument(
@@ -78,6 +80,7 @@ def operator_name() -> str:
 
 async def _run(args: argparse.Namespace) -> None:
     async with open_runtime() as runtime:
+        await warn_if_never_served(runtime)
         if args.verb == "create":
             await _create(runtime, args)
         elif args.verb == "list":
@@ -110,6 +113,8 @@ async def _create(runtime: Runtime, args: argparse.Namespace) -> None:
 def _actions_named(names: list[str] | None) -> list[KeyAction] | None:
     if names is None or set(names) == {"all"}:
         return None
+    if "none" in names and set(names) != {"none"}:
+        raise PullgateError("`--allow none` can't be combined with an action.", "Leave `none` out.")
     named = {*names, *get_args(Action)} if "all" in names else set(names)
     return [action for action in get_args(KeyAction) if action in named]
 

@@ -6,6 +6,7 @@ import sys
 
 from pullgate.agents.tickets import LIFETIMES
 from pullgate_cli.process.private_redis import open_runtime
+from pullgate_cli.wrong_store import warn_if_never_served
 from pullgate_service.console.links import login_link
 
 
@@ -26,4 +27,5 @@ def run(args: argparse.Namespace) -> int:
 
 async def _issue(owner: str) -> str:
     async with open_runtime() as runtime:
+        await warn_if_never_served(runtime)
         return await login_link(runtime, owner)
