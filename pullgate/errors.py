@@ -12,6 +12,9 @@ class PullgateError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
+        # A message may end in another program's words, which have no full stop.
+        if self.hint and self.message[-1:].isalnum():
+            return f"{self.message}. {self.hint}"
         return f"{self.message} {self.hint}".strip()
 
 

@@ -11,6 +11,7 @@ from pullgate.analysis.secrets import mask
 from pullgate.errors import PullgateError
 
 SECONDARY_LIMIT_WAIT = 60.0
+_GRAPHQL_PATHS = ("/graphql", "/api/graphql")
 
 
 class GitHubError(PullgateError):
@@ -97,6 +98,10 @@ def error_for(response: httpx.Response, *, is_write: bool) -> GitHubError:
         missing = f"The permission {needed} is missing."
         hint = "Grant it, and accept the change on the installation."
         return Forbidden(f"{missing} {message}", hint, status=status, summary=f"{summary} {missing}")
+    if status in (404, 405) and request.url.path in _GRAPHQL_PATHS:
+        # GraphQL reports a missing object in a 200, so this address is not GitHub's API.
+        hint = "Check PULLGATE_GITHUB_API_URL. For Enterprise Server, it is https://HOST/api/v3."
+        return Refused(message, hint, status=status, summary=summary)
     if status in (404, 410):
         summary = "GitHub can't find the target. It may have been deleted, or access to it removed."
         return NotFound(message, status=status, summary=summary)

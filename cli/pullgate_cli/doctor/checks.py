@@ -24,7 +24,7 @@ _REDIS_FIX = "Check PULLGATE_REDIS_URL, and what its user is allowed to do."
 _MODEL_FIX = "Check the PULLGATE_MODEL_ settings."
 _GITHUB_FIX = (
     "Check PULLGATE_GITHUB_API_URL, the network (HTTPS_PROXY; SSL_CERT_FILE for a private CA), "
-    "and that the key belongs to this App id."
+    "and that the token is valid, or that the private key belongs to this App id."
 )
 # An App that may write checks gets these without asking.
 _IMPLIED_EVENTS = {"check_run", "check_suite"}

@@ -5,6 +5,7 @@ from typing import Any
 
 from pullgate.agents.approvals.invisible import spelt_out
 from pullgate.escaping import one_line
+from pullgate.wording import counted
 
 FAILED = ("failed", "stale", "unknown", "denied", "expired", "cancelled")
 
@@ -34,7 +35,8 @@ def status(approval: Any) -> str:
 
 def grant_lines(grant: Any) -> str:
     """Describe a grant: its state and use, and under that what it allows."""
-    heading = f"{grant['id']} {grant['state']}, from {grant['giver']['name']}, used {grant['used']} times."
+    uses = counted(grant["used"], "time")
+    heading = f"{grant['id']} {grant['state']}, from {grant['giver']['name']}, used {uses}."
     lines = (f"{heading} {grant['ended_because']}".strip(), grant["sentence"])
     return "\n  ".join(map(_visible, lines))
 

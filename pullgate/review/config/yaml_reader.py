@@ -121,6 +121,9 @@ class _SettingsFile(Document):
         if rule in _built_in_rules():
             return
         if values.keys().isdisjoint(("pattern", "match", "language")):
+            if rule in {each.group for each in _built_in_rules().values()}:
+                hint = f"Set each of its rules instead; `pullgate rules {rule}` lists them."
+                raise self.error(key, f"{quoted(rule)} is a group of rules.", hint)
             hint = did_you_mean(rule, _built_in_rules())
             hint = hint or "`pullgate rules` lists them; your own needs a `pattern` or a `match`."
             raise self.error(key, f"there is no rule {quoted(rule)}.", hint)
