@@ -13,6 +13,8 @@ from pullgate.change.git import open_repository
 from pullgate.change.model import Change
 
 OTHER_GROUPS = sorted({rule.group for rule in RULES.values()} - {"guards"})
+HELD_BACK = tuple("01234")
+"""The rules were tuned to the other commits of the tuning repositories."""
 
 
 def timed_review(change: Change, only: list[str]) -> tuple[Report, float]:
@@ -28,13 +30,19 @@ def main() -> None:
     parser.add_argument("repositories", nargs="+", type=Path, help="git repositories, bare or not")
     parser.add_argument("-n", type=int, default=150, help="commits of each (default: 150)")
     parser.add_argument("--time-every", type=int, default=10, help="time one commit in so many (default: 10)")
+    parser.add_argument(
+        "--held-back", action="store_true", help="only the commits whose id starts with 0 to 4"
+    )
     args = parser.parse_args()
 
     counts: Counter[str] = Counter()
     seconds = {"others": 0.0, "guards": 0.0}
     for path in args.repositories:
         repository = open_repository(path)
-        for index, commit in enumerate(repository.log(repository.resolve("HEAD"), args.n)):
+        commits = repository.log(repository.resolve("HEAD"), args.n)
+        if args.held_back:
+            commits = [commit for commit in commits if commit.sha.startswith(HELD_BACK)]
+        for index, commit in enumerate(commits):
             change = repository.change_of(commit)
             is_timed = index % args.time_every == args.time_every - 1
             if is_timed:
