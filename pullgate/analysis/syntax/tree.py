@@ -5,7 +5,7 @@ Searching the text for a word and asking the tree what stands there is far cheap
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -122,6 +122,19 @@ class Checker:
 def in_product_code(source: Source, offset: int) -> bool:
     """Serve as a gate that leaves out tests, scripts, examples and docs."""
     return not source.kinds
+
+
+def find_in_file(source: Source, pattern: bytes) -> re.Match[bytes] | None:
+    """Search the whole file. The answer is kept, since a check may ask again at each of its cues."""
+    answers = _answers_about(source)
+    if pattern not in answers:
+        answers[pattern] = re.search(pattern, source.text)
+    return answers[pattern]
+
+
+@lru_cache(maxsize=1)
+def _answers_about(source: Source) -> dict[bytes, re.Match[bytes] | None]:
+    return {}
 
 
 def text_of(node: Node | None) -> str:

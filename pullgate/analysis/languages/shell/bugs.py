@@ -12,6 +12,7 @@ from pullgate.analysis.syntax.tree import (
     ancestors,
     at,
     field,
+    find_in_file,
     neighbour,
     parent_of_type,
     parts_of,
@@ -34,18 +35,17 @@ def check(source: Source) -> Iterator[Match]:
 
 def _has_option(source: Source, letter: bytes, before: Node) -> bool:
     """Tell whether the script turns an option on before this place, and never turns it off."""
-    is_on = re.search(rb"(?m)^(?:set|#!\S+) -[a-zA-Z]*%s" % letter, source.text[: before.start_byte])
-    return is_on is not None and not re.search(rb"set \+[a-z]*%s" % letter, source.text)
+    is_on = find_in_file(source, rb"(?m)^(?:set|#!\S+) -[a-zA-Z]*%s" % letter)
+    is_turned_off = find_in_file(source, rb"set \+[a-z]*%s" % letter)
+    return is_on is not None and is_on.start() < before.start_byte and not is_turned_off
 
 
 def _stops_on_failure(source: Source, command: Node) -> bool:
     """Tell whether `set -e` applies. It doesn't in a condition, or before `&&` and `||`."""
     parent = command.parent
-    if (
-        parent is None
-        or parent.type not in _SEQUENCES
-        or command in parent.children_by_field_name("condition")
-    ):
+    if parent is None or parent.type not in _SEQUENCES:
+        return False
+    if parent.type == "if_statement" and command in parent.children_by_field_name("condition"):
         return False
     return _has_option(source, b"e", command)
 
@@ -54,7 +54,7 @@ def _stops_on_failure(source: Source, command: Node) -> bool:
 def _counter_from_zero(source: Source, opening: Node) -> Match | None:
     command = opening.parent
     name = re.fullmatch(r"\(\( ?(\w+)\+\+ ?\)\)", text_of(command))
-    if command is None or name is None or not re.search(rb"\b%s=0\b" % name[1].encode(), source.text):
+    if command is None or name is None or not find_in_file(source, rb"\b%s=0\b" % name[1].encode()):
         return None
     while command.parent and command.parent.type in ("command_name", "command"):
         command = command.parent
@@ -89,11 +89,11 @@ def _test_of_unset(source: Source, bracket: Node) -> Match | None:
     if found is None or not _has_option(source, b"u", bracket) or re.fullmatch(_ALWAYS_SET, found[1]):
         return None
     name = re.escape(found[1]).encode()
-    may_be_set = rb"(?<![$\w{])%s\b(?:\+?=|[^\n\"]*$)|\{%s:?=|^\s*(?:source|\.|eval) " % (name, name)
+    may_be_set = rb"(?m)(?<![$\w{])%s\b(?:\+?=|[^\n\"]*$)|\{%s:?=|^\s*(?:source|\.|eval) " % (name, name)
     if found[1].isdigit():
         is_set = b"$#" in source.text or variables.enclosing(bracket, "function_definition") is not None
     else:
-        is_set = re.search(may_be_set, source.text, re.MULTILINE) is not None
+        is_set = find_in_file(source, may_be_set) is not None
     message = f"Under `set -u`, an unset `${found[1]}` ends the script here. Write `${{{found[1]}:-}}`."
     return None if is_set else at(_RULE, bracket, message)
 
@@ -119,7 +119,7 @@ def _local_at_top(source: Source, word: Node) -> Match | None:
 @checker.on_pattern(r"""(?:\bcd |\[ -[defx] |\b[A-Z_]+=)"~/""")
 def _quoted_tilde(source: Source, token: Node) -> Match | None:
     if token.type == "variable_name":
-        is_used_as_path = re.search(rb"""(?:cd|-[defx]|mkdir -p) "?\$\{?%s\b""" % token.text, source.text)
+        is_used_as_path = find_in_file(source, rb"""(?:cd|-[defx]|mkdir -p) "?\$\{?%s\b""" % token.text)
         if not is_used_as_path:
             return None
     elif token.type not in ("word", "["):
@@ -157,7 +157,7 @@ def _needs_bash(source: Source, token: Node) -> Match | None:
 
 @checker.on_pattern(r"""\bsed -i (?:''|"") """)
 def _bsd_sed(source: Source, name: Node) -> Match | None:
-    if not parent_of_type(name, "command_name") or re.search(rb"(?i)darwin|macos|bsd|uname", source.text):
+    if not parent_of_type(name, "command_name") or find_in_file(source, rb"(?i)darwin|macos|bsd|uname"):
         return None
     return at(
         "not-portable", name, "GNU sed takes the empty argument for its script, and fails. Use `-i.bak`."

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, at, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import Call, at, find_in_file, parent_of_type, text_of
 
 _RULE = "date-mistake"
 
@@ -15,7 +15,7 @@ _RULE = "date-mistake"
 @checker.on_call_like(r"""\b(?:format|toFormat)\([^\n]*(?:(?:YYYY|yyyy)[-/]mm[-/]|(?:HH|hh):MM)""")
 def _month_for_minute(source: Source, call: Call) -> Match | None:
     # The package `dateformat` has them the other way round.
-    if b"dateformat" in source.text or not re.search(rb"dayjs|moment|date-fns|luxon", source.text):
+    if b"dateformat" in source.text or not find_in_file(source, rb"dayjs|moment|date-fns|luxon"):
         return None
     return at(_RULE, call.node, "`MM` is the month and `mm` the minute. This format mixes them up.")
 
@@ -44,6 +44,6 @@ def _compared_by_identity(source: Source, operator: Node) -> Match | None:
 @checker.on_pattern(r"\.exp [<>]=? Date\.now\(\)|Date\.now\(\) [<>]=? [\w$.]+\.exp\b")
 def _seconds_against_milliseconds(source: Source, token: Node) -> Match | None:
     test = variables.enclosing(token, "binary_expression", "string")
-    if test is None or "1000" in text_of(test) or not re.search(rb"(?i)jwt", source.text):
+    if test is None or "1000" in text_of(test) or not find_in_file(source, rb"(?i)jwt"):
         return None
     return at(_RULE, test, "A token's `exp` is in seconds, and `Date.now()` in milliseconds.")

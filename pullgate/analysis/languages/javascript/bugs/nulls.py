@@ -21,6 +21,8 @@ _TESTS = nulls.NullTests(
         length|trim\w*|split|replace\w*|to[A-Z]\w*|includes|\w+sWith|slice|substring|indexOf|match|pad\w+
     )\b""",
 )
+# Each costs a search of the file.
+_MAX_NAMES = 100
 _NEVER_SET = rb"let (\w++)(?::[^=;{\n]++)?+(?: ?= (?:null|undefined))?+;"
 
 
@@ -29,7 +31,7 @@ def check(source: Source) -> Iterator[Match]:
     # TypeScript's compiler finds the first kind, and knows of functions that rule null out.
     if source.language == "javascript":
         yield from nulls.check(source, _TESTS)
-        for function in _optional_functions(source):
+        for function in () if source.kinds else sorted(_optional_functions(source)):
             yield from nulls.unchecked_results(source, function, "null")
     # A component's template may set a variable.
     if not source.host:
@@ -37,24 +39,24 @@ def check(source: Source) -> Iterator[Match]:
 
 
 def _optional_functions(source: Source) -> set[bytes]:
-    """Return the names of the functions that have a `return null`, up to a number that keeps this quick."""
-    words = islice(tokens(source, "return", followed_by=r"(?=\ null\b)"), 0 if source.kinds else 100)
+    """Return the names of the functions that have a `return null`."""
+    words = islice(tokens(source, "return", followed_by=r"(?=\ null\b)"), _MAX_NAMES)
     names = (field(variables.scope_of(source, word), "name") for word in words)
     return {name.text for name in names if name and name.text}
 
 
 def _never_set(source: Source) -> Iterator[Match]:
     text = source.text
-    for found in re.finditer(_NEVER_SET, text):
+    for found in islice(re.finditer(_NEVER_SET, text), _MAX_NAMES):
         name = found[1]
-        if name + b" = " in text[found.end() : found.end() + variables.REACH]:
+        is_alone = not any(variables.mentions(text, name, 0, found.start()))
+        if not is_alone or text.find(name + b" = ", found.end()) >= 0:
             continue
         later = list(variables.mentions(text, name, found.end(), len(text)))
         if not later or not all(_is_only_read(text, offset, name) for offset in later):
             continue
         declared = variables.identifier_at(source, found.start(1), name)
-        is_alone = next(variables.mentions(text, name, 0, found.start()), None) is None
-        if declared and is_alone and b"declare " not in source.above(found.start(), 0):
+        if declared and b"declare " not in source.above(found.start(), 0):
             message = f"`{name.decode()}` is read, but nothing ever gives it a value."
             yield Match("lost-value", *declared.byte_range, message, anywhere=True)
 

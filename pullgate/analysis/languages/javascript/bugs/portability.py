@@ -7,7 +7,7 @@ from tree_sitter import Node
 from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import home_folders
-from pullgate.analysis.syntax.tree import Call, at, text_of
+from pullgate.analysis.syntax.tree import Call, at, find_in_file, text_of
 
 _RULE = "not-portable"
 
@@ -34,7 +34,7 @@ def _path_as_address(source: Source, token: Node) -> Match | None:
 @checker.on_pattern(r"\bprocess\.env\.HOME\b")
 def _home_variable(source: Source, process: Node) -> Match | None:
     variable = process.parent and process.parent.parent
-    if process.type != "identifier" or variable is None or re.search(rb"USERPROFILE|homedir", source.text):
+    if process.type != "identifier" or variable is None or find_in_file(source, rb"USERPROFILE|homedir"):
         return None
     around = source.line(source.line_at(process.start_byte))
     makes_a_path = re.search(rb"\b(?:join|resolve)\(|\b(?:const|let) home\w* = ", around)
@@ -46,7 +46,7 @@ def _batch_file(source: Source, call: Call) -> Match | None:
     options = call.arguments[-1]
     if "shell" in text_of(call.node) or (len(call.arguments) > 2 and options.type != "object"):
         return None
-    if source.kinds or "..." in text_of(options) or re.search(rb"cross-spawn|win32", source.text):
+    if source.kinds or "..." in text_of(options) or find_in_file(source, rb"cross-spawn|win32"):
         return None
     return at(
         _RULE, call.node, "On Windows this program is a batch file, which starts only with `shell: true`."

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from pullgate.analysis.languages.javascript.bugs.reading import callback_of, checker
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import Call, at, field, find_in_file, parent_of_type, parts_of, text_of
 
 _RULE = "api-misuse"
 
@@ -24,7 +24,7 @@ def _zero_shown(source: Source, brace: Node) -> Match | None:
 def _set_while_rendering(source: Source, name: Node) -> Match | None:
     attribute = parent_of_type(name, "jsx_attribute")
     setter = re.search(r"\{(set\w+)\(", text_of(attribute))
-    if attribute is None or setter is None or not re.search(rb"%s\] = use" % setter[1].encode(), source.text):
+    if attribute is None or setter is None or not find_in_file(source, rb"%s\] = use" % setter[1].encode()):
         return None
     return at(_RULE, attribute, "This sets the state on every render, not on the event. Wrap it in `() =>`.")
 

@@ -1,12 +1,13 @@
 """Reads calls and callbacks from a JavaScript tree, and holds the checker that the checks share."""
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.structure.nodes import is_condition, with_parentheses
-from pullgate.analysis.syntax.tree import Call, Checker, field, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import Call, Checker, field, find_in_file, parent_of_type, text_of
 
 checker = Checker()
 CALLBACKS = ("arrow_function", "function_expression")
@@ -32,8 +33,11 @@ def variable_given(value: Node) -> Node | None:
 def is_async_function(source: Source, name: str) -> bool:
     """Tell whether the file defines a function or method of this name once, and as `async`."""
     word = re.escape(name).encode()
-    is_async = re.search(
-        rb"async (?:function )?%s[(<]|(?:const|let) %s = async\b" % (word, word), source.text
-    )
+    is_async = find_in_file(source, rb"async (?:function )?%s[(<]|(?:const|let) %s = async\b" % (word, word))
     definitions = rb"(?m)(?:function|const|let|async) %s\b|^\s*(?:\w+ )*%s\(.*\{$" % (word, word)
-    return is_async is not None and len(re.findall(definitions, source.text)) == 1
+    return is_async is not None and _count_in_file(source, definitions) == 1
+
+
+@lru_cache(maxsize=1)
+def _count_in_file(source: Source, pattern: bytes) -> int:
+    return len(re.findall(pattern, source.text))

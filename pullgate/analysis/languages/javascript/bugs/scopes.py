@@ -1,15 +1,12 @@
 """Finds names in JavaScript that silently mean something other than what is near them."""
 
-import re
-from functools import lru_cache
-
 from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.languages.javascript.names import first_unbound_use
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import ancestors, at, field, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import ancestors, at, field, find_in_file, parent_of_type, text_of
 
 _GIVE_THIS = (
     *("class_body", "method_definition", "function_declaration", "function_expression"),
@@ -18,12 +15,9 @@ _GIVE_THIS = (
 
 
 def _has_no_class(source: Source, offset: int) -> bool:
-    return not source.host and _is_without_classes(source)
-
-
-@lru_cache(maxsize=1)
-def _is_without_classes(source: Source) -> bool:
-    return re.search(rb"class \w+ (?:\{|extends|implements)|class \w+<", source.text) is None
+    return (
+        not source.host and find_in_file(source, rb"class \w+ (?:\{|extends|implements)|class \w+<") is None
+    )
 
 
 @checker.on_pattern(r"\bthis\.\w", _has_no_class)
@@ -31,7 +25,7 @@ def _this_of_module(source: Source, word: Node) -> Match | None:
     around = [node.type for node in ancestors(word)]
     if word.type != "this" or around[-1] != "program" or "arrow_function" not in around:
         return None
-    if any(kind in _GIVE_THIS for kind in around) or not re.search(rb"require\(|import ", source.text):
+    if any(kind in _GIVE_THIS for kind in around) or not find_in_file(source, rb"require\(|import "):
         return None
     return at(
         "api-misuse", word, "An arrow function has no `this`, and no function or class around it has one."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -10,6 +11,8 @@ from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.tree import ancestors, at, field, parts_of, text_of
 
+# Each costs a search of the file.
+_MAX_MEMBERS = 300
 _PROPERTY = rb"@property(?:\s|#[^\n]*+)++def (\w+)\("
 _TESTED_MEMBER = rb"self\.(?<=[fdrt] self\.)(\w++)(?=:\n| and | or | else )"
 
@@ -17,10 +20,11 @@ _TESTED_MEMBER = rb"self\.(?<=[fdrt] self\.)(\w++)(?=:\n| and | or | else )"
 def check(source: Source) -> Iterator[Match]:
     """Yield the assignments to read-only properties, and the methods that are tested instead of called."""
     text = source.text
-    for name in set(re.findall(_PROPERTY, text)):
-        if b"@%s.setter" % name not in text:
-            yield from _assigned_property(source, name)
-    for found in re.finditer(_TESTED_MEMBER, text):
+    has_setter = set(re.findall(rb"@(\w++)\.setter", text))
+    for found in islice(re.finditer(_PROPERTY, text), _MAX_MEMBERS):
+        if found[1] not in has_setter:
+            yield from _assigned_property(source, found[1], found.start())
+    for found in islice(re.finditer(_TESTED_MEMBER, text), _MAX_MEMBERS):
         name = found[1]
         if b"def %s(" % name not in text or re.search(rb"property\s+def %s\(|\.%s = " % (name, name), text):
             continue
@@ -31,9 +35,11 @@ def check(source: Source) -> Iterator[Match]:
             )
 
 
-def _assigned_property(source: Source, name: bytes) -> Iterator[Match]:
+def _assigned_property(source: Source, name: bytes, definition: int) -> Iterator[Match]:
     member = b"self." + name
-    for offset in variables.mentions(source.text, member, 0, len(source.text)):
+    class_start = max(0, source.text.rfind(b"\nclass ", 0, definition))
+    class_end = source.text.find(b"\nclass ", definition)
+    for offset in variables.mentions(source.text, member, class_start, class_end):
         if not re.compile(rb"(?:: [\w\[\]| ]+)? = ").match(source.text, offset + len(member)):
             continue
         use = variables.identifier_at(source, offset, member)

@@ -16,7 +16,11 @@ from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.tree import Call, at, call_of, field, parent_of_type, text_of
 
 
-@checker.on_pattern(r"""\btype=bool\b|\bhelp=f?["'][^\n]*[\d}]%[ )"']""")
+def _is_in_add_argument(source: Source, offset: int) -> bool:
+    return b"add_argument(" in source.text[max(0, offset - 400) : offset]
+
+
+@checker.on_pattern(r"""\btype=bool\b|\bhelp=f?["'][^\n]*[\d}]%[ )"']""", _is_in_add_argument)
 def _option(source: Source, name: Node) -> Match | None:
     node = variables.enclosing(name, "call")
     method = field(field(node, "function"), "attribute")
@@ -31,11 +35,13 @@ def _option(source: Source, name: Node) -> Match | None:
 def _may_read_undeclared(source: Source, offset: int) -> bool:
     """Tell by the text whether the file reads an option that none of its strings names."""
     result = re.search(rb"(\w+) = \w+\.\Z", source.above(offset, 0))
-    if result is None:
+    before = source.text[max(0, offset - 4 * variables.REACH) : offset].rpartition(b"\ndef ")[2]
+    if result is None or b"ArgumentParser(" not in before or b"add_argument(" not in before:
         return False
-    spelled = source.text.replace(b"-", b"_")
-    names = set(re.findall(rb"%s\.(\w+)" % result[1], source.text[offset : offset + 4 * variables.REACH]))
-    return any(name + b'"' not in spelled and name + b"'" not in spelled for name in names)
+    end = variables.end_of_indented(source.text, offset, variables.indentation_at(source.text, offset) - 1)
+    names = set(re.findall(rb"\b%s\.(\w+)" % result[1], source.text[offset:end]))
+    spelled = before.replace(b"-", b"_").replace(b"'", b'"')
+    return any(name + b'"' not in spelled for name in names)
 
 
 @checker.on_call_like(r"\bparse_args\(", _may_read_undeclared)

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from pullgate.analysis.languages.python.bugs.reading import checker, is_in_coroutine, keyword
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, at, call_of, field, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import Call, at, call_of, field, find_in_file, parent_of_type, text_of
 
 _RULE = "async-mistake"
 
@@ -27,9 +27,10 @@ def _awaited_too_late(source: Source, word: Node) -> Match | None:
     found = re.match(r"await (?:self\.)?(\w+)\(", text_of(awaited))
     if awaited is None or found is None:
         return None
-    definitions = re.findall(rb"(async )?def %s\(" % found[1].encode(), source.text)
+    header = rb"def %s\(" % found[1].encode()
+    is_async = find_in_file(source, b"async " + header) and not find_in_file(source, b"(?<!async )" + header)
     message = "`await` applies last, so this reads from the coroutine. Write `(await …)` first."
-    return at(_RULE, awaited, message) if definitions and all(definitions) else None
+    return at(_RULE, awaited, message) if is_async else None
 
 
 @checker.on_call_like(r"\b(?:Thread|Process)\([^\n]*(?:target=[\w.]+\(|args=\([\w.]+\))")

@@ -51,9 +51,14 @@ def _field_out_of_range(source: Source, call: Call) -> Match | None:
     return at(_RULE, call.node, "`replace` fails when the sum leaves the field's range. Add a `timedelta`.")
 
 
-@checker.on_pattern(
-    r"(?:\bdefault=|: [\w.| \[\]]+ = |\w=)(?:\w+\.)*(?:now|utcnow|today|uuid4)\([\w.]*\)[,)\n]"
-)
+def _may_be_default(source: Source, offset: int) -> bool:
+    line = source.above(offset, 0)
+    return (
+        line.endswith((b"default", b"onupdate")) or re.search(rb"\bdef |\w: [\w.| \[\]]+\Z", line) is not None
+    )
+
+
+@checker.on_pattern(r"= ?(?:\w+\.)*(?:now|utcnow|today|uuid4)\([\w.]*\)[,)\n]", _may_be_default)
 def _default_made_once(source: Source, token: Node) -> Match | None:
     holder = token.parent
     if holder is None or not _is_default(holder):

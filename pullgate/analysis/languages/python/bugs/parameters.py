@@ -17,7 +17,16 @@ from pullgate.analysis.languages.python.bugs.reading import (
 )
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, at, call_of, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import (
+    Call,
+    at,
+    call_of,
+    field,
+    find_in_file,
+    parent_of_type,
+    parts_of,
+    text_of,
+)
 
 _RULE = "lost-value"
 _HAS_OPTIONS = rb"def (\w++)\((?=[^=)]*+=[^=)]*+=)"
@@ -138,7 +147,7 @@ def unused_variable(source: Source, match: Match) -> Match | None:
     assignment = node and parent_of_type(node, "assignment")
     if assignment is None:
         return None
-    if re.search(rb"(?m)^%s(?:: [^\n=]+)? = " % re.escape(name), source.text):
+    if find_in_file(source, rb"(?m)^%s(?:: [^\n=]+)? = " % re.escape(name)):
         message = (
             f"This sets a new local `{name.decode()}`, which nothing reads. "
             "To set the module's, add `global`."

@@ -1,7 +1,6 @@
 """Finds Python code that works on its author's machine, and fails on another."""
 
 import re
-from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -12,14 +11,14 @@ from pullgate.analysis.languages.python.bugs.reading import (
     positional,
     string_text,
 )
-from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import home_folders, variables
-from pullgate.analysis.syntax.tree import Call, at, text_of
+from pullgate.analysis.syntax.tree import Call, at, find_in_file, text_of
 
 checker.on_pattern(home_folders.CUE)(home_folders.personal_path)
 
 _BINARY_OR_ASCII = rb"""["'][rwa]b["']|["']/(?:proc|sys|etc|dev|run)/|(?i:pid|lock|version|token|secret)"""
+_NAMES_AN_ENCODING = rb"""encoding=["'](?i:utf)"""
 _HOLDS_PROSE = rb"(?i)ensure_ascii=False|allow_unicode=True|\.(?:md|html?)\b|readme|markdown"
 
 
@@ -32,12 +31,7 @@ def _may_hold_any_text(source: Source, offset: int) -> bool:
     is_escaped = b"json.dump" in statement and b"ensure_ascii" not in statement
     if is_escaped or re.search(_BINARY_OR_ASCII, line):
         return False
-    return bool(re.search(_HOLDS_PROSE, line + statement)) or _names_an_encoding(source)
-
-
-@lru_cache(maxsize=1)
-def _names_an_encoding(source: Source) -> bool:
-    return compiled(r"""(?:open|_text)\([^\n]*encoding=["'](?i:utf)""").search(source.text) is not None
+    return bool(re.search(_HOLDS_PROSE, line + statement)) or bool(find_in_file(source, _NAMES_AN_ENCODING))
 
 
 @checker.on_call_like(r"\b(?:open\([^\n=]*\) as |read_text\(\)|write_text\([^\n=]*\)\n)", _may_hold_any_text)

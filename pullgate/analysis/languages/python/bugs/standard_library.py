@@ -19,6 +19,7 @@ from pullgate.analysis.syntax.tree import (
     at,
     call_of,
     field,
+    find_in_file,
     parent_of_type,
     parts_of,
     text_of,
@@ -69,7 +70,7 @@ def _what_datetime_is(source: Source) -> str | None:
             return None
         if imports_it:
             kinds.add({b"": "module", b"from datetime ": "class"}.get(origin))
-    is_rebound = re.search(rb"[\s(]datetime = ", source.text)
+    is_rebound = find_in_file(source, rb"[\s(]datetime = ")
     return kinds.pop() if len(kinds) == 1 and not is_rebound else None
 
 
@@ -91,9 +92,11 @@ def _generic_as_class(source: Source, name: Node) -> Match | None:
 
 
 def _follows_async_def(source: Source, offset: int) -> bool:
-    is_nested = variables.indentation_at(source.text, offset) > 0
-    function = source.text.rfind(b"def ", 0, offset)
-    return is_nested and source.text.endswith(b"async ", 0, function)
+    function = source.text.rfind(b"def ", max(0, offset - variables.REACH), offset)
+    if function < 0 or not source.text.endswith(b"async ", 0, function):
+        return False
+    depth = variables.indentation_at(source.text, function)
+    return variables.end_of_indented(source.text, function, depth) > offset
 
 
 @checker.on_pattern(r"\basyncio\.run\(", _follows_async_def)
@@ -169,7 +172,7 @@ def _capital_in_lower_case(source: Source, quote: Node) -> Match | None:
 @checker.on_call_like(r"\b(?:debug|info|warning|error|exception|critical)\([^\n]*, (?:file|end|flush|error)=")
 def _unknown_log_option(source: Source, call: Call) -> Match | None:
     made_here = re.escape(call.receiver).encode() + rb" = logging\.getLogger\("
-    if not call.receiver or not (call.receiver == "logging" or re.search(made_here, source.text)):
+    if not call.receiver or not (call.receiver == "logging" or find_in_file(source, made_here)):
         return None
     unknown = next((name for name in ("file", "end", "flush", "error") if keyword(call, name)), None)
     return (
@@ -187,7 +190,7 @@ def _unloaded_submodules(source: Source) -> Iterator[Match]:
             # `urllib.request` imports the other parts of its package.
             imports_it = rb"(?:import|from) (?:%s|urllib\.request)\b|from %s import" % (name, package)
             offset = next(variables.mentions(source.text, name, 0, len(source.text)), None)
-            if offset is None or re.search(imports_it, source.text):
+            if offset is None or find_in_file(source, imports_it):
                 continue
             if variables.identifier_at(source, offset, name):
                 message = f"`import {package.decode()}` doesn't load `{name.decode()}`. Import that too."

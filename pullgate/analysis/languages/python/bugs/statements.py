@@ -187,7 +187,7 @@ def _repeated_container(source: Source, bracket: Node) -> Match | None:
     return at("api-misuse", product, message) if is_changed else None
 
 
-@checker.on_call_like(r"""\b[lr]strip\(["'][\w./:-]{3,}""")
+@checker.on_call_like(r"""\b[lr]strip\(["'][\w./:-]*(?:[a-z][a-z]|[A-Z][A-Z])""")
 def _affix_as_characters(source: Source, call: Call) -> Match | None:
     affix = string_text(call.arguments[0]) or ""
     # A set of characters, such as digits or vowels, is written in order. A prefix is not.
@@ -221,11 +221,11 @@ def _tuple_without_comma(source: Source, operator: Node) -> Match | None:
     return at("api-misuse", test, "Without a comma this is a string, so any part of it matches too.")
 
 
-@checker.on_pattern(r"""\bif (?:not )?[\w.]+\.find\(["'][^\n"']*["']\):""")
+@checker.on_pattern(r"""\bif (?:not )?[\w.]+\.find\(["'][^\n"']*[^\w\n"'\]]["']\):""")
 def _position_as_condition(source: Source, word: Node) -> Match | None:
+    """An element of an XML tree has a `find` too, so the cue leaves out what may be the name of a tag."""
     condition = field(word.parent, "condition")
-    # An element of an XML or HTML tree has a `find` too, which takes the name of a tag.
-    if condition is None or re.search(r"""find\(["'][\w./:{}\[\]@-]*\w[\]]?["']""", text_of(condition)):
+    if condition is None:
         return None
     return at("api-misuse", condition, "`find` gives -1, which is true, when it finds nothing. Use `in`.")
 

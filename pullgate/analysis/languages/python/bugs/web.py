@@ -15,7 +15,16 @@ from pullgate.analysis.languages.python.bugs.reading import (
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import addresses, variables
 from pullgate.analysis.syntax.structure.routes import Route, hidden_routes
-from pullgate.analysis.syntax.tree import Call, at, call_of, field, in_product_code, parts_of, text_of
+from pullgate.analysis.syntax.tree import (
+    Call,
+    at,
+    call_of,
+    field,
+    find_in_file,
+    in_product_code,
+    parts_of,
+    text_of,
+)
 
 addresses.register(checker)
 
@@ -44,7 +53,7 @@ def _endless_request(source: Source, module: Node) -> Match | None:
         return None
     if call.receiver not in ("requests", "urllib.request") or len(positional(call)) > 2:
         return None
-    is_imported = re.search(rb"import [\w., ]*\b%s\b" % call.receiver.encode(), source.text)
+    is_imported = find_in_file(source, rb"import [\w., ]*\b%s\b" % call.receiver.encode())
     return (
         at("missing-timeout", call.node) if is_imported and b"setdefaulttimeout" not in source.text else None
     )
