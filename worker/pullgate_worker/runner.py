@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 import structlog
-from arq.worker import Function, Worker, func
+from arq.worker import Function, Retry, Worker, func
 from msgspec.structs import replace
 from redis.exceptions import NoPermissionError, RedisError
 
@@ -31,6 +31,7 @@ _STANDING_JOBS_SECONDS = 10
 _RESUBSCRIBE_SECONDS = 60
 _GRACE_SECONDS = 8
 _UNLIMITED = 10**9
+_UNRUNNABLE_SECONDS = 60
 
 
 @dataclass
@@ -39,19 +40,20 @@ class _Claim:
 
     owner: str
     crashes: int
+    task: asyncio.Task[Any] | None = None
+    """Runs the job's function. It is None until arq has loaded the job."""
     attempt: Attempt | None = None
     next: Next | None = None
 
 
-class Runner(Worker):
+class Runner:
     """Lets arq load, count and run each job, and claims and finishes it through our own queue."""
 
     def __init__(self, runtime: Runtime, kinds: Sequence[JobKind[Any]]) -> None:
-        super().__init__(
+        self._arq = Worker(
             functions=[self._function(kind) for kind in kinds],
             redis_pool=runtime.redis,
             handle_signals=False,
-            max_jobs=runtime.settings.concurrency,
             # Timeouts and giving up are decided in retries.py, which can tell GitHub of them.
             job_timeout=_UNLIMITED,
             max_tries=_UNLIMITED,
@@ -61,6 +63,8 @@ class Runner(Worker):
             job_deserializer=msgspec.msgpack.decode,
         )
         self._runtime = runtime
+        self._slots = runtime.settings.concurrency
+        self._tasks: dict[str, asyncio.Task[None]] = {}
         self._name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}".replace(" ", "-")
         self._standing = [Job(kind=kind.name, name="", argument=None) for kind in kinds if kind.standing]
         self._kinds = {kind.name: kind for kind in kinds}
@@ -84,20 +88,20 @@ class Runner(Worker):
             await stop.wait()
             self._stopping = True
             await _cancel_all([claiming])
-            if self.tasks:
-                await asyncio.wait(self.tasks.values(), timeout=_GRACE_SECONDS)
-            await _cancel_all(list(self.job_tasks.values()))
-            await asyncio.gather(*self.tasks.values())
+            if self._tasks:
+                await asyncio.wait(self._tasks.values(), timeout=_GRACE_SECONDS)
+            await _cancel_all([claim.task for claim in self._claims.values() if claim.task])
+            await asyncio.gather(*self._tasks.values())
             await _cancel_all(others)
         with contextlib.suppress(RedisError):
             await self._runtime.queue.leave(self._name)
 
     async def _claim_jobs(self) -> None:
         self._wake.clear()
-        free = self.max_jobs - len(self.tasks)
+        free = self._slots - len(self._tasks)
         if free:
             owner = f"{self._name}:{next(self._serials)}"
-            for job_id, crashes in (await self._runtime.queue.claim(owner, free, self.tasks)).items():
+            for job_id, crashes in (await self._runtime.queue.claim(owner, free, self._tasks)).items():
                 self._start(job_id, _Claim(owner, crashes))
         # A new job wakes us. Polling finds delayed ones and lapsed leases, which are rare in quiet times.
         quiet_for = time.monotonic() - self._last_news
@@ -106,7 +110,7 @@ class Runner(Worker):
                 await self._wake.wait()
 
     def _start(self, job_id: str, claim: _Claim) -> None:
-        earlier = self.tasks.get(job_id)
+        earlier = self._tasks.get(job_id)
 
         async def run() -> None:
             # This worker can win back a job whose lease it lost while its first attempt is still here.
@@ -115,20 +119,21 @@ class Runner(Worker):
                 await earlier
             self._claims[job_id] = claim
             try:
-                await self.run_job(job_id, 0)
+                await self._finish(job_id, claim, await self._run(job_id, claim))
             except RedisError as error:
                 log.warning("Redis failed; the job runs again", job=job_id, cause=describe(error))
             finally:
                 del self._claims[job_id]
-                if self.tasks[job_id] is asyncio.current_task():
-                    del self.tasks[job_id]
+                if self._tasks[job_id] is asyncio.current_task():
+                    del self._tasks[job_id]
                 self._wake.set()
 
-        self.tasks[job_id] = asyncio.create_task(run())
+        self._tasks[job_id] = asyncio.create_task(run())
 
     def _cancel(self, job_id: str) -> None:
-        if task := self.job_tasks.get(job_id):
-            task.cancel()
+        claim = self._claims.get(job_id)
+        if claim and claim.task:
+            claim.task.cancel()
 
     async def _send_heartbeat(self) -> None:
         await self._runtime.queue.heartbeat(self._name)
@@ -162,29 +167,44 @@ class Runner(Worker):
             log.error("Redis allows no subscription, so jobs are found by polling", cause=describe(error))
             await asyncio.sleep(_RESUBSCRIBE_SECONDS)
 
+    async def _run(self, job_id: str, claim: _Claim) -> Next:
+        """Have arq run a job, and say what comes next for it."""
+        if job_id.partition(":")[0] not in self._kinds:
+            # arq would delete it, and a newer worker may know its kind.
+            return Next(_UNRUNNABLE_SECONDS)
+        try:
+            await self._arq.run_job(job_id, 0)
+        except RedisError:
+            # Once the job has run, only arq's tidying can have failed, and the outcome still counts.
+            if claim.task is None:
+                raise
+        if claim.task is None:
+            return Next()  # Its payload is gone.
+        return claim.next or _after_cancelling(claim.attempt)
+
     def _function(self, kind: JobKind[Any]) -> Function:
         async def run(ctx: dict[Any, Any], *arguments: Any, **_: Any) -> None:
-            job = msgspec.convert(arguments[0], Job)
-            claim, queued_at = self._claims[job.id], ctx["enqueue_time"].timestamp()
-            claim.attempt = attempt = Attempt(self._runtime, job, claim.owner, queued_at, claim.crashes)
-            structlog.contextvars.bind_contextvars(job=job.id, delivery=job.delivery)
+            claim, queued_at = self._claims[ctx["job_id"]], ctx["enqueue_time"].timestamp()
+            claim.task = asyncio.current_task()
             try:
-                claim.next = await run_attempt(kind, attempt, ctx["job_try"])
+                job = msgspec.convert(arguments[0], Job)
+                claim.attempt = Attempt(self._runtime, job, claim.owner, queued_at, claim.crashes)
+                structlog.contextvars.bind_contextvars(job=job.id, delivery=job.delivery)
+                claim.next = await run_attempt(kind, claim.attempt, ctx["job_try"])
             except RedisError as error:
                 log.warning("Redis failed; the job runs again", cause=describe(error))
                 claim.next = Next(1)
+            except Exception:
+                log.exception("the job could not be run", job=ctx["job_id"])
+                cause = "The worker could not run it; its log has the details."
+                claim.next = Next(_UNRUNNABLE_SECONDS, failed=True, cause=cause)
+            # Told that the job is done, arq would delete it, even if it has been queued anew meanwhile.
+            raise Retry
 
         return func(run, name=kind.name)
 
-    async def finish_job(self, job_id: str, finish: bool, *_: Any, **__: Any) -> None:
-        """Hand a job back to the queue. arq calls this after a run, with `finish` unless it was cancelled."""
-        claim = self._claims[job_id]
-        if claim.next:
-            decision = claim.next
-        elif finish:
-            decision = Next(60, failed=True, cause="The worker could not run it; its log has the details.")
-        else:
-            decision = _after_cancelling(claim.attempt)
+    async def _finish(self, job_id: str, claim: _Claim, decision: Next) -> None:
+        """Hand a job back to the queue, waiting out any outage of Redis."""
         # Left to lapse, the job would be repeated and counted as a crash.
         while True:
             try:
@@ -209,13 +229,6 @@ class Runner(Worker):
             job = kind.mend(msgspec.convert(attempt.job.argument, kind.argument))
             await queue.enqueue(replace(job, delay=WRITE_SECONDS, delivery=attempt.job.delivery))
 
-    async def finish_failed_job(self, job_id: str, result_data: bytes | None) -> None:
-        """Drop a job whose payload is gone, or keep one of an unknown kind for a newer worker."""
-        known = await self._runtime.redis.exists(f"arq:job:{job_id}")
-        await self._runtime.queue.finish(
-            job_id, self._claims[job_id].owner, again_in=60 if known else None, failed=False
-        )
-
 
 def _after_cancelling(attempt: Attempt | None) -> Next:
     """Give a write that was cut off its time to show up before the job runs again."""
@@ -225,7 +238,7 @@ def _after_cancelling(attempt: Attempt | None) -> Next:
     return Next(max(WRITE_SECONDS - since_write, 0))
 
 
-async def _cancel_all(tasks: list[asyncio.Task[None]]) -> None:
+async def _cancel_all(tasks: list[asyncio.Task[Any]]) -> None:
     # A cancellation that coincides with one of redis-py's timeouts is swallowed, so once isn't enough.
     while tasks := [task for task in tasks if task.cancel()]:
         await asyncio.wait(tasks, timeout=0.5)
