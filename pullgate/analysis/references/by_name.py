@@ -92,7 +92,7 @@ def _fault(method: Definition, name: str, use: Use, is_python: bool) -> str | No
 def _is_defined(name: str, contents: Mapping[str, bytes]) -> bool:
     """Tell whether any file may define the name, as a function, a field or a key."""
     word = re.escape(name)
-    pattern = re.compile(rf"(?<![.\w]){word}\s*[(:=?<,]|\.{word}\s*(?::[^\n=]+)?=[^=]".encode())
+    pattern = re.compile(rf"(?<![.\w]){word}\s*[(:=?<,]|\.{word}\s*(?::[^\n=]{{1,200}})?=[^=]".encode())
     return any(name.encode() in content and pattern.search(content) for content in contents.values())
 
 

@@ -25,7 +25,7 @@ _FILE_THAT_IS_NEEDED = r"""(?x)
       | \s (?: -r | --config | --file )
       | (?P<entry> " (?: main | module | bin | types | import | require | default ) ": )
     )
-    (?: [\s",\[=]+ --? [\w=:-]+ )* [\s"',\[=]+      # Options
+    (?: [\s",\[=]++ - [\w=:-]++ )* [\s"',\[=]++     # Options
     (?P<path> [\w./-]+ ) (?! [\w./*${-] )
 """
 _PYTHON_NAME = r"""(?x)
@@ -118,7 +118,7 @@ class CommandCheck:
         if any(f"/{stem}." in f"/{each}" for each in tree.paths):
             return False
         text = tree.texts([path])[path]
-        return re.search(rf"(?:>|-o|tee|cp|COPY|curl|wget) [^\n]*{re.escape(name)}", text) is None
+        return re.search(rf"(?:>|-o|tee|cp|COPY|curl|wget) [^\n]{{0,200}}{re.escape(name)}", text) is None
 
     def _missing_names(self, path: str, number: int, line: str, words: set[str]) -> Iterator[Breakage]:
         is_entry_point = basename(path) == "pyproject.toml" and re.fullmatch(

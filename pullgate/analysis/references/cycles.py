@@ -1,6 +1,6 @@
 """Finds a new Python import that closes a cycle in which no module can be loaded first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from pullgate.analysis.finding import Related
 from pullgate.analysis.references.breakage import Breakage
@@ -10,16 +10,21 @@ from pullgate.analysis.references.index import RepositoryIndex
 _MAX_LENGTH = 6
 
 
-def new_cycles(index: RepositoryIndex, path: str, old: Module | None) -> Iterator[Breakage]:
-    """Yield the file's new imports that fail so. Only the modules that are parsed already are followed.
+def new_cycles(index: RepositoryIndex, changed: Mapping[str, Module | None]) -> Iterator[Breakage]:
+    """Yield the new imports that fail so, in files that are given with their old versions.
 
     Each module of such a cycle asks the next for a name which that one defines only after its own import.
+    Only the modules that are parsed already are followed.
     """
-    known = [use.reference for use in old.imports] if old else []
-    for first in index.parsed[path].imports:
-        closing = None if first.reference in known else _way_back(index, path, first)
-        if closing is not None:
+    reported: set[str] = set()
+    for path, old in changed.items():
+        known = [use.reference for use in old.imports] if old else []
+        for first in index.parsed[path].imports:
+            closing = None if first.reference in known else _way_back(index, path, first)
+            if closing is None or not reported.isdisjoint((path, closing[0])):
+                continue
             other, use = closing
+            reported.update((path, other))
             name = use.reference.steps[0]
             message = f"This import is circular: `{other}` imports `{name}` from here before it is defined."
             related = Related(other, use.line, "The cycle closes here.")

@@ -158,7 +158,8 @@ class Lookup:
             return Value(definition.kind, path, name, definition)
         value = self._held_by(path, definition)
         if value is not None and definition.is_wrapped:
-            value = replace(value, origin="annotation")
+            # An attribute that starts as None is often set from outside, perhaps to something else.
+            return replace(value, origin="annotation") if value.kind == "instance" else None
         # A promise that is stored is meant to be awaited later, or to mark work under way.
         return None if value is not None and value.kind == "promise" else value
 

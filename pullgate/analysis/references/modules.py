@@ -33,6 +33,7 @@ from pullgate.analysis.references.suppliers import Suppliers
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
 
+_END_OF_FILE = 1_000_000
 _ASSETS = (".css", ".scss", ".less", ".json", ".svg", ".png", ".jpg", ".webp")
 
 
@@ -87,8 +88,10 @@ class ModuleCheck:
 
         breakages = list(self._judge(self._introduced(suspects, before)))
         breakages += [*matched_by_name(altered, unresolved, self._contents, self._edits), *shifted]
-        for path in changed.keys() & checked.keys():
-            breakages += new_cycles(self.head, path, self.base.parsed.get(self._edits.old_path(path) or ""))
+        old_versions = {path: self.base.parsed.get(self._edits.old_path(path) or "") for path in changed}
+        breakages += new_cycles(
+            self.head, {path: old_versions[path] for path in sorted(changed.keys() & checked.keys())}
+        )
         for path in changed.keys() & modules.keys():
             breakages += self._new_flaws(path, modules[path], before.get(self._edits.old_path(path) or ""))
         return breakages
@@ -218,10 +221,14 @@ class ModuleCheck:
             causes += (self._edits.addition(each.path, each.line, each.last_line) for each in new)
             if cause := next(filter(None, causes), None):
                 return cause
-        owner = suspect.problem.owner
-        if owner and not suspect.is_new:
-            return self._edits.removal(self._edits.old_path(owner.path) or "", 1, 1_000_000)
-        return None
+        if suspect.is_new:
+            return None
+        # What a function needs or returns can also change through an edit of its body.
+        named = (each for each in suspect.trail if each.name == name and each.line)
+        causes = [self._edits.addition(each.path, each.line, _END_OF_FILE) for each in named]
+        if owner := suspect.problem.owner:
+            causes.append(self._edits.removal(self._edits.old_path(owner.path) or "", 1, _END_OF_FILE))
+        return next(filter(None, causes), None)
 
     def _new_flaws(self, path: str, module: Module, old_module: Module | None) -> Iterator[Breakage]:
         known = Counter(flaw.message for flaw in old_module.flaws) if old_module else Counter()

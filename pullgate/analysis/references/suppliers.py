@@ -13,18 +13,19 @@ from pullgate.analysis.references.search import files_with, lines_with, within_b
 
 _MAX_GENERATIONS = 4
 _MISSING = ("attribute", "name")
+# These run outside the isolated process, so whatever they repeat is bounded.
 _SETS_ATTRIBUTE = re.compile(
     rb"""
-    \. (?<! self\. ) (\w+)
-    (?= \s* (?: [:,] [^\n=(]* | \?\? | \|\| )? = [^=]   # It is assigned, perhaps with a type or among others,
-      | : \n | \ in\ )                                 # or is the target of `with` or `for`.
+    \. (?<! self\. ) (\w++)
+    (?= \s{0,80} (?: [:,] [^\n=(]{0,200} | \?\? | \|\| )? = [^=]  # It is assigned, perhaps among others,
+      | : \r? \n | \ in\ )                                       # or is the target of `with` or `for`.
     """,
     re.VERBOSE,
 )
-_NAMES_ATTRIBUTE = re.compile(rb"""attr_*\([^"'\n]*\s*[^"'\n]*\s*["'](\w+)["']""")
-_EXTENDS = re.compile(rb"class \w+(?:\[[^\n]*\])?\([^:]{0,500}|extends [^{]{0,500}")
-_SETS_COMPUTED = re.compile(rb"\b(\w+)\[[^\n\]]*\] *=[^=]")
-_PATCHES_PYTHON = re.compile(rb"""setattr_*\((?!self,|cls,)[^,]*,\s*[^\s"']""")
+_NAMES_ATTRIBUTE = re.compile(rb"""attr_*\([^"']{0,200}["'](\w++)["']""")
+_EXTENDS = re.compile(rb"class \w++(?:\[[^\n]{0,200}\])?\([^:]{0,500}|extends [^{]{0,500}")
+_SETS_COMPUTED = re.compile(rb"\b(\w++)\[[^\n\]]{0,200}\] ?=[^=]")
+_PATCHES_PYTHON = re.compile(rb"""setattr_*\((?!self,|cls,)[^,]{0,200},\s{0,80}+[^"']""")
 _PATCHES_JAVASCRIPT = re.compile(rb"\.assign\((?!\{)|\.definePropert|prototype\[")
 
 
@@ -146,7 +147,8 @@ def _clues(path: str, content: bytes, attributes: set[str], class_names: set[str
         # This finds `cart[key] = value` as well as `Cart[key] = value`.
         lines |= lines_with(content.lower(), _SETS_COMPUTED, {name.decode().lower() for name in names})
     is_extended = any(name in header for header in _EXTENDS.findall(content) for name in names)
-    if is_extended or any(name + b" as " in content or b"= %b\n" % name in content for name in names):
+    is_renamed = any(form % name in content for form in (b"%b as ", b"= %b\n", b"= %b\r") for name in names)
+    if is_extended or is_renamed:
         lines |= lines_with(content, _EXTENDS)
     return lines
 

@@ -140,3 +140,8 @@ class Till: ...
 )
 def test_a_cycle_of_imports_blocks_if_no_module_can_be_loaded_first(before, after, expected):
     assert places(findings(PACKAGE, {"shop/cart.py": (before, after)})) == expected
+
+
+def test_a_cycle_of_new_files_is_one_finding():
+    added = "== a.py\nfrom b import B\nA = 1\n== b.py\nfrom a import A\nB = 1\n"
+    assert places(findings("== README\n", added=added)) == ["error a.py:1 b.py:1"]
