@@ -62,11 +62,15 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
 
 
 def _was_its_own(removed: Alteration) -> bool:
-    """Tell whether a member that a class has lost is unlikely to be one that a library's base has too."""
+    """Tell whether a name that a class or module has lost is unlikely to be one that a library has too."""
     old = removed.old
     if old is None or removed.new is not None or removed.may_have_moved or old.is_forwarding:
         return False
-    is_field = old.kind == "value" and removed.word not in ("id", "objects", "query", "metadata")
+    is_field = (
+        bool(removed.owner)
+        and old.kind == "value"
+        and removed.word not in ("id", "objects", "query", "metadata")
+    )
     return is_field or SEVERAL_WORDS.search(removed.word) is not None
 
 

@@ -39,7 +39,7 @@ class Alteration(Struct, frozen=True):
     old: Definition | None = None
     new: Definition | None = None
     may_have_moved: bool = False
-    """The class has got other bases, or has begun to make up attributes."""
+    """Its class or module has got other bases or star imports, or may now make it up."""
     is_of_a_type: bool = False
     is_renamed: bool = False
     """The method is gone, and its class has a new one with the same parameters."""
@@ -59,7 +59,9 @@ def alterations(path: str, old: Module, new: Module, imports: ImportResolver) ->
         is_never_patched = definition.value is not None and definition.value.name in _DECLARATION_MODULES
         if name not in new.public and "@" not in name and not (is_never_patched and path.endswith(".py")):
             is_from_a_library = _is_from_a_library(path, definition, imports)
-            yield replace(_of_name(path, old, name), is_from_a_library=is_from_a_library)
+            may_have_moved = old.is_dynamic != new.is_dynamic or old.stars != new.stars
+            removed = replace(_of_name(path, old, name), is_from_a_library=is_from_a_library)
+            yield replace(removed, old=definition, may_have_moved=may_have_moved)
     pairs = [(old.members, new.members), (old.exports or {}, new.exports or {})]
     retyped = set()
     for before, after in pairs:

@@ -264,12 +264,18 @@ class Lookup:
             return owner
         if exported := self._exported_value(owner):
             return self._step(exported, name, None)
-        if not is_complete or name.startswith("__") or module.value or self._has_declarations(owner.path):
+        if name.startswith("__") or module.value or self._has_declarations(owner.path):
+            return None
+        if not is_complete and name not in self._altered:
             return None
         message = f"`{owner.name}` has no `{name}`."
         if name == "default" and module.exports is not None:
             message = f"`{owner.name}` has no default export."
-        raise Broken(Problem("name", name, message, owner, is_certain))
+        raise Broken(
+            Problem(
+                "name", name, message, owner, is_certain and is_complete, may_be_inherited=not is_complete
+            )
+        )
 
     def _enter_export(self, path: str, name: str) -> Value | None:
         """Return what a file exports. If it passes on an import that is broken, so is its importer."""

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from posixpath import basename
 
+from msgspec.structs import replace
+
 from pullgate.analysis.finding import Related
 from pullgate.analysis.references.affected import AffectedUses
 from pullgate.analysis.references.breakage import Breakage, Cause, Edits, edited_lines
@@ -122,7 +124,13 @@ class ModuleCheck:
                     # Its neighbours import it without naming their folder.
                     yield Alteration("index", old_path, is_borrowed=True)
             if old_path in before and file.path in after:
-                yield from alterations(old_path, before[old_path], after[file.path], self.head.imports)
+                for each in alterations(old_path, before[old_path], after[file.path], self.head.imports):
+                    # A table of names that `__getattr__` loads lazily has them as strings.
+                    is_listed = any(
+                        f"{quote}{each.word}{quote}".encode() in (file.new or b"") for quote in "'\""
+                    )
+                    is_made_up = is_listed and not each.owner
+                    yield replace(each, may_have_moved=True) if is_made_up else each
                 for specifier in set(before[old_path].stars) - set(after[file.path].stars):
                     yield from self._passed_on(old_path, specifier)
 

@@ -46,7 +46,7 @@ class Problem(Struct, frozen=True):
     is_tolerated: bool = False
     """The program may run on regardless, or only a type checker minds."""
     may_be_inherited: bool = False
-    """The class lacks the attribute, but has an unknown base or makes up attributes."""
+    """The class or module lacks the name, but takes over unknown ones from a library, or makes some up."""
 
 
 class Outcome(Struct):

@@ -196,3 +196,12 @@ def main():
 )
 def test_options_abstract_methods_and_tuples_are_followed(before, after, expected):
     assert places(findings(TOOL, {"tool.py": (before, after)})) == expected
+
+
+@pytest.mark.parametrize(
+    ("replacement", "expected"),
+    [("", ["warning a.py:2 b.py:1"]), ("LAZY = ['net_total']", []), ("from library import *", [])],
+)
+def test_a_module_that_makes_up_names_may_still_lose_its_own(replacement, expected):
+    base = "== a.py\ndef __getattr__(name): ...\ndef net_total(): ...\n== b.py\nfrom a import net_total\n"
+    assert places(findings(base, {"a.py": ("def net_total(): ...", replacement)})) == expected
