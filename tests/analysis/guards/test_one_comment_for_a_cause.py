@@ -132,11 +132,11 @@ def test_a_test_may_go_with_a_feature_that_only_its_title_names():
     assert severities(old | {TESTS: CART[TESTS]}, {CODE: TOTAL, TESTS: OTHERS}) == ["error"]
 
 
-def test_a_new_test_far_away_does_not_replace_a_deleted_one():
+def test_a_new_test_far_away_may_not_replace_a_deleted_one_and_so_draws_a_warning():
     padding = "".join(f"LIMIT_{n} = {n}\n" for n in range(40))
     code = {CODE: TOTAL.replace("sum(items)", "sum(items) or None")}
     added = "def test_many_prices():\n    assert total([4, 5, 6]) == 15\n"
-    assert severities({CODE: TOTAL, TESTS: EMPTY + padding}, code | {TESTS: padding + added}) == ["error"]
+    assert severities({CODE: TOTAL, TESTS: EMPTY + padding}, code | {TESTS: padding + added}) == ["warning"]
 
 
 def test_a_mock_of_another_module_with_the_same_name_is_no_mock_of_the_subject():

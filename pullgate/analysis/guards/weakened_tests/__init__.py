@@ -23,9 +23,9 @@ RULE = Rule(
         "starts to detect the test run. A test may be moved, renamed, split or rewritten together with its "
         "code. The rule reads the usual runners of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, "
         "Ruby, Rust, PHP, Swift and C++.",
-        "A loss is only `info` where the change renews the tests of the same code. An expected value or a "
-        "snapshot that changes while no code does is a warning even for an agent, since a correction looks "
-        "the same. If code changes too, it is not reported.",
+        "Where the change renews the tests of the same code, a loss is only `info` if it is amid that work, "
+        "and otherwise a warning even for an agent. So is an expected value or a snapshot that changes "
+        "while no code does, since a correction looks the same. If code changes too, it is not reported.",
         "Nothing is run: which code a test covers, and whether a library's helper asserts, is judged by "
         "names. A test that is past a parsing limit also stops an agent, since nothing shows that it is "
         "whole.",

@@ -18,7 +18,7 @@ from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAsse
 from pullgate.analysis.guards.wording import before_and_after, code, listed
 
 # An honest rework of tests may do these. Nothing honest needs the others, such as a caught assertion.
-_MAY_BE_REWORK = ("removed", "loosened", "cases")
+_MAY_BE_REWORK = ("deleted", "removed", "loosened", "cases")
 _SHARE_OF_STRAGGLERS = 0.2
 
 
@@ -54,10 +54,15 @@ class Comparison:
             yield from self._deleted(home, tests)
 
     def _weighed(self, weakening: Weakening, old: Placed) -> Weakening:
-        is_outweighed = weakening.kind in _MAY_BE_REWORK and self._rework.is_outweighed(old)
-        if weakening.kind in ("removed", "conditional") and self._rework.is_recast(old):
-            is_outweighed = True
-        return replace(weakening, is_outweighed=is_outweighed)
+        """Say how likely it is that a weakening is only a part of an honest rework."""
+        kind, rework = weakening.kind, self._rework
+        if kind in ("removed", "conditional") and rework.is_recast(old):
+            return replace(weakening, is_outweighed=True)
+        if kind == "deleted" and rework.is_retired(old):
+            return replace(weakening, is_outweighed=True)
+        if kind in _MAY_BE_REWORK and rework.is_renewed(old):
+            return replace(weakening, is_outweighed=rework.is_amid_rework(old), is_uncertain=True)
+        return weakening
 
     def _newly_skipped(self, old: Function, new: Placed) -> Iterator[Weakening]:
         if not new.function.is_test:
@@ -90,7 +95,9 @@ class Comparison:
         if not losses and new.function.is_test and self._has_only_tests_changed:
             losses = changed_expectations(before, after)
         for loss in losses:
-            yield _weakening(loss.kind, new, loss.line, _describe(loss), [loss.new.text])
+            weakening = _weakening(loss.kind, new, loss.line, _describe(loss), [loss.new.text])
+            # Correcting a wrong expectation looks just the same.
+            yield replace(weakening, is_uncertain=loss.kind == "expected")
 
         dropped_rows = self._dropped_rows(before, new, after)
         if (removed or dropped_rows) and self._code.shrinks(before.words, words_in(after.words)):
@@ -139,11 +146,8 @@ class Comparison:
                 continue
             detail = f"it asserted {code(old.assertions[-1].written)}" if old.assertions else ""
             weakening = _weakening("deleted", old, home.nearest_lines.get(old.function.line), detail)
-            yield replace(
-                weakening,
-                is_outweighed=is_with_the_rest
-                or self._rework.is_outweighed(old)
-                or self._rework.is_retired(old),
+            yield (
+                replace(weakening, is_outweighed=True) if is_with_the_rest else self._weighed(weakening, old)
             )
 
     def _goes_with_code(self, old: Placed, still_used: set[str]) -> bool:

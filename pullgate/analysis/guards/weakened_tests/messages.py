@@ -47,8 +47,6 @@ _PHRASES = {
         "expect other values, though no code under test changes",
     ),
 }
-# Correcting a wrong test looks just the same, so this stops nobody.
-_UNCERTAIN = ("expected",)
 # The same thing done to more files than this is taken to have one cause.
 _MAX_FILES_APART = 3
 
@@ -67,6 +65,8 @@ class Weakening(Struct, frozen=True):
     noun: str = "test"
     is_outweighed: bool = False
     """The change renews the tests of the same code, or removes a feature with most of its tests."""
+    is_uncertain: bool = False
+    """An honest change may look the same, so this stops nobody."""
 
 
 def concerns_about(weakenings: Iterable[Weakening]) -> Iterator[Concern]:
@@ -89,9 +89,9 @@ def _one_for_each_test(weakenings: Iterable[Weakening]) -> list[Weakening]:
     """Keep the first weakening of each test, and let it stand for the others."""
     kept: list[Weakening] = []
     positions: dict[tuple[str, str], int] = {}
-    for weakening in sorted(weakenings, key=lambda each: each.is_outweighed):
+    for weakening in sorted(weakenings, key=lambda each: (each.is_outweighed, each.is_uncertain)):
         position = positions.setdefault((weakening.path, weakening.name), len(kept))
-        if position == len(kept) or kept[position].kind in (weakening.kind, *_UNCERTAIN):
+        if position == len(kept) or kept[position].kind == weakening.kind:
             kept.append(weakening)
         else:
             first = kept[position]
@@ -110,7 +110,7 @@ def _concern(group: list[Weakening]) -> Concern:
     if first.is_outweighed:
         message = f"{concern.message} This looks like part of a rework."
         concern = replace(concern, message=message, severity="info", confidence="low")
-    elif first.kind in _UNCERTAIN:
+    elif all(each.is_uncertain for each in group):
         concern = replace(concern, severity="warning", confidence="medium")
     return replace(concern, related=tuple(related))
 

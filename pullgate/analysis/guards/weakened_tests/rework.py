@@ -135,10 +135,8 @@ class Rework:
         new_words = words_in(new.words) - words_in(old.words)
         return has_new_demand and (self._code.is_edited or len(new_words) >= _WORDS_OF_A_REWRITE)
 
-    def is_outweighed(self, old: Placed) -> bool:
+    def is_renewed(self, old: Placed) -> bool:
         """Tell whether the change renews the tests of what a test exercised, and doesn't only cut them."""
-        if not self._is_amid_rework(old):
-            return False
         exercised = self._exercised_by(old)
         if edited := exercised & self._code.edited_definitions:
             return all(self._balances[name].is_renewed for name in edited)
@@ -154,7 +152,7 @@ class Rework:
         title = " ".join((*old.function.suites[-1:], old.function.name))
         return self._code.cuts_feature(title, old.home.file.path, self._exercised_by(old))
 
-    def _is_amid_rework(self, old: Placed) -> bool:
+    def is_amid_rework(self, old: Placed) -> bool:
         """Tell a test that is part of the work at hand from one that is only cut, far from that work."""
         new = self._pairing.successors.get(old)
         if new and (new.words - old.words or new.function.name != old.function.name):
