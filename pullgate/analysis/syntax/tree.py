@@ -102,9 +102,15 @@ class Checker:
         """Register a check for each call whose name is the first word of a match. This suits common names."""
 
         def register(check: CallCheck) -> CallCheck:
-            self.on_pattern(pattern, where)(
-                lambda source, name: check(source, call) if (call := call_of(name)) else None
-            )
+            def check_call(source: Source, name: Node) -> Match | None:
+                call = call_of(name)
+                if call is None:
+                    return None
+                # What a pattern took for an argument may be a comment, or code that doesn't parse.
+                seems_empty = source.text.startswith(b"()", name.end_byte)
+                return check(source, call) if call.arguments or seems_empty else None
+
+            self.on_pattern(pattern, where)(check_call)
             return check
 
         return register

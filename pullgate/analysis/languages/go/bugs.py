@@ -91,7 +91,7 @@ def _affix_as_characters(source: Source, call: Call) -> Match | None:
 @checker.on_pattern(r"\bdefer [\w.]+\.R?Unlock\(\)")
 def _unlock_after_loop(source: Source, word: Node) -> Match | None:
     loop = variables.enclosing(word, "for_statement")
-    lock = text_of(word.parent).removeprefix("defer ").partition(".")[0]
+    lock = re.escape(text_of(word.parent).removeprefix("defer ").partition(".")[0])
     header = text_of(loop).partition("\n")[0]
     if (
         loop is None
@@ -114,7 +114,7 @@ def _returns_while_locked(source: Source, call: Call) -> Match | None:
     if early is None:
         return None
     offset = call.node.end_byte + len(held[: early.start(1)].encode())
-    message = f"This returns while `{call.receiver}` is still locked. Unlock it first, or use `defer`."
+    message = "This returns while the lock is still held. Unlock it first, or use `defer`."
     return Match("api-misuse", offset, offset + len("return"), message, twin=call.node.start_byte)
 
 

@@ -17,9 +17,13 @@ from pullgate.analysis.languages.javascript.bugs import (
 )
 from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure import addresses, chains
 
 # Importing these modules registers their checks with `checker`.
 __all__ = ["arrays", "builtins", "check", "dates", "portability", "promises", "react", "regexes", "scopes"]
+
+addresses.register(checker)
+chains.register(checker)
 
 
 def check(source: Source) -> Iterator[Match]:

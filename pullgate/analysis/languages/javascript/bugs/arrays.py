@@ -64,7 +64,7 @@ def _removal_in_loop(source: Source, call: Call) -> Match | None:
     function = variables.enclosing(call.node, *variables.FUNCTIONS)
     outer = function and function.parent and parent_of_type(function.parent, "call_expression")
     loop = variables.enclosing(call.node, "for_statement")
-    index, items = text_of(call.arguments[0]), re.escape(call.receiver)
+    index, items = re.escape(text_of(call.arguments[0])), re.escape(call.receiver)
     counts_up = re.match(rf"for \([^;]*; {index} < {items}\.length; {index}\+\+\)", text_of(loop))
     is_corrected = re.search(rf"{index}--|--{index}|{index} -= |\bbreak\b|\breturn\b", text_of(loop))
     if text_of(field(outer, "function")) != f"{call.receiver}.forEach" and not (

@@ -212,3 +212,30 @@ def _called_at_once(source: Source, call: Call) -> Match | None:
     ):
         return None
     return at("async-mistake", call.arguments[0], "This runs now, not later. Wrap it in `() =>`.")
+
+
+def _follows_no_jump(source: Source, offset: int) -> bool:
+    return b" = " in source.above(offset, 0)
+
+
+@checker.on_pattern(r"[\w)\]\"'`];\n\s*(?:case [^\n]+|default):", _follows_no_jump)
+def _falls_through(source: Source, token: Node) -> Match | None:
+    case = variables.enclosing(token, "switch_case")
+    last = parts_of(case)[-1] if case else None
+    if (
+        case is None
+        or last is None
+        or not variables.holds(last, token)
+        or last.type != "expression_statement"
+    ):
+        return None
+    # A call may be one that never returns, while an assignment surely goes on.
+    following = case.next_named_sibling
+    target = text_of(field(parts_of(last)[0], "left"))
+    if (
+        following is None
+        or not target
+        or not re.search(rf"(?<![\w.]){re.escape(target)} = ", text_of(following))
+    ):
+        return None
+    return at("lost-value", last, "Without a `break`, the next case runs too and replaces this value.")

@@ -125,5 +125,5 @@ def _missing_counts_as_present(source: Source, chain: Node) -> Match | None:
     statement = text_of(nulls.statement_of(test))
     if "undefined" in statement or f"{owner} &&" in statement:
         return None
-    message = f"When `{owner}` is missing, `?.` gives undefined, and this test is then true as well."
+    message = "When the value before `?.` is missing, it gives undefined, and this test is then true as well."
     return at("unchecked-null", test, message)

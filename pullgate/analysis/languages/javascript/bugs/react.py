@@ -48,7 +48,7 @@ def _no_clean_up(source: Source, call: Call) -> Match | None:
 @checker.on_pattern(r"\bconst \[\w+, set\w+\] = useState(?:<[^\n]*>)?\([\[{]")
 def _state_changed_in_place(source: Source, word: Node) -> Match | None:
     names = [text_of(part) for part in parts_of(field(word.next_named_sibling, "name"))]
-    if len(names) != 2:
+    if len(names) != 2 or not all(name.isidentifier() for name in names):
         return None
     state, setter = names
     for use in variables.uses(source, setter, variables.scope_of(source, word)):

@@ -7,11 +7,9 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import addresses, nulls
+from pullgate.analysis.syntax.structure import nulls
 from pullgate.analysis.syntax.structure.routes import Route, hidden_routes
 from pullgate.analysis.syntax.tree import GAP, at, field, parent_of_type, parts_of, text_of
-
-addresses.register(checker)
 
 _ROUTE = rb"""\.(get|post|put|patch|delete)\(["'](/[^"'\n]*)["'],"""
 

@@ -22,6 +22,7 @@ from pullgate.analysis.languages.python.bugs import (
 )
 from pullgate.analysis.languages.python.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure import addresses, chains
 
 # Importing these modules registers their checks with `checker`.
 __all__ = [
@@ -34,6 +35,9 @@ __all__ = [
     "regexes",
     "test_code",
 ]
+
+addresses.register(checker)
+chains.register(checker)
 
 
 def check(source: Source) -> Iterator[Match]:

@@ -20,6 +20,7 @@ from pullgate.analysis.syntax.tree import (
     call_of,
     field,
     find_in_file,
+    in_product_code,
     parent_of_type,
     parts_of,
     text_of,
@@ -195,3 +196,36 @@ def _unloaded_submodules(source: Source) -> Iterator[Match]:
             if variables.identifier_at(source, offset, name):
                 message = f"`import {package.decode()}` doesn't load `{name.decode()}`. Import that too."
                 yield Match("api-misuse", offset, offset + len(name), message, anywhere=True)
+
+
+@checker.on_call_like(r"""\b(?:open|makedirs|exists|listdir|Path)\(["']~/""", in_product_code)
+def _tilde(source: Source, call: Call) -> Match | None:
+    # A default that is stored for later may be expanded there.
+    is_used_here = call.name != "Path" or parent_of_type(call.node, "attribute")
+    if not is_used_here or b"expanduser" in source.line(source.line_at(call.node.end_byte)):
+        return None
+    is_standard = call.receiver in ("", "os", "os.path", "pathlib")
+    return (
+        at("api-misuse", call.arguments[0], "Only a shell expands `~`. Use `expanduser`.")
+        if is_standard
+        else None
+    )
+
+
+def _is_never_flushed(source: Source, offset: int) -> bool:
+    end = variables.end_of_indented(source.text, offset, variables.indentation_at(source.text, offset))
+    block = source.text[offset:end]
+    return b".name" in block and not re.search(rb"flush|close\(|seek\(|buffering|delete=False", block)
+
+
+@checker.on_call_like(r"\bNamedTemporaryFile\([^\n]*\) as \w+:", _is_never_flushed)
+def _read_before_flush(source: Source, call: Call) -> Match | None:
+    block = variables.enclosing(call.node, "with_statement")
+    file = re.escape(text_of(call.node.next_named_sibling))
+    code = variables.code_of(source, block)
+    handed_on = re.search(rf"\b{file}\.write\([\s\S]*?[(\[,] ?({file}\.name)\b", code)
+    if block is None or handed_on is None:
+        return None
+    offset = block.start_byte + len(code[: handed_on.start(1)].encode())
+    message = "What was written may still be in the buffer. Call `flush` before this."
+    return Match("api-misuse", offset, offset + len(handed_on[1]), message)

@@ -8,6 +8,7 @@ from pullgate.analysis.syntax.structure.local_types import LocalType, Misuse
 
 _NAIVE_NOW = r"datetime\.(?:utc)?now\(\)(?!\.)"
 _AWARE_NOW = r"datetime\.now\([\w.=]+\)(?!\.)"
+_MIXED_CLOCKS = "`{name}` comes from another clock, with another zero. Use one clock for both."
 _MIXED_TIMES = "Only one of these two times has a time zone, so Python refuses to compare or subtract them."
 
 
@@ -83,6 +84,14 @@ _TYPES = (
             ),
         ),
         ending=r"digest\(\)",
+    ),
+    LocalType(
+        r"time\.time\(\)",
+        (Misuse(_meets(r"time\.(?:monotonic|perf_counter)\(\)"), _MIXED_CLOCKS, "date-mistake"),),
+    ),
+    LocalType(
+        r"time\.(?:monotonic|perf_counter)\(\)",
+        (Misuse(_meets(r"time\.time\(\)"), _MIXED_CLOCKS, "date-mistake"),),
     ),
     LocalType(r"datetime\.(?:utc)?now\(\)", (Misuse(_meets(_AWARE_NOW), _MIXED_TIMES, "date-mistake"),)),
     LocalType(r"datetime\.now\([\w.=]+\)", (Misuse(_meets(_NAIVE_NOW), _MIXED_TIMES, "date-mistake"),)),

@@ -7,13 +7,14 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.python.bugs.reading import (
     checker,
+    decorators_of,
     has_unpacking,
     keyword,
     positional,
     string_text,
 )
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import addresses, variables
+from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.structure.routes import Route, hidden_routes
 from pullgate.analysis.syntax.tree import (
     Call,
@@ -26,8 +27,7 @@ from pullgate.analysis.syntax.tree import (
     text_of,
 )
 
-addresses.register(checker)
-
+_SERVES = r"\w+\.(?:get|post|put|patch|delete)\("
 _ROUTE = rb"""\n@(\w+)\.(get|post|put|patch|delete)\(\s*["'](/[^"'\n]*)["']"""
 
 
@@ -94,3 +94,35 @@ def _python_in_query(source: Source, dot: Node) -> Match | None:
             )
             return at("api-misuse", argument, message)
     return None
+
+
+@checker.on_call_like(
+    r"\bHTTPException\(", lambda source, offset: source.text.endswith(b"return ", 0, offset)
+)
+def _error_as_result(source: Source, call: Call) -> Match | None:
+    function = variables.enclosing(call.node, "function_definition")
+    if function is None or not any(re.match(_SERVES, each) for each in decorators_of(function)):
+        return None
+    return at("dropped-error", call.node, "Returned, this is sent as a body with status 200. Use `raise`.")
+
+
+def _imports_requests(source: Source, offset: int) -> bool:
+    return bool(find_in_file(source, rb"import requests\n")) and not find_in_file(source, rb"from requests")
+
+
+@checker.on_pattern(r"\bexcept (?:ConnectionError|TimeoutError)(?: as \w+)?:", _imports_requests)
+def _builtin_for_own_error(source: Source, word: Node) -> Match | None:
+    attempt = word.parent and word.parent.parent
+    guarded = variables.code_of(source, field(attempt, "body"))
+    handlers = " ".join(
+        variables.code_of(source, clause)
+        for clause in parts_of(attempt)[1:]
+        if clause.type == "except_clause"
+    )
+    if not re.search(r"\brequests\.[a-z]+\(", guarded) or re.search(
+        r"requests\.|RequestException|OSError", handlers
+    ):
+        return None
+    return at(
+        "api-misuse", word, "`requests` raises errors of its own, which this built-in one doesn't cover."
+    )
