@@ -80,7 +80,7 @@ def _write_to_nil_map(source: Source, word: Node) -> Match | None:
 
 @checker.on_call_like(r"""\bTrim(?:Left|Right)\([^\n]*, "[\w./:-]{3,}"\)""")
 def _affix_as_characters(source: Source, call: Call) -> Match | None:
-    affix = text_of(call.arguments[-1])
+    affix = "".join(map(text_of, call.arguments[1:]))
     letters = re.findall(r"[a-z]", affix)
     if call.receiver != "strings" or letters == sorted(letters) or "0123" in affix:
         return None
