@@ -48,17 +48,24 @@ class Suppliers:
         ]
         owners = [problem.owner for problem in problems if problem.owner]
         candidates = possible_importers(index.imports.tree, {each.path or "__init__.py" for each in owners})
-        classes = {(owner.path, owner.name) for owner in owners}
         missing = {each.name for each in problems if each.kind in _MISSING}
         class_names = {owner.name for owner in owners if owner.kind != "module"}
-        # A subclass's own subclasses name neither the attribute nor the first class.
+        # A subclass's own subclasses name neither the attribute nor the first class. They are sought only
+        # for the problems that no subclass has explained yet.
         for _ in range(_MAX_GENERATIONS):
             unread = [path for path in candidates if path not in self._modules]
             found = self._read(unread, missing, class_names)
-            missing, class_names = (
-                set(),
-                {each.name for each, ancestry in found if _descends(ancestry, classes)},
-            )
+            classes = {
+                (each.owner.path, each.owner.name)
+                for each in problems
+                if each.owner
+                and each.owner.origin != "constructed"
+                and not self._subclass_differs(each.owner, each)
+            }
+            missing = set()
+            class_names = {each.name for each, ancestry in found if _descends(ancestry, classes)}
+            if not class_names:
+                break
 
     def _read(
         self, candidates: list[str], attributes: set[str], class_names: set[str]
