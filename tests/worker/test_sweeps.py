@@ -212,9 +212,9 @@ def test_the_owners_settings_and_a_lost_merge_group_are_noticed(github, poller):
     shows(pull, "success")
 
 
-def test_200_old_pull_requests_get_statuses_and_a_fresh_one_gets_comments(github, poller):
+def test_two_pages_of_old_pull_requests_get_statuses_and_a_fresh_one_gets_comments(github, poller):
     repo = repository(github)
-    old = old_pulls(github, repo, 200)
+    old = old_pulls(github, repo, 105)
     fresh = repo.open_pull("fresh", {"app.txt": BAD})
     assert poller.once().returncode == 0
     assert {pull.status().state for pull in old} == {"failure"}
