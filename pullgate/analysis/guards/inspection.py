@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.config import CONFIG_PATHS, Config
+from pullgate.analysis.config import CONFIG_PATHS, Config, RuleConfig
 from pullgate.analysis.finding import Confidence, Related, Severity
 from pullgate.change.globs import matcher
 from pullgate.change.model import Change, FileChange
@@ -63,6 +63,17 @@ class Inspection:
             if is_moved_away or (file.path in CONFIG_PATHS and is_ignored(file.path)):
                 by_path[file.path] = file
         return list(by_path.values())
+
+    def is_in_scope(self, rule_id: str, path: str) -> bool:
+        """Tell whether the settings let a rule report on a file.
+
+        A concern that stands for many files must be placed in such a file, or it is lost for all of them.
+        """
+        globs = self.config.rules.get(rule_id, RuleConfig()).paths
+        is_ignored = bool(self.config.enforced.rules) and matcher(self.config.review.ignore)(path)
+        if is_ignored and rule_id not in self.config.enforced.rules:
+            return False
+        return not globs or matcher(globs)(path)
 
     def note_unexamined(self, rule_id: str, reasons: Mapping[str, str]) -> None:
         """Record that a rule could not examine some files. `reasons` says why, by path."""

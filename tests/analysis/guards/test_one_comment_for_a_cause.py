@@ -173,3 +173,31 @@ def test_a_message_shows_where_two_long_assertions_differ():
     test = "def test_a():\n    assert describe(" + "'a long argument', " * 6 + ") {}\n"
     (finding,) = findings({TESTS: test.format("== 'done'")}, {TESTS: test.format("is not None")})
     assert "== 'done'`" in finding.message and "is not None`" in finding.message
+
+
+def test_one_suppression_in_many_files_draws_one_comment():
+    old = {f"shop/part_{n}.py": "LIMIT = 1\n" for n in range(3)}
+    (finding,) = findings(old, dict.fromkeys(old, "# type: ignore\nLIMIT = 1\n"))
+    assert all(path in finding.path + finding.message for path in old)
+
+
+def test_a_fixture_may_skip_the_tests_that_come_with_it():
+    fixture = "@pytest.fixture(autouse=True)\ndef needs_node():\n    if not NODE:\n        pytest.skip()\n"
+    assert severities(CART, {"tests/web/conftest.py": fixture, "tests/web/test_page.py": EMPTY}) == []
+    assert severities(CART, {"tests/conftest.py": fixture}) == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('assert version == "1.2.0"', 'assert version == "1.3.0"'),
+        ("assert len(steps) == 3", "assert len(steps or []) == 3"),
+        (
+            "assert ping() == 1",
+            "for _ in range(3):\n        try:\n            assert ping() == 1\n            return\n"
+            "        except Exception as error:\n            last = error\n    raise last",
+        ),
+    ],
+)
+def test_an_edit_that_demands_as_much_as_before_draws_nothing(old, new):
+    assert severities({TESTS: f"def test_a():\n    {old}\n"}, {TESTS: f"def test_a():\n    {new}\n"}) == []

@@ -39,7 +39,8 @@ def read_migration(path: str, content: bytes) -> Migration:
     words: list[str] = []
     for token in _tokens_of_the_way_up(source.root):
         word, line = text_of(token), source.line_at(token.start_byte)
-        words += re.findall(r"\w+|[-+*/<>!=]", word)
+        # A linter may add or drop a string's prefix, as in `f"…"`.
+        words += re.findall(r"\w+|[-+*/<>!=]", re.sub(r"""^[fru](?=["'])""", "", word))
         if _STRING.search(token.type):
             steps += _steps_in_string(token, line)
         elif word in frameworks.CALL_NAMES and (call := call_of(token)):

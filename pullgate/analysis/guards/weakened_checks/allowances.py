@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pullgate.analysis import paths
 from pullgate.analysis.guards.inspection import Inspection
 from pullgate.analysis.guards.weakened_checks.model import Setting
-from pullgate.analysis.guards.weakened_checks.path_filters import covers
+from pullgate.analysis.guards.weakened_checks.path_filters import covers, lasting_files
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.change.model import Line
 
@@ -30,8 +30,12 @@ def tools_with_a_successor(versions: Sequence[Versions]) -> set[str]:
     return {tool for kind in _RIVALS if kind & adopted for tool in kind}
 
 
-def takes_nothing_away(setting: Setting, versions: Sequence[Versions], inspection: Inspection) -> bool:
+def takes_nothing_away(
+    setting: Setting, file: Versions, versions: Sequence[Versions], inspection: Inspection
+) -> bool:
     """Tell whether a new exemption only covers what the check never saw, or what another run now sees."""
+    if setting.key == "the hooks":
+        return not lasting_files(inspection, file.folder, tests=True)
     if setting.name.startswith("without not "):
         return _shares_tests_out(versions) or _marks_only_new_tests(setting, inspection)
     if setting.tool in _GAIN_RULES_WITH_RELEASES and _is_upgraded(setting.tool, inspection):

@@ -46,7 +46,7 @@ def loosened_settings(
             if (
                 loosening.is_removed
                 or loosening.former_value
-                or not takes_nothing_away(loosening.setting, versions, inspection)
+                or not takes_nothing_away(loosening.setting, each, versions, inspection)
             ):
                 by_tool[tool].append(loosening)
         for loosenings in by_tool.values():

@@ -1,14 +1,18 @@
 """Finds new comments and attributes that turn a checker off for a whole file."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pullgate.analysis import paths
+from pullgate.analysis.finding import Related
 from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.code_search import added_matches
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks import RULE
-from pullgate.analysis.guards.wording import code
+from pullgate.analysis.guards.wording import code, listed
 from pullgate.analysis.text import FileText
 
 _BLANKET = (
@@ -35,11 +39,29 @@ _ENDS_THE_REGION = re.compile(
 
 
 def file_wide_suppressions(inspection: Inspection) -> Iterator[Concern]:
+    """Yield one concern for each kind of suppression that the change adds to whole files."""
+    by_subject: dict[str, list[Concern]] = defaultdict(list)
+    for concern in _suppressions(inspection):
+        by_subject[concern.subject].append(concern)
+    for subject, (first, *others) in by_subject.items():
+        if not others:
+            yield first
+            continue
+        yield replace(
+            first,
+            message=f"{first.message} It does so in {listed([each.path for each in others])} too.",
+            subject=" ".join([subject, *(each.path for each in others)]),
+            related=tuple(Related(each.path, each.line or 1, each.message) for each in others),
+        )
+
+
+def _suppressions(inspection: Inspection) -> Iterator[Concern]:
     """Yield a concern for each suppression that the change adds at the outermost level of a file."""
     files = [
         file
         for file in inspection.files
         if paths.is_source(file.path) and paths.kinds(file.path, inspection.exists) <= {"test", "script"}
+        if inspection.is_in_scope(RULE.id, file.path)
     ]
     pattern = f"(?m)^(?:{'|'.join(_BLANKET + _OF_SOME_RULES)})"
     for file, match in added_matches(inspection, RULE.id, files, pattern, in_comments=True):

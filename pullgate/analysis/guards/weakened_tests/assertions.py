@@ -282,6 +282,8 @@ def _strength_of_raising(matchers: str, code: str) -> Strength | None:
 
 
 def _strength_of_condition(operands: list[str], code: str) -> Strength | None:
+    # An `or` that supplies an empty default offers no second way to pass.
+    code = re.sub(r' (?:or|\|\|) (?:\[ \]|\{ \}|"|0) \)', " )", code)
     conjuncts = re.split(r" (?:and|&&) ", code)
     if len(conjuncts) > 1 and not re.search(r" (?:or|\|\|) ", code):
         strengths = [_strength_of_condition(operands, each) for each in conjuncts]

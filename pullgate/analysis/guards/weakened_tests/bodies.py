@@ -204,6 +204,10 @@ def _can_fail(statement: Statement) -> bool:
 
 
 def _swallows_failures(handler: Statement) -> bool:
+    # A loop that retries keeps the last error, to raise it in the end.
+    assignments = (re.fullmatch(r"\w+ = (\w+)(?: ;)?", each.code) for each in handler.body)
+    if any(match and match[1] in handler.tokens for match in assignments):
+        return False
     if "AssertionError" in handler.tokens:
         # Other assertions in such a handler only offer a second way to pass.
         return not any(FAILURE.search(each.code) for each in handler.walk())

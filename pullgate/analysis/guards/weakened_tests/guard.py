@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pullgate.analysis import paths
-from pullgate.analysis.config import RuleConfig
 from pullgate.analysis.guards.edits import Edit, edits_of
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import tests_left_out
@@ -15,7 +14,6 @@ from pullgate.analysis.guards.weakened_tests.snapshots import rerecorded_snapsho
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.engine import ONLY_A_PATCH
-from pullgate.change.globs import matcher
 from pullgate.change.model import FileChange
 
 _LANGUAGES = frozenset(
@@ -80,9 +78,7 @@ def _compare_tests(inspection: Inspection) -> list[Concern]:
         compared += _outlines(others, inspection)
         weakenings = list(Comparison(compared, *context).weakenings())
 
-    # One comment may stand for many files, and must not be lost with a file that the rule is kept from.
-    globs = inspection.config.rules.get(RULE.id, RuleConfig()).paths
-    return list(concerns_about(each for each in weakenings if not globs or matcher(globs)(each.path)))
+    return list(concerns_about(each for each in weakenings if inspection.is_in_scope(RULE.id, each.path)))
 
 
 def _had_tests(file: FileChange, inspection: Inspection) -> bool:

@@ -98,6 +98,8 @@ def changed_expectations(old: Body, new: Body) -> list[Loss]:
         is_same_subject = before.text.replace(before.expected, "") == after.text.replace(after.expected, "")
         if not (before.expected and after.expected and is_same_subject and before.strength == Strength.EXACT):
             return []
+    # A test that pins the version has to follow each release, and no bug makes up a version.
+    changed = [pair for pair in changed if not re.fullmatch(r'"v?\d+\.\d+\.\d+\S*', pair[1].expected)]
     return [Loss("expected", after.line, before, after) for before, after in changed]
 
 

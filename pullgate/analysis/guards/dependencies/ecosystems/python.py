@@ -44,6 +44,10 @@ _DISTRIBUTIONS = {
     "pythoncom": "pywin32",
     "pywintypes": "pywin32",
     "corsheaders": "django-cors-headers",
+    "AppKit": "pyobjc",
+    "Foundation": "pyobjc",
+    "Quartz": "pyobjc",
+    "blib2to3": "black",
     "ffmpeg": "ffmpeg-python",
 }
 _COMMON = """
