@@ -9,7 +9,7 @@ from tree_sitter import Node
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import field, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import field, find_in_file, parent_of_type, text_of
 
 _BINDERS = (
     *("parameters", "default_parameter", "typed_parameter", "typed_default_parameter", "lambda_parameters"),
@@ -37,6 +37,8 @@ class LocalType(Struct, frozen=True):
     """This pattern matches the end of the value. By default, the value is a single call."""
     unless: str | None = None
     """A value in which this pattern occurs has another type."""
+    needs: bytes = b""
+    """The file must hold this text, which shows the library that the value comes from."""
 
 
 def check(source: Source, types: Sequence[LocalType]) -> Iterator[Match]:
@@ -49,6 +51,8 @@ def check(source: Source, types: Sequence[LocalType]) -> Iterator[Match]:
             continue
         name, value_start = target[0], start + len(" = ")
         local_type = next(each for each in types if re.match(each.cue.encode(), text[value_start : end + 1]))
+        if local_type.needs and not find_in_file(source, re.escape(local_type.needs)):
+            continue
         block_end = variables.end_of_indented(text, end, variables.indentation_at(text, start) - 1)
         for offset in variables.mentions(text, name, end, block_end):
             misuse = _misuse_at(text, offset, name, local_type)

@@ -6,19 +6,15 @@ from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import local_types
 from pullgate.analysis.syntax.structure.local_types import LocalType, Misuse
 
+_NOT_AWAITED = Misuse(
+    r"§ \. (?!then|catch|finally|cancel|abort)\w | \bif\ \(!?§\)",
+    "`{name}` is a promise, not its value. Add `await`.",
+    "async-mistake",
+)
 _TYPES = (
-    LocalType(
-        r"(?:fetch|axios\.(?:get|post)|(?:res|resp|response)\.(?:json|text)|fs\.promises\.\w+)\(",
-        (
-            Misuse(
-                r"§ \. (?!then|catch|finally|cancel|abort)\w | \bif\ \(!?§\)",
-                "`{name}` is a promise, not its value. Add `await`.",
-                "async-mistake",
-            ),
-        ),
-        # Express's `res.json` takes the body, and the `json` of a fetched response takes nothing.
-        unless=r"^\w+\.(?:json|text)\([^)]",
-    ),
+    LocalType(r"(?:fetch|axios\.(?:get|post)|fs\.promises\.\w+)\(", (_NOT_AWAITED,)),
+    # Other responses, such as those of Fastify's `inject`, give their body at once.
+    LocalType(r"(?:res|resp|response)\.(?:json|text)\(\)", (_NOT_AWAITED,), needs=b"await fetch("),
     LocalType(
         r"(?:(?:fs\.)?readFileSync|execSync)\(",
         (

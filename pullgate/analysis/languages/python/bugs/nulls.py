@@ -144,7 +144,8 @@ def _looked_up(source: Source, call: Call) -> Match | None:
     )
     if not is_plain_value or not call.receiver or string_text(call.arguments[0]) is None:
         return None
-    return _unchecked(source, call, "the key is missing")
+    # An object knows which keys its own state has.
+    return None if call.receiver.startswith("self") else _unchecked(source, call, "the key is missing")
 
 
 @checker.on_pattern(r"""\b(?:int|float|Path)\(os\.(?:getenv|environ\.get)\(["']\w+["']\)\)""")
