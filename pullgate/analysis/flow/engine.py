@@ -48,6 +48,8 @@ _VISITS = library.MAPS | {
     "also",
 }
 _MAX_CALL_DEPTH = 10
+# In a huge file, one function can call most of the others. Past this much code, only relevant ones are run.
+_MAX_CALLED_BYTES = 128 * 1024
 
 
 class Definition(Struct):
@@ -96,7 +98,8 @@ class Engine(Evaluator):
         self._path = source.path
         self._is_relevant = is_relevant
         self._skipped: list[form.Function] = []
-        """The callbacks and methods that could not be run later with the same effect."""
+        """The functions that were passed over, and could not be run later with the same effect."""
+        self._bytes_run = 0
         self._frames = [_Frame(None)]
 
     def run(self, program: form.Node) -> None:
@@ -232,6 +235,7 @@ class Engine(Evaluator):
         takes_rest = any(parameter.takes_rest for parameter in function.signature.parameters[-1:])
         summary = Summary(identity, function.name, names, takes_rest, unknown())
         self.reaches.summaries[identity] = summary
+        self._bytes_run += function.end - function.start
         if definition.owner and (constructor := self.constructor_of(definition.owner)):
             self.summarize(constructor)
 
@@ -338,6 +342,11 @@ class Engine(Evaluator):
             definition = self.definitions[callee.definition]
             is_recursion = any(frame.function is definition.setting.function for frame in self._frames)
             definition.is_called |= not is_recursion
+            function = definition.setting.function
+            is_needed = callee.definition in self.reaches.summaries or self._is_relevant(function)
+            if self._bytes_run > _MAX_CALLED_BYTES and not is_needed:
+                self._skipped.append(function)
+                return None
             return self.summarize(callee.definition)
         # A wrapper that has a sink's name stays a sink, even if its own code leads out of sight.
         return None if self.dialect.sinks.find(name) else self.foreign.get(name)
