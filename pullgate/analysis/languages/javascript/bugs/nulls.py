@@ -73,9 +73,14 @@ def _is_read_from(value: Node) -> bool:
     return parent is not None and parent.children[0] == value and not field(parent, "optional_chain")
 
 
+def _is_unchecked_code(source: Source, offset: int) -> bool:
+    """Tell whether this is product code that no compiler checks for null."""
+    return source.language == "javascript" and not source.kinds
+
+
 def _unchecked(source: Source, call: Call, absent: str) -> Match | None:
     """Report a call whose result is read at once, or by the next mention of its variable."""
-    if source.language != "javascript" or source.kinds or variables.is_attempted(call.node):
+    if variables.is_attempted(call.node):
         return None
     use: Node | None = call.node
     if not _is_read_from(call.node):
@@ -88,7 +93,7 @@ def _unchecked(source: Source, call: Call, absent: str) -> Match | None:
     return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
 
 
-@checker.on_call_like(r"\bmatch\(/")
+@checker.on_call_like(r"\bmatch\(/", _is_unchecked_code)
 def _match_result(source: Source, call: Call) -> Match | None:
     # A pattern in which everything is optional always matches.
     if re.fullmatch(r"/\^?\(?(?:\[[^\]]*\]|\\?.)\*\)?/\w*", text_of(call.arguments[0])):
@@ -96,12 +101,12 @@ def _match_result(source: Source, call: Call) -> Match | None:
     return _unchecked(source, call, "null when nothing matches")
 
 
-@checker.on_call_like(r"\bfind\(\(?\w+\)? =>")
+@checker.on_call_like(r"\bfind\(\(?\w+\)? =>", _is_unchecked_code)
 def _search_result(source: Source, call: Call) -> Match | None:
     return _unchecked(source, call, "undefined when nothing fits") if callback_of(call) else None
 
 
-@checker.on_call_like(r"\bgetItem\([^()\n]+\)\.")
+@checker.on_call_like(r"\bgetItem\([^()\n]+\)\.", _is_unchecked_code)
 def _stored_item(source: Source, call: Call) -> Match | None:
     return _unchecked(source, call, "null for a missing key") if call.receiver.endswith("Storage") else None
 

@@ -99,7 +99,9 @@ def _uses_playwright(source: Source, offset: int) -> bool:
     return b"@playwright/test" in source.text[:2000]
 
 
-@checker.on_pattern(r"(?m)^[ \t]*expect\([^\n]*\)\.(?:not\.)?to(?:Have|Be|Contain)\w+\(", _uses_playwright)
+@checker.on_pattern(
+    rf"(?m)^[ \t]*expect\([^\n]*\)\.(?:not\.)?(?:{''.join(_WAITING_MATCHERS.split())})\(", _uses_playwright
+)
 def _unawaited_page_assertion(source: Source, name: Node) -> Match | None:
     statement = nulls.statement_of(name)
     if statement is None or statement.start_byte != name.start_byte:

@@ -32,7 +32,13 @@ def _this_of_module(source: Source, word: Node) -> Match | None:
     )
 
 
-@checker.on_pattern(r"\b(?:const|let) (?:name|status|event|origin|location|parent|length|history) = ")
+def _follows_try(source: Source, offset: int) -> bool:
+    return b"try {" in source.text[max(0, offset - variables.REACH) : offset]
+
+
+@checker.on_pattern(
+    r"\b(?:const|let) (?:name|status|event|origin|location|parent|length|history) = ", _follows_try
+)
 def _global_instead_of_local(source: Source, word: Node) -> Match | None:
     """Find a variable of a `try` in its handler. Browsers have globals of these names, so no linter does."""
     block = word.parent and word.parent.parent

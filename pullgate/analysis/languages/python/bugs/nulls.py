@@ -44,7 +44,7 @@ def check(source: Source) -> Iterator[Match]:
     if not source.kinds:
         for function in _optional_functions(source.text):
             yield from nulls.unchecked_results(source, function, "None")
-    for default in tokens(source, "None", followed_by=r"(?=[,)\n])", where=_is_read_after_default):
+    for default in tokens(source, "None", followed_by=r"(?=[,)]|\n\s*+\))", where=_is_read_after_default):
         yield from _optional_parameter(source, default)
 
 
