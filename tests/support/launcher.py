@@ -48,15 +48,14 @@ def _fork_server():
     return context
 
 
-def start(arguments, *, env, stdin, stdout, stderr, cwd=None, module="pullgate_cli", prelude="", fresh=False):
+def start(arguments, *, env, stdin, stdout, stderr, cwd=None, module="pullgate_cli", prelude=""):
     """Start `python -m module arguments` on three open files, and return it as `subprocess.Popen` does.
 
-    `prelude` is Python that the process runs first, to plant a fault. `fresh` asks for a new interpreter,
-    for a test of starting itself or of a process's memory.
+    `prelude` is Python that the process runs first, to plant a fault.
     """
     arguments = [str(argument) for argument in arguments]
     # Only a new interpreter reads PYTHONPATH.
-    if fresh or not _is_forking or env.get("PYTHONPATH"):
+    if not _is_forking or env.get("PYTHONPATH"):
         program = ["-m", module]
         if prelude:
             program = ["-c", f"{prelude}\nimport runpy; runpy.run_module({module!r}, run_name='__main__')"]
@@ -141,6 +140,7 @@ def _run_module(prelude, module, arguments, env, cwd, descriptors):
     sys.stdin = os.fdopen(0, closefd=False)
     os.environ.clear()
     os.environ.update(env)
+    tempfile.tempdir = None  # So that it is worked out again, from this command's TMPDIR.
     if cwd:
         os.chdir(cwd)
     sys.argv[1:] = arguments
