@@ -191,6 +191,7 @@ def test_a_fixture_may_skip_the_tests_that_come_with_it():
     ("old", "new"),
     [
         ('assert version == "1.2.0"', 'assert version == "1.3.0"'),
+        ("with pytest.warns(None):\n        assert ping() == 1", "assert ping() == 1"),
         ("assert len(steps) == 3", "assert len(steps or []) == 3"),
         (
             "assert ping() == 1",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pullgate.analysis.guards.inspection import Concern
 from pullgate.change.model import FileChange
+from pullgate.wording import listed
 
 _DOWNLOAD = re.compile(
     rb"""
@@ -21,7 +22,7 @@ _MANY_ENTRIES = 20
 
 
 def new_hosts(file: FileChange) -> Iterator[Concern]:
-    """Yield one concern for each host that only the new version of a lock file downloads from."""
+    """Yield a concern about the hosts that only the new version of a lock file downloads from."""
     if file.old is None or file.new is None:
         return
     first_lines: dict[bytes, int] = {}
@@ -33,9 +34,11 @@ def new_hosts(file: FileChange) -> Iterator[Concern]:
     if not first_lines:
         return
     known = set(_DOWNLOAD.findall(file.old))
-    for host, number in first_lines.items():
+    hosts = [host for host in first_lines if host not in known]
+    if not known:
         # A file that named no host before has got its first packages, or a format that records them.
-        is_new_format = not known and (counts[host] >= _MANY_ENTRIES or len(file.old) < 1000)
-        if host not in known and not is_new_format:
-            message = f"A package now comes from {host.decode()}, which this lock file did not use before."
-            yield Concern(file.path, number, message, subject=f"host {host.decode()}")
+        hosts = [host for host in hosts if counts[host] < _MANY_ENTRIES and len(file.old) >= 1000]
+    if hosts:
+        names = [host.decode() for host in hosts]
+        message = f"A package now comes from {listed(names, 3)}, which this lock file did not use before."
+        yield Concern(file.path, first_lines[hosts[0]], message, subject=f"host {' '.join(names)}")

@@ -24,7 +24,8 @@ RULE = Rule(
         "A check may move, or give way to another of its kind. Rules may be turned off for new files, or as "
         "a linter is upgraded. A script that a file starts to call is trusted to run the checks that the "
         "same file loses. Deleting a tool's settings file is taken for giving up that tool, and a smaller "
-        "matrix is not reported. Ignoring one of Ruff's rules of style, such as `UP` or `SIM`, stops nobody.",
+        "matrix is not reported. Ignoring a rule of style, such as Ruff's `UP` or RuboCop's `Layout`, "
+        "stops nobody.",
     ),
     matches=(
         Sample("Makefile", "test:\n\tpytest --cov-fail-under=90 || true\n", _BEFORE),

@@ -19,7 +19,7 @@ _RIVALS = (
     {"phpstan", "psalm"},
 )
 # These are whole families of Ruff's and Flake8's rules, which rewrite code into a newer or shorter form.
-_STYLE_RULE = r"(?: UP | SIM | C4 | RSE | RET | TID | FURB | PTH ) \d+"
+_STYLE_RULE = r"(?: UP | SIM | C4 | RSE | RET | TID | FURB | PTH | PLC ) \d+"
 _GAIN_RULES_WITH_RELEASES = ("ruff", "flake8", "pylint", "eslint", "biome", "oxlint", "rubocop", "golangci")
 
 
@@ -65,11 +65,10 @@ def _marks_only_new_tests(setting: Setting, inspection: Inspection) -> bool:
 
 def is_a_matter_of_style(setting: Setting) -> bool:
     """Tell whether a rule only prefers one way of writing correct code to another."""
-    return (
-        setting.is_entry
-        and setting.level < 0
-        and re.fullmatch(_STYLE_RULE, setting.value, re.VERBOSE) is not None
-    )
+    if setting.tool == "rubocop":
+        return setting.name.startswith(("style/", "layout/", "metrics/", "naming/"))
+    is_ignored = setting.is_entry and setting.level < 0
+    return is_ignored and re.fullmatch(_STYLE_RULE, setting.value, re.VERBOSE) is not None
 
 
 def _is_upgraded(tool: str, inspection: Inspection) -> bool:

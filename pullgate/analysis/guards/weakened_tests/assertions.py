@@ -126,6 +126,8 @@ def _checks_nothing(tokens: list[str], matchers: str, operands: list[str], is_py
     if tokens[0] == "expect" and tokens[1:2] == ["("]:
         has_uncalled_matcher = re.search(r"\. to[A-Z]\w+(?: ;)?$", code_of(tokens))
         return matchers == "expect" or has_uncalled_matcher is not None
+    if matchers == "warns" and operands[1:2] == ["None"]:
+        return True  # This only records the warnings.
     # A string and a tuple are true. Outside Python, `assert(a, "message")` is a call.
     is_string = len(operands) == 1 and operands[0].startswith('"')
     is_tuple = operands[:1] == ["("] and _is_one_group(operands) and len(_arguments(operands[1:-1])) > 1
