@@ -143,6 +143,8 @@ def test_a_mock_of_another_module_with_the_same_name_is_no_mock_of_the_subject()
     path, test = "src/jobs/logger.test.ts", 'it("logs", () => { expect(log()).toBe(1); });\n'
     assert severities({path: test}, {path: f'vi.mock("../shared/logger");\n{test}'}) == []
     assert severities({path: test}, {path: f'vi.mock("./logger");\n{test}'}) == ["error"]
+    moved = f'import {{ log }} from "./job-logger";\nvi.mock("./logger");\n{test}'
+    assert severities({path: test}, {path: moved}) == []
 
 
 def test_a_folder_with_its_own_tsconfig_may_leave_the_outer_one():

@@ -162,7 +162,8 @@ def _mocked_away(new: Placed) -> Iterator[Weakening]:
     home = new.home
     if new.function.is_test and home.old.functions:
         for module, line in home.new.mocked_modules.items():
-            if _is_named_after(home.file.path, module) and module not in home.old.mocked_modules:
+            is_newly_mocked = module not in home.old.mocked_modules
+            if is_newly_mocked and _is_named_after(home.file.path, module) and not home.imports_new_sibling:
                 yield _weakening("mocked", new, line, code(module))
 
 

@@ -1,5 +1,6 @@
 """Describes a file's tests in a form that is the same for every language and runner."""
 
+import re
 from enum import IntEnum
 from functools import cached_property
 from typing import Literal
@@ -134,3 +135,12 @@ class ComparedFile(Struct, eq=False, dict=True):
     def nearest_lines(self) -> dict[int, int]:
         """Return the line at the head that is closest to each changed line of the base."""
         return nearest_new_lines(self.file)
+
+    @cached_property
+    def imports_new_sibling(self) -> bool:
+        """Tell whether the file starts to import a module beside it, to which its subject may have moved."""
+        before, after = (
+            set(re.findall(rb"""from ["'](\./[^"']+)""", each or b""))
+            for each in (self.file.old, self.file.new)
+        )
+        return bool(after - before)

@@ -121,8 +121,7 @@ class Pairing:
             if old.function.is_test and old not in self.successors:
                 for new in self.sharing_words_with(old):
                     score = similarity(old, new)
-                    needed = SAME_TEST if are_neighbours(old, new) or old.home is not new.home else _TWIN_TEST
-                    if score >= needed and new.function.is_test and new not in taken:
+                    if score >= _needed_for_a_rename(old, new) and new.function.is_test and new not in taken:
                         scored.append((score, old, new))
         for _, old, new in sorted(scored, key=lambda entry: -entry[0]):
             if old not in self.successors and new not in taken:
@@ -141,8 +140,22 @@ def are_neighbours(old: Placed, new: Placed) -> bool:
     place = old.home.nearest_lines.get(old.function.line)
     if place and old.home is new.home and abs(new.function.line - place) <= _NEARBY_LINES:
         return True
+    return _have_like_names(old, new, SAME_TEST)
+
+
+def _needed_for_a_rename(old: Placed, new: Placed) -> float:
+    """Return how alike two tests of different names must be to count as one."""
+    if old.home is not new.home:
+        return SAME_TEST
+    place = old.home.nearest_lines.get(old.function.line)
+    if place == new.function.line and _have_like_names(old, new, RELATED_TEST):
+        return RELATED_TEST
+    return SAME_TEST if are_neighbours(old, new) else _TWIN_TEST
+
+
+def _have_like_names(old: Placed, new: Placed, share: float) -> bool:
     first, second = (parts_in([each.function.name]) - {"test", "should"} for each in (old, new))
-    return 2 * len(first & second) >= len(first | second) > 0
+    return len(first & second) >= share * len(first | second) > 0
 
 
 def _address(placed: Placed) -> tuple[object, ...]:
