@@ -31,6 +31,8 @@ _TOO_LONG = re.compile(
     | maximum\ number\ of\ tokens           # Gemini
     """
 )
+# OpenAI says this of one request that exceeds the tokens for a whole minute, so waiting would not help.
+_LARGER_THAN_QUOTA = b"Request too large"
 _CONTENT_FILTER = re.compile(rb"content_filter|ResponsibleAIPolicyViolation")
 _SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 _CHECK_ADDRESS = "Check PULLGATE_MODEL_URL and PULLGATE_MODEL_NAME."
@@ -179,6 +181,8 @@ def _refusal(response: httpx.Response, said: bytes) -> ModelError:
         return _filtered()
     if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
         return PromptTooLong()
+    if status == 429 and _LARGER_THAN_QUOTA in said:
+        return PromptTooLong("The prompt exceeds the endpoint's tokens for a minute.")
     named = tuple(name for name, words in _OPTIONAL_PARAMETERS.items() if words.search(said))
     # Some servers fail with an error of their own on a parameter that they can't handle.
     if status in (400, 422) or (status in (404, 500, 501) and named):

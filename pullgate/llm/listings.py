@@ -12,9 +12,11 @@ _MAX_FOUND_LENGTH = 200
 
 def file_listing(path: str, lines: Lines, first: int, last: int) -> str:
     """List a range of a file's lines under a heading."""
-    first, last = max(first, 1), min(last, len(lines))
-    rows = (f"{number}|{shorten(lines[number], _MAX_ROW_LENGTH)}" for number in range(first, last + 1))
-    return "\n".join([f"File: {shown_path(path)}, lines {first}-{last} of {len(lines)}", *rows])
+    length = next(reversed(lines), 0)
+    first, last = max(first, 1), min(last, length)
+    known = (number for number in range(first, last + 1) if number in lines)
+    rows = (f"{number}|{shorten(lines[number], _MAX_ROW_LENGTH)}" for number in known)
+    return "\n".join([f"File: {shown_path(path)}, lines {first}-{last} of {length}", *rows])
 
 
 def found_listing(found: Iterable[FoundLine]) -> str:

@@ -44,10 +44,10 @@ class ModelStore:
         stored = await command(self._redis, "HGETALL", _TOTALS)
         return msgspec.convert({name.decode(): int(count) for name, count in stored.items()}, ModelUsage)
 
-    async def recall(self, repo: Repo, subject: str) -> Memory:
-        """Return the memory of a pull request or a diff, and keep it for another `MEMORY_SECONDS`."""
+    async def recall(self, repo: Repo, subject: str) -> Memory | None:
+        """Return the memory of a pull request, if any, and keep it for another `MEMORY_SECONDS`."""
         stored = await self._redis.getex(_memory_key(repo, subject), ex=MEMORY_SECONDS)
-        return msgspec.msgpack.decode(stored, type=Memory) if stored else Memory()
+        return msgspec.msgpack.decode(stored, type=Memory) if stored else None
 
     async def remember(self, repo: Repo, subject: str, memory: Memory) -> None:
         """Store a memory for `MEMORY_SECONDS`."""

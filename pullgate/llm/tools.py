@@ -59,8 +59,10 @@ class _Read(_Tool, frozen=True):
             return self._list_folder(workspace, path)
         if self.start_line > len(lines):
             return f"The file has {counted(len(lines), 'line')}."
-        last_allowed = self.start_line + _MAX_READ_LINES - 1
-        return file_listing(path, lines, self.start_line, min(self.end_line or last_allowed, last_allowed))
+        last = self.start_line + _MAX_READ_LINES - 1
+        if self.end_line > 0:
+            last = min(last, self.end_line)
+        return file_listing(path, lines, self.start_line, last)
 
     def _list_folder(self, workspace: Workspace, folder: str) -> str:
         prefix = f"{folder}/" if folder else ""

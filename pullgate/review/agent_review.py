@@ -84,7 +84,7 @@ def _with_agent_as_model(base: BaseConfig) -> BaseConfig:
 
 def _write_brief(change: Change, config: Config, pull: Pull, index: int) -> tuple[str, int]:
     workspace = Workspace(change, config)
-    diffs = file_diffs(workspace, {})
+    diffs = file_diffs(workspace)
     room = int(_BRIEF_CHARACTERS * DIFF_SHARE)
     parts = group_sections(choose_sections(diffs.values(), _MAX_DIFF_CHARACTERS, room), room)
     if index >= len(parts):
@@ -101,7 +101,7 @@ def _check(
 ) -> tuple[tuple[Finding, ...], list[str]]:
     """Return the findings for the claims that pass and are new, and a complaint for each that fails."""
     workspace = Workspace(change, config)
-    checker = ClaimChecker(workspace, file_diffs(workspace, {}))
+    checker = ClaimChecker(workspace, file_diffs(workspace))
     reported = _reported(workspace, checker, pull)
     earlier = reported.findings()
     complaints = []

@@ -1,10 +1,11 @@
 """Connects the model reviewer to a review: it supplies the memory, and words the outcome for the report."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import httpx
 
+from pullgate.analysis import paths
 from pullgate.analysis.analyzer import analyze
 from pullgate.analysis.config import Config
 from pullgate.analysis.finding import Finding
@@ -16,6 +17,7 @@ from pullgate.github.pull import Pull
 from pullgate.llm.endpoint import Endpoint
 from pullgate.llm.masking import shown_path
 from pullgate.llm.reviewer.claims import RULE, Claim
+from pullgate.llm.reviewer.diffs import checksum
 from pullgate.llm.reviewer.memory import Memory, Remembered
 from pullgate.llm.reviewer.review import ModelReview
 from pullgate.llm.store import ModelStore
@@ -23,12 +25,17 @@ from pullgate.llm.tokens import describe_usage
 from pullgate.llm.workspace import Workspace
 from pullgate.review.comments.markdown import read_finding
 from pullgate.review.comments.markers import posted_findings
+from pullgate.review.comments.memory_record import encode_memory, read_memory
+from pullgate.review.judgement import KeptMemory
 from pullgate.review.options import Consult, Consultation
 from pullgate.settings import Settings
 from pullgate.wording import counted, listed
 
 _MAX_NAMED = 5
-_RAISE_BOUNDS = "Split the change, or raise `PULLGATE_MODEL_BUDGET` and `PULLGATE_MODEL_REVIEW_TOKENS`."
+_RAISE_BOUNDS = (
+    "Split the change, put data files under `review.ignore`, "
+    "or raise `PULLGATE_MODEL_BUDGET` and `PULLGATE_MODEL_REVIEW_TOKENS`."
+)
 
 
 def consultant(
@@ -41,35 +48,29 @@ def consultant(
     """Return the function that has a model review a change. That raises `ModelError` if the model can't.
 
     `any_repository` is for a person's own command and for the Action, where whoever set the endpoint also
-    chose the code. Without a store, the comments on the pull request are all that is remembered.
+    chose the code. Where no store has a memory of the pull request, the copy in its summary is used.
     """
 
     async def consult(repo: Repo, change: Change, config: Config, pull: Pull | None) -> Consultation:
         endpoint = Endpoint(settings, http, repo, store=store, any_repository=any_repository)
         workspace = Workspace(change, config)
 
-        def prepare(memory: Memory) -> ModelReview:
+        def prepare(stored: Memory | None) -> ModelReview:
+            memory = stored or (read_memory(pull) if pull else Memory())
             posted = list(posted_by_model(pull, workspace)) if pull else []
             return ModelReview(endpoint, workspace, config, description_of(change, pull), memory, posted)
 
-        if store is None:
-            review = await asyncio.to_thread(prepare, Memory())
-            await review.run()
-        elif pull is None:
-            # A merge group usually has the very diff of its pull request, and must get the same findings.
-            digest = (await asyncio.to_thread(prepare, Memory())).digest
-            review = await asyncio.to_thread(prepare, await store.recall(repo, digest))
-            await review.run()
-            await store.remember(repo, digest, review.memory)
-        else:
+        if store and pull:
             subject = f"{pull.repo_id}#{pull.number}"
             review = await asyncio.to_thread(prepare, await store.recall(repo, subject))
             try:
                 await review.run()
             finally:
                 await store.remember(repo, subject, review.memory)
-            await store.remember(repo, review.digest, review.memory)
-        return _consultation(review, workspace, config)
+        else:
+            review = await asyncio.to_thread(prepare, None)
+            await review.run()
+        return await asyncio.to_thread(_consultation, review, workspace, config, is_stored=store is not None)
 
     return consult
 
@@ -108,29 +109,35 @@ def posted_by_model(pull: Pull, workspace: Workspace) -> Iterator[Remembered]:
             yield Remembered(claim, posted.fingerprint, posted.content_key)
 
 
-def _consultation(review: ModelReview, workspace: Workspace, config: Config) -> Consultation:
+def _consultation(
+    review: ModelReview, workspace: Workspace, config: Config, *, is_stored: bool
+) -> Consultation:
     findings, memory, left_out = review.findings, review.memory, review.left_out
     if left_out and config.gate.model_blocks:
         findings += (_unread(left_out),)
-    withheld = sorted(filter(workspace.holds_credentials, workspace.changed_files))
-    notes = tuple(_notes(memory, left_out, withheld))
-    return Consultation(findings, notes, memory.usage, frozenset(memory.resolved))
+    notes = tuple(_notes(memory, list(left_out), workspace))
+    kept = KeptMemory(encode_memory(memory), is_only_copy=not is_stored) if memory.usage.requests else None
+    return Consultation(findings, notes, memory.usage, frozenset(memory.resolved), kept)
 
 
-def _unread(paths: Sequence[str]) -> Finding:
+def _unread(left_out: Mapping[str, Sequence[int]]) -> Finding:
     """Fail a gate that relies on the model, so that padding a change gets no code past it."""
+    # A dismissal covers the code that was unread when it was given, and none that comes later.
+    identity = f"{checksum(map(str, left_out.items())):016x}"
     return Finding(
         rule=RULE,
         severity="error",
         path=None,
         line=None,
-        message=f"The model's budget left {counted(len(paths), 'file')} unread, in whole or in part.",
+        message=f"The model's budget left {counted(len(left_out), 'file')} unread, in whole or in part.",
         remedy=_RAISE_BOUNDS,
         source="model",
+        fingerprint=identity,
+        content_key=identity,
     )
 
 
-def _notes(memory: Memory, left_out: Sequence[str], withheld: Sequence[str]) -> Iterator[str]:
+def _notes(memory: Memory, left_out: Sequence[str], workspace: Workspace) -> Iterator[str]:
     """Yield notes that cover all pushes so far, so that a repeated review has no summary to edit."""
     if memory.usage.requests:
         yield f"The model read {counted(len(memory.reviewed), 'file')}, in {describe_usage(memory.usage)}."
@@ -140,9 +147,12 @@ def _notes(memory: Memory, left_out: Sequence[str], withheld: Sequence[str]) -> 
         yield f"Dropped {counted(memory.dropped, 'claim')} that misquoted the code or failed verification."
     if left_out:
         yield f"The model's budget left out all or part of {_named(left_out)}. {_RAISE_BOUNDS}"
-    if withheld:
+    changed = [file.path for file in workspace.change.files if not workspace.is_hidden(file.path)]
+    if not_handwritten := sorted(path for path in changed if not paths.is_handwritten(path)):
+        yield f"Not sent to the model, as vendored, generated or lock files: {_named(not_handwritten)}."
+    if withheld := sorted(filter(workspace.holds_credentials, workspace.changed_files)):
         yield f"Kept from the model, as such files hold credentials: {_named(withheld)}."
 
 
-def _named(paths: Sequence[str]) -> str:
-    return listed([f"`{shown_path(path)}`" for path in paths], _MAX_NAMED)
+def _named(files: Sequence[str]) -> str:
+    return listed([f"`{shown_path(path)}`" for path in files], _MAX_NAMED)

@@ -136,6 +136,7 @@ async def examine(
         blank,
         report=consultation.noted_in(report),
         resolved_by_model=consultation.resolved,
+        model_memory=consultation.memory,
         anchored=anchored,
         problem=problem,
         waiting_for=ledger.waiting_for if ledger else (),

@@ -62,15 +62,26 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
     assert f"pullgate_model_requests_total {len(model.questions + model.second_looks)}.0" in metrics
     assert f"acme/shop {tokens:,}" in words(Visitor(stack).as_operator().get("/operations"))
 
-    # With Redis emptied, the comments stand in for the memory.
+    # With Redis emptied and the summary edited, the comments stand in for the memory.
     model.claims = [claim(BUG)]
     again = reviewed(stack, repo, {"mean.py": MEAN}, "again")
     stack.redis.delete(*stack.redis.keys("pullgate:model:memory:*"))
+    summary_of(again).edit(summary_of(again).body + "\nNoted.", user="alice")
     model.script = [{"findings": []}]
     again.push({"other.py": "x = 1\n"})
     stack.settle()
     assert "Earlier finding 1, at mean.py:2" in model.questions[-1].material
     assert "It divides by zero" in summary_of(again).body and len(again.review_comments) == 1
+
+    # With Redis alone emptied, the summary remembers, even a finding whose comment a rename has outdated.
+    model.questions.clear()
+    again.push({"mean.py": None, "stats.py": MEAN})
+    stack.settle()
+    stack.redis.delete(*stack.redis.keys("pullgate:model:memory:*"))
+    again.push({"other.py": "x = 2\n"})
+    stack.settle()
+    assert BUG not in model.questions[0].material.partition("# Earlier findings")[0]
+    assert "`stats.py:2`" in summary_of(again).body and "**Fixed**" not in again.review_comments[0].body
 
     model.script = [Raw(429)] * 2
     failed = reviewed(stack, repo, {"new.py": "y = 2\n"}, "second")

@@ -1,54 +1,27 @@
 """What a later push costs, and how findings last through it."""
 
-import itertools
-from types import SimpleNamespace
-
 import pytest
-from redis.asyncio import Redis
 
 from pullgate.llm.errors import ModelError
-from pullgate.llm.store import ModelStore
 from tests.llm.samples import BLOCKING, BUG, FLAGGED, MEAN, numbered
 from tests.support.analysis import found
 from tests.support.model import Raw, claim, rulings
 
-_numbers = itertools.count(1)
 NOTHING = {"findings": []}
-
-
-@pytest.fixture
-async def store(stack):
-    async with Redis(unix_socket_path=stack.redis.get_connection_kwargs()["path"]) as redis:
-        yield ModelStore(redis)
-
-
-@pytest.fixture
-def push(review, store, model):
-    """Reviews the next state of one pull request. `model.questions` then holds that review's alone."""
-    pull = SimpleNamespace(
-        repo_id=0, number=next(_numbers), title="Add a mean", body="For reports.", threads=()
-    )
-
-    async def run(new, old=None, **options):
-        model.questions.clear()
-        return await review(new, old, pull=pull, store=store, **options)
-
-    return run
 
 
 def fingerprints(report):
     return [finding.fingerprint for finding in report.findings]
 
 
-async def test_a_rebase_and_the_merge_queue_cost_nothing(model, review, store, push):
+async def test_a_rebase_costs_nothing(model, push):
     model.claims, base = [claim(BUG)], numbered("v", 5)
     first = await push({"mean.py": base + MEAN["mean.py"]}, {"mean.py": base})
     assert "|Add a mean\n|\n|For reports." in model.seen
     base = numbered("upstream", 3) + base
-    rebased = {"mean.py": base + MEAN["mean.py"]}, {"mean.py": base}
-    for report in (await push(*rebased), await review(*rebased, store=store)):
-        assert found(report) == [("model-review", "mean.py", 10)]
-        assert (fingerprints(report), report.notes) == (fingerprints(first), first.notes)
+    report = await push({"mean.py": base + MEAN["mean.py"]}, {"mean.py": base})
+    assert found(report) == [("model-review", "mean.py", 10)]
+    assert (fingerprints(report), report.notes) == (fingerprints(first), first.notes)
     assert not model.questions
 
 

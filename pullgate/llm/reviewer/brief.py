@@ -6,9 +6,10 @@ from functools import cached_property
 from pullgate.analysis.analyzer import analyze
 from pullgate.analysis.config import Config
 from pullgate.analysis.finding import Finding
-from pullgate.llm.listings import quoted_text, whole_rows
+from pullgate.llm.listings import file_listing, quoted_text, whole_rows
 from pullgate.llm.masking import shown_path
-from pullgate.llm.reviewer.claims import Claim
+from pullgate.llm.reviewer.claims import Claim, Evidence
+from pullgate.llm.reviewer.diffs import CONTEXT_LINES
 from pullgate.llm.reviewer.guidelines import guidelines_for, instructions_for
 from pullgate.llm.reviewer.parts import Part
 from pullgate.llm.reviewer.surroundings import surroundings_of
@@ -49,6 +50,17 @@ class BriefWriter:
         sections["Related code, after the change"] = surroundings_of(workspace, part, room)
         return with_headings(sections)
 
+    def code_around(self, claims: Sequence[Claim], size: int) -> str:
+        """List the present code around these claims and their evidence, for a brief of `size` characters."""
+        quotes: list[Claim | Evidence] = [*claims, *(each for claim in claims for each in claim.evidence)]
+        room = int(size * DIFF_SHARE) // len(quotes)
+        listings = []
+        for each in quotes:
+            if lines := self._workspace.lines(each.path):
+                listing = file_listing(each.path, lines, each.line - CONTEXT_LINES, each.line + CONTEXT_LINES)
+                listings.append(whole_rows(listing, room))
+        return "\n\n".join(listings)
+
     @cached_property
     def _findings(self) -> Sequence[Finding]:
         return analyze(self._workspace.change, self._config, trusted=False).findings
@@ -62,7 +74,9 @@ class BriefWriter:
     def _other_files(self, changed: set[str]) -> Iterator[str]:
         for file in self._workspace.change.files:
             if file.path not in changed and not self._workspace.is_hidden(file.path):
-                yield f"{file.status}|{shown_path(file.path)}"
+                is_moved = file.previous_path and not self._workspace.is_hidden(file.previous_path)
+                origin = f" (from {shown_path(file.previous_path or '')})" if is_moved else ""
+                yield f"{file.status}|{shown_path(file.path)}{origin}"
 
 
 def with_headings(sections: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pullgate.analysis.finding import Finding, Related
 from pullgate.errors import PullgateError
 from pullgate.llm.masking import remark
-from pullgate.llm.reviewer.diffs import FileDiff
+from pullgate.llm.reviewer.diffs import FileDiff, checksum
 from pullgate.llm.reviewer.quotes import find_quote
 from pullgate.llm.reviewer.suggestions import checked_suggestion
 from pullgate.llm.workspace import Lines, Workspace
@@ -17,6 +17,9 @@ from pullgate.llm.workspace import Lines, Workspace
 RULE = "model-review"
 MAX_CLAIMS = 20
 _MAX_EVIDENCE = 6
+_MAX_LOOKALIKES = 10
+# Equal lines are told apart by this many lines on either side.
+_NEIGHBOURS = 2
 
 _Quote = Annotated[str, Meta(description="The line's code, copied exactly")]
 
@@ -56,6 +59,15 @@ class Place(Struct, frozen=True):
     line: int
     removed: bool
     text: str
+    neighbourhood: int
+    """A checksum of the lines around it."""
+
+
+class Landmarks(Struct, frozen=True):
+    """Tells a finding's line from the others with the same text, by their neighbourhoods."""
+
+    own: int = 0
+    lookalikes: tuple[int, ...] = ()
 
 
 class Checked(Struct, frozen=True):
@@ -63,10 +75,12 @@ class Checked(Struct, frozen=True):
 
     claim: Claim
     finding: Finding
+    landmarks: Landmarks
 
     def without_suggestion(self) -> "Checked":
         """Return the same finding with no suggestion."""
-        return Checked(replace(self.claim, suggestion=""), replace(self.finding, suggestion=None))
+        claim, finding = replace(self.claim, suggestion=""), replace(self.finding, suggestion=None)
+        return replace(self, claim=claim, finding=finding)
 
 
 class ClaimChecker:
@@ -94,9 +108,11 @@ class ClaimChecker:
             )
         return self._checked(claim, place, supports, cause)
 
-    def follow(self, claim: Claim) -> Checked | None:
+    def follow(self, claim: Claim, landmarks: Landmarks) -> Checked | None:
         """Place an earlier claim again, without any evidence that has gone. Return None if its line has."""
-        place = self._locate(claim, whole_line=True)
+        places = self._places(claim, whole_line=True)
+        places.sort(key=lambda each: each.neighbourhood != landmarks.own)
+        place = next((each for each in places if each.neighbourhood not in landmarks.lookalikes), None)
         if place is None:
             return None
         supports = [
@@ -142,10 +158,15 @@ class ClaimChecker:
             confidence="medium",
             related=tuple(_related(claim, is_on_its_line=anchor is place and not place.removed)),
         )
-        return Checked(claim, finding)
+        neighbourhoods = (each.neighbourhood for each in self._places(claim, whole_line=True))
+        lookalikes = [each for each in neighbourhoods if each != place.neighbourhood]
+        return Checked(claim, finding, Landmarks(place.neighbourhood, tuple(lookalikes[:_MAX_LOOKALIKES])))
 
     def _locate(self, quoted: Claim | Evidence, *, whole_line: bool = False) -> Place | None:
-        """Find a quote. Models miscount, so their number and side only choose among equal lines."""
+        return next(iter(self._places(quoted, whole_line=whole_line)), None)
+
+    def _places(self, quoted: Claim | Evidence, *, whole_line: bool) -> list[Place]:
+        """Find a quote, the likeliest place first. Models miscount, so their line and side are only hints."""
         diff = self._diffs.get(quoted.path)
         path = diff.path if diff else quoted.path
         sides: dict[bool, Lines] = {False: self._workspace.lines(path) or {}}
@@ -154,17 +175,16 @@ class ClaimChecker:
         if whole_line:
             sides = {quoted.removed: sides.get(quoted.removed, {})}
         places = [
-            Place(path, number, removed, lines[number])
+            Place(path, number, removed, lines[number], _neighbourhood(lines, number))
             for removed, lines in sides.items()
             for number in find_quote(quoted.quote, lines, whole_line=whole_line)
         ]
 
         def unlikeliness(place: Place) -> tuple[bool, bool, bool, int]:
             distance = abs(place.line - quoted.line)
-            is_exact = distance == 0 and not whole_line
-            return not is_exact, not self._is_displayed(place), place.removed != quoted.removed, distance
+            return distance != 0, not self._is_displayed(place), place.removed != quoted.removed, distance
 
-        return min(places, key=unlikeliness, default=None)
+        return sorted(places, key=unlikeliness)
 
     def _is_touched(self, place: Place) -> bool:
         diff = self._diffs.get(place.path)
@@ -181,6 +201,11 @@ class ClaimChecker:
         diff = self._diffs[place.path]
         position = diff.rows[diff.index_of[True, place.line]].position
         return next((line for line in (position, position - 1) if diff.file.shows(line)), None)
+
+
+def _neighbourhood(lines: Lines, number: int) -> int:
+    around = range(number - _NEIGHBOURS, number + _NEIGHBOURS + 1)
+    return checksum(lines.get(each, "").strip() for each in around)
 
 
 def _related(claim: Claim, *, is_on_its_line: bool) -> Iterator[Related]:

@@ -1,10 +1,10 @@
 """Turns each changed file into masked rows, and marks those that no earlier review has read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from hashlib import blake2b
 from typing import Literal
-from zlib import crc32
 
 from msgspec import Struct
 
@@ -30,8 +30,7 @@ class Row(Struct, frozen=True):
 class FileDiff:
     """Holds every known line of a changed file, with the removed lines among them."""
 
-    def __init__(self, file: FileChange, workspace: Workspace, reviewed: Sequence[int] = ()) -> None:
-        """`reviewed` is what `signatures` gave for the rows that earlier reviews have read."""
+    def __init__(self, file: FileChange, workspace: Workspace) -> None:
         self.file = file
         self.path = file.path
         self.old_path = file.previous_path or file.path
@@ -39,7 +38,8 @@ class FileDiff:
         self.rows = list(_rows(file, new, old))
         self.changed = [index for index, row in enumerate(self.rows) if row.mark != " "]
         """The indices of the added and removed rows."""
-        self._reviewed = reviewed
+        self.fresh = set(self.changed)
+        """The indices of the changed rows that are still to be reviewed."""
 
     @cached_property
     def signatures(self) -> dict[int, int]:
@@ -53,23 +53,19 @@ class FileDiff:
             row = self.rows[index]
             around = self.rows[max(index - 1, 0) : index + 2]
             texts = [each.mark + each.text for each in around if each is row or each.mark == " "]
-            signatures[index] = crc32("\n".join(texts).encode())
+            signatures[index] = checksum(texts)
         return signatures
 
-    @cached_property
-    def fresh(self) -> set[int]:
-        """Return the indices of the changed rows that are new since the last review."""
+    def set_aside(self, reviewed: Sequence[int]) -> None:
+        """Leave only those rows fresh that differ from the `signatures` that earlier reviews have read."""
         signatures = list(self.signatures.values())
-        if not (self._reviewed and signatures):
-            return set(self.changed)
-        fresh: set[int] = set()
-        for operation, _, _, start, end in SequenceMatcher(None, self._reviewed, signatures).get_opcodes():
+        self.fresh = set()
+        for operation, _, _, start, end in SequenceMatcher(None, reviewed, signatures).get_opcodes():
             if operation == "delete":
                 # A push took back some of the change. The rows on either side of the gap stand for that.
                 start, end = max(start - 1, 0), end + 1
             if operation != "equal":
-                fresh.update(self.changed[start:end])
-        return fresh
+                self.fresh.update(self.changed[start:end])
 
     @cached_property
     def index_of(self) -> dict[tuple[bool, int], int]:
@@ -91,10 +87,15 @@ class FileDiff:
         return shown
 
 
-def file_diffs(workspace: Workspace, reviewed: Mapping[str, Sequence[int]]) -> dict[str, FileDiff]:
+def checksum(lines: Iterable[str]) -> int:
+    """Return a number that stands for some lines. With a CRC, an author could forge "reviewed" lines."""
+    return int.from_bytes(blake2b("\n".join(lines).encode(), digest_size=8).digest(), "big")
+
+
+def file_diffs(workspace: Workspace) -> dict[str, FileDiff]:
     """Return the diff of each file that a model may see, by its path."""
     return {
-        path: FileDiff(file, workspace, reviewed.get(path, ()))
+        path: FileDiff(file, workspace)
         for path, file in workspace.changed_files.items()
         if not workspace.holds_credentials(path)
     }

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from pullgate.analysis.report import ModelUsage
-from pullgate.llm.reviewer.claims import Claim
+from pullgate.llm.reviewer.claims import Claim, Landmarks
 
 
 class Remembered(Struct, frozen=True):
@@ -12,6 +12,9 @@ class Remembered(Struct, frozen=True):
     claim: Claim
     fingerprint: str
     content_key: str
+    landmarks: Landmarks = Landmarks()
+    in_doubt: bool = False
+    """Whether the verifier has yet to say if its cause has gone."""
 
 
 class Memory(Struct, frozen=True):
@@ -22,6 +25,8 @@ class Memory(Struct, frozen=True):
     reviewed: dict[str, list[int]] = {}
     """The signatures of the rows that have been read, by path."""
     findings: tuple[Remembered, ...] = ()
+    dormant: tuple[Remembered, ...] = ()
+    """The latest findings that went with their line. They return if a revert brings the line back."""
     resolved: tuple[str, ...] = ()
     """The fingerprints of the findings whose cause has gone."""
     dropped: int = 0

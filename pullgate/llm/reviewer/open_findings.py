@@ -13,6 +13,7 @@ from pullgate.llm.reviewer.memory import Memory, Remembered
 from pullgate.llm.workspace import Workspace
 
 _MAX_RESOLVED = 500
+_MAX_DORMANT = 20
 
 
 class OpenFindings:
@@ -34,11 +35,13 @@ class OpenFindings:
         self._standing: dict[int, Checked] = {}
         self._new: list[Checked] = []
         self._in_doubt: set[int] = set()
+        self._refuted: set[int] = set()
         for number, each in self._earlier.items():
-            if followed := checker.follow(each.claim):
+            if followed := checker.follow(each.claim, each.landmarks):
                 self._keep(number, followed)
-                if len(followed.claim.evidence) < len(each.claim.evidence):
+                if each.in_doubt or len(followed.claim.evidence) < len(each.claim.evidence):
                     self._in_doubt.add(number)
+        self._dormant = [each for each in memory.dormant if not self._revive(each, checker)]
 
     def describe_earlier(self) -> str:
         """List the earlier findings for a reviewer."""
@@ -78,9 +81,12 @@ class OpenFindings:
         """Return the findings that are said to be fixed or have lost evidence, by number."""
         return {number: self._standing[number] for number in sorted(self._in_doubt)}
 
-    def resolve(self, number: int) -> None:
-        """Drop an earlier finding whose cause has gone."""
-        del self._standing[number]
+    def settle(self, number: int, *, holds: bool) -> None:
+        """End the doubt about an earlier finding, and drop it if its cause has gone."""
+        self._in_doubt.remove(number)
+        if not holds:
+            self._refuted.add(number)
+            del self._standing[number]
 
     def findings(self) -> tuple[Finding, ...]:
         """Return all that stand."""
@@ -88,22 +94,38 @@ class OpenFindings:
 
     def saved_in(self, memory: Memory, *, is_final: bool) -> Memory:
         """Return the memory with these findings. An unfinished review resolves nothing."""
-        kept = [
-            Remembered(each.claim, each.finding.fingerprint, each.finding.content_key)
-            for each in (*self._standing.values(), *self._new)
-        ]
-        gone = [each for number, each in self._earlier.items() if number not in self._standing]
+        kept = [_remembered(each, in_doubt=n in self._in_doubt) for n, each in self._standing.items()]
+        kept += [_remembered(each, in_doubt=False) for each in self._new]
+        gone = {number: each for number, each in self._earlier.items() if number not in self._standing}
         if not is_final:
-            return replace(memory, findings=(*kept, *gone))
+            return replace(memory, findings=(*kept, *gone.values()), dormant=tuple(self._dormant))
         open_now = {each.fingerprint for each in kept}
-        resolved = [*self._resolved_before, *(each.fingerprint for each in gone)]
-        still_resolved = [fingerprint for fingerprint in resolved if fingerprint not in open_now]
-        return replace(memory, findings=tuple(kept), resolved=tuple(still_resolved[-_MAX_RESOLVED:]))
+        resolved = [*self._resolved_before, *(each.fingerprint for each in gone.values())]
+        resolved = [fingerprint for fingerprint in dict.fromkeys(resolved) if fingerprint not in open_now]
+        dormant = [*self._dormant, *(each for number, each in gone.items() if number not in self._refuted)]
+        dormant = [each for each in dormant if each.fingerprint not in open_now]
+        return replace(
+            memory,
+            findings=tuple(kept),
+            dormant=tuple(dormant[-_MAX_DORMANT:]),
+            resolved=tuple(resolved[-_MAX_RESOLVED:]),
+        )
+
+    def _revive(self, dormant: Remembered, checker: ClaimChecker) -> bool:
+        """Let a finding whose line is back stand again, in doubt. Tell whether it does."""
+        followed = checker.follow(dormant.claim, dormant.landmarks)
+        if followed is None or self.is_reported(followed, earlier=0):
+            return False
+        number = len(self._earlier) + 1
+        self._earlier[number] = dormant
+        self._keep(number, followed)
+        self._in_doubt.add(number)
+        return True
 
     def _keep(self, number: int, checked: Checked) -> None:
         earlier = self._earlier[number]
         finding = replace(checked.finding, fingerprint=earlier.fingerprint, content_key=earlier.content_key)
-        self._standing[number] = Checked(checked.claim, finding)
+        self._standing[number] = replace(checked, finding=finding)
 
     def _identified(self, checked: Checked) -> Checked:
         """Give a new finding the first fingerprint for its line's text that no other finding has."""
@@ -115,4 +137,9 @@ class OpenFindings:
         finding = identities.identify(checked.finding, text)
         while finding.fingerprint in taken:
             finding = identities.identify(checked.finding, text)
-        return Checked(checked.claim, finding)
+        return replace(checked, finding=finding)
+
+
+def _remembered(checked: Checked, *, in_doubt: bool) -> Remembered:
+    finding = checked.finding
+    return Remembered(checked.claim, finding.fingerprint, finding.content_key, checked.landmarks, in_doubt)

@@ -10,6 +10,7 @@ from pullgate.llm.masking import shown_path
 from pullgate.llm.reviewer.diffs import FileDiff
 from pullgate.llm.workspace import IDENTIFIER
 
+# A fresh, added row may take half of a section instead, since it counts as unread unless it is shown whole.
 _MAX_ROW_LENGTH = 2000
 
 
@@ -112,7 +113,7 @@ def _closeness(one: Section, other: Section) -> tuple[bool, int]:
 
 def _sections(diff: FileDiff, room: int) -> Iterator[Section]:
     room -= len(heading(diff))
-    width = min(_MAX_ROW_LENGTH, room // 2)
+    width = room // 2
     if width <= 0:
         return
     pieces: list[list[int]] = [[]]
@@ -131,5 +132,8 @@ def _sections(diff: FileDiff, room: int) -> Iterator[Section]:
 def _row_text(diff: FileDiff, index: int, width: int) -> str:
     row = diff.rows[index]
     was_reviewed = row.mark != " " and index not in diff.fresh
+    is_shown_whole = row.mark == "+" and not was_reviewed and len(row.text) <= width
+    if not is_shown_whole:
+        width = min(width, _MAX_ROW_LENGTH)
     mark = f"({row.mark})" if was_reviewed else row.mark
     return f"{mark}{row.number}|{shorten(row.text, width)}"

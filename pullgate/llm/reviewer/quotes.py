@@ -13,8 +13,11 @@ def find_quote(quote: str, lines: Lines, *, whole_line: bool = False) -> list[in
     """Return the number of each line at which the quote starts.
 
     Spacing and a copied row number don't matter. Whole lines go before lines that merely hold the quote.
+    `whole_line` is for a quote that was taken from the file itself, and so has no row number.
     """
-    wanted = [_squeezed(line) for line in _ROW_PREFIX.sub("", quote).split("\n") if line.strip()]
+    if not whole_line:
+        quote = _ROW_PREFIX.sub("", quote)
+    wanted = [_squeezed(line) for line in quote.split("\n") if line.strip()]
     if not wanted:
         return []
     numbers = [number for number, text in lines.items() if text.strip()]

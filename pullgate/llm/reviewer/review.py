@@ -23,6 +23,7 @@ from pullgate.llm.reviewer.diffs import file_diffs
 from pullgate.llm.reviewer.memory import Memory, Remembered
 from pullgate.llm.reviewer.open_findings import OpenFindings
 from pullgate.llm.reviewer.parts import Part, choose_sections, group_sections
+from pullgate.llm.reviewer.pushes import catch_up
 from pullgate.llm.reviewer.verifier import verify
 from pullgate.llm.tools import Toolbox
 from pullgate.llm.workspace import Workspace
@@ -58,11 +59,11 @@ class ModelReview:
     ) -> None:
         self._endpoint = endpoint
         self._workspace = workspace
-        self._before = memory
-        self._diffs = file_diffs(workspace, memory.reviewed)
+        self._diffs = file_diffs(workspace)
+        self._before = catch_up(workspace, self._diffs, memory)
         self._checker = ClaimChecker(workspace, self._diffs)
         self._briefs = BriefWriter(workspace, config, description)
-        self._open = OpenFindings(workspace, self._checker, memory, posted)
+        self._open = OpenFindings(workspace, self._checker, self._before, posted)
         self._brief_size = endpoint.settings.model_chunk
         self._last_brief = ""
         self._dropped = 0
@@ -70,14 +71,13 @@ class ModelReview:
         # The fresh rows that the model has answered for, by path: all of them, and those it saw whole.
         self._sent: dict[str, set[int]] = defaultdict(set)
         self._read: dict[str, set[int]] = defaultdict(set)
-        self.digest = self._digest()
-        """Equal for two changes that add and remove the same lines, wherever their base is."""
+        self._digest = self._make_digest()
 
     async def run(self) -> None:
         """Review whatever is new. If this fails, `memory` still holds the parts that were finished."""
-        if self.digest != self._before.digest:
+        if self._digest != self._before.digest:
             await self._review_fresh_rows()
-            await self._settle_doubts()
+        await self._settle_doubts()
         self._is_finished = True
 
     @property
@@ -86,9 +86,13 @@ class ModelReview:
         return self._open.findings()
 
     @property
-    def left_out(self) -> list[str]:
-        """List the files with changed lines that no review has read."""
-        return sorted(path for path, diff in self._diffs.items() if diff.fresh - self._read[path])
+    def left_out(self) -> dict[str, list[int]]:
+        """Return the signatures of the changed rows that no review has read, by path."""
+        return {
+            path: [diff.signatures[index] for index in sorted(unread)]
+            for path, diff in sorted(self._diffs.items())
+            if (unread := diff.fresh - self._read[path])
+        }
 
     @property
     def memory(self) -> Memory:
@@ -101,14 +105,15 @@ class ModelReview:
                 reviewed[path] = signatures
         memory = replace(
             self._before,
-            digest=self.digest if self._is_finished else "",
+            digest=self._digest if self._is_finished else "",
             reviewed=reviewed,
             dropped=self._before.dropped + self._dropped,
             usage=self._before.usage + self._endpoint.budget.usage,
         )
         return self._open.saved_in(memory, is_final=self._is_finished)
 
-    def _digest(self) -> str:
+    def _make_digest(self) -> str:
+        """Return what is equal for two changes that add and remove the same lines, wherever their base is."""
         settings = self._endpoint.settings
         # With higher bounds, the same change is read further.
         bounds = settings.model_budget, settings.model_chunk, settings.model_review_tokens
@@ -175,6 +180,7 @@ class ModelReview:
         self._open.doubt(answer.fixed)
         claims = list(answer.findings)
         if further := await reviewer.follow_up(prompts.SECOND_LOOK):
+            self._open.doubt(further.fixed)
             claims += [claim for claim in further.findings if claim not in answer.findings]
         return claims
 
@@ -191,14 +197,19 @@ class ModelReview:
         """Resolve an earlier finding only once the verifier refutes it too, so that none comes and goes."""
         in_doubt = dict(list(self._open.in_doubt().items())[:MAX_CLAIMS])
         claims = [checked.claim for checked in in_doubt.values()]
-        brief = f"{self._last_brief}\n\n{with_headings({'A second look': prompts.RECHECK})}".lstrip()
+        if not claims:
+            return
+        # The last brief may be about other files, and after a rebase or a failure there is none.
+        code = await asyncio.to_thread(self._briefs.code_around, claims, self._brief_size)
+        brief = with_headings({"The code as it is now": code, "A second look": prompts.RECHECK})
+        if len(self._last_brief) + len(brief) <= self._brief_size:
+            brief = f"{self._last_brief}\n\n{brief}".lstrip()
         try:
             rulings = await verify(self._endpoint, self._new_toolbox(), brief, claims)
         except TokensSpent:
             return
         for number, ruling in zip(in_doubt, rulings, strict=True):
-            if ruling is not None and not ruling.holds:
-                self._open.resolve(number)
+            self._open.settle(number, holds=ruling is None or ruling.holds)
 
     def _new_toolbox(self) -> Toolbox:
         return Toolbox(self._workspace, self._brief_size)

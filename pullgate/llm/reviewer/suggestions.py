@@ -18,6 +18,9 @@ def checked_suggestion(file: FileChange, line: int, suggestion: str) -> str | No
         return None
     lines = file.new.split(b"\n")
     present = lines[line - 1].decode(errors="replace").removesuffix("\r")
+    # The model has not seen all of such a line, so its version would lose the rest.
+    if len(present) > _MAX_LENGTH or "\N{REPLACEMENT CHARACTER}" in present:
+        return None
     # Models often drop the indentation of a single line.
     if "\n" not in suggestion and suggestion == suggestion.lstrip():
         suggestion = present.removesuffix(present.lstrip()) + suggestion

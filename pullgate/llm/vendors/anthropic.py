@@ -74,6 +74,12 @@ class AnthropicMessages:
         """Read a message."""
         message = msgspec.json.decode(content, type=_Message)
         blocks = msgspec.convert(message.content, list[_Block])
+        # The API can answer with a blank text block, yet refuses a request that holds one.
+        echoed = [
+            original
+            for original, block in zip(message.content, blocks, strict=True)
+            if block.type != "text" or block.text.strip()
+        ]
         reply = Reply(
             text="".join(block.text for block in blocks if block.type == "text"),
             calls=tuple(
@@ -82,7 +88,7 @@ class AnthropicMessages:
                 if block.type == "tool_use"
             ),
             usage=_usage(message.usage or _Usage()),
-            original={"role": "assistant", "content": message.content},
+            original={"role": "assistant", "content": echoed},
         )
         if message.stop_reason == "refusal":
             return msgspec.structs.replace(reply, ending="declined")

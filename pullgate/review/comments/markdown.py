@@ -92,10 +92,14 @@ def render_review(count: int) -> str:
 
 
 def render_summary(
-    judgement: Judgement, identities: Mapping[str, str] = MappingProxyType({}), excuse_line: str = ""
+    judgement: Judgement,
+    identities: Mapping[str, str] = MappingProxyType({}),
+    excuse_line: str = "",
+    memory: str = "",
 ) -> str:
-    """Return the summary comment: its marker, the hidden record of excuses, and the judgement."""
-    return f"{markers.SUMMARY}\n{excuse_line}{render_judgement(judgement, identities)}"
+    """Return the summary comment: its marker, the hidden records, and the judgement."""
+    text = render_judgement(judgement, identities, MAX_BODY_BYTES - len(memory))
+    return f"{markers.SUMMARY}\n{excuse_line}{markers.memory_line(memory)}{text}"
 
 
 def severity_in_comment(text: str) -> Severity | None:
@@ -109,7 +113,9 @@ def severity_in_summary(summary: str, finding_id: str) -> Severity | None:
     return severity_in_comment(item[1]) if item else None
 
 
-def render_judgement(judgement: Judgement, identities: Mapping[str, str] = MappingProxyType({})) -> str:
+def render_judgement(
+    judgement: Judgement, identities: Mapping[str, str] = MappingProxyType({}), size: int = MAX_BODY_BYTES
+) -> str:
     """Return a judgement as Markdown. `identities` maps fingerprints to the ids that people know."""
     footer = f"<sub>Commit {judgement.head} · settings: {prose(judgement.config_source)}</sub>"
     if judgement.skipped:
@@ -136,7 +142,7 @@ def render_judgement(judgement: Judgement, identities: Mapping[str, str] = Mappi
     if is_blocked_pull:
         needs_another_person = judgement.config.gate.excuses == "others"
         bottom.insert(0, f"{_WAYS_OUT} {_ONLY_OTHERS}" if needs_another_person else _WAYS_OUT)
-    return fit_in_comment(top, details, bottom)
+    return fit_in_comment(top, details, bottom, size)
 
 
 def is_about(summary: str, head: str) -> bool:
@@ -222,9 +228,11 @@ def _section(title: str, items: list[str]) -> Iterator[str]:
         yield "\n- ".join([f"**{title}**\n", *items[:_MAX_LISTED], *more])
 
 
-def fit_in_comment(top: list[str], details: Iterable[str], bottom: list[str]) -> str:
+def fit_in_comment(
+    top: list[str], details: Iterable[str], bottom: list[str], size: int = MAX_BODY_BYTES
+) -> str:
     """Join paragraphs into one comment, leaving out the details that exceed GitHub's limit."""
-    room = MAX_BODY_BYTES - sum(len(part.encode()) + 2 for part in top + bottom)
+    room = size - sum(len(part.encode()) + 2 for part in top + bottom)
     kept = []
     for part in details:
         room -= len(part.encode()) + 2

@@ -26,6 +26,10 @@ _FINDING = re.compile(
     r"(?:(?:✅ \*\*(?:Fixed|Dismissed)|🔁 \*\*Superseded)\*\*.*\r?\n\r?\n)?"
 )
 _KEYS = re.compile(rf"{PREFIX}\w+ v1 ([0-9a-f]{{16}}(?: [0-9a-f]{{16}})?)")
+_MEMORY = re.compile(
+    rf"(?P<above>{SUMMARY}\r?\n(?:{PREFIX}excuses .*\n)?)"
+    rf"{PREFIX}memory v1 (?P<memory>[A-Za-z0-9+/=]+) -->\r?\n"
+)
 _RECEIPT = f"{PREFIX}posted v1 "
 
 
@@ -93,6 +97,26 @@ def doubles(pull: Pull) -> tuple[list[Comment], list[Comment]]:
         seen.add(keys)
     summaries = [each for each in pull.comments if each.mine and each.body.startswith(SUMMARY)]
     return inline, [each for each in summaries[1:] if each.editor in (None, each.author)]
+
+
+def memory_line(memory: str) -> str:
+    """Return the summary's line for a model's encoded memory, with its line ending, or "" for none."""
+    return f"{PREFIX}memory v1 {memory} -->\n" if memory else ""
+
+
+def posted_memory(pull: Pull) -> str:
+    """Return the encoded memory in our summary. It spares code a review, so an edit voids it."""
+    summary = posted_summary(pull)
+    if summary is None or summary.editor not in (None, summary.author):
+        return ""
+    match = _MEMORY.match(summary.body)
+    return match["memory"] if match else ""
+
+
+def without_memory(body: str) -> str:
+    """Return a comment's text without any encoded memory, which is long and tells a reader nothing."""
+    match = _MEMORY.match(body)
+    return match["above"] + body[match.end() :] if match else body
 
 
 def posted_summary(pull: Pull, marker: str = SUMMARY) -> Comment | None:

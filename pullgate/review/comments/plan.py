@@ -14,6 +14,7 @@ from pullgate.review.comments.markers import (
     Posted,
     ever_posted,
     posted_findings,
+    posted_memory,
     posted_summary,
 )
 from pullgate.review.comments.pairing import deleted, identities, pair
@@ -88,7 +89,9 @@ def plan_comments(judgement: Judgement, pull: Pull) -> CommentPlan:
     existing = posted_summary(pull)
     summary = None
     if existing or _calls_for_summary(judgement):
-        summary = markdown.render_summary(judgement, known_as, excuse_line(judgement, pull))
+        # A review that failed or was skipped leaves the model's memory as it was.
+        memory = judgement.model_memory.encoded if judgement.model_memory else posted_memory(pull)
+        summary = markdown.render_summary(judgement, known_as, excuse_line(judgement, pull), memory)
     if existing and existing.says(summary):
         summary = None
     return CommentPlan(pull.repo, pull.number, judgement.head, inline, restatements, summary, existing)
@@ -105,6 +108,8 @@ def _calls_for_summary(judgement: Judgement) -> bool:
     report = judgement.report
     if judgement.skipped or judgement.stop:
         return False
+    if judgement.model_memory and judgement.model_memory.is_only_copy:
+        return True
     findings = [*report.findings, *(suppression.finding for suppression in report.suppressions)]
     return judgement.verdict != "success" or any(finding.severity != "info" for finding in findings)
 

@@ -26,7 +26,7 @@ from pullgate.github.pull_state import read_pull
 from pullgate.llm.reviewer.claims import MAX_CLAIMS, Claim
 from pullgate.review.agent_review import judge_findings
 from pullgate.review.comments.markdown import render_review, render_summary
-from pullgate.review.comments.markers import posted_summary
+from pullgate.review.comments.markers import posted_summary, without_memory
 from pullgate.review.comments.plan import CommentPlan, plan_comments
 from pullgate.review.comments.posting import publish_comments
 from pullgate.review.comments.publishing_lock import publishing_lock
@@ -75,6 +75,7 @@ async def propose(judgement: Judgement, pull: Pull, plan: CommentPlan) -> Propos
     if judgement.head != pull.head.sha and plan.posted_summary:
         plan = replace(plan, summary=None)
     resolves = any(each.resolve is not None for each in plan.restatements)
+    summary = without_memory(plan.summary or "")
     proposal = Proposal(
         title=f"Post a review on #{pull.number}: {pull.title}",
         target=ReviewToPost(judgement, replace(plan, posted_summary=None)),
@@ -85,14 +86,14 @@ async def propose(judgement: Judgement, pull: Pull, plan: CommentPlan) -> Propos
             Fact("Verdict", judgement.verdict),
         ],
         texts=[
-            Text("Summary", plan.summary or ""),
+            Text("Summary", summary),
             Text("Review", render_review(len(plan.inline)) if plan.inline else ""),
             *(Text(f"{each.path}:{each.line}", each.body) for each in plan.inline),
             *(Text("An earlier comment becomes", each.body) for each in plan.restatements),
         ],
     )
     if plan.summary and plan.posted_summary:
-        proposal.diffs.append(await text_diff("Summary", plan.posted_summary.body, plan.summary))
+        proposal.diffs.append(await text_diff("Summary", without_memory(plan.posted_summary.body), summary))
     if plan.is_empty:
         proposal.facts.append(Fact("Findings", "all are posted already, and none is posted again"))
     if judgement.head != pull.head.sha:

@@ -20,6 +20,7 @@ from pullgate.github.client import GitHub
 from pullgate.github.names import Repo
 from pullgate.github.pull import Pull
 from pullgate.github.remote_repository import RemoteRepository
+from pullgate.review.comments.markers import without_memory
 from pullgate.review.judgement import Judgement
 
 FINDINGS_ON_A_PAGE = 50
@@ -109,7 +110,9 @@ async def read_diff(github: GitHub, repo: Repo, repo_id: int, base: str, head: s
 
 async def read_comments(github: GitHub, pull: Pull) -> list[Comment]:
     """Read the conversation, the reviews and the inline comments, oldest first."""
-    found = [Comment(each.id, each.author, each.created_at, each.body) for each in pull.comments]
+    found = [
+        Comment(each.id, each.author, each.created_at, without_memory(each.body)) for each in pull.comments
+    ]
     found += [
         Comment(each.id, each.author, each.created_at, each.body, thread.path, thread.line, thread.resolved)
         for thread in pull.threads
