@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pullgate.analysis import paths
-from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, sink_cues
 from pullgate.analysis.flow.dialect import EVERY_RULE
+from pullgate.analysis.flow.edits import Edit, Edits
 from pullgate.analysis.flow.outline import Flow, Focus, Outline
 from pullgate.analysis.guards.inspection import Inspection
-from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.rule import Hit
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot, UnreadableFile
@@ -20,9 +21,9 @@ from pullgate.change.snapshot import Snapshot, UnreadableFile
 if TYPE_CHECKING:
     from pullgate.analysis.flow.linking import Linker
 
-_NEARBY_LINES = 25
 _MAX_LEVELS = 3
 _SUBJECT = "data flow between files"
+_NOT_FOLLOWED = "Values were not followed between all files"
 
 
 class Crossings(Struct):
@@ -45,6 +46,9 @@ class _Entry(Struct, frozen=True):
     focus: Focus
     old_path: str
     old_focus: Focus
+    cause: str
+    """The changed file because of which these functions are run."""
+    drops_a_guard: bool = False
 
     def at_head(self, before: "Linker", after: "Linker") -> Outline:
         """Run the functions, following only what an edit of them has changed."""
@@ -52,10 +56,22 @@ class _Entry(Struct, frozen=True):
         return after.outline(self.path, self.focus, old=old)
 
     def opened(self, before: "Linker", after: "Linker") -> set[str]:
-        """Return the names of the functions that lead somewhere new."""
+        """Return the names of the functions that lead somewhere new, or guard less than they did."""
         now = self.at_head(before, after)
-        if not now.leads or self.focus.is_new:
+        if self.focus.is_new:
             return set(now.leads)
+        return self._weakened(before, after) | self._leading_anew(before, now)
+
+    def _weakened(self, before: "Linker", after: "Linker") -> set[str]:
+        if not self.drops_a_guard:
+            return set()
+        guards = after.alone(self.path, self.focus).guards
+        old = before.alone(self.old_path, self.old_focus).guards if guards else {}
+        return {name for name in guards.keys() & old.keys() if set(old[name]) - set(guards[name])}
+
+    def _leading_anew(self, before: "Linker", now: Outline) -> set[str]:
+        if not now.leads:
+            return set()
         # Following the base's calls could take a lead away only through a check that the head has dropped.
         old = before.alone(self.old_path, self.old_focus)
         keeps_calls = {call.name for call in old.calls} <= {call.name for call in now.calls}
@@ -76,34 +92,41 @@ def find_crossing_flows(
     base, head = inspection.change.base, inspection.change.head
     if base is None or head is None or EVERY_RULE.isdisjoint(rules):
         return crossings
-    starts = [file for file in files if _is_product(file.path, inspection) and _is_near_a_cue(file)]
+    edits = Edits(head)
+    try:
+        product = (file for file in files if _is_product(file.path, inspection))
+        starts = list(filter(None, map(edits.of, product)))
+    except UnreadableFile as error:
+        inspection.notes.append(f"{_NOT_FOLLOWED}: {error}")
+        return crossings
     if not starts:
         return crossings
     # Most changes come nowhere near a request or a sink, and never load this.
-    from pullgate.analysis.flow.linking import TOO_MANY_FILES, Linker
+    from pullgate.analysis.flow.linking import TOO_MANY_CALLS, TOO_MANY_FILES, Linker
 
     # An edit can open a way in code that is in use, so it goes first if a limit cuts the work short.
-    starts.sort(key=lambda file: file.status == "added")
+    starts.sort(key=lambda edit: edit.file.status == "added")
     before = Linker(base, {file.previous_path or file.path: file.old for file in files if file.old})
     after = Linker(head, {file.path: file.new for file in files if file.new})
     changed = {file.path: file for file in files}
     try:
         for entry in _entries(starts, before, after, head, inspection):
             flows = entry.at_head(before, after).flows
-            # The syntax rules report what one file shows by itself.
+            # The syntax rules report what a changed file shows by itself.
             own = {flow.sink for flow in after.alone(entry.path, entry.focus).flows}
             if entry.path not in after.failures:
                 crossings.closed |= own - {flow.sink for flow in flows}
-            flows = [flow for flow in flows if flow.sink not in own]
+            if entry.path == entry.cause:
+                flows = [flow for flow in flows if flow.sink not in own]
             old_flows = entry.at_base(before).flows if flows else []
-            for place, hit, is_silenced in _new_hits(flows, old_flows, changed):
+            for place, hit, is_silenced in _new_hits(flows, old_flows, changed, changed[entry.cause]):
                 crossings.hits.setdefault(place, []).append((hit, is_silenced))
     except UnreadableFile as error:
-        inspection.notes.append(f"Values were not followed between all files: {error}")
+        inspection.notes.append(f"{_NOT_FOLLOWED}: {error}")
     # The report already says why a changed file could not be parsed.
-    failures = after.failures.items()
+    failures, limits = after.failures.items(), (TOO_MANY_FILES, TOO_MANY_CALLS)
     inspection.note_unexamined(
-        _SUBJECT, {path: why for path, why in failures if path not in changed or why == TOO_MANY_FILES}
+        _SUBJECT, {path: why for path, why in failures if path not in changed or why in limits}
     )
     return crossings
 
@@ -112,61 +135,46 @@ def _is_product(path: str, inspection: Inspection) -> bool:
     return not paths.kinds(path, inspection.exists)
 
 
-def _is_near_a_cue(file: FileChange) -> bool:
-    """Tell whether the file's calls can be followed, and it is edited near a request or a sink."""
-    language = language_of(file.path, b"")
-    dialect = dialect_of(language) if language else None
-    if not file.new or language is None or dialect is None or dialect.linking is None:
-        return False
-    if file.status == "added":
-        sinks = sink_cues(language, file.new, may_get_requests=True)
-        return has_any(request_cues(language, file.new)) or has_any(sinks)
-    lines = file.new.split(b"\n")
-    near: set[int] = set()
-    for hunk in file.hunks:
-        near.update(
-            range(max(0, hunk.new_start - _NEARBY_LINES), hunk.new_start + hunk.new_count + _NEARBY_LINES)
-        )
-    nearby = b"\n".join(line for index, line in enumerate(lines) if index in near)
-    if has_any(request_cues(language, nearby)):
-        return True
-    line = previous = 0
-    for offset in sorted(sink_cues(language, file.new, may_get_requests=True)):
-        line += file.new.count(b"\n", previous, offset)
-        previous = offset
-        if line in near:
-            return True
-    return False
-
-
 def _entries(
-    starts: list[FileChange], before: "Linker", after: "Linker", head: Snapshot, inspection: Inspection
+    starts: list[Edit], before: "Linker", after: "Linker", head: Snapshot, inspection: Inspection
 ) -> Iterator[_Entry]:
     """Yield the changed files, and then the files that call a function which now leads somewhere new."""
     from pullgate.analysis.flow.callers import find_callers
 
-    old_paths = {file.path: file.previous_path for file in inspection.files}
-    level = [
-        _Entry(
-            file.path,
-            _focus_on(file),
-            file.previous_path or file.path,
-            Focus(lines=tuple((hunk.old_start, hunk.old_count) for hunk in file.hunks)),
-        )
-        for file in starts
-    ]
+    changed = {file.path: file for file in inspection.files}
+    level = [_first_entry(edit) for edit in starts]
     for _ in range(_MAX_LEVELS):
         yield from level
         opened: dict[str, set[str]] = {}
+        causes = {entry.path: entry.cause for entry in level}
         for entry in level:
             if names := entry.opened(before, after):
                 opened[entry.path] = names
         level = [
-            _Entry(path, focus, old_paths.get(path) or path, focus)
-            for path, focus in find_callers(opened, head, inspection.files)
+            _caller_entry(path, focus, changed.get(path), causes[callee])
+            for path, focus, callee in find_callers(opened, head, inspection.files)
             if _is_product(path, inspection)
         ]
     yield from level
+
+
+def _first_entry(edit: Edit) -> _Entry:
+    file = edit.file
+    focus = replace(_focus_on(file), leading=edit.risky_calls)
+    old_path = file.previous_path or file.path
+    return _Entry(file.path, focus, old_path, _old_focus_on(file), file.path, edit.drops_a_guard)
+
+
+def _caller_entry(path: str, focus: Focus, edit: FileChange | None, cause: str) -> _Entry:
+    if edit is None:
+        return _Entry(path, focus, path, focus, cause)
+    # The call may take the place of code that had the same hole.
+    old_focus = replace(_old_focus_on(edit), leading=focus.leading)
+    return _Entry(path, focus, edit.previous_path or path, old_focus, path)
+
+
+def _old_focus_on(file: FileChange) -> Focus:
+    return Focus(lines=tuple((hunk.old_start, hunk.old_count) for hunk in file.hunks))
 
 
 def _with_new_leads(now: Outline, old: Outline) -> set[str]:
@@ -180,9 +188,9 @@ def _focus_on(file: FileChange) -> Focus:
 
 
 def _new_hits(
-    flows: list[Flow], old_flows: list[Flow], changed: dict[str, FileChange]
+    flows: list[Flow], old_flows: list[Flow], changed: dict[str, FileChange], cause: FileChange
 ) -> Iterator[tuple[str, Hit, bool]]:
-    """Place each new flow on the added step nearest to its sink, or else in a changed file."""
+    """Place each new flow on the added step nearest to its sink, or else at the edit that caused it."""
     added = {path: {line.number for line in changed[path].added_lines()} for path in changed if flows}
     known = Counter((flow.rule, flow.identity) for flow in old_flows)
 
@@ -195,8 +203,22 @@ def _new_hits(
         steps = [step for step in reversed(flow.trace) if step.path in changed]
         is_silenced = flow.silenced_on is not None
         was_silenced = is_silenced and flow.silenced_on not in added.get(flow.trace[-1].path, ())
-        if known[flow.rule, flow.identity] >= 0 or not steps or was_silenced:
+        if known[flow.rule, flow.identity] >= 0 or was_silenced:
             continue
-        step = next((step for step in steps if step.line in added[step.path]), steps[0])
-        hit = Hit(flow.rule, step.line, message=flow.message, confidence="high", related=flow.trace)
-        yield step.path, hit, is_silenced
+        if step := next((step for step in steps if step.line in added[step.path]), None):
+            path, line = step.path, step.line
+        elif steps:
+            path, line = steps[0].path, _edit_near(changed[steps[0].path], steps[0].line)
+        else:
+            path, line = cause.path, _edit_near(cause, 1)
+        hit = Hit(flow.rule, line, message=flow.message, confidence="high", related=flow.trace)
+        yield path, hit, is_silenced
+
+
+def _edit_near(file: FileChange, line: int) -> int:
+    """Return the line at which the hunk that is nearest to this one starts to differ."""
+    if not file.hunks:
+        return line
+    hunk = min(file.hunks, key=lambda each: abs(each.new_start + each.new_count // 2 - line))
+    context = list(takewhile(lambda text: text.startswith(b" "), hunk.lines))
+    return max(hunk.new_start + min(len(context), hunk.new_count - 1), 1)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.cues import dialect_of
-from pullgate.analysis.flow.engine import CONSTRUCTORS, Definition, Engine
+from pullgate.analysis.flow.engine import CONSTRUCTORS, MAX_CALLED_BYTES, Definition, Engine
 from pullgate.analysis.flow.places import mentions_of
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin
@@ -19,6 +19,7 @@ from pullgate.analysis.syntax.source import PartlyReadError, Source
 MAX_FOLLOWED_BYTES = 512 * 1024
 TOO_LARGE_TO_FOLLOW = f"it is over {MAX_FOLLOWED_BYTES >> 10} KB, the limit for following values"
 TOO_DEEP_TO_FOLLOW = "it is nested too deeply to follow its values"
+TOO_MANY_CALLS = f"values were followed through only {MAX_CALLED_BYTES >> 10} KB of its functions"
 _MAX_ROUNDS = 6
 
 

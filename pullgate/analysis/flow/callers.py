@@ -14,8 +14,11 @@ from pullgate.change.snapshot import Snapshot
 
 def find_callers(
     functions: dict[str, set[str]], head: Snapshot, changed: Sequence[FileChange]
-) -> Iterator[tuple[str, Focus]]:
-    """Yield the files that mention one of the functions, given by path, and the home of that function."""
+) -> Iterator[tuple[str, Focus, str]]:
+    """Yield each file that mentions some of the functions, which are given by path, and their home.
+
+    With it come the functions to run in it, and the path of the first file that it calls.
+    """
     added = {file.path for file in changed if file.status == "added"}
     edited = [file.path for file in changed if file.status != "added"]
     words = {}
@@ -33,14 +36,14 @@ def find_callers(
     for caller, content in files_with(head, candidates, set().union(*words.values())):
         plain = content.replace(b"_", b"").lower()
         leading = {
-            word
+            word: path
             for path in words
             if path != caller and _may_see(caller, plain, path)
             for word in words[path]
             if word.encode() in content
         }
         if leading:
-            yield caller, Focus(leading=tuple(sorted(leading)))
+            yield caller, Focus(leading=tuple(sorted(leading))), leading[min(leading)]
 
 
 def _may_see(caller: str, plain_content: bytes, path: str) -> bool:

@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.analysis.flow.dialect import ADDRESS_RULES, EVERY_RULE, PATH, Arguments
-from pullgate.analysis.flow.library import method_key
-from pullgate.analysis.flow.values import Origin, Value
+from pullgate.analysis.flow.library import method_key, words_of
+from pullgate.analysis.flow.scope import Checks
+from pullgate.analysis.flow.values import Origin, Taint, Value
 
 _HOLDS = frozenset(
     {"includes", "include", "contains", "containskey", "has", "haskey", "key", "hasownproperty"}
@@ -22,7 +23,7 @@ _BOUNDS = frozenset(
 _STAYS_INSIDE = frozenset({"isrelativeto", "relativeto", "commonpath", "commonprefix", "islocal"})
 _TESTS_FORM = re.compile(
     r"""
-      match | ^test$ | ^search$                                     # a regular expression
+      match | ^test$                                                # a regular expression
     | ^is(?:digit|alnum|alpha|numeric|decimal|identifier|nan|integer|finite|uuid|ip)
     | ^ctype | ^filtervar | ^tryparse
     | valid | allowed | safe | trusted | permitted | whitelist | allowlist
@@ -32,6 +33,7 @@ _TESTS_FORM = re.compile(
 )
 _APPROVES = re.compile(r"(?:is|has|urlhas)(?:valid|allowed|safe|trusted|permitted)")
 _REJECTS = re.compile(r"^(?:validate|assert|ensure|verify|check)|^require(?:valid|safe)")
+_ASSERTIONS = frozenset({"require", "check", "assert", "invariant", "checkargument", "istrue", "abortunless"})
 _NO_HOST = re.compile(r"/|https?:?/{0,2}|\.\w{1,4}")
 
 
@@ -71,7 +73,10 @@ def of_call(name: str, arguments: Arguments) -> Iterator[Check]:
     pair = operands[-2:] if len(operands) > 1 else None
     if _APPROVES.match(method):
         yield from (Check(value, EVERY_RULE) for value in operands)
-    elif _TESTS_FORM.search(method):
+    elif method == "isinstance" and pair:
+        if all(kind.name in ("int", "float", "bool") for kind in words_of([pair[1]])):
+            yield Check(pair[0], EVERY_RULE)
+    elif _TESTS_FORM.search(method) or (method == "search" and _is_pattern_search(name, arguments)):
         yield from (Check(value, EVERY_RULE, None) for value in operands)
     elif method in _STAYS_INSIDE:
         yield from (Check(value, frozenset({PATH}), None) for value in operands)
@@ -81,17 +86,45 @@ def of_call(name: str, arguments: Arguments) -> Iterator[Check]:
         yield from of_operator("in", pair[1], pair[0])
     elif pair and method in _EQUALS:
         yield from of_operator("==", *pair)
-    elif pair and method in _BOUNDS and not _NO_HOST.fullmatch(pair[1].text):
+    elif pair and method in _BOUNDS and not _names_no_host(pair[1]):
         yield Check(pair[0], ADDRESS_RULES, None)
     elif pair and method in ("indexof", "strpos", "strstr"):
         is_search_in_input = _is_input(pair[0])
         yield Check(pair[0], ADDRESS_RULES, None) if is_search_in_input else Check(pair[1], EVERY_RULE, None)
 
 
+def of_outcomes(before: Checks, if_true: Checks, if_false: Checks) -> list[Check]:
+    """Return what a whole condition checks, given what is known before it and on each way out of it."""
+    return [
+        Check(Value(taints=(Taint(key=key),)), rules, outcome)
+        for outcome, after in ((True, if_true), (False, if_false))
+        for key, rules in after.items()
+        if before.get(key) != rules
+    ]
+
+
+def is_assertion(name: str) -> bool:
+    """Tell whether a function raises an error unless the condition that it is given holds."""
+    return method_key(name) in _ASSERTIONS
+
+
 def rejects_bad_values(name: str) -> bool:
     """Tell whether a function whose code is out of sight is named as one that raises on a bad argument."""
     method = method_key(name)
     return _REJECTS.match(method) is not None and method not in ("checkoutput", "checkcall", "checkout")
+
+
+def _is_pattern_search(name: str, arguments: Arguments) -> bool:
+    """Tell a regular expression's `search` from that of an index or a service."""
+    receiver = arguments.receiver
+    return (
+        name.startswith(("re.", "regex.")) or receiver is None or not receiver.taints or _is_input(receiver)
+    )
+
+
+def _names_no_host(bounds: Value) -> bool:
+    """Tell whether a prefix or a suffix, or each of several, is only a scheme or a file's extension."""
+    return all(_NO_HOST.fullmatch(bound.text) for bound in words_of([bounds]))
 
 
 def _without_member(value: Value, name: str) -> Value:

@@ -128,10 +128,12 @@ class Sanitizer(Struct, frozen=True):
 class Carrier(Struct, frozen=True):
     """Names functions whose result holds what they are given."""
 
-    how: Literal["first", "last", "all", "path", "list", "printf", "braces", "substitution", "same"]
+    how: Literal[
+        "first", "last", "all", "path", "list", "printf", "braces", "substitution", "same", "keys", "pairs"
+    ]
     """`printf` and `braces` fill in a format. `substitution` takes a pattern, its replacement and a text.
 
-    `same` returns what it wraps or parses, members and all.
+    `same` returns what it wraps or parses, members and all. `keys` and `pairs` list those of a map.
     """
     names: str
     skips: int = 0
@@ -200,6 +202,10 @@ class Table(Generic[_Entry]):
         """Return the most exact entry that lists the name."""
         return next(iter(self.find(name)), None)
 
+    def has_last_part(self, word: str) -> bool:
+        """Tell whether any of the names ends in this word, whatever its receiver."""
+        return word in self._by_last_part
+
     @cached_property
     def _by_last_part(self) -> dict[str, list[tuple[str, _Entry]]]:
         pairs = [(pattern, entry) for entry in self.entries for pattern in expand(entry.names)]
@@ -243,6 +249,10 @@ def _no_result(name: str, arguments: Arguments) -> None:
     return None
 
 
+def _no_fields(name: str, arguments: Arguments) -> Iterable[str]:
+    return ()
+
+
 class Dialect(Struct, frozen=True, kw_only=True):
     """Holds all that the engine knows about one language's libraries."""
 
@@ -269,6 +279,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """Returns the type that a framework gives the parameter at a position, if it gives one."""
     result_by_convention: Callable[[str, Arguments], Value | None] = _no_result
     """Returns the result of a call, by its resolved name, where no table can describe it."""
+    fields_checked_by: Callable[[str, Arguments], Iterable[str]] = _no_fields
+    """Returns the fields of its receiver and its result that a call rejects unless they are harmless."""
     implied_sources: dict[str, str] = {}
     """For a type whose other members are all fields of the request, the source that they are read from."""
     linking: Linking | None = None
@@ -278,5 +290,7 @@ class Dialect(Struct, frozen=True, kw_only=True):
     has_implicit_self: bool = False
     """A method reaches its object's members by their bare names."""
     reads_fields_by_calls: bool = False
+    tells_keys_apart: bool = False
+    """The keys of a map are followed apart from its values."""
     divides_paths: bool = False
     """The `/` operator joins paths."""

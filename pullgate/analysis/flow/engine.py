@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form, library
 from pullgate.analysis.flow.conditions import Check
-from pullgate.analysis.flow.dialect import RETURN, Arguments, Dialect, Setting
+from pullgate.analysis.flow.dialect import EVERY_RULE, RETURN, Arguments, Dialect, Setting
 from pullgate.analysis.flow.evaluator import Evaluator, names_in
 from pullgate.analysis.flow.outside import call_outside
 from pullgate.analysis.flow.parameters import typed
@@ -27,6 +27,8 @@ from pullgate.analysis.flow.values import (
     Taint,
     Value,
     changed,
+    collection,
+    is_item,
     join,
     member,
     qualified,
@@ -36,20 +38,12 @@ from pullgate.analysis.flow.values import (
 from pullgate.analysis.syntax.source import Source
 
 CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
-_VISITS = library.MAPS | {
-    "foreach",
-    "each",
-    "eachwithindex",
-    "filter",
-    "find",
-    "some",
-    "every",
-    "done",
-    "also",
-}
+_TESTS_ITEMS = {"every": True, "allmatch": True, "all": True, "some": False, "anymatch": False, "any": False}
+"""Gives the result with which each of these methods says that its callback gave the same for every item."""
+_VISITS = {*library.MAPS, *_TESTS_ITEMS, "foreach", "each", "eachwithindex", "filter", "find", "done", "also"}
 _MAX_CALL_DEPTH = 10
 # In a huge file, one function can call most of the others. Past this much code, only relevant ones are run.
-_MAX_CALLED_BYTES = 128 * 1024
+MAX_CALLED_BYTES = 128 * 1024
 
 
 class Definition(Struct):
@@ -75,6 +69,13 @@ class _Frame(Struct):
     inner: list[str] = []
     """The functions that it defines, which are run after it."""
 
+    def checks_when(self, outcome: bool) -> Checks:
+        """Return what has been checked on every way to this result."""
+        first, *others = self.outcomes.get(outcome, [{}])
+        return {
+            key: rules.intersection(*(other.get(key, ()) for other in others)) for key, rules in first.items()
+        }
+
 
 class Engine(Evaluator):
     """Runs one file. Functions for which `is_relevant` is false are run only if another one calls them."""
@@ -99,8 +100,15 @@ class Engine(Evaluator):
         self._is_relevant = is_relevant
         self._skipped: list[form.Function] = []
         """The functions that were passed over, and could not be run later with the same effect."""
+        self._left_out: set[str] = set()
+        """The functions that were called, but not run because of the limit."""
         self._bytes_run = 0
         self._frames = [_Frame(None)]
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Tell whether a call was not followed because the file has too much code."""
+        return bool(self._left_out)
 
     def run(self, program: form.Node) -> None:
         """Run the file's top level, and then its relevant functions."""
@@ -190,16 +198,21 @@ class Engine(Evaluator):
         if isinstance(node.callee, form.Member):
             receiver = self.evaluate(node.callee.holder)
             callee = self.read_member(receiver, node.callee.name, node.callee)
-            name = (
-                callee.name if receiver.fields and callee.name else qualified(receiver.name, node.callee.name)
-            )
+            # A list's own method, such as `filter`, is none of its items.
+            is_stored = node.callee.name in (receiver.fields or ()) or is_item(node.callee.name)
+            name = callee.name if is_stored and callee.name else qualified(receiver.name, node.callee.name)
             if node.callee.name == "new" and receiver.definition:
                 callee = receiver
         else:
             given = node.callee
             callee = super().read_name(given) if isinstance(given, form.Name) else self.evaluate(given)
             name = callee.name
+        earlier = len(self._checks)
         arguments = self._arguments(node, name, receiver)
+        if conditions.is_assertion(name):
+            for check in self._checks[earlier:]:
+                if check.outcome is not False:
+                    self.scope.note_check(check.value, check.rules)
         if invoked := library.invoked(self.dialect, name, arguments):
             callee, arguments = invoked
             name = callee.name
@@ -252,11 +265,12 @@ class Engine(Evaluator):
         summary.result = join(frame.results)
         # A method that only raises is most often abstract.
         summary.never_returns = not self.scope.is_reached and definition.owner is None
+        tested = {outcome: frame.checks_when(outcome) for outcome in frame.outcomes}
         for taint in given:
             if rules := self.scope.checks.get(taint.key):
                 summary.checks.append((taint, rules))
-            for outcome, ways in frame.outcomes.items():
-                if rules := frozenset.intersection(*(way.get(taint.key, frozenset()) for way in ways)):
+            for outcome, checks in tested.items():
+                if rules := checks.get(taint.key):
                     summary.tests.append((taint, rules, outcome))
         self.scope = outer
         self._run_inner(frame)
@@ -328,13 +342,32 @@ class Engine(Evaluator):
         def run() -> Value:
             frame = self._run_body(setting, given)
             self._frames[-1].inner += frame.inner
+            if method == "filter" and given:
+                kept = Scope()
+                kept.checks = frame.checks_when(True)
+                return collection({form.ANY_ITEM: kept.with_checks(given[0])})
+            if method in _TESTS_ITEMS:
+                checks = conditions.of_outcomes({}, frame.checks_when(True), frame.checks_when(False))
+                self.note_checks([check for check in checks if check.outcome is _TESTS_ITEMS[method]])
             return join(frame.results)
 
         names = [name for parameter in function.signature.parameters for name in names_in(parameter.target)]
         shadowed = {name: self.scope.variables.get(name) for name in names}
         result = self.maybe(run)
         self.restore(shadowed)
-        return result if method in library.MAPS else OWN
+        return result if method in library.COLLECTS else OWN
+
+    def validated_fields(self, model: Value) -> list[str]:
+        """Return the fields of one of the file's classes that a validating method checks."""
+        names = []
+        for method in list((model.fields or {}).values()):
+            definition = self.definitions.get(method.definition)
+            for decorator in definition.setting.signature.decorators if definition else ():
+                is_validator = decorator.name.endswith("validator")
+                summary = self.summarize(method.definition) if is_validator else None
+                if summary and any(rules == EVERY_RULE for _, rules in summary.checks):
+                    names.append(decorator.text)
+        return names
 
     def summary_for(self, callee: Value, name: str) -> Summary | None:
         """Return the summary of a function that is called, if this file or another one defines it."""
@@ -344,7 +377,8 @@ class Engine(Evaluator):
             definition.is_called |= not is_recursion
             function = definition.setting.function
             is_needed = callee.definition in self.reaches.summaries or self._is_relevant(function)
-            if self._bytes_run > _MAX_CALLED_BYTES and not is_needed:
+            if self._bytes_run > MAX_CALLED_BYTES and not is_needed:
+                self._left_out.add(callee.definition)
                 self._skipped.append(function)
                 return None
             return self.summarize(callee.definition)

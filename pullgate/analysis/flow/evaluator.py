@@ -69,6 +69,8 @@ class Evaluator(ABC):
         self.stars: list[str] = []
         """The modules whose names it takes over, all at once."""
         self._jumps: list[Scope] = []
+        self._stored_checks: dict[str, tuple[Value, list[Check]]] = {}
+        """For a variable that holds the result of a test, that result and what the test checks."""
         self._loop_depth = 0
         self._checks: list[Check] = []
         self._handlers: dict[type[form.Node], Callable[[Any], Value]] = {
@@ -112,6 +114,10 @@ class Evaluator(ABC):
     @abstractmethod
     def note_binding(self, target: form.Name | form.Member, holder: Value | None, value: Value) -> None:
         """Take note that a name, or a member of the holder, is given a value."""
+
+    @abstractmethod
+    def validated_fields(self, model: Value) -> list[str]:
+        """Return the fields of one of the file's classes that a validating method checks."""
 
     def evaluate(self, node: form.Node) -> Value:
         """Return what is known about a node's value, and apply its effects to the scope."""
@@ -178,6 +184,8 @@ class Evaluator(ABC):
             holder = self.evaluate(target.holder)
             self.note_binding(target, holder, value)
             if isinstance(target.holder, form.Name | form.Member):
+                if target.key and holder.is_collection and self.dialect.tells_keys_apart:
+                    holder = with_member(holder, form.KEYS, self.evaluate(target.key))
                 self.assign(target.holder, with_member(holder, target.name, value))
 
     def maybe(self, run: Callable[[], Value]) -> Value:
@@ -185,7 +193,11 @@ class Evaluator(ABC):
         before, outer_jumps = self.scope.copy(), self._jumps
         self._jumps = []
         value = run()
-        self.scope.become(before, self.scope, *self._jumps)
+        self.scope.become(self.scope, *self._jumps)
+        # Where the code doesn't run, there is no item that could do harm.
+        if self.scope.is_reached:
+            before.checks |= self.scope.checks_of_items()
+        self.scope.become(before, self.scope)
         self._jumps = outer_jumps
         return value
 
@@ -196,6 +208,9 @@ class Evaluator(ABC):
     def read_name(self, node: form.Name) -> Value:
         """Return the value of a name."""
         if value := self.scope.look_up(node.name):
+            result, checks = self._stored_checks.get(node.name, (None, []))
+            if result is value:
+                self.note_checks(checks)
             return value
         value = self.named(node.name, node)
         if self.scope is self.module and value.taints == (Taint(),):
@@ -227,7 +242,9 @@ class Evaluator(ABC):
 
     def _operation(self, node: form.Operation) -> Value:
         if node.operator in ("not", "and", "or"):
-            return self._test(node)[0]
+            value, if_true, if_false = self._test(node)
+            self.note_checks(conditions.of_outcomes(self.scope.checks, if_true.checks, if_false.checks))
+            return value
         earlier = len(self._checks)
         operands = [self.evaluate(operand) for operand in node.operands]
         # Once a test's result is compared with something, either outcome may be the good one.
@@ -246,7 +263,9 @@ class Evaluator(ABC):
         return left if node.operator == "*" and not left.taints else OWN
 
     def _assign(self, node: form.Assign) -> Value:
+        earlier = len(self._checks)
         value = self.evaluate(node.value)
+        checks = self._checks[earlier:]
         if node.type and not value.definition:
             declared = self.type_name(node.type)
             if self.dialect.enforces_types and NUMBER_TYPE.fullmatch(declared):
@@ -260,6 +279,10 @@ class Evaluator(ABC):
                 self.reaches.at_value(sink, name, node, value)
         if isinstance(target, form.Name | form.Member) and any(taint.steps for taint in value.taints):
             value = with_step(value, self.reaches.step(node, f"It is stored in `{target.name}`."))
+        if checks and isinstance(target, form.Name) and not value.is_collection:
+            # A copy has an identity of its own, which tells whether the variable still holds this result.
+            value = replace(value)
+            self._stored_checks[target.name] = (value, checks)
         self.assign(target, value)
         return value
 

@@ -49,7 +49,7 @@ def _made_by(engine: Engine, value: Value) -> Value:
 
 def _of_class(engine: Engine, owner: Value) -> Summary:
     """Return the summary of a class's constructor, with the sinks at which the methods use its fields."""
-    converted = converted_fields(owner)
+    converted = converted_fields(engine, owner)
     summary = None
     if constructor := engine.constructor_of(owner):
         for method in list((owner.fields or {}).values()):

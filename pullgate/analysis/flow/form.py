@@ -10,6 +10,10 @@ from msgspec import Struct
 
 ANY_ITEM = "*"
 """Stands for a key that is not known, as in `table[key]` or in a loop."""
+KEYS = "<keys>"
+"""Names the member that stands for any of a map's keys."""
+KEY_OR_ITEM = "<each>"
+"""Names what a loop in Python takes: any key of a map, or any item of a list."""
 DEFAULT_EXPORT = "<exports>"
 """The name under which a module's default export is bound."""
 
@@ -38,6 +42,8 @@ class Member(Node):
 
     holder: Node
     name: str
+    key: Node | None = None
+    """For an item whose key is not fixed, the expression between the brackets."""
 
 
 class Concat(Node):

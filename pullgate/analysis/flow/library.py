@@ -1,11 +1,12 @@
 """Works out the result of a call into a library, from the dialect's tables and the usual names of methods."""
 
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from pullgate.analysis.flow.dialect import EVERY_RULE, HTML, PATH, SHELL, SQL, Arguments, Carrier, Dialect
-from pullgate.analysis.flow.form import ANY_ITEM
+from pullgate.analysis.flow.form import ANY_ITEM, KEY_OR_ITEM, KEYS
 from pullgate.analysis.flow.values import (
     HOLE,
     OWN,
@@ -16,12 +17,14 @@ from pullgate.analysis.flow.values import (
     cleared,
     collection,
     concat,
+    is_map,
     join,
     member,
     with_member,
 )
 
 
+@lru_cache(maxsize=4096)
 def method_key(name: str) -> str:
     """Return a method's name in the spelling of the tables here: `to_string` and `ToString` are one."""
     return name.rpartition(".")[2].replace("_", "").rstrip("?!").lower()
@@ -33,6 +36,8 @@ def _methods(names: str) -> frozenset[str]:
 
 MAPS = _methods("map flatmap collect select then let andthen")
 """These give back what their callback makes of each item."""
+COLLECTS = MAPS | {"filter"}
+"""The result of these is known once their callback has run."""
 _KEEPS_TEXT = _methods("""
     strip lstrip rstrip trim trimstart trimend chomp squish lower upper downcase upcase tolower toupper
     tolowercase touppercase lowercase uppercase lowercased uppercased capitalize title tostring tos tostr
@@ -43,7 +48,7 @@ _KEEPS_TEXT = _methods("""
 """)
 _TAKES_ITEM = _methods("split rsplit splitlines partition first last pop shift find")
 _READS_KEY = _methods("get getlist getall getordefault fetch dig require at")
-_PASTES = _methods("join concat joinpath plus appending appendingpathcomponent")
+_PASTES = _methods("concat joinpath plus appending appendingpathcomponent")
 _REPLACES = _methods("replace replaceall replacefirst gsub sub tr replacingoccurrences")
 _GIVES_NO_TEXT = _methods("""
     toi tof toint tolong todouble tointornull tofixed len length size count index indexof lastindexof
@@ -180,6 +185,11 @@ def _carried(carrier: Carrier, arguments: Arguments) -> Value:
         receiver = arguments.receiver
         earlier = [receiver] if receiver and receiver.is_collection else []
         return collection({str(index): word for index, word in enumerate(words_of([*earlier, *given]))})
+    if carrier.how in ("keys", "pairs"):
+        table = arguments.at(0) or arguments.receiver or OWN
+        keys = member(table, KEYS)
+        item = keys if carrier.how == "keys" else collection({"0": keys, "1": member(table, ANY_ITEM)})
+        return collection({ANY_ITEM: item})
     given = given or list(arguments.keywords.values())
     if not given:
         return Value()
@@ -205,12 +215,26 @@ def _of_method(dialect: Dialect, name: str, receiver: Value, arguments: Argument
         return formatted(receiver, arguments, "braces" if "{" in receiver.text else "printf")
     if method in _REPLACES and len(given := [*arguments.positional, *arguments.keywords.values()]) > 1:
         return _replaced(receiver, given[0], given[1])
+    if method == "join":
+        # The list is the receiver in most languages, and the argument in Python.
+        lists = [_items(receiver, ANY_ITEM), *(_items(each, KEY_OR_ITEM) for each in arguments.positional)]
+        return replace(concat(lists), name=receiver.name)
     if method in _PASTES or (method == "resolve" and first):
         return replace(concat([receiver, *arguments.positional]), name=receiver.name)
     if method in _KEEPS_TEXT:
         return receiver
+    if method in ("split", "rsplit") and arguments.text(0) in ("/", "."):
+        # Without a slash or without a dot, one piece can't lead out of a folder.
+        piece = cleared(receiver, frozenset({PATH}))
+        return replace(receiver, fields={ANY_ITEM: piece, "1": piece})
     if method in _TAKES_ITEM:
         return receiver if "split" in method else member(receiver, ANY_ITEM)
+    return _read_by_method(dialect, name, receiver, arguments)
+
+
+def _read_by_method(dialect: Dialect, name: str, receiver: Value, arguments: Arguments) -> Value | None:
+    """Return the member that a method such as `get` or a getter reads, or None for any other method."""
+    method, first = method_key(name), arguments.at(0)
     is_input = any(taint.origin >= Origin.REPLY for taint in receiver.taints)
     if method in _READS_KEY and first:
         if "type" in arguments.keywords and arguments.keywords["type"].name in ("int", "float"):
@@ -224,6 +248,13 @@ def _of_method(dialect: Dialect, name: str, receiver: Value, arguments: Argument
     elif first is None and method.startswith("get") and method != "get":
         return replace(member(receiver, method.removeprefix("get")), name=name)
     return None
+
+
+def _items(value: Value, name: str) -> Value:
+    """Return what is pasted when a list or a map is joined, so that a check of each item counts."""
+    is_opaque = value.fields is None and value.text == HOLE
+    gives_keys = name == KEY_OR_ITEM and is_map(value)
+    return member(value, name) if is_opaque or gives_keys else value
 
 
 def _replaced(text: Value, old: Value, new: Value) -> Value:

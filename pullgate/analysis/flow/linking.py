@@ -18,6 +18,7 @@ MAX_BYTES = 2 * 1024 * 1024
 TOO_MANY_FILES = (
     f"following values between files stops after {MAX_RUNS} runs, or {MAX_BYTES >> 20} MB of changed files"
 )
+TOO_MANY_CALLS = "a call leads through too many of its functions"
 _MAX_ROUNDS = 3
 _SURVEY = Task("pullgate.analysis.flow.survey:survey", Outline)
 
@@ -67,7 +68,8 @@ class Linker:
                 calls = _used_anew(calls, old)
             more = self._summaries(path, calls, depth)
             known |= more
-            may_clear = more and (outline.flows or outline.leads)
+            # A function that is known only by its name may check less than that name says.
+            may_clear = more and (outline.flows or outline.leads or focus.leading)
             if not may_clear and not any(summary.carries_input for summary in more.values()):
                 break
             outline = self._outlines[key] = self._run(path, focus, known)
@@ -92,7 +94,10 @@ class Linker:
         else:
             results = _SURVEY.run_on(self._snapshot, [path], *arguments)
         self.failures |= results.failures
-        return results.get(path) or Outline()
+        outline = results.get(path) or Outline()
+        if outline.is_cut_short:
+            self.failures[path] = TOO_MANY_CALLS
+        return outline
 
 
 def _used_anew(calls: list[ImportedCall], old: Callable[[], Outline]) -> list[ImportedCall]:

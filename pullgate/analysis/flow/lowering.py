@@ -35,6 +35,8 @@ class Lowering:
     """The operator that joins strings."""
     RECEIVER: ClassVar[str] = "this"
     RETURNS_LAST_VALUE: ClassVar[bool] = False
+    LOOP_TAKES: ClassVar[str] = form.ANY_ITEM
+    """The member of a collection that a loop over it gives to its variable."""
     TEXT_PARTS: ClassVar[tuple[str, ...]] = ("content", "fragment", "escape_sequence", "text")
     """The endings of the types of a string's fixed parts."""
 
@@ -135,9 +137,9 @@ class Lowering:
 
     def item_of(self, node: Node, holder: form.Node, key: form.Node | None) -> form.Node:
         """Return the item of a holder under a key."""
-        is_known = isinstance(key, form.Literal) and key.text
-        name = key.text if isinstance(key, form.Literal) and is_known else form.ANY_ITEM
-        return form.Member(node.start_byte, node.end_byte, holder, name)
+        if isinstance(key, form.Literal) and key.text:
+            return form.Member(*node.byte_range, holder, key.text)
+        return form.Member(*node.byte_range, holder, form.ANY_ITEM, key)
 
     def call(self, node: Node) -> form.Node:
         """Lower a call or a construction."""
@@ -298,7 +300,7 @@ class Lowering:
 
     def loop_over(self, node: Node, target: form.Node, items: form.Node, body: form.Node) -> form.Node:
         """Return a loop that gives each item to the target."""
-        item = form.Member(items.start, items.end, items, form.ANY_ITEM)
+        item = form.Member(items.start, items.end, items, self.LOOP_TAKES)
         taking = form.Assign(target.start, target.end, target, item, declares=True)
         return form.Loop(*node.byte_range, form.Block(*node.byte_range, [taking, body], is_scope=True))
 
@@ -425,3 +427,12 @@ class Lowering:
         bases = [text_of(base).removeprefix("extends ") for base in parts_of(heritage or next(holders, None))]
         body = field(node, "body") or next((part for part in parts_of(node) if "body" in part.type), None)
         return form.Class(*node.byte_range, self.name_of(node), bases, self.each(parts_of(body)))
+
+    def with_fields(self, definition: form.Node, parameters: Iterable[Node]) -> form.Node:
+        """Add to a class the fields that these parameters of its constructor declare."""
+        if isinstance(definition, form.Class):
+            for node in parameters:
+                span, parameter = node.byte_range, self.parameter(node)
+                target = form.Name(*span, parameter.name.removeprefix("$"))
+                definition.members.append(form.Assign(*span, target, form.Node(*span), type=parameter.type))
+        return definition

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pullgate.analysis.finding import Confidence, Related
-from pullgate.analysis.flow.analysis import TOO_DEEP_TO_FOLLOW, reaches_of, run_around
+from pullgate.analysis.flow.analysis import TOO_DEEP_TO_FOLLOW, TOO_MANY_CALLS, reaches_of, run_around
 from pullgate.analysis.flow.summaries import Reach
 from pullgate.analysis.flow.weighing import identity, weigh
 from pullgate.analysis.syntax.source import Match, PartlyReadError, Source
@@ -12,7 +12,10 @@ _RANK: dict[Confidence, int] = {"high": 0, "medium": 1, "low": 2}
 
 
 def check(source: Source, starting_points: list[int]) -> Iterator[Match]:
-    """Run the functions around these offsets, and yield a match for each value that may do harm at a sink."""
+    """Run the functions around these offsets, and yield a match for each value that may do harm at a sink.
+
+    Raise PartlyReadError after the matches if a limit cut the work short.
+    """
     try:
         engine = run_around(source, starting_points, {})
     except RecursionError:
@@ -30,6 +33,8 @@ def check(source: Source, starting_points: list[int]) -> Iterator[Match]:
             confidence=confidence,
             related=trace_of(reach) if confidence != "low" else (),
         )
+    if engine.is_cut_short:
+        raise PartlyReadError(TOO_MANY_CALLS)
 
 
 def surest(reaches: Iterable[Reach]) -> Iterator[tuple[Reach, Confidence]]:

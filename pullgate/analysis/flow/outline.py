@@ -45,7 +45,7 @@ class Focus(Struct, frozen=True):
     is_new: bool = False
     """Those with a request or a sink. In a new file, the others matter only if such a one calls them."""
     leading: tuple[str, ...] = ()
-    """Those that mention these imported functions, which lead to a sink."""
+    """Those that mention these imported functions, which may lead to a sink."""
     wanted: tuple[str, ...] = ()
     """Those that another file calls by these dotted names."""
 
@@ -59,3 +59,7 @@ class Outline(Struct, frozen=True):
     """Those of the wanted functions, by their dotted names."""
     leads: dict[str, list[str]] = {}
     """For each function, the sinks that it leads to and the inputs that it returns."""
+    guards: dict[str, list[str]] = {}
+    """For each function, the rules for which it checks a parameter, or leaves it out of its result."""
+    is_cut_short: bool = False
+    """Some calls were not followed, because the file has too much code."""

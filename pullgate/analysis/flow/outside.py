@@ -21,6 +21,9 @@ def call_outside(
         for entry in node.arguments[filler.argument :][:1]:
             declared = evaluator.evaluate(entry.value).name
             evaluator.assign(entry.value, parsed_into(evaluator, declared, replace(result, name=declared)))
+    for field in dialect.fields_checked_by(name, arguments):
+        for holder in filter(None, (result, arguments.receiver)):
+            scope.note_check(evaluator.read_member(holder, field, node), EVERY_RULE)
     if dialect.validators.find(name) or conditions.rejects_bad_values(name):
         for value in (*arguments.positional, *arguments.keywords.values()):
             scope.note_check(value, EVERY_RULE)
@@ -41,7 +44,7 @@ def _result(evaluator: Evaluator, node: form.Call, callee: Value, name: str, arg
         # It reads a field that holds a number.
         return OWN
     has_callback = any(isinstance(entry.value, form.Function) for entry in node.arguments)
-    if has_callback and library.method_key(name) in library.MAPS and arguments.positional:
+    if has_callback and library.method_key(name) in library.COLLECTS and arguments.positional:
         return arguments.positional[0]
     mutated = receiver and library.after_mutation(name, receiver, arguments)
     if mutated and isinstance(node.callee, form.Member) and not dialect.carriers.find(name):

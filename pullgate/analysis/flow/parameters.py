@@ -32,7 +32,7 @@ def parsed_into(evaluator: Evaluator, model: str, given: Value) -> Value:
     """Return an input after it is parsed into the class of this name, which converts some of its fields."""
     own_class = evaluator.scope.look_up(model)
     if own_class and own_class.definition:
-        converted = converted_fields(own_class)
+        converted = converted_fields(evaluator, own_class)
     else:
         name = evaluator.type_name(model)
         evaluator.models.add(name)
@@ -40,9 +40,10 @@ def parsed_into(evaluator: Evaluator, model: str, given: Value) -> Value:
     return replace(given, fields=dict.fromkeys(converted, OWN) or None)
 
 
-def converted_fields(model: Value) -> list[str]:
-    """Return the fields that a class declares as numbers or choices, also as their getters spell them."""
-    names = [
+def converted_fields(evaluator: Evaluator, model: Value) -> list[str]:
+    """Return the fields that a class validates or declares as numbers or choices, also as getters."""
+    names = evaluator.validated_fields(model)
+    names += [
         name
         for name, field in (model.fields or {}).items()
         if field is OWN or NUMBER_TYPE.fullmatch(field.name) or field.name.endswith(".Literal")

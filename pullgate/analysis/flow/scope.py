@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pullgate.analysis.flow.values import Taint, Value, join
+from pullgate.analysis.flow.values import Taint, Value, is_item, join
 
 Checks = dict[tuple[str, ...], frozenset[str]]
 """Maps the key of a taint to the rules for which a condition has ruled out harm."""
@@ -57,6 +57,10 @@ class Scope:
         for taint in value.taints:
             if taint.key:
                 self.checks[taint.key] = self.checks.get(taint.key, frozenset()) | rules
+
+    def checks_of_items(self) -> Checks:
+        """Return the checks of items and keys, which after a loop hold for the whole collection."""
+        return {key: rules for key, rules in self.checks.items() if any(map(is_item, key))}
 
     def with_checks(self, value: Value) -> Value:
         """Return the value with its checked inputs cleared."""

@@ -14,6 +14,7 @@ from pullgate.analysis.flow.values import (
     Origin,
     Taint,
     Value,
+    collection,
     join,
     stepped,
     surrounded,
@@ -71,7 +72,9 @@ class Summary(Struct):
         """Return the part of a call's arguments that a parameter's taint stands for."""
         position = parameter.position
         if self.takes_rest and position == len(self.parameters) - 1:
-            return join([*arguments.positional[position:], *arguments.keywords.values()])
+            named = {key: value for key, value in arguments.keywords.items() if key not in self.parameters}
+            rest = arguments.positional[position:]
+            return join([*rest, collection(named)] if named else rest)
         return arguments.at(position, self.parameters[position]) or OWN
 
 

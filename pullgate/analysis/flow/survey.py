@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow.analysis import name_for_callers, run_around
 from pullgate.analysis.flow.cues import request_cues, sink_cues
+from pullgate.analysis.flow.dialect import EVERY_RULE
 from pullgate.analysis.flow.engine import Engine
 from pullgate.analysis.flow.exports import exported, summary_of
 from pullgate.analysis.flow.matches import trace_of
@@ -60,7 +61,8 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
     calls = [call for name in sorted(needed) for call in _imported_calls(engine, name)]
     if focus.lines:
         calls = [replace(call, uses=tuple(engine.passing.uses_of(call.name))) for call in calls]
-    return Outline(flows, calls, summaries, _leads(engine))
+    guards = _guards(engine) if focus.lines else {}
+    return Outline(flows, calls, summaries, _leads(engine), guards, engine.is_cut_short)
 
 
 def _called_name(resolved: str) -> str:
@@ -131,3 +133,21 @@ def _leads(engine: Engine) -> dict[str, list[str]]:
         if ends and not definition.setting.given_to:
             leads.setdefault(name_for_callers(summary, definition), []).extend(sorted(ends))
     return leads
+
+
+def _guards(engine: Engine) -> dict[str, list[str]]:
+    """Describe how each named function protects its callers, alike in any version of the file."""
+    guards: dict[str, list[str]] = {}
+    for key, summary in engine.reaches.summaries.items():
+        definition = engine.definitions[key]
+        if definition.setting.given_to or not summary.name:
+            continue
+        found = guards.setdefault(name_for_callers(summary, definition), [])
+        found += [f"checks {taint.position} {rule}" for taint, rules in summary.checks for rule in rules]
+        for taint, rules, outcome in summary.tests:
+            found += [f"tests {taint.position} {rule} {outcome}" for rule in rules]
+        returned = [taint for taint in summary.result.taints if taint.function == key]
+        for position in range(len(summary.parameters)):
+            rules = EVERY_RULE.intersection(*(each.cleared for each in returned if each.position == position))
+            found += [f"clears {position} {rule}" for rule in rules]
+    return guards

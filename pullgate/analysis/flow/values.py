@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.analysis.finding import Related
-from pullgate.analysis.flow.form import ANY_ITEM
+from pullgate.analysis.flow.form import ANY_ITEM, KEY_OR_ITEM, KEYS
 
 HOLE = "\0"
 """Stands in a value's text for a part that is not fixed."""
@@ -84,9 +84,14 @@ def unknown(name: str = UNNAMED, field: str = "") -> Value:
     return Value(HOLE, (Taint(field=field),), name)
 
 
+def is_item(member: str) -> bool:
+    """Tell whether a member's name stands for an item or a key, and not for a field."""
+    return member in (ANY_ITEM, KEYS, KEY_OR_ITEM) or member.isdigit()
+
+
 def qualified(holder: str, member: str) -> str:
     """Return the resolved name of a member. An item goes by its collection's name."""
-    if member == ANY_ITEM or member.isdigit():
+    if is_item(member):
         return holder
     is_usable = 0 < len(holder) < _MAX_NAME
     return f"{holder if is_usable else UNNAMED}.{member}"
@@ -150,17 +155,28 @@ def join(values: Iterable[Value], depth: int = 0) -> Value:
     )
 
 
+def is_map(value: Value) -> bool:
+    """Tell whether a value is known to have keys, unlike a list."""
+    names = value.fields or {}
+    return KEYS in names or (value.is_collection and not all(map(is_item, names)))
+
+
 def member(holder: Value, name: str) -> Value:
-    """Return a field or an item of a value."""
+    """Return a field, an item or a key of a value."""
+    if name == KEY_OR_ITEM and holder.fields is not None:
+        name = KEYS if is_map(holder) else ANY_ITEM
     if holder.fields is not None and name in holder.fields:
         return holder.fields[name]
     resolved = qualified(holder.name, name)
     if holder.is_collection and holder.fields is not None:
         if name == ANY_ITEM:
-            return join(holder.fields.values())
+            return join(value for key, value in holder.fields.items() if key != KEYS)
+        if name == KEYS:
+            # Its own keys are fixed, but another map may have been spread into it.
+            return member(holder.fields.get(ANY_ITEM, OWN), KEYS)
         return holder.fields.get(ANY_ITEM, Value(OWN.text, name=resolved))
     if not holder.taints:
-        return Value(holder.text if name == ANY_ITEM else OWN.text, name=resolved)
+        return Value(holder.text if name in (ANY_ITEM, KEY_OR_ITEM) else OWN.text, name=resolved)
     return Value(HOLE, tuple(_part_of(taint, name) for taint in holder.taints), resolved)
 
 
@@ -169,7 +185,8 @@ def with_member(holder: Value, name: str, value: Value) -> Value:
     fields = dict(holder.fields or {})
     if name not in fields and len(fields) >= _MAX_FIELDS:
         name = ANY_ITEM
-    fields[name] = join([fields[name], value]) if name == ANY_ITEM and name in fields else value
+    is_one_of_many = name in (ANY_ITEM, KEYS) and name in fields
+    fields[name] = join([fields[name], value]) if is_one_of_many else value
     if holder.is_collection:
         return replace(collection(fields), name=holder.name)
     return replace(holder, fields=fields)
@@ -207,11 +224,10 @@ def _part_of(taint: Taint, name: str) -> Taint:
     key = taint.key
     if key and not taint.is_derived and len(key) < _MAX_DEPTH:
         key = (*key, name)
-    is_item = name == ANY_ITEM or name.isdigit()
     # An address that is harmless as a whole may hold another one in its query.
     is_query = name in _QUERY_OF_ADDRESS and taint.is_derived and "".join(key).lower().endswith("url")
     still_cleared = frozenset() if is_query else taint.cleared
-    return replace(taint, key=key, field=taint.field if is_item else name, cleared=still_cleared)
+    return replace(taint, key=key, field=taint.field if is_item(name) else name, cleared=still_cleared)
 
 
 def _clipped(text: str) -> str:

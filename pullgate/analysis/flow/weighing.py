@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 
 from pullgate.analysis.finding import Confidence
-from pullgate.analysis.flow.dialect import Use
+from pullgate.analysis.flow.dialect import REDIRECT, Use
 from pullgate.analysis.flow.summaries import Reach
 from pullgate.analysis.flow.values import HOLE, Origin, Taint
 
@@ -42,6 +42,14 @@ _FREE_TEXT = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# A link can't choose these headers. They lead to the site itself, or back to where the visitor was.
+_SET_BY_THE_BROWSER = re.compile(
+    r"""
+      (?: headers? | meta | _server | req\w*>?\.get ) \. (?:get\.)? (?:http_)? (?: host | referr?er ) $
+    | request\.referr?er $
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _PARTS_OF_A_REQUEST = frozenset({"query", "body", "params", "args", "form", "files", "headers", "cookies"})
 
 
@@ -52,6 +60,8 @@ def is_statement(text: str) -> bool:
 
 def weigh(reach: Reach) -> Confidence | None:
     """Return how sure the finding is, or None if there is nothing to report."""
+    if reach.rule == REDIRECT and _SET_BY_THE_BROWSER.search(".".join(reach.taint.key)):
+        return None
     return _WEIGHERS[reach.use](reach.taint)
 
 

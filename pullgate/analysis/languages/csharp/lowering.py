@@ -1,11 +1,15 @@
 """Lowers C# for the flow engine."""
 
+import re
 from typing import ClassVar
 
 from tree_sitter import Node
 
 from pullgate.analysis.flow import form, lowering
 from pullgate.analysis.syntax.tree import field, parts_of, text_of
+
+# Entity Framework binds the values of an interpolated string that is given to one of these.
+_BINDS_VALUES = re.compile(r"(?:FromSql|ExecuteSql)(?:Interpolated)?(?:Async)?|SqlQuery")
 
 
 class Lowering(lowering.Lowering):
@@ -50,6 +54,23 @@ class Lowering(lowering.Lowering):
     def interpolation(self, node: Node) -> form.Node:
         """Lower the value between braces."""
         return self.lower(next((part for part in parts_of(node) if "interpolation" not in part.type), None))
+
+    def call(self, node: Node) -> form.Node:
+        """Lower a call. One that binds an interpolated string's values gets them apart from its text."""
+        call = super().call(node)
+        match call:
+            case form.Call(
+                callee=form.Member(name=name), arguments=[form.Entry(value=form.Concat() as text), *_]
+            ):
+                is_interpolated = text_of(field(node, "arguments")).lstrip("( \t\r\n@").startswith("$")
+                if is_interpolated and _BINDS_VALUES.fullmatch(name):
+                    call.arguments = [form.Entry(None, part) for part in text.parts]
+        return call
+
+    def class_definition(self, node: Node) -> form.Node:
+        """Lower a class. The parameters of its primary constructor serve as fields."""
+        parameters = next((part for part in parts_of(node) if part.type == "parameter_list"), None)
+        return self.with_fields(super().class_definition(node), parts_of(parameters))
 
     def conditional_member(self, node: Node) -> form.Node:
         """Lower `a?.b` and `a?.b()`."""

@@ -2,7 +2,7 @@
 
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Filler, Named, Sanitizer, Sink, Source, Table
-from pullgate.analysis.flow.values import Origin
+from pullgate.analysis.flow.values import HOLE, Origin, Value, cleared
 
 _REQUEST = "{http.Request,gin.Context.Request,echo.Context.Request}"
 _CONTEXT = "{gin.Context,echo.Context,fiber.Ctx}"
@@ -13,10 +13,18 @@ def _writes_response(arguments: Arguments) -> bool:
     return any(writer.name == "http.ResponseWriter" for writer in arguments.positional[:1])
 
 
+def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
+    """Know that `Clean` drops every `..` from a path that starts at the root."""
+    if name in ("filepath.Clean", "path.Clean") and arguments.text(0) == f"/{HOLE}":
+        return cleared(arguments.positional[0], frozenset({flow.PATH}))
+    return None
+
+
 DIALECT = flow.Dialect(
     request_cue=r"http\.Request|(?:gin|echo)\.Context|fiber\.Ctx|FormValue|mux\.Vars|URLParam",
     linking="packages",
     enforces_types=True,
+    result_by_convention=_result_by_convention,
     sources=Table(
         Source(
             f"{_REQUEST}.{{URL.Query,URL.RawQuery,Form,PostForm,Header,Body,Cookie,Referer,FormFile,PathValue}}"

@@ -74,6 +74,27 @@ class Lowering(lowering.Lowering):
                     entry.value.name = text_of(target)
         return lowered
 
+    def binary(self, node: Node) -> form.Node:
+        """Lower an operator with two operands. `typeof a === "number"` tests what `isFinite(a)` does."""
+        lowered = super().binary(node)
+        is_negated = isinstance(lowered, form.Operation) and lowered.operator == "not"
+        match lowered.operands[0] if isinstance(lowered, form.Operation) and is_negated else lowered:
+            case form.Operation(
+                operator="==",
+                operands=[form.Operation(operator="typeof", operands=tested), form.Literal(text="number")],
+            ):
+                test = self.call_named(node, "isFinite", tested)
+                return self.operation(node, "not", [test]) if is_negated else test
+        return lowered
+
+    def for_each(self, node: Node) -> form.Node:
+        """Lower `for ... of`, which takes items, and `for ... in`, which takes keys."""
+        items = self.lower(field(node, "right"))
+        if text_of(field(node, "operator")) == "in":
+            keys = form.Member(items.start, items.end, items, form.KEYS)
+            items = form.Collection(items.start, items.end, [form.Entry(None, keys)])
+        return self.loop_over(node, self.lower(field(node, "left")), items, self.lower(field(node, "body")))
+
     def entry(self, node: Node) -> form.Entry:
         """Lower an argument or a property, which may be shorthand or a method."""
         if node.type.startswith("shorthand") or node.type == "object_assignment_pattern":
@@ -101,19 +122,13 @@ class Lowering(lowering.Lowering):
 
     def class_definition(self, node: Node) -> form.Node:
         """Lower a class. In TypeScript, a constructor's parameter with a modifier is also a field."""
-        definition = super().class_definition(node)
         constructors = (each for each in parts_of(field(node, "body")) if self.name_of(each) == "constructor")
-        for parameter in parts_of(field(next(constructors, None), "parameters")):
-            has_modifier = any(
-                child.type in ("accessibility_modifier", "readonly") for child in parameter.children
-            )
-            if has_modifier and isinstance(definition, form.Class):
-                declared = self.parameter(parameter)
-                given = form.Node(*parameter.byte_range)
-                definition.members.append(
-                    form.Assign(*parameter.byte_range, declared.target, given, type=declared.type)
-                )
-        return definition
+        with_modifier = (
+            parameter
+            for parameter in parts_of(field(next(constructors, None), "parameters"))
+            if any(child.type in ("accessibility_modifier", "readonly") for child in parameter.children)
+        )
+        return self.with_fields(super().class_definition(node), with_modifier)
 
     def imports(self, node: Node) -> form.Node:
         """Lower an import. A default export goes by the name of its module."""

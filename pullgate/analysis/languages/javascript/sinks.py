@@ -109,7 +109,8 @@ def _is_route(setting: Setting) -> bool:
     method = setting.given_to.rpartition(".")[2]
     has_path = method in _REGISTERS and "." in setting.given_to and setting.given_with.startswith(("/", "*"))
     is_client = setting.given_to.startswith(("$.", "jQuery.", "http.", "https.", "request."))
-    return (has_path and not is_client) or method == "createServer"
+    is_chained = method in _REGISTERS and ".route." in setting.given_to
+    return (has_path and not is_client) or is_chained or method == "createServer"
 
 
 def _members_used(setting: Setting, position: int) -> set[str]:
@@ -122,13 +123,15 @@ _SERVES = (
     r"|@(?:Query|Param|Body|Headers|UploadedFile|Req)\("
     r"|\.(?:get|post|put|patch|delete|all|use)\(\s*[\"'`][/*]"
     r"|(?:function|const) (?:GET|POST|PUT|PATCH|DELETE)\b"
-    r"|\blocation\b|[sS]earchParams|Listener\(\s*[\"']message|\.referrer\b|\bdocument\.(?:URL|cookie)\b"
+    r"|\blocation\b|[sS]earchParams|\buseRoute\b|\$route\b"
+    r"|Listener\(\s*[\"']message|\.referrer\b|\bdocument\.(?:URL|cookie)\b"
 )
 
 DIALECT = flow.Dialect(
     request_cue=rf"{_SERVES}|\.(?:query|params|body|headers|cookies|url|files?)\b",
     server_cue=rf"{_SERVES}|Response\b|\.(?:{'|'.join(sorted(_RESPONSE_MEMBERS))})\(",
     linking="imports",
+    tells_keys_apart=True,
     type_by_convention=_type_by_convention,
     result_by_convention=_result_by_convention,
     sources=Table(
@@ -137,7 +140,8 @@ DIALECT = flow.Dialect(
         Source(f"{_REQUEST}.{{file.originalname,files,nextUrl.searchParams,url.searchParams}}"),
         Source(f"{_REQUEST}.{{url,originalUrl,path}}", harmless_for=flow.OWN_ADDRESS),
         Source(
-            f"{_LOCATION}.{{hash,search}} document.referrer <message>.data *.useSearchParams",
+            f"{_LOCATION}.{{hash,search}} document.referrer <message>.data *.useSearchParams"
+            " *.{useRoute,$route}.{query,hash}",
             harmless_for=_BROWSER_ONLY,
         ),
         Source(f"{_LOCATION}.{{href,pathname}} document.{{URL,cookie}}", harmless_for=flow.ADDRESS_RULES),
@@ -207,7 +211,7 @@ DIALECT = flow.Dialect(
             "address",
             f"fetch node-fetch {{axios,got,superagent,needle,request,undici,ky}}.{{{_VERBS},request,fetch}}"
             f" {{axios.create,got.extend,ky.create,ky.extend}}.{{{_VERBS},request}}"
-            " axios got request {http,https}.{get,request}",
+            " axios got request {http,https}.{get,request} *.newPage.goto",
             keywords="url",
         ),
         Sink(flow.REDIRECT, "address", f"{_RESPONSE}.{{redirect,location}} <context>.redirect", -1),
@@ -245,9 +249,11 @@ DIALECT = flow.Dialect(
         Carrier(
             "first",
             "String atob decodeURI decodeURIComponent encodeURI unescape Buffer.from URL url.{URL,parse}"
-            " path.{normalize,dirname} Object.{values,entries,keys} Array.from"
+            " path.{normalize,dirname} Object.values Array.from"
             " marked marked.{parse,marked,marked.parse}",
         ),
+        Carrier("keys", "Object.keys"),
+        Carrier("pairs", "Object.entries"),
         Carrier("path", "path{,.posix}.{join,resolve}"),
         Carrier("last", "path.relative"),
         Carrier("printf", "util.format"),

@@ -68,6 +68,11 @@ class Lowering(lowering.Lowering):
         kind = _part(variable, "user_type", "nullable_type")
         return self.declare(node, variable, None if value == variable else value, kind)
 
+    def class_definition(self, node: Node) -> form.Node:
+        """Lower a class. The parameters of its primary constructor serve as fields."""
+        declared = _part(_part(node, "primary_constructor"), "class_parameters")
+        return self.with_fields(super().class_definition(node), parts_of(declared))
+
     def branch(self, node: Node) -> form.Node:
         """Lower an `if`."""
         condition, then, otherwise = [*map(self.lower, [*parts_of(node), None, None][:3])]
@@ -88,9 +93,8 @@ class Lowering(lowering.Lowering):
         before = node.prev_named_sibling
         modifiers = parts_of(before) if before and before.type == "parameter_modifiers" else []
         annotations = tuple(self.decorator(each).name for each in modifiers)
-        return form.Parameter(
-            self.first(node), text_of(_part(node, "user_type", "nullable_type")), annotations
-        )
+        declared = text_of(_part(node, "user_type", "nullable_type"))
+        return form.Parameter(self.lower(_part(node, "identifier")), declared, annotations)
 
     def signature_of(self, node: Node) -> form.Signature:
         """Lower a function's signature. A lambda that declares no parameter has `it`."""

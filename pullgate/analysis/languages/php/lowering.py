@@ -92,14 +92,10 @@ class Lowering(lowering.Lowering):
 
     def class_definition(self, node: Node) -> form.Node:
         """Lower a class. A constructor's parameter with a modifier is also a field."""
-        definition = super().class_definition(node)
         methods = (each for each in parts_of(field(node, "body")) if self.name_of(each) == "__construct")
-        for parameter in parts_of(field(next(methods, None), "parameters")):
-            if parameter.type == "property_promotion_parameter" and isinstance(definition, form.Class):
-                span, declared = parameter.byte_range, self.parameter(parameter)
-                target = form.Name(*span, declared.name.removeprefix("$"))
-                definition.members.append(form.Assign(*span, target, form.Node(*span), type=declared.type))
-        return definition
+        parameters = parts_of(field(next(methods, None), "parameters"))
+        promoted = (each for each in parameters if each.type == "property_promotion_parameter")
+        return self.with_fields(super().class_definition(node), promoted)
 
     def for_each(self, node: Node) -> form.Node:
         """Lower `foreach`."""

@@ -1,15 +1,26 @@
 """Lists the sources, sinks and sanitizers of PHP, Laravel, Symfony and WordPress."""
 
+import re
+
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 
 _REQUEST = "{Request,request,ServerRequestInterface}"
+# These rules of Laravel's validator leave no free text.
+_STRICT_RULE = re.compile(r"\b(?:in:|regex:|(?:integer|numeric|boolean|date|uuid|ip|alpha\w*|digits\w*)\b)")
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
     """Recognize Laravel's form requests, which a controller's actions are given."""
     is_action = any(base.endswith("Controller") for base in setting.bases)
     return "Request" if is_action and setting.signature.parameters[position].type.endswith("Request") else ""
+
+
+def _fields_checked_by(name: str, arguments: Arguments) -> list[str]:
+    rules = arguments.at(0)
+    if name.lower() != "request.validate" or rules is None or rules.fields is None:
+        return []
+    return [key for key, rule in rules.fields.items() if _STRICT_RULE.search(rule.text)]
 
 
 def _sets_address(arguments: Arguments) -> bool:
@@ -25,6 +36,7 @@ DIALECT = flow.Dialect(
     linking="class files",
     enforces_types=True,
     type_by_convention=_type_by_convention,
+    fields_checked_by=_fields_checked_by,
     implied_sources={"Request": "Request.input"},
     sources=Table(
         Source("$_GET $_POST $_REQUEST $_COOKIE $_SERVER.{QUERY_STRING,HTTP_REFERER,HTTP_USER_AGENT}"),

@@ -15,6 +15,7 @@ _WRAPPED_TYPE = re.compile(r"(?:(?:\w+\.)?(?:Annotated|Optional)\[\s*)+([\w.]+(?
 class Lowering(lowering.Lowering):
     """Lowers one Python file."""
 
+    LOOP_TAKES = form.KEY_OR_ITEM
     METHODS: ClassVar[dict[str, str]] = {
         "constant": "integer float true false none ellipsis",
         "nothing": "pass_statement global_statement nonlocal_statement type case_pattern delete_statement",
@@ -80,9 +81,10 @@ class Lowering(lowering.Lowering):
     def comprehension(self, node: Node) -> form.Node:
         """Lower a comprehension to loops around its item."""
         item, *clauses = parts_of(node)
-        body: form.Node = form.Collection(
-            *item.byte_range, [form.Entry(form.ANY_ITEM, self.entry(item).value)]
-        )
+        entries = [form.Entry(form.ANY_ITEM, self.entry(item).value)]
+        if item.type == "pair":
+            entries.append(form.Entry(form.KEYS, self.first(item)))
+        body: form.Node = form.Collection(*item.byte_range, entries)
         for clause in reversed(clauses):
             if clause.type == "if_clause":
                 body = form.If(*clause.byte_range, self.first(clause), body, self.jump(clause))
@@ -96,7 +98,7 @@ class Lowering(lowering.Lowering):
         target, items = self.lower(field(node, "left")), self.lower(field(node, "right"))
         match items:
             case form.Call(callee=form.Name(name="enumerate"), arguments=[counted, *_]):
-                item = form.Member(items.start, items.end, counted.value, form.ANY_ITEM)
+                item = form.Member(items.start, items.end, counted.value, self.LOOP_TAKES)
                 pair = form.Collection(
                     items.start, items.end, [form.Entry(None, self.nothing(node)), form.Entry(None, item)]
                 )
@@ -146,6 +148,8 @@ class Lowering(lowering.Lowering):
         """Lower a parameter. The calls in its type and default, such as `Depends(...)`, annotate it."""
         parameter = super().parameter(node)
         called = re.findall(r"(\w+)\s*\(", f"{parameter.type} {text_of(field(node, 'value'))}")
+        if called and re.search(r"\b(?:pattern|regex)\s*=", text_of(node)):
+            called.append("pattern")
         wrapped = _WRAPPED_TYPE.match(parameter.type)
         declared = wrapped[1] if wrapped else parameter.type.strip("\"'")
         # An instance goes by the name of the function that makes it.

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import (
     Arguments,
@@ -14,7 +16,8 @@ from pullgate.analysis.flow.dialect import (
     Source,
     Table,
 )
-from pullgate.analysis.flow.values import Origin
+from pullgate.analysis.flow.form import KEYS
+from pullgate.analysis.flow.values import OWN, Origin, Value, changed, cleared, collection
 
 _REQUEST = (
     "*.{flask.request,quart.request,bottle.request,Request,HttpRequest,WSGIRequest,WebSocket}",
@@ -38,7 +41,7 @@ _REQUEST_MEMBERS = frozenset(
     {"GET", "POST", "FILES", "META", "COOKIES", "query_params", "path_params", "match_info", "get_json"}
 )
 _TEXT_TYPE = re.compile(r"^$|\b(?:str|dict|Dict|Any|UploadFile|\w*Url)\b")
-_INJECTED_TYPE = re.compile(r"(?:Dep|User|Session|Service|Settings|Response|Tasks|Client)\b")
+_INJECTED_TYPE = re.compile(r"(?:Dep|\wUser|Session|Service|Settings|Response|Tasks|Client)\b")
 
 
 def _with_shell(arguments: Arguments) -> bool:
@@ -58,6 +61,19 @@ def _is_upload(arguments: Arguments) -> bool:
 def _is_html(arguments: Arguments) -> bool:
     kinds = filter(None, map(arguments.option, ("content_type", "mimetype", "media_type")))
     return all("html" in kind.text for kind in kinds)
+
+
+def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
+    first, receiver = arguments.at(0), arguments.receiver
+    if name == "os.path.splitext" and first:
+        whole = changed(first, is_derived=True)
+        return collection({"0": whole, "1": cleared(whole, frozenset({flow.PATH}))})
+    if name == "pydantic.Field" and (arguments.option("pattern") or arguments.option("regex")):
+        return OWN
+    if receiver and name.endswith(".model_dump"):
+        # The keys are the names that the model declares.
+        return replace(receiver, fields={**(receiver.fields or {}), KEYS: OWN})
+    return None
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
@@ -85,6 +101,8 @@ def _route_parameter(setting: Setting, position: int, verb: str, route: str) -> 
     if {"Depends", "Security"} & set(parameter.annotations):
         return ""
     if re.search(rf"<(?:int|float|uuid):{parameter.name}>", route) or "Literal" in parameter.type:
+        return flow.NUMBER
+    if "pattern" in parameter.annotations:
         return flow.NUMBER
     if re.search(r"\bbytes\b", parameter.type):
         return flow.CONTENT
@@ -117,6 +135,8 @@ DIALECT = flow.Dialect(
     r"|\brequest\.(?:args|form|values|json|files|get_data)\b",
     linking="imports",
     divides_paths=True,
+    tells_keys_apart=True,
+    result_by_convention=_result_by_convention,
     type_by_convention=_type_by_convention,
     sources=Table(
         *flow.FRAMEWORK_SOURCES,
@@ -232,9 +252,11 @@ DIALECT = flow.Dialect(
             "str bytes list tuple set sorted reversed compile textwrap.dedent io.{BytesIO,StringIO}"
             " base64.{b64decode,urlsafe_b64decode} {zlib,gzip}.decompress bytes.fromhex os.fspath"
             " urllib.parse.{unquote,unquote_plus,urlparse,urlsplit} urllib.request.Request"
-            " os.path.{abspath,normpath,realpath,expanduser,dirname,splitext}",
+            " os.path.{abspath,normpath,realpath,expanduser,dirname}",
         ),
         Carrier("same", "dict json.{loads,load} urllib.parse.parse_qs"),
+        Carrier("keys", "*.keys"),
+        Carrier("pairs", "*.items"),
         Carrier("substitution", "re.sub"),
         Carrier("path", "os.path.join pathlib.{Path,PurePath}"),
         Carrier("last", "urllib.parse.urljoin"),

@@ -71,7 +71,8 @@ DIALECT = flow.Dialect(
     sanitizers=Table(
         Sanitizer([flow.HTML], "h sanitize *.{html_escape,escapeHTML}"),
         Sanitizer([flow.SHELL], "*.{shellescape,shelljoin} Shellwords.{escape,join}"),
-        Sanitizer([flow.PATH], "File.basename"),
+        # The server chooses the path of an upload.
+        Sanitizer([flow.PATH], "File.basename *.{tempfile,path}"),
         Sanitizer(flow.EVERY_RULE, "Integer Float Marshal.dump CGI.escape *.t url_from"),
     ),
     carriers=Table(
