@@ -79,6 +79,11 @@ async def test_anthropic_is_not_sent_the_empty_text_that_it_gives_and_refuses(mo
     assert model.questions[1].body["messages"][1]["content"] == [call]
 
 
+async def test_a_verifier_that_rules_on_nothing_is_asked_again(model, review):
+    model.script = [{"findings": [claim(BUG)]}, {"rulings": []}]
+    assert found(await review(MEAN)) == FLAGGED
+
+
 async def test_a_file_whose_name_is_not_utf8_does_not_stop_the_review(model, push):
     model.claims = [claim(BUG)]
     for _ in range(2):
