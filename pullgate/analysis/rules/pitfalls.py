@@ -54,8 +54,8 @@ RULES = (
         why="The author doesn't see the failure, and someone else does.",
         remedy="Write it as the message says, or turn this rule off if the project runs on one system only.",
         details=(
-            "A file that is opened without an encoding is reported in product code, if it holds prose or "
-            "the module names an encoding elsewhere.",
+            "In product code, a file that is opened without an encoding is a warning if it holds prose. It "
+            "is `info` if the module only names an encoding elsewhere.",
         ),
         matches=(
             python("def intro(folder):", '    return (folder / "README.md").read_text()'),
@@ -71,7 +71,10 @@ RULES = (
         message="This request has no timeout.",
         why="A server that stops answering makes the caller wait for ever.",
         remedy="Pass `timeout=`.",
-        details=("This covers Python's `requests` and `urlopen`, in product code.",),
+        details=(
+            "This covers Python's `requests` and `urlopen`, in product code. In a module that can be run "
+            "as a program, it is `info`.",
+        ),
         matches=(python("import requests", 'RATES = requests.get("https://example.com/rates")'),),
         passes=(python("import requests", 'RATES = requests.get("https://example.com/rates", timeout=9)'),),
     ),

@@ -37,6 +37,18 @@ def result_is_dropped(call: Call) -> Match:
     return at("no-effect", call.node, f"`{call.name}` changes nothing in place, and its result is dropped.")
 
 
+def is_affix(characters: str) -> bool:
+    """Tell a prefix or suffix, such as `.json`, from a set of characters to strip, such as `smhd`."""
+    letters = re.findall(r"[A-Za-z]", characters)
+    has_both_cases = any(letter.swapcase() in letters for letter in letters)
+    if len(letters) < 2 or has_both_cases or re.search(r"(?i)\\|0123|abcd", characters):
+        return False
+    if len(set(letters)) < len(letters) or not characters.isalnum():
+        return True
+    has_syllable = re.search(r"(?i)[^aeiou][aeiou]+[^aeiou]", characters) is not None
+    return has_syllable and letters != sorted(letters)
+
+
 def unfinished_assertion(source: Source, call: Call) -> Match | None:
     """Report the start of a fluent assertion, such as `assertThat(value)`, that nothing follows."""
     if len(call.arguments) > 1 or not is_statement(call.node):

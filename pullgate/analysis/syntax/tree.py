@@ -203,6 +203,12 @@ def call_of(name: Node) -> Call | None:
     return Call(call, receiver, text_of(name), _arguments(following))
 
 
+def call_on(receiver: Node) -> Call | None:
+    """Return the call of a member of this token, as `re.compile(text)` is for `re`."""
+    name = field(receiver.parent, "attribute", "field", "property")
+    return call_of(name) if name and name != receiver else None
+
+
 def _arguments(holder: Node | None) -> list[Node]:
     """Return the values in an argument list, without the labels and wrappers that some grammars add."""
     if holder and holder.type == "call_suffix":

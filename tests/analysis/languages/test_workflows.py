@@ -36,7 +36,7 @@ def blocked(line):
         "toJSON(github.event.issue)",
         "tojson(github.event)",
         "toJson(github)",
-        "github.event.issue[matrix.field]",
+        "github.event.issue[vars.field]",
         "github.event.commits[0].message",
         "join(github.event.commits.*.message, ' ')",
         "format('{0}}}', github.event.comment.body)",

@@ -16,7 +16,7 @@ from pullgate.analysis.syntax.tree import (
     Call,
     Checker,
     at,
-    call_of,
+    call_on,
     field,
     parent_of_type,
 )
@@ -61,8 +61,7 @@ def _host_key(source: Source, call: Call) -> Match | None:
 
 @checker.on_word("md5 sha1 des rc4 rsa")
 def _crypto(source: Source, package: Node) -> Match | None:
-    name = field(parent_of_type(package, "selector_expression"), "field")
-    call = name and call_of(name)
+    call = call_on(package)
     if not call or not call.name.startswith(("New", "Sum", "GenerateKey")) or b"hmac.New" in source.text:
         return None
     if call.receiver == "rsa":
@@ -82,8 +81,7 @@ def _format(source: Source, call: Call) -> Match | None:
     r'\b(?:(?:fmt|log)\.(?:S?[pP]rint|Fatal|Panic)(?:ln)?|errors\.New)\("[^"\n]*%[+#]?[sdvqw]\b'
 )
 def _unformatted(source: Source, package: Node) -> Match | None:
-    name = field(parent_of_type(package, "selector_expression"), "field")
-    call = name and call_of(name)
+    call = call_on(package)
     if not call or (len(call.arguments) < 2 and call.name != "New"):
         return None
     # Other packages of that name do take a format.

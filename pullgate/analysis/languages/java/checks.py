@@ -17,6 +17,7 @@ from pullgate.analysis.syntax.tree import (
     ancestors,
     at,
     field,
+    find_in_file,
     parent_of_type,
     parts_of,
     text_of,
@@ -91,16 +92,19 @@ def _log_format(source: Source, call: Call) -> Match | None:
     if call.receiver.lower() not in ("log", "logger") or not call.arguments:
         return None
     text = literal(call.arguments[0])
-    if text is None or "\\{" in text or _may_be_array(call.arguments[1:]):
+    if text is None or "\\{" in text or _may_be_array(source, call.arguments[1:]):
         return None
     wanted, given = text.count("{}"), len(call.arguments) - 1
     # One value more than the format takes may be the exception.
     return format_mismatch(call, wanted, given) if wanted > given else None
 
 
-def _may_be_array(values: list[Node]) -> bool:
-    """Tell whether a single argument looks like an array that holds all the values."""
-    return len(values) == 1 and re.search(r"(?i)\[\]|array|s$", text_of(values[0])) is not None
+def _may_be_array(source: Source, values: list[Node]) -> bool:
+    """Tell whether a single argument may be an array that holds all the values."""
+    if len(values) != 1 or not re.search(r"(?i)\[\]|array|s$", text_of(values[0])):
+        return False
+    declared_as_one = rb"\b(?:String|int|long) %s\b(?!\[)" % re.escape(values[0].text or b"")
+    return find_in_file(source, declared_as_one) is None
 
 
 @checker.on_call("format printf formatted")
@@ -111,7 +115,7 @@ def _format(source: Source, call: Call) -> Match | None:
         arguments = [each for each in call.arguments if not text_of(each).startswith("Locale.")]
     else:
         return None
-    if _may_be_array(arguments[1:]) and "%" in text_of(arguments[0]):
+    if _may_be_array(source, arguments[1:]) and "%" in text_of(arguments[0]):
         return None
     return printf_mismatch(call, arguments, takes_no_value="n")
 

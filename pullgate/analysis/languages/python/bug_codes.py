@@ -160,6 +160,7 @@ _NARROWERS: dict[str, Callable[[Source, Match], Match | None]] = {
     "ASYNC210": _in_product_code,
     "ASYNC212": _in_product_code,
     "ASYNC221": _in_product_code,
+    "ASYNC251": _in_product_code,
     "RUF006": _in_product_code,
     "B023": _kept_for_later,
     "F841": parameters.unused_variable,

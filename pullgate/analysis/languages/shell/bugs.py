@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from pullgate.analysis.languages.shell.conditions import is_zsh
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import home_folders, variables
 from pullgate.analysis.syntax.tree import (
@@ -22,6 +23,7 @@ from pullgate.analysis.syntax.tree import (
 checker = Checker()
 checker.on_pattern(home_folders.CUE)(home_folders.personal_path)
 _RULE = "shell-mistake"
+_OPTION_LETTERS = {"errexit": b"e", "nounset": b"u"}
 _SEQUENCES = ("program", "compound_statement", "do_group", "else_clause", "case_item", "if_statement")
 # Every login or every run of Bash sets these.
 _ALWAYS_SET = r"HOME|PATH|PWD|USER|SHELL|OSTYPE|BASH\w*|E?UID|RANDOM|REPLY|OPTARG|GITHUB_\w+"
@@ -29,14 +31,15 @@ _ALWAYS_SET = r"HOME|PATH|PWD|USER|SHELL|OSTYPE|BASH\w*|E?UID|RANDOM|REPLY|OPTAR
 
 def check(source: Source) -> Iterator[Match]:
     """Yield the script's problems. zsh has rules of its own for most of this."""
-    if "zsh" not in source.path and b"zsh" not in source.text[:100]:
+    if not is_zsh(source):
         yield from checker.run(source)
 
 
-def _has_option(source: Source, letter: bytes, before: Node) -> bool:
+def _has_option(source: Source, name: str, before: Node) -> bool:
     """Tell whether the script turns an option on before this place, and never turns it off."""
-    is_on = find_in_file(source, rb"(?m)^(?:set|#!\S+) -[a-zA-Z]*%s" % letter)
-    is_turned_off = find_in_file(source, rb"set \+[a-z]*%s" % letter)
+    option = rb"(?:[a-zA-Z]*%s|[a-z]*o %s)" % (_OPTION_LETTERS[name], name.encode())
+    is_on = find_in_file(source, rb"(?m)^(?:set|#!\S+)(?: -\w+| [a-z]+)* -%s" % option)
+    is_turned_off = find_in_file(source, rb"set(?: [-+]\w+)* \+%s" % option)
     return is_on is not None and is_on.start() < before.start_byte and not is_turned_off
 
 
@@ -47,7 +50,8 @@ def _stops_on_failure(source: Source, command: Node) -> bool:
         return False
     if parent.type == "if_statement" and command in parent.children_by_field_name("condition"):
         return False
-    return _has_option(source, b"e", command)
+    is_in_background = text_of(command.next_sibling) == "&"
+    return not is_in_background and _has_option(source, "errexit", command)
 
 
 @checker.on_pattern(r"\(\( ?\w+\+\+ ?\)\)")
@@ -86,16 +90,23 @@ def _status_of_what(source: Source, token: Node) -> Match | None:
 @checker.on_pattern(r"""\[\[? -[zn] "\$\{?\w+\}?" """)
 def _test_of_unset(source: Source, bracket: Node) -> Match | None:
     found = re.search(r'"\$\{?(\w+)\}?"', text_of(parent_of_type(bracket, "test_command")))
-    if found is None or not _has_option(source, b"u", bracket) or re.fullmatch(_ALWAYS_SET, found[1]):
+    if found is None or not _has_option(source, "nounset", bracket) or re.fullmatch(_ALWAYS_SET, found[1]):
         return None
-    name = re.escape(found[1]).encode()
-    may_be_set = rb"(?m)(?<![$\w{])%s\b(?:\+?=|[^\n\"]*$)|\{%s:?=|^\s*(?:source|\.|eval) " % (name, name)
     if found[1].isdigit():
         is_set = b"$#" in source.text or variables.enclosing(bracket, "function_definition") is not None
     else:
-        is_set = find_in_file(source, may_be_set) is not None
+        is_set = _may_be_set(source, found[1])
     message = f"Under `set -u`, an unset `${found[1]}` ends the script here. Write `${{{found[1]}:-}}`."
     return None if is_set else at(_RULE, bracket, message)
+
+
+def _may_be_set(source: Source, name: str) -> bool:
+    """Tell whether the script does more with a variable than expand it, or takes in another script."""
+    if find_in_file(source, rb"(?m)(?:^|&&|;|then)\s*(?:source|\.|eval) "):
+        return True
+    # `$name` is no mention of `name`. That leaves `name=`, `read name`, `${name:-}` and `${name}`.
+    uses = variables.uses(source, name, source.root)
+    return any(text_of(use.parent) != f"${{{name}}}" for use in uses)
 
 
 @checker.on_pattern(r"""\bgrep -[a-zA-Z]*c[a-zA-Z]* [^\n]*\|\| echo ["']?0""")
@@ -135,7 +146,8 @@ def _lost_in_pipeline(source: Source, bar: Node) -> Match | None:
     later = variables.text_after(source, pipeline)
     for name in re.findall(r"(?m)^\s*(?:\(\( ?)?(\w+)(?:\+?=|\+\+)", text_of(parts_of(pipeline)[-1])):
         next_use = re.search(rf"(\$\{{?#?)?\b{name}\b", later)
-        if next_use and next_use[1]:
+        is_read_next = next_use and next_use[1]
+        if is_read_next:
             message = (
                 f"A pipeline's loop runs in a subshell, so `{name}` is lost after it. Use `done < <(…)`."
             )
@@ -145,11 +157,15 @@ def _lost_in_pipeline(source: Source, bar: Node) -> Match | None:
 
 @checker.on_pattern(
     r"(?m)\[\[ |^[ \t]*(?:source |function \w+|\w+=\()|<<<|&>|\$\{BASH_SOURCE|-[a-z]*o pipefail"
+    r"|\[ [^\n\]]+ == "
 )
 def _needs_bash(source: Source, token: Node) -> Match | None:
     if not re.match(rb"#! ?/(?:usr/)?bin/(?:env )?sh\s", source.text) or b"BASH_VERSION" in source.text:
         return None
     if token.type in ("string_content", "raw_string", "heredoc_content", "heredoc_body", "regex"):
+        return None
+    # A script may try a feature in a subshell first, and use it only if it is there.
+    if re.search(rb"\(set [^\n]*\) *2>", source.line(source.line_at(token.start_byte))):
         return None
     message = "This needs Bash, but the script runs under `sh`, which is dash on Debian and Ubuntu."
     return Match("not-portable", *token.byte_range, message, key="bash")

@@ -43,8 +43,8 @@ def check(source: Source) -> Iterator[Match]:
     yield from checker.run(source, root)
     yield from conditions.check(source)
     yield from bugs.check(source)
-    is_zsh = "zsh" in source.path or b"zsh" in source.text
-    if root.has_error and not is_zsh and not re.search(rb"\{\{|\{%|<%", source.text):
+    may_hold_zsh = conditions.is_zsh(source) or b"zsh" in source.text
+    if root.has_error and not may_hold_zsh and not re.search(rb"\{\{|\{%|<%", source.text):
         yield from _unclosed_block(source, root)
 
 

@@ -21,13 +21,19 @@ _TEST = re.compile(
 )
 _NUMERIC_OPERATORS = (b"-eq", b"-ne", b"-lt", b"-le", b"-gt", b"-ge")
 _STRING_OPERATORS = (b"=", b"==", b"!=")
+_DIFFERS_FROM_EITHER = rb'(\S+) != ("?[\w.-]+"?) \|\| \1 != (?!\2$)"?[\w.-]+"?'
 _NOT_CODE = ("comment", "string", "raw_string", "string_content", "heredoc_body", "heredoc_content", "array")
+
+
+def is_zsh(source: Source) -> bool:
+    """Tell by its name or its first line whether a script is for zsh."""
+    return "zsh" in source.path or b"zsh" in source.text[:100]
 
 
 def check(source: Source) -> Iterator[Match]:
     """Yield each test that doesn't test what it seems to."""
     # zsh neither splits unquoted values nor reads these operators as the other shells do.
-    if "zsh" in source.path or b"zsh" in source.text[:100]:
+    if is_zsh(source):
         return
     for found in _TEST.finditer(source.text):
         start = found.start("opening")
@@ -44,6 +50,12 @@ def _mistake(inside: bytes, is_double: bool) -> str | None:
     )
     if not inside[:1].isspace() or not inside[-1:].isspace():
         return "The brackets of a test need a space on the inside." if has_operator else None
+    if words in ([b"false"], [b"0"]):
+        return "A test of a single word is true whatever the word says."
+    if len(words) == 2 and words[0] in (b"-z", b"-n") and re.fullmatch(rb'"?\w+"?', words[1]):
+        return "This tests a constant. Is a `$` missing?"
+    if len(words) > 2 and re.fullmatch(rb"grep|command|which|test", words[0]):
+        return "Brackets don't run a command. Write the command without them."
     return _mistake_in_double(words) if is_double else _mistake_in_single(words)
 
 
@@ -67,6 +79,8 @@ def _mistake_in_single(words: list[bytes]) -> str | None:
 
 
 def _mistake_in_double(words: list[bytes]) -> str | None:
+    if re.fullmatch(_DIFFERS_FROM_EITHER, b" ".join(words)):
+        return "No value equals both constants, so this is always true. Use `&&`."
     if len(words) != 3:
         return None
     left, operator, right = words

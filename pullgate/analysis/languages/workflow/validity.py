@@ -20,7 +20,12 @@ _JOB_KEYS = (
 )
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _STRING = re.compile(r"'[^']*'")
-_REFERENCE = re.compile(r"(?<![\w.-])(steps|needs)\.([\w-]+)")
+_REFERENCE = re.compile(r"(?<![\w.-])(steps|needs|matrix)\.([\w-]+)")
+_WHY_EMPTY = {
+    "steps": "no step of this job has that id",
+    "needs": "`needs` doesn't list it",
+    "matrix": "this job's matrix has no such key",
+}
 
 
 def find_mistakes(source: Source, workflow: Node) -> Iterator[Match]:
@@ -104,18 +109,28 @@ def _condition(condition: Node, unavailable: tuple[str, ...]) -> Iterator[Match]
 
 
 def _references(source: Source, job: Node, needs: Collection[str]) -> Iterator[Match]:
-    """Yield each `steps.ID` and `needs.ID` that the job doesn't have."""
+    """Yield each `steps.ID`, `needs.ID` and `matrix.KEY` that the job doesn't have."""
     scalars = dict(_scalars(job))
     step_ids = {node.text.lower() for node, key in scalars.items() if key == "id"}
-    known = {"steps": step_ids, "needs": needs}
+    known = {"steps": step_ids, "needs": needs, "matrix": _matrix_keys(job)}
     for node, key in scalars.items():
         expressions = [node.text] if key == "if" else _EXPRESSION.findall(node.text)
         for context, name in _REFERENCE.findall(_STRING.sub("''", " ".join(expressions))):
-            if name.lower() not in known[context]:
-                where = "no step of this job has that id" if context == "steps" else "`needs` doesn't list it"
-                message = f"`{context}.{name}` is always empty, because {where}."
+            names = known[context]
+            if names is not None and name.lower() not in names:
+                message = f"`{context}.{name}` is always empty, because {_WHY_EMPTY[context]}."
                 start = max(node.start, source.text.find(f"{context}.{name}".encode(), node.start, node.end))
                 yield _invalid(Node(start), message)
+
+
+def _matrix_keys(job: Node) -> set[str] | None:
+    """Return the keys of a job's matrix, or None if an expression or a merge may supply more."""
+    matrix = job["strategy"]["matrix"]
+    included = matrix["include"]
+    mappings = (job, job["strategy"], matrix, included, *included.items)
+    if any(node.text or "<<" in node.fields for node in mappings):
+        return None
+    return {key.lower() for node in (matrix, *included.items) for key in node.fields}
 
 
 def _scalars(root: Node) -> Iterator[tuple[Node, str]]:

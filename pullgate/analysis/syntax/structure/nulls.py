@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 from tree_sitter import Node
 
+from pullgate.analysis.finding import Severity
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import ancestors, field, parts_of, text_of
+from pullgate.analysis.syntax.tree import Call, ancestors, field, parts_of, text_of
 
 _BLOCKS = ("block", "module", "statement_block", "program")
 # Each of these evaluates all of its parts whenever it is evaluated itself.
@@ -25,6 +26,7 @@ _UNCONDITIONAL = (
     *("template_string", "template_substitution", "parenthesized_expression", "unary_expression"),
 )
 _LEAVES = rb"\b(?:return|raise|throw|continue|break|assert|exit)\b"
+_SEARCH = r"\.(?:get|getenv|find|first|match|search|exec|querySelector|\w+_or_none)\("
 # Any other call may be one that never returns.
 _ONLY_REPORTS = r"""(?x)
       print\( | console\. | [\w.()]* (?i:log\w*) (?:\(\))? \.(?:debug|info|warn|warning|error)\(
@@ -75,7 +77,26 @@ def _read_after_test(source: Source, test: re.Match[bytes], offset: int) -> Iter
     line = source.line_at(statement.start_byte)
     message = f"The test on line {line} expects that `{text_of(use)}` may be missing, but that case "
     message += "comes here too and fails. Leave early, or move this line under the test."
-    yield Match("unchecked-null", *use.byte_range, message, twin=statement.start_byte)
+    is_sure = test["exact"] or test["missing"] or _is_known_to_be_optional(source, statement, text_of(use))
+    # A bare `if value:` is often written out of habit, for a value that is always there.
+    severity: Severity | None = None if is_sure else "info"
+    yield Match("unchecked-null", *use.byte_range, message, severity, twin=statement.start_byte)
+
+
+def _is_known_to_be_optional(source: Source, test: Node, name: str) -> bool:
+    """Tell whether the function declares the variable as optional, or gets it from a search."""
+    origin = rf"\b{re.escape(name)}(?::| ?=) ?[^\n]*(?:\b(?:None|null|Optional)\b|{_SEARCH})"
+    return re.search(origin, variables.text_before(source, test)) is not None
+
+
+def unchecked_search(source: Source, call: Call, use: Node | None, message: str) -> Match | None:
+    """Report the use of a search's result, unless the function seems to have checked for it beforehand."""
+    # An earlier line that names the same key or pattern is most likely its check.
+    if use is None or text_of(call.arguments[0]) in variables.text_before(source, call.node):
+        return None
+    if text_of(statement_of(call.node)).count(text_of(call.arguments[0])) > 1:
+        return None
+    return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
 
 
 def first_unchecked_read(source: Source, name: Node) -> Node | None:

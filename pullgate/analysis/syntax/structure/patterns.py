@@ -5,6 +5,11 @@ import re
 # This RE2 pattern occurs in each expression that `mistake_in` objects to.
 CUE = r"\\\\[dsw][+*{]|A-z|\[\^?\w{2,}\|\w|\[[^\]\n]*[ -,.]-[:-@_][^\]\n]*\]"
 _CLASS = r"(?<!\\)\[((?:[^\]\\]|\\.)+)\]"
+_ALL_OPTIONAL = r"""(?x) \^? (?:
+      \( (?: \?: | \?P?<\w+> )? | \)                                   # the edges of a group
+    | \.\* \)? \$                                                      # the rest of the line
+    | (?: \[ (?:[^\]\\]|\\.)++ \] | \\. | [^\\()\[] ) [*?] \??         # something optional
+)*+"""
 
 
 def mistake_in(pattern: str) -> str | None:
@@ -19,3 +24,14 @@ def mistake_in(pattern: str) -> str | None:
         if re.search(r"(?<![\\-])[+,.]-[:=_]", members):
             return "This `-` makes a range, which takes in digits and more. Move it to the end of the class."
     return None
+
+
+def always_matches(pattern: str) -> bool:
+    """Tell whether everything in a pattern is optional, as in `^(\\s*)(.*)$`."""
+    return re.fullmatch(_ALL_OPTIONAL, pattern) is not None
+
+
+def is_unbalanced(pattern: str) -> bool:
+    """Tell whether a pattern has a parenthesis or an opening bracket without its partner."""
+    bare = re.sub(rf"\\.|{_CLASS}", "", pattern)
+    return bare.count("(") != bare.count(")") or "[" in bare

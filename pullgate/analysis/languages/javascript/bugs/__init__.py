@@ -17,7 +17,7 @@ from pullgate.analysis.languages.javascript.bugs import (
 )
 from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import addresses, chains
+from pullgate.analysis.syntax.structure import addresses, arguments, chains
 
 # Importing these modules registers their checks with `checker`.
 __all__ = ["arrays", "builtins", "check", "dates", "portability", "promises", "react", "regexes", "scopes"]
@@ -29,5 +29,6 @@ chains.register(checker)
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
+    yield from arguments.check(source, b"function")
     for module in (nulls, servers, value_types):
         yield from module.check(source)

@@ -38,15 +38,13 @@ def _boolean_comparison(source: Source, call: Call) -> Match | None:
 
 @checker.on_call_like(r"\bfill\((?:\[\]|\{[^\n]*\}|(?:new )?Array\([^\n]*)\)")
 def _shared_item(source: Source, call: Call) -> Match | None:
-    if (
-        "Array(" not in call.receiver
-        or "test" in source.kinds
-        or parent_of_type(call.node, "member_expression")
-    ):
+    is_copied_next = parent_of_type(call.node, "member_expression")
+    if "Array(" not in call.receiver or "test" in source.kinds or is_copied_next:
         return None
-    return at(
-        _RULE, call.node, "Every item is the same object, so changing one changes all. Use `Array.from`."
-    )
+    # An object that has its fields already is mostly a placeholder, which nothing changes.
+    is_placeholder = call.arguments[0].type == "object" and parts_of(call.arguments[0])
+    message = "Every item is the same object, so changing one changes all. Use `Array.from`."
+    return at(_RULE, call.node, message, severity="info" if is_placeholder else None)
 
 
 @checker.on_pattern(r"\bfor \((?:let|var) \w+ = 0; \w+ <= [\w$.]+\.length;")

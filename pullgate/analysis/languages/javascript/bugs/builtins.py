@@ -189,7 +189,8 @@ def _error_as_json(source: Source, call: Call) -> Match | None:
 def _escaped_line_break(source: Source, call: Call) -> Match | None:
     # One step of a chain may turn escaped line breaks into real ones, or the other way round.
     if re.search(
-        r"""["']\\n["']|replace""", text_of(variables.enclosing(call.node, "call_expression") or call.node)
+        r"""["']\\n["']|replace|stringify""",
+        text_of(variables.enclosing(call.node, "call_expression") or call.node),
     ):
         return None
     return at("api-misuse", call.arguments[0], "This is a backslash and an `n`, not a line break.")
@@ -208,34 +209,28 @@ def _called_at_once(source: Source, call: Call) -> Match | None:
     callee = text_of(field(call.arguments[0], "function"))
     # These make the function that is to run later.
     if not callee or re.search(
-        r"(?i)bind|proxy|make|create|wrap|factory|handler|callback|partial|^[\w$]$", callee
+        r"(?i)bind|proxy|debounce|throttle|make|create|wrap|factory|handler|callback|partial|^[\w$]$", callee
     ):
         return None
     return at("async-mistake", call.arguments[0], "This runs now, not later. Wrap it in `() =>`.")
 
 
-def _follows_no_jump(source: Source, offset: int) -> bool:
+def _is_in_assignment(source: Source, offset: int) -> bool:
     return b" = " in source.above(offset, 0)
 
 
-@checker.on_pattern(r"[\w)\]\"'`];\n\s*(?:case [^\n]+|default):", _follows_no_jump)
+@checker.on_pattern(r"[\w)\]\"'`];?\n\s*(?:case [^\n]+|default):", _is_in_assignment)
 def _falls_through(source: Source, token: Node) -> Match | None:
+    """Find a case that ends in an assignment, which the next case then replaces."""
     case = variables.enclosing(token, "switch_case")
-    last = parts_of(case)[-1] if case else None
-    if (
-        case is None
-        or last is None
-        or not variables.holds(last, token)
-        or last.type != "expression_statement"
-    ):
+    if case is None:
         return None
-    # A call may be one that never returns, while an assignment surely goes on.
-    following = case.next_named_sibling
-    target = text_of(field(parts_of(last)[0], "left"))
-    if (
-        following is None
-        or not target
-        or not re.search(rf"(?<![\w.]){re.escape(target)} = ", text_of(following))
-    ):
+    last = parts_of(case)[-1]
+    if last.type != "expression_statement" or not variables.holds(last, token):
+        return None
+    target = re.escape(text_of(field(parts_of(last)[0], "left")))
+    # A next case that builds on the value, as in `size = size * 1024`, is meant to run too.
+    replaces_it = rf"(?<![\w.]){target} = (?![^\n]*\b{target}\b)"
+    if not target or not re.search(replaces_it, text_of(case.next_named_sibling)):
         return None
     return at("lost-value", last, "Without a `break`, the next case runs too and replaces this value.")

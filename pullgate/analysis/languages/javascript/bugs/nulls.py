@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.bugs.reading import callback_of, checker, variable_given
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import nulls, variables
+from pullgate.analysis.syntax.structure import nulls, patterns, variables
 from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, text_of, tokens
 
 _TESTS = nulls.NullTests(
@@ -86,17 +86,13 @@ def _unchecked(source: Source, call: Call, absent: str) -> Match | None:
     if not _is_read_from(call.node):
         name = variable_given(call.node)
         use = nulls.first_unchecked_read(source, name) if name else None
-    # An earlier line that names the same pattern or key is most likely its check.
-    if use is None or text_of(call.arguments[0]) in variables.text_before(source, call.node):
-        return None
     message = f"`{call.name}` gives {absent}, and this line then throws. Test the result first."
-    return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
+    return nulls.unchecked_search(source, call, use, message)
 
 
 @checker.on_call_like(r"\bmatch\(/", _is_unchecked_code)
 def _match_result(source: Source, call: Call) -> Match | None:
-    # A pattern in which everything is optional always matches.
-    if re.fullmatch(r"/\^?\(?(?:\[[^\]]*\]|\\?.)\*\)?/\w*", text_of(call.arguments[0])):
+    if patterns.always_matches(text_of(field(call.arguments[0], "pattern"))):
         return None
     return _unchecked(source, call, "null when nothing matches")
 

@@ -38,7 +38,11 @@ def _home_variable(source: Source, process: Node) -> Match | None:
         return None
     around = source.line(source.line_at(process.start_byte))
     makes_a_path = re.search(rb"\b(?:join|resolve)\(|\b(?:const|let) home\w* = ", around)
-    return at(_RULE, variable, "Windows doesn't set `HOME`. Use `os.homedir()`.") if makes_a_path else None
+    if not makes_a_path or "test" in source.kinds:
+        return None
+    is_checked = find_in_file(source, rb"if \(!?(?:home\w*|process\.env\.HOME)\)|env\.HOME (?:\?|&&) ")
+    message = "Windows doesn't set `HOME`. Use `os.homedir()`."
+    return at(_RULE, variable, message, severity="info" if is_checked else None)
 
 
 @checker.on_call_like(r"""\b(?:spawn|spawnSync|execFile|execFileSync)\(["'](?:npm|npx|yarn|pnpm)["']""")

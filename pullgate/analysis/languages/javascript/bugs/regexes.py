@@ -22,7 +22,7 @@ def _literal(source: Source, token: Node) -> Match | None:
     return at(_RULE, inside, message) if message else None
 
 
-@checker.on_pattern(r"\bconst \w+ = /[^\n]+/[a-z]*g[a-z]*;")
+@checker.on_pattern(r"\bconst \w+ = /[^\n]+/[a-z]*g[a-z]*[;\n]")
 def _stateful_test(source: Source, word: Node) -> Match | None:
     """Find `test` on a global pattern that outlives the call, and so remembers where it stopped."""
     value = field(word.next_named_sibling, "value")
@@ -69,7 +69,17 @@ def _endless_search(source: Source, word: Node) -> Match | None:
 def _first_only(source: Source, call: Call) -> Match | None:
     if len(call.arguments) != 2 or "test" in source.kinds:
         return None
-    return at("api-misuse", call.arguments[0], "`replace` changes only the first of these. Use `replaceAll`.")
+    # An escape or a change of separators is meant for all. Otherwise the first may be the only one.
+    is_for_all = re.match(r"""["'](?:\\\\|&\S+;|<br|/["'])""", text_of(call.arguments[1]))
+    message = "`replace` changes only the first of these. Use `replaceAll`."
+    return at("api-misuse", call.arguments[0], message, severity=None if is_for_all else "info")
+
+
+@checker.on_call_like(r"""\bRegExp\(["'][*+?]""")
+def _glob_as_pattern(source: Source, call: Call) -> Match | None:
+    if call.arguments[0].type != "string" or "test" in source.kinds:
+        return None
+    return at(_RULE, call.arguments[0], "This pattern starts with a repeat of nothing, so `RegExp` throws.")
 
 
 @checker.on_pattern(r"""\bnew RegExp\((?:`[^`\n]*\$\{|\w+(?:\.\w+)*, ["'])""")

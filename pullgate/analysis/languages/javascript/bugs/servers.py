@@ -38,7 +38,7 @@ def _routes(source: Source) -> Iterator[Route]:
 
 
 @checker.on_pattern(
-    rf"(?m)^[ \t]*(?:res|response)\.(?:status\([45]\d\d\)|sendStatus\([45]\d\d\))[^;]*;{GAP}\}}\n"
+    rf"(?m)^[ \t]*(?:res|response)\.(?:status\([45]\d\d\)|sendStatus\([45]\d\d\))[^;]*?\);?{GAP}\}}\n"
 )
 def _refusal_without_return(source: Source, name: Node) -> Match | None:
     answer = nulls.statement_of(name)

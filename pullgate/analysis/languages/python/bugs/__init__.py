@@ -22,7 +22,7 @@ from pullgate.analysis.languages.python.bugs import (
 )
 from pullgate.analysis.languages.python.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import addresses, chains
+from pullgate.analysis.syntax.structure import addresses, arguments, chains
 
 # Importing these modules registers their checks with `checker`.
 __all__ = [
@@ -43,6 +43,7 @@ chains.register(checker)
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
+    yield from arguments.check(source, b"def")
     for module in (
         classes,
         half_bound,

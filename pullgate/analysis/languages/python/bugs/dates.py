@@ -46,7 +46,8 @@ def _seconds_of_last_day(source: Source, bracket: Node) -> Match | None:
     r"\breplace\([^\n]*\b(?:day|hour|minute|second)=[\w.()]+\.(?:day|hour|minute|second) [+-] "
 )
 def _field_out_of_range(source: Source, call: Call) -> Match | None:
-    if variables.is_attempted(call.node) or variables.enclosing(call.node, "if_statement"):
+    is_rounded_down = re.search(r"\.(\w+) - \(?[\w.]+\.\1\b", text_of(call.node))
+    if is_rounded_down or variables.is_attempted(call.node) or variables.enclosing(call.node, "if_statement"):
         return None
     return at(_RULE, call.node, "`replace` fails when the sum leaves the field's range. Add a `timedelta`.")
 

@@ -13,6 +13,7 @@ from pullgate.analysis.syntax.tree import at, field, parent_of_type, parts_of, t
 
 _CATCH_ALL = ("", "Exception", "BaseException")
 _BUILT_ON = {"json.JSONDecodeError": ValueError, "JSONDecodeError": ValueError}
+_PASSES_FAILURE_ON = r"raise|assert|fail|exit| = |append"
 _BROAD_HANDLER = r"""(?=
     \ (?:Exception|BaseException|OSError|IOError|ValueError|LookupError|RuntimeError) \b
 )"""
@@ -110,16 +111,12 @@ def _caught_assertion(source: Source, word: Node) -> Iterator[Match]:
     function = variables.enclosing(word, "function_definition")
     if clause is None or attempt is None or not text_of(field(function, "name")).startswith("test"):
         return
-    asserts = re.search(r"(?m)^\s*(?:assert |self\.assert)", text_of(field(attempt, "body")))
-    is_polled = variables.enclosing(attempt, "for_statement", "while_statement")
-    is_set_apart = "AssertionError" in text_of(attempt)
+    assertions = re.findall(r"(?m)^\s*(?:assert |self\.assert).*", text_of(field(attempt, "body")))
     handling = variables.code_of(source, parts_of(clause)[-1])
-    if (
-        asserts
-        and not is_polled
-        and not is_set_apart
-        and not re.search(r"raise|assert|fail|exit| = |append", handling)
-    ):
-        yield at(
-            "empty-assertion", word, "This also catches the failed assertions above, so they never count."
-        )
+    is_polled = variables.enclosing(attempt, "for_statement", "while_statement")
+    is_passed_on = "AssertionError" in text_of(attempt) or re.search(_PASSES_FAILURE_ON, handling)
+    # A lone `assert store.is_ready()` whose failure skips the test only checks that it can run here.
+    is_precondition = "skip" in handling and len(assertions) == 1 and "==" not in assertions[0]
+    if assertions and not is_polled and not is_passed_on and not is_precondition:
+        message = "This also catches the failed assertions above, so they never count."
+        yield at("empty-assertion", word, message)

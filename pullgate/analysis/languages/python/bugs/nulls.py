@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.python.bugs.reading import checker, string_text
 from pullgate.analysis.syntax.source import Match, Source
-from pullgate.analysis.syntax.structure import nulls, variables
+from pullgate.analysis.syntax.structure import nulls, patterns, variables
 from pullgate.analysis.syntax.tree import (
     GAP,
     Call,
@@ -117,14 +117,8 @@ def _unchecked(source: Source, call: Call, cause: str) -> Match | None:
     if not _is_needed(call.node):
         target = field(parent_of_type(call.node, "assignment"), "left")
         use = nulls.first_unchecked_read(source, target) if target and target.type == "identifier" else None
-    # An earlier line that names the same key or pattern is most likely its check.
-    if use is None or text_of(call.arguments[0]) in variables.text_before(source, call.node):
-        return None
-    statement = nulls.statement_of(call.node)
-    if text_of(statement).count(text_of(call.arguments[0])) > 1:
-        return None
     message = f"`{call.name}` gives None when {cause}, and this line then fails. Test the result first."
-    return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
+    return nulls.unchecked_search(source, call, use, message)
 
 
 @checker.on_call_like(
@@ -132,7 +126,12 @@ def _unchecked(source: Source, call: Call, cause: str) -> Match | None:
     in_product_code,
 )
 def _match_result(source: Source, call: Call) -> Match | None:
-    return _unchecked(source, call, "nothing matches") if call.receiver == "re" and call.arguments else None
+    if call.receiver != "re" or not call.arguments:
+        return None
+    pattern = string_text(call.arguments[0])
+    if pattern and call.name != "fullmatch" and patterns.always_matches(pattern):
+        return None
+    return _unchecked(source, call, "nothing matches")
 
 
 @checker.on_call_like(r"""\bget(?:env)?\(["']\w+["']\)(?:\.[a-z]|\[)""", in_product_code)

@@ -54,7 +54,9 @@ def _forgotten_option(call: Call, function: Node) -> Iterator[Match]:
     names = [text_of(field(option, "name")) for option in options]
     values = {text_of(field(argument, "value") or argument) for argument in call.arguments}
     omitted = [name for name in names if _is_omitted(call, function, name)]
-    if len(omitted) == 1 and values.intersection(names):
+    # A call under `if retry:` leaves `retry` out on purpose, so that it ends.
+    condition = text_of(field(variables.enclosing(call.node, "if_statement"), "condition"))
+    if len(omitted) == 1 and values.intersection(names) and omitted[0] not in re.findall(r"\w+", condition):
         message = (
             f"This call passes on the other options, but not `{omitted[0]}`, which goes back to its default."
         )
@@ -141,7 +143,8 @@ def _is_promised(function: Node, parameter: str) -> bool:
 def unused_variable(source: Source, match: Match) -> Match | None:
     """Keep ruff's report of an unused variable if another variable was meant to get the value."""
     name = source.text[match.start : match.end]
-    if "test" in source.kinds or not source.text.startswith(b" = ", match.end):
+    # A leading underscore says that the author knows.
+    if name.startswith(b"_") or "test" in source.kinds or not source.text.startswith(b" = ", match.end):
         return None
     node = variables.identifier_at(source, match.start, name)
     assignment = node and parent_of_type(node, "assignment")

@@ -1,15 +1,19 @@
 """Finds calls of `subprocess` whose options don't fit the command, or the use of the result."""
 
 import re
+from itertools import pairwise
 
 from tree_sitter import Node
 
 from pullgate.analysis.languages.python.bugs.reading import checker, has_unpacking, keyword, string_text
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, at, call_of, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import Call, at, call_on, field, parent_of_type, parts_of, text_of
 
 _SHELL_SYNTAX = ("|", "&&", "||", ">", ">>", "2>&1", "2>/dev/null")
+# These programs hand their arguments to a shell, or take them as text to work on.
+_TAKE_OPERATORS = ("ssh", "adb", "cmd", "cmd.exe", "powershell", "pwsh", "wsl", "watch", "tr", "expr")
+_DELIMITER_OPTIONS = ("-d", "-F", "-t", "-e", "-c", "--delimiter", "--separator", "grep")
 _TEXT_OPTIONS = ("text", "encoding", "universal_newlines", "errors")
 _USED_AS_TEXT = r"""(?x)
       (?<![b\w]) ["'][^"'\n]*["'] \ (?:not\ )?in \ %(output)s (?!\.decode)
@@ -27,8 +31,7 @@ def _is_unusual(source: Source, offset: int) -> bool:
 
 @checker.on_pattern(r"\bsubprocess\.(?:run|Popen|call|check_call|check_output)\(", _is_unusual)
 def _process(source: Source, module: Node) -> Match | None:
-    name = field(module.parent, "attribute")
-    call = call_of(name) if name else None
+    call = call_on(module)
     if call is None or not call.arguments or has_unpacking(call):
         return None
     message = _wrong_command(call) or _wrong_use_of_result(source, call)
@@ -46,9 +49,16 @@ def _wrong_command(call: Call) -> str | None:
     # Windows joins the list into one line for its shell, and its own commands need that.
     if shell == "True" and len(words) > 1 and words[0] not in ("start", "cmd", "dir", "where"):
         return "With `shell=True`, a POSIX shell runs only the first item of this list. Drop the option."
-    if not shell and words[:1] != ["ssh"] and any(word in _SHELL_SYNTAX for word in words):
+    if not shell and _has_shell_syntax(words):
         return "No shell reads this list, so its pipe or redirection is passed on as an argument."
     return None
+
+
+def _has_shell_syntax(words: list[str | None]) -> bool:
+    """Tell whether one of a command's words is an operator, and not a value such as a delimiter."""
+    if any(word in _TAKE_OPERATORS for word in words):
+        return False
+    return any(word in _SHELL_SYNTAX and before not in _DELIMITER_OPTIONS for before, word in pairwise(words))
 
 
 def _wrong_use_of_result(source: Source, call: Call) -> str | None:

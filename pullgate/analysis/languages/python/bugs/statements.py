@@ -67,8 +67,7 @@ def _unentered_context(source: Source, first: Node) -> Match | None:
     call = _call_starting_at(first)
     if call is None:
         return None
-    positional = [argument for argument in call.arguments if argument.type != "keyword_argument"]
-    has_callable = len(positional) > (2 if call.name.endswith("Regex") else 1)
+    has_callable = len(positional(call)) > (2 if call.name.endswith("Regex") else 1)
     if has_callable or "*" in text_of(call.node):
         return None
     if not misuse.is_statement(call.node):
@@ -137,7 +136,7 @@ def _quoted_in_union(source: Source, mark: Node) -> Match | None:
 
 
 @checker.on_call_like(r"\bbindparams\(")
-def _unused_parameter(source: Source, call: Call) -> Match | None:
+def _unknown_bound_parameter(source: Source, call: Call) -> Match | None:
     statement = field(field(call.node, "function"), "object")
     arguments = parts_of(field(statement, "arguments"))
     is_text = text_of(field(statement, "function")).rpartition(".")[2] == "text"
@@ -189,12 +188,7 @@ def _repeated_container(source: Source, bracket: Node) -> Match | None:
 
 @checker.on_call_like(r"""\b[lr]strip\(["'][\w./:-]*(?:[a-z][a-z]|[A-Z][A-Z])""")
 def _affix_as_characters(source: Source, call: Call) -> Match | None:
-    affix = string_text(call.arguments[0]) or ""
-    # A set of characters, such as digits or vowels, is written in order. A prefix is not.
-    letters = re.findall(r"[A-Za-z]", affix)
-    is_word = len(letters) > 1 and (letters != sorted(letters) or not affix.isalnum())
-    has_both_cases = any(letter.swapcase() in letters for letter in letters)
-    if not is_word or has_both_cases or "\\" in affix or "0123" in affix or "abcd" in affix.lower():
+    if not misuse.is_affix(string_text(call.arguments[0]) or ""):
         return None
     better = "removeprefix" if call.name == "lstrip" else "removesuffix"
     return at("api-misuse", call.node, f"`{call.name}` removes any of these characters. Use `{better}`.")
@@ -269,3 +263,21 @@ def _misplaced_prefix(source: Source, token: Node) -> Match | None:
     )
     is_filled_later = parent_of_type(string, "attribute") or ".format" in variables.text_after(source, string)
     return at("missing-interpolation", string) if is_in_scope and not is_filled_later else None
+
+
+@checker.on_pattern(r"""["'] and ["'][^\n"']*["'] (?:not )?in """)
+def _only_last_is_sought(source: Source, quote: Node) -> Match | None:
+    """Find `"a" and "b" in text`, but not `kind == "a" and "b" in text`."""
+    string = parent_of_type(quote, "string")
+    pair = string and parent_of_type(string, "boolean_operator")
+    if pair is None or field(pair, "left") != string:
+        return None
+    return at("constant-condition", pair, "`in` applies to the last string alone. Test each of them.")
+
+
+@checker.on_call_like(r"""\b(?:(?:Value|Type|Runtime)Error|Exception)\(["'][^\n]*%[sdr][^\n]*["'], """)
+def _unformatted_error(source: Source, call: Call) -> Match | None:
+    has_placeholder = re.search(r"%[sdr]", string_text(call.arguments[0]) or "")
+    if call.receiver or not has_placeholder or len(positional(call)) < 2:
+        return None
+    return at("format-mismatch", call.node, "An exception doesn't fill in a format. Use an f-string.")

@@ -54,9 +54,11 @@ def _endless_request(source: Source, module: Node) -> Match | None:
     if call.receiver not in ("requests", "urllib.request") or len(positional(call)) > 2:
         return None
     is_imported = find_in_file(source, rb"import [\w., ]*\b%s\b" % call.receiver.encode())
-    return (
-        at("missing-timeout", call.node) if is_imported and b"setdefaulttimeout" not in source.text else None
-    )
+    if not is_imported or b"setdefaulttimeout" in source.text:
+        return None
+    # Whoever starts a program by hand sees it hang, and can stop it.
+    is_run_by_hand = find_in_file(source, rb"\nif __name__ == ") is not None
+    return at("missing-timeout", call.node, severity="info" if is_run_by_hand else None)
 
 
 @checker.on_call_like(r"""\bexecute\(\s*["']+[^"'?]*\?""")
