@@ -18,6 +18,9 @@ from pullgate.analysis.references.outcomes import Broken, Problem, Value
 def check_arguments(function: Value, shown: str, arguments: Arguments) -> None:
     """Raise `Broken` if a call doesn't fit the function, which the message calls `shown`."""
     definition = function.definition
+    if arguments.is_awaited and definition.has_plain_result:
+        message = f"`{shown}` is not async, so its result can't be awaited."
+        raise Broken(Problem("await", function.name, message, function.owner, function.is_certain))
     signature = definition.signature
     wrong = mismatch(signature, arguments, is_bound=function.is_bound) if signature else None
     if signature is None or wrong is None:
@@ -71,8 +74,9 @@ def check_literal(expected: Value, ancestry: list[Value | None], literal: Argume
             message = f"`{expected.name}` has no attribute `{key}`."
             raise Broken(Problem("attribute", key, message, expected, expected.is_certain, is_tolerated=True))
     for name, member in () if literal.unpacks else members.items():
-        # The content of a JSX element is given as `children`.
-        if not member.is_optional and name not in (*literal.keywords, "children", "key", "ref"):
+        # The content of a JSX element is its `children`, and attributes such as `aria-label` are not listed.
+        may_be_given = name in (*literal.keywords, "children", "key", "ref") or not name.isidentifier()
+        if not member.is_optional and not may_be_given:
             message = f"`{expected.name}` needs the property `{name}`."
             raise Broken(
                 Problem("arguments", expected.name, message, expected, expected.is_certain, is_tolerated=True)

@@ -6,13 +6,12 @@ from msgspec import Struct
 
 from pullgate.analysis import paths
 from pullgate.analysis.references.facts import CALL, LITERAL, Module, Use, is_attribute
-from pullgate.analysis.references.index import JAVASCRIPT_SUFFIXES, PYTHON_SUFFIXES
+from pullgate.analysis.references.index import JAVASCRIPT_SUFFIXES, PYTHON_SUFFIXES, TYPESCRIPT_SUFFIXES
 from pullgate.analysis.references.interface import Alteration
 from pullgate.analysis.references.lookup import inheritance_of
 from pullgate.analysis.references.outcomes import Place, Problem
 from pullgate.analysis.references.search import SEVERAL_WORDS
 
-_TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 _EXPECTS_AN_ERROR = re.compile(rb"type: *ignore|pyright: *ignore|ty: *ignore|@ts-(?:ignore|expect-error)")
 
 
@@ -34,7 +33,7 @@ def is_wrong_in_itself(suspect: Suspect) -> bool:
     problem = suspect.problem
     # Plain JavaScript may leave out an argument that is needed only on a path which the call doesn't take.
     is_untyped_call = problem.kind == "arguments" and suspect.path.endswith(JAVASCRIPT_SUFFIXES)
-    is_untyped_call &= not any(each.path.endswith(_TYPESCRIPT) for each in suspect.trail[-1:])
+    is_untyped_call &= not any(each.path.endswith(TYPESCRIPT_SUFFIXES) for each in suspect.trail[-1:])
     return suspect.is_new and problem.is_certain and suspect.use.context != "guess" and not is_untyped_call
 
 
@@ -57,7 +56,7 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
     if problem.may_be_inherited:
         return any(_was_its_own(each) for each in altered if each.word == problem.name)
     # JavaScript reads a missing property as `undefined`, which code often counts on.
-    is_lenient = _is_plain_read(suspect) and not suspect.path.endswith(_TYPESCRIPT)
+    is_lenient = _is_plain_read(suspect) and not suspect.path.endswith(TYPESCRIPT_SUFFIXES)
     return not is_lenient or bool(suspect.old_trail)
 
 
@@ -130,7 +129,7 @@ def is_certain(suspect: Suspect, altered: list[Alteration]) -> bool:
         problem.kind == "arguments" and not suspect.path.endswith(PYTHON_SUFFIXES)
     ):
         # Only TypeScript's compiler minds these, and it often leaves tests out.
-        is_typed = all(each.endswith(_TYPESCRIPT) for each in (suspect.path, suspect.trail[-1].path))
+        is_typed = all(each.endswith(TYPESCRIPT_SUFFIXES) for each in (suspect.path, suspect.trail[-1].path))
         if not is_typed or paths.is_test(suspect.path) or (_is_plain_read(suspect) and not suspect.old_trail):
             return False
     if owner is None or owner.kind == "module" or suspect.old_trail:
@@ -141,6 +140,7 @@ def is_certain(suspect: Suspect, altered: list[Alteration]) -> bool:
     # An annotation may be wrong, and a class without a constructor may be a mixin for others to complete.
     has_constructor = inheritance_of(owner.path).CONSTRUCTOR in owner.definition.members
     may_be_mixin = owner.origin == "super" or (owner.origin == "self" and not has_constructor)
-    if may_be_mixin and problem.kind == "attribute":
+    may_be_filled_in = owner.definition.is_handed_over or not owner.definition.members
+    if (may_be_mixin or may_be_filled_in) and problem.kind == "attribute":
         return False
     return owner.origin != "annotation" and owner.kind != "object"

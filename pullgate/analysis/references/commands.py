@@ -97,7 +97,7 @@ class CommandCheck:
                 continue
             removed = next((each for each in places if each in gone), None)
             message = f"The file `{written}` doesn't exist."
-            if removed and tree.absent([removed]).is_missing:
+            if removed and tree.absent([removed]).is_missing and not self._may_mean_another(path, written):
                 is_entry_point = is_manifest and found["entry"] is not None
                 yield Breakage(path, number, written, message, is_entry_point, self._edits.removal(removed))
             elif (
@@ -106,6 +106,13 @@ class CommandCheck:
                 and self._was_never_added(path, places)
             ):
                 yield Breakage(path, number, written, message, False)
+
+    def _may_mean_another(self, path: str, written: str) -> bool:
+        """Tell whether the script names a folder in which this relative path still leads to a file."""
+        tree, ending = self._head.imports.tree, f"/{joined('', written)}"
+        others = (each for each in tree.paths if each.endswith(ending) and self._edits.old_path(each) == each)
+        text = tree.texts([path])[path]
+        return any(each.removesuffix(ending) in text for each in others)
 
     def _was_never_added(self, path: str, places: list[str]) -> bool:
         """Tell whether a script is missing from a folder of the repository, and nothing would make it."""

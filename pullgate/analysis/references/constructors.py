@@ -1,5 +1,7 @@
 """Works out how a Python class can be made, from the fields and abstract methods of it and its bases."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from pullgate.analysis.references.facts import FIELDS, Definition, Parameter, Signature
@@ -12,7 +14,7 @@ _BASES_WITHOUT_FIELDS = ("object", "abc.ABC", "typing.Generic", "Exception")
 
 def check_is_concrete(instance: Value, ancestry: list[Value | None], trail: list[Place]) -> None:
     """Raise `Broken` if the class leaves an abstract method unimplemented, and add that to `trail`."""
-    libraries = {each.name if each else "" for each in ancestry if each is None or each.kind == "library"}
+    libraries = _library_bases(ancestry)
     if "abc.ABC" not in libraries or not libraries.issubset(_BASES_WITHOUT_FIELDS):
         return
     seen: set[str] = set()
@@ -27,13 +29,16 @@ def check_is_concrete(instance: Value, ancestry: list[Value | None], trail: list
             seen.add(name)
 
 
-def generated_constructor(instance: Value, ancestry: list[Value | None], trail: list[Place]) -> Value | None:
+def generated_constructor(
+    instance: Value, ancestry: list[Value | None], trail: list[Place], may_have_default: Callable[[str], bool]
+) -> Value | None:
     """Return the constructor of a dataclass, a pydantic model or a named tuple, if all its fields are known.
 
-    The classes that give it fields are added to `trail`.
+    The classes that give it fields are added to `trail`. `may_have_default` tells whether the type of a
+    model's field may give it a default.
     """
     classes = [each for each in ancestry if each is not None and each.kind != "library"]
-    libraries = {each.name if each else "" for each in ancestry if each is None or each.kind == "library"}
+    libraries = _library_bases(ancestry)
     libraries.difference_update(_BASES_WITHOUT_FIELDS)
     if libraries not in (set(), {_MODEL_BASE}, {_TUPLE_BASE}):
         return None
@@ -62,11 +67,19 @@ def generated_constructor(instance: Value, ancestry: list[Value | None], trail: 
     trail += sources
 
     is_model = _MODEL_BASE in libraries
-    listed = tuple(
-        replace(each, by_position=each.by_position and not is_model) for each in parameters.values()
-    )
+    if is_model:
+        for name, parameter in parameters.items():
+            is_required = parameter.is_required and not may_have_default(name)
+            parameters[name] = replace(parameter, is_required=is_required, by_position=False)
     signature = Signature(
-        listed, takes_any_keyword=is_model and is_wrapped, ignores_unknown_keywords=is_model
+        tuple(parameters.values()),
+        takes_any_keyword=is_model and is_wrapped,
+        ignores_unknown_keywords=is_model,
     )
     definition = Definition("function", sources[-1].line, signature=signature, is_wrapped=is_wrapped)
     return Value("function", sources[-1].path, "__init__", definition, owner=instance)
+
+
+def _library_bases(ancestry: list[Value | None]) -> set[str]:
+    """Return the names of the bases from outside the repository. An unknown one has an empty name."""
+    return {each.name if each else "" for each in ancestry if each is None or each.kind == "library"}

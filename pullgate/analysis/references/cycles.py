@@ -58,9 +58,8 @@ def _definition_of(index: RepositoryIndex, importer: str, use: Use) -> tuple[str
     if location is None or module is None or module.is_dynamic or module.stars:
         return None, 0
     name = reference.steps[0]
-    is_submodule = (
-        location.folder is not None and not index.imports.locate(location.path or "", f".{name}").is_missing
-    )
+    folder = location.folder
+    is_submodule = folder is not None and not index.imports.locate_submodule(folder, name).is_missing
     if is_submodule or name not in module.members:
         return None, 0
     return location.path, module.members[name].line

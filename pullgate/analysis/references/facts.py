@@ -81,6 +81,8 @@ class Arguments(Struct, frozen=True, array_like=True, gc=False):
     keywords: tuple[str, ...] = ()
     unpacks: bool = False
     """The call spreads a list or a mapping, so it may pass more than these."""
+    is_awaited: bool = False
+    """Python awaits the call's result. JavaScript can await any value, so it never sets this."""
 
 
 class Definition(Struct, omit_defaults=True, gc=False):
@@ -105,6 +107,8 @@ class Definition(Struct, omit_defaults=True, gc=False):
     bases: list[Reference] = []
     is_dynamic: bool = False
     """The class or object makes up attributes at run time."""
+    is_handed_over: bool = False
+    """The class gives its object to a function for no result, which may be to add attributes."""
     is_wrapped: bool = False
     """Something that is not understood, such as a decorator, may change what this accepts or gives."""
     is_generated: bool = False
@@ -114,6 +118,8 @@ class Definition(Struct, omit_defaults=True, gc=False):
     is_optional: bool = False
     """An object of the type may leave this member out."""
     is_abstract: bool = False
+    has_plain_result: bool = False
+    """The function is declared to return something that can't be awaited."""
     result_count: int = 0
     """The length of the tuple with which a function ends, if it ends with one."""
     parameter_types: list["Definition"] = []

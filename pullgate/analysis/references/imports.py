@@ -1,5 +1,6 @@
 """Resolves an import to the file that it names, in any language whose folder has an `imports` module."""
 
+from posixpath import join
 from typing import Protocol
 
 from pullgate.analysis.languages.registry import language_of, module_of
@@ -39,6 +40,10 @@ class ImportResolver:
             location = resolver.locate(importer, specifier) if resolver and specifier else Location()
             self._locations[importer, specifier] = location
         return self._locations[importer, specifier]
+
+    def locate_submodule(self, folder: str, name: str) -> Location:
+        """Say where a name leads as a submodule of the Python package in `folder`."""
+        return self.locate(join(folder, "__init__.py"), f".{name}")
 
     def _resolver_for(self, importer: str) -> LanguageResolver | None:
         language = "javascript" if importer.endswith(_HOSTS_OF_JAVASCRIPT) else language_of(importer, b"")

@@ -11,6 +11,7 @@ from pullgate.change.snapshot import Snapshot
 READ_MODULE = Task("pullgate.analysis.references.extraction:read_module", Module)
 PYTHON_SUFFIXES = (".py", ".pyw")
 JAVASCRIPT_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
+TYPESCRIPT_SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
 INDEXED_SUFFIXES = PYTHON_SUFFIXES + JAVASCRIPT_SUFFIXES
 MAX_OUTLINES = 1500
 

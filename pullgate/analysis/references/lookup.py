@@ -1,7 +1,7 @@
 """Follows a reference through imports, classes and calls, to its definition or to where it breaks."""
 
 from collections.abc import Collection
-from posixpath import join, splitext
+from posixpath import basename, splitext
 from types import ModuleType
 
 from msgspec.structs import replace
@@ -59,7 +59,8 @@ class Lookup:
         outcome = Outcome(trail=self._trail)
         self._steps_left -= 1
         position = -1
-        if reference.root == "dotted":
+        is_dotted = reference.root == "dotted"
+        if is_dotted:
             reference = self._as_import(path, reference)
         try:
             value = self._root(path, reference) if self._steps_left > 0 else None
@@ -68,7 +69,9 @@ class Lookup:
                     break
                 outcome.steps_taken += 1
                 is_last = position == len(reference.steps) - 1
-                value = self._step(value, step, arguments if is_last else None)
+                # A dotted string means the submodule, even if its package exports something of that name.
+                submodule = self._submodule(value, step) if is_dotted and not is_last else None
+                value = submodule or self._step(value, step, arguments if is_last else None)
             outcome.value = value
         except Broken as broken:
             if position >= reference.borrowed:
@@ -139,7 +142,15 @@ class Lookup:
             if location.other_case:
                 message = f"`{specifier}` differs in letter case from `{location.other_case}`."
             raise Broken(Problem("module", specifier, message, is_certain=location.is_certain))
+        if self._wraps_a_library(location, specifier):
+            return Value("library", name=specifier)
         return self._module_at(location, specifier)
+
+    def _wraps_a_library(self, location: Location, specifier: str) -> bool:
+        """Tell whether the module imports its own name, as a `jwt.py` that is not on the search path does."""
+        if location.path is None or basename(location.path) != f"{specifier}.py":
+            return False
+        return any(use.reference.name == specifier for use in self._index.module(location.path).imports)
 
     def _module_at(self, location: Location, name: str) -> Value:
         if location.path is None and location.folder is None:
@@ -149,6 +160,14 @@ class Lookup:
         return Value(
             "module", location.path or "", shown, folder=location.folder, is_certain=location.is_certain
         )
+
+    def _submodule(self, package: Value, name: str) -> Value | None:
+        if package.folder is None:
+            return None
+        location = self._index.imports.locate_submodule(package.folder, name)
+        if location.is_missing:
+            return None
+        return replace(self._module_at(location, name), is_certain=package.is_certain)
 
     def _enter(self, path: str, name: str, definition: Definition) -> Value | None:
         """Return what a definition stands for. If that is broken, it is reported there and not here."""
@@ -254,17 +273,18 @@ class Lookup:
         is_complete, holder = self._holder_of(owner.path, module, name, set())
         if holder is not None:
             return self._enter_export(holder, name)
+        if submodule := self._submodule(owner, name):
+            return submodule
         is_certain = owner.is_certain
         if owner.folder is not None:
-            location = self._index.imports.locate(join(owner.folder, "__init__.py"), f".{name}")
-            if not location.is_missing:
-                return self._module_at(location, name)
-            is_certain &= location.is_certain
+            is_certain &= self._index.imports.locate_submodule(owner.folder, name).is_certain
         if module.is_commonjs and name == "default":
             return owner
         if exported := self._exported_value(owner):
             return self._step(exported, name, None)
         if name.startswith("__") or module.value or self._has_declarations(owner.path):
+            return None
+        if module.is_commonjs and inheritance_of(owner.path).is_universal(name, may_be_class=False):
             return None
         if not is_complete and name not in self._altered:
             return None
@@ -341,7 +361,9 @@ class Lookup:
                 return value if is_complete else None
             else:
                 is_dynamic |= ancestor.definition.is_dynamic
-        if inheritance.is_universal(name):
+        # In a static or class method, `this` or `cls` is the class.
+        may_be_class = owner.kind == "class" or owner.origin in ("self", "super")
+        if inheritance.is_universal(name, may_be_class=may_be_class):
             return None
         message = f"`{owner.name}` has no attribute `{name}`."
         if owner.origin == "super":
@@ -385,11 +407,25 @@ class Lookup:
         constructor = self.member(instance, inheritance_of(callee.path).CONSTRUCTOR)
         if constructor is None or constructor.definition.is_generated:
             self._check_keywords(instance, arguments)
-            constructor = generated_constructor(instance, ancestry, self._trail)
+
+            def may_have_default(name: str) -> bool:
+                is_left_out = name not in arguments.keywords and not arguments.unpacks
+                return is_left_out and self._is_of_an_alias(ancestry, name)
+
+            constructor = generated_constructor(instance, ancestry, self._trail, may_have_default)
         if constructor is not None and constructor.kind == "function":
             is_certain = constructor.is_certain and instance.is_certain
             self._check_arguments(replace(constructor, is_certain=is_certain), callee.name, arguments)
         return instance
+
+    def _is_of_an_alias(self, ancestry: list[Value | None], field: str) -> bool:
+        """Tell whether a field's annotation names an alias, such as one for `Annotated[int, Field(1)]`."""
+        for ancestor in filter(None, ancestry):
+            definition = ancestor.definition.members.get(field)
+            if definition is not None and definition.value is not None:
+                value = self._held_by(ancestor.path, definition)
+                return value is None or ELEMENT in value.name
+        return False
 
     def _check_arguments(self, function: Value, shown: str, arguments: Arguments | None) -> None:
         if arguments is not None:

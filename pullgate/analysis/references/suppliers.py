@@ -25,8 +25,12 @@ _SETS_ATTRIBUTE = re.compile(
 _NAMES_ATTRIBUTE = re.compile(rb"""attr_*\([^"']{0,200}["'](\w++)["']""")
 _EXTENDS = re.compile(rb"class \w++(?:\[[^\n]{0,200}\])?\([^:]{0,500}|extends [^{]{0,500}")
 _SETS_COMPUTED = re.compile(rb"\b(\w++)\[[^\n\]]{0,200}\] ?=[^=]")
-_PATCHES_PYTHON = re.compile(rb"""setattr_*\((?!self,|cls,)[^,]{0,200},\s{0,80}+[^"']""")
-_PATCHES_JAVASCRIPT = re.compile(rb"\.assign\((?!\{)|\.definePropert|prototype\[")
+_PATCHES_PYTHON = re.compile(
+    rb"""setattr_*\((?!self,|cls,)[^,]{0,200},\s{0,80}+[^"']|map(?:_imperatively|per)\("""
+)
+_PATCHES_JAVASCRIPT = re.compile(
+    rb"\.assign\((?!\{)|\.definePropert|prototype\[|setPrototypeOf|inherits\(|applyMixins"
+)
 
 
 class Suppliers:
@@ -93,11 +97,8 @@ class Suppliers:
         if owner is None:
             return False
         # An object literal has to fit the very type that is declared.
-        if (
-            owner.origin != "constructed"
-            and not problem.is_tolerated
-            and self._subclass_differs(owner, problem)
-        ):
+        is_literal = problem.is_tolerated and owner.definition.is_type
+        if owner.origin != "constructed" and not is_literal and self._subclass_differs(owner, problem):
             return True
         if problem.kind in ("arguments", "await") or (was_defined and owner.definition.is_type):
             return False

@@ -23,7 +23,10 @@ from pullgate.analysis.syntax.tree import field, parts_of
 
 _DYNAMIC_CLASS = re.compile(r"\.(?:assign|definePropert\w+)\(\s*this\b|\bthis\[[^\n]*\]\s*=[^=]|new Proxy\(")
 _ASSIGNED_TO_THIS = re.compile(r"\b(?:this|self|that)\.([\w$]+)\s*(?:\?\?|\|\|)?=[^=]")
+_HANDS_ITSELF_OVER = re.compile(r"[\n;{][ \t]*+\w++\(this[,)]")
 _COMPONENT_TYPE = re.compile(r":\s*(?:React\.)?(?:FC|FunctionComponent|Component|ParentComponent)<")
+# With one of these, a constructor's parameter is also a field of its class.
+_MAKES_A_FIELD = ("accessibility_modifier", "override_modifier", "readonly")
 # These give back a function that takes the same arguments as the one that they are given.
 _TRANSPARENT_WRAPPERS = ("memo", "React.memo", "useCallback", "React.useCallback")
 
@@ -248,6 +251,7 @@ class DefinitionWalker(TypeWalker):
                 definition.bases.append(self.scoped(self.reference(base)))
         text = self.text(body)
         definition.is_dynamic = _DYNAMIC_CLASS.search(text) is not None
+        definition.is_handed_over = _HANDS_ITSELF_OVER.search(text) is not None
         outer, members = self.class_scope, Scope("class", None)
         self.class_scope, definition.members = members, members.names
         # Methods reach their class by its name, so that an interface which is merged into it counts.
@@ -258,6 +262,7 @@ class DefinitionWalker(TypeWalker):
             scope.bind("this", this)
             scope.bind("super", self.value(node, Reference("name", name, (SUPER,)) if name else None))
             for member in parts_of(body):
+                definition.is_dynamic |= member.type == "index_signature" or self._returns_another(member)
                 self._member(member, members, this)
         for found in _ASSIGNED_TO_THIS.finditer(text):
             line = (
@@ -266,6 +271,13 @@ class DefinitionWalker(TypeWalker):
             members.names.setdefault(found[1], Definition("value", line))
         self.class_scope = outer
         return definition
+
+    def _returns_another(self, member: Node) -> bool:
+        """Tell whether a member is a constructor that ends by returning some other object."""
+        if self.text(field(member, "name")) != "constructor":
+            return False
+        statements = parts_of(field(member, "body"))
+        return bool(statements) and re.match(r"return (?!this\b)", self.text(statements[-1])) is not None
 
     def _member(self, member: Node, members: Scope, this: Definition) -> None:
         name = self.string(field(member, "name", "property"))
@@ -277,7 +289,7 @@ class DefinitionWalker(TypeWalker):
             if is_decorated or not tokens.isdisjoint(("get", "set")):
                 definition = self.value(member)
             for parameter in parts_of(field(member, "parameters")) if name == "constructor" else ():
-                if re.match(r"(?:@.*)?(?:public|private|protected|readonly)\b", self.text(parameter)):
+                if any(child.type in _MAKES_A_FIELD for child in parameter.children):
                     field_name = self.text(field(parameter, "pattern"))
                     members.bind(field_name, self.typed(field(parameter, "type"), parameter))
         else:

@@ -168,6 +168,9 @@ class ModuleWalker(TreeWalker):
             self.exports[exported] = self.value(target) if exported in self.exports else definition
             return True
         self._commonjs_assignments += 1
+        # After `const api = module.exports = {}`, names can be added through the variable.
+        statement = target.parent.parent if target.parent else None
+        self.module.is_dynamic |= statement is None or statement.type != "expression_statement"
         if definition.kind == "object":
             self.exports |= definition.members
             self.module.is_dynamic |= definition.is_dynamic

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 from posixpath import basename, dirname, join, splitext
 from typing import Any
@@ -24,6 +25,14 @@ _SOURCES_OF = {
     ".cjs": (".cts", ".d.cts"),
 }
 _USUAL_ALIASES = ("@/", "~/")
+_BUNDLER_SETTINGS = (
+    "vite.config.ts",
+    "vite.config.js",
+    "vite.config.mts",
+    "webpack.config.js",
+    "vue.config.js",
+)
+_PLATFORMS = (".native", ".ios", ".android", ".web")
 _MAX_EXTENDS = 10
 
 
@@ -55,10 +64,30 @@ class Resolver:
             location = self._locate_relative(importer, specifier)
         else:
             location = self._locate_bare(importer, specifier)
-        return Location() if has_query and not location.is_missing else location
+        if has_query and not location.is_missing:
+            return Location()
+        if location.path and not specifier.endswith(_SUFFIXES):
+            return replace(location, path=self._version_for(importer, location.path))
+        return location
+
+    def _version_for(self, importer: str, path: str) -> str:
+        """Prefer a file's twin that is of the importer's own kind, such as `.ios.ts` or plain `.js`."""
+        stem, suffix = splitext(path)
+        platform = splitext(splitext(importer)[0])[1]
+        twins = []
+        if platform in _PLATFORMS:
+            twins = [stem + platform + each for each in (".ts", ".tsx", ".js", ".jsx")]
+        if suffix == ".ts" and importer.endswith((".js", ".cjs", ".mjs")):
+            twins.append(f"{stem}.js")
+        return next(filter(self._tree.has_file, twins), path)
 
     def _locate_relative(self, importer: str, specifier: str) -> Location:
         target = joined(dirname(importer), specifier)
+        if basename(specifier) in ("", ".", ".."):
+            # This names the folder, even if a file beside it has the same name.
+            location = self._find(join(target, "index"))
+            if location.path and not self._tree.has_file(join(target, "package.json")):
+                return location
         location = self._find(target)
         if not location.is_missing:
             return location
@@ -73,12 +102,44 @@ class Resolver:
 
     def _locate_bare(self, importer: str, specifier: str) -> Location:
         first_miss = None
-        for target, is_certain in self._targets(importer, specifier):
-            location = self._find(target)
-            if location.path:
-                return replace(location, is_by_custom=self._is_undeclared(importer, specifier))
-            first_miss = first_miss or replace(location, is_certain=location.is_certain and is_certain)
+        for targets, is_certain in self._targets(importer, specifier):
+            locations = [self._find(target) for target in targets]
+            found = [each.path for each in locations if each.path]
+            if found:
+                is_unambiguous = (
+                    len({join(dirname(path), basename(path).partition(".")[0]) for path in found}) == 1
+                )
+                is_unambiguous &= not self._may_be_published(importer, specifier)
+                is_by_custom = self._is_undeclared(importer, specifier)
+                return Location(found[0], is_certain=is_unambiguous, is_by_custom=is_by_custom)
+            if locations and first_miss is None:
+                first_miss = replace(locations[0], is_certain=locations[0].is_certain and is_certain)
         return first_miss or Location()
+
+    def _wanted_release(self, importer: str, specifier: str) -> str | None:
+        """Return the version, such as `^1.2.0`, by which the importer's project asks for a package."""
+        manifest = self._package_in(self._package_around(importer))
+        listed = manifest.dev_dependencies | manifest.dependencies if manifest else {}
+        wanted = str(listed.get(_package_name(specifier)))
+        return wanted if re.match(r"[\^~]?\d+\.", wanted) else None
+
+    def _may_be_published(self, importer: str, specifier: str) -> bool:
+        """Tell whether the importer may install a release of a package whose source is here too."""
+        if _package_name(specifier) not in self._workspace or not self._wanted_release(importer, specifier):
+            return False
+        # npm and Yarn link a package whose version fits, but only for the members of a workspace.
+        return not self._is_workspace_member(self._package_around(importer))
+
+    def _is_workspace_member(self, package: str) -> bool:
+        for root in folders_above(join(package, "package.json")):
+            manifest = self._package_in(root)
+            patterns = manifest.workspace_patterns if manifest else []
+            if any(root == package or fnmatchcase(package, joined(root, each)) for each in patterns):
+                return True
+        return False
+
+    def _package_around(self, path: str) -> str:
+        return next((folder for folder in folders_above(path) if self._package_in(folder)), "")
 
     def _is_undeclared(self, importer: str, specifier: str) -> bool:
         """Tell whether a specifier has a customary alias that no tsconfig declares."""
@@ -86,42 +147,53 @@ class Resolver:
             return False
         return not any(_best_match(each.paths, specifier)[0] for each in self._aliases(importer))
 
-    def _targets(self, importer: str, specifier: str) -> Iterator[tuple[str, bool]]:
-        """Yield the paths that a bare specifier may mean, and whether it can mean nothing else."""
+    def _targets(self, importer: str, specifier: str) -> Iterator[tuple[list[str], bool]]:
+        """Yield the paths that a bare specifier may mean, and whether it can mean nothing else.
+
+        Paths come together if the choice among them depends on a condition or on settings that are not read.
+        """
         for aliases in self._aliases(importer):
             pattern, star = _best_match(aliases.paths, specifier)
             for target in aliases.paths.get(pattern, ()):
                 # Where an alias finds nothing, a library of that name is tried.
                 is_no_package_name = specifier.startswith(("@/", "~", "#", "$"))
                 is_certain = is_no_package_name or self._has_siblings(target, star)
-                yield target.replace("*", star), is_certain and pattern != "*"
+                yield [target.replace("*", star)], is_certain and pattern != "*"
             if aliases.base_url is not None:
                 target = joined(aliases.base_url, specifier)
-                yield target, self._has_siblings(join(aliases.base_url, "*"), specifier, depth=2)
+                yield [target], self._has_siblings(join(aliases.base_url, "*"), specifier, depth=2)
 
-        package = next((each for each in folders_above(importer) if self._package_in(each)), "")
+        package = self._package_around(importer)
         if specifier.startswith("#") and (manifest := self._package_in(package)):
-            yield from ((joined(package, each), True) for each in _mapped(manifest.imports, specifier))
+            yield [joined(package, each) for each in _mapped(manifest.imports, specifier)], True
         if specifier.startswith(_USUAL_ALIASES):
             # These are mostly declared in a bundler's settings, which are a program and can't be read.
-            for folder in ("src", ".", "app"):
-                yield joined(join(package, folder), specifier[2:]), False
+            folders = [*self._named_by_bundler(package, specifier[0]), "src", ".", "app"]
+            yield [joined(join(package, folder), specifier[2:]) for folder in folders], False
         if specifier.partition("/")[0] == "$lib":
             # SvelteKit declares this in a tsconfig that it generates.
-            yield joined(package, f"src/{specifier[1:]}"), False
-        yield from self._workspace_targets(specifier)
+            yield [joined(package, f"src/{specifier[1:]}")], False
+        yield from self._workspace_targets(importer, specifier)
+
+    def _named_by_bundler(self, package: str, sign: str) -> list[str]:
+        """List the folders that a bundler's settings seem to give to an alias, as in `"@": "./web"`."""
+        texts = self._tree.texts([join(package, name) for name in _BUNDLER_SETTINGS]).values()
+        entry = rf"""["']{sign}["']: ?[^\n"']{{0,80}}["']\.?/?([\w/-]+)["']"""
+        return [folder for text in texts for folder in re.findall(entry, text)]
 
     def _has_siblings(self, target: str, star: str, depth: int = 1) -> bool:
         """Tell whether an alias leads into a folder that exists, at least `depth` names below its start."""
         return star.count("/") >= depth and self._tree.has_folder(dirname(target.replace("*", star)))
 
-    def _workspace_targets(self, specifier: str) -> Iterator[tuple[str, bool]]:
-        parts = specifier.split("/")
-        length = 2 if specifier.startswith("@") else 1
-        folders = self._workspace.get("/".join(parts[:length]), [])
+    def _workspace_targets(self, importer: str, specifier: str) -> Iterator[tuple[list[str], bool]]:
+        name = _package_name(specifier)
+        folders = self._workspace.get(name, [])
         if len(folders) != 1 or not (manifest := self._package_in(folders[0])):
             return
-        subpath = "/".join([".", *parts[length:]])
+        wanted = self._wanted_release(importer, specifier)
+        if wanted and manifest.version and not _fits(str(manifest.version), wanted):
+            return
+        subpath = "." + specifier.removeprefix(name)
         exports = manifest.exports
         if exports is None:
             targets = [subpath]
@@ -129,13 +201,14 @@ class Resolver:
             targets = list(_mapped(exports, subpath))
         else:
             targets = list(_mapped({".": exports}, subpath))
-        for target in targets:
-            yield joined(folders[0], target), False
+        yield [joined(folders[0], target) for target in targets], False
         # A package is mostly built from `src` into a folder that git doesn't track.
-        for target in [*targets, manifest.main] if subpath == "." else targets:
-            if isinstance(target, str):
-                source = re.sub(r"^(?:\./)?(?:dist|lib|build|out)/(?:esm/|cjs/)?", "src/", target)
-                yield joined(folders[0], source), False
+        if subpath == "." and isinstance(manifest.main, str):
+            targets.append(manifest.main)
+        sources = (
+            re.sub(r"^(?:\./)?(?:dist|lib|build|out)/(?:esm/|cjs/)?", "src/", each) for each in targets
+        )
+        yield [joined(folders[0], source) for source in sources], False
 
     def _find(self, target: str) -> Location:
         """Look for a file at a path that may lack its suffix, or name a folder."""
@@ -228,6 +301,18 @@ class Resolver:
             if manifest.name and basename(path) == "package.json":
                 folders.setdefault(manifest.name, []).append(dirname(path))
         return folders
+
+
+def _fits(version: str, wanted: str) -> bool:
+    """Tell whether a version is the pinned one, or has the major number of a range."""
+    if wanted[0].isdigit() and "x" not in wanted:
+        return version == wanted
+    return version.partition(".")[0] == wanted.lstrip("^~").partition(".")[0]
+
+
+def _package_name(specifier: str) -> str:
+    length = 2 if specifier.startswith("@") else 1
+    return "/".join(specifier.split("/")[:length])
 
 
 def _in_other_roots(path: str, roots: list[str]) -> Iterator[str]:

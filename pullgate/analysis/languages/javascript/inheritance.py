@@ -1,13 +1,14 @@
 """Knows the properties that JavaScript's objects inherit from outside the repository."""
 
 CONSTRUCTOR = "constructor"
-_OF_OBJECTS_AND_CLASSES = frozenset(
+_OF_OBJECTS = frozenset(
     (
         *("constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toString", "valueOf"),
-        *("toLocaleString", "prototype", "name", "length", "call", "apply", "bind", "__proto__", "then"),
+        *("toLocaleString", "__proto__", "then"),
     )
 )
-_OF_ERRORS = ("message", "stack", "cause", "captureStackTrace")
+_OF_CLASSES = ("prototype", "name", "length", "call", "apply", "bind")
+_OF_ERRORS = ("name", "message", "stack", "cause", "captureStackTrace")
 _OF_BUILTIN_TYPES = frozenset(
     (
         *("addEventListener", "removeEventListener", "removeListener", "removeAllListeners", "forEach"),
@@ -17,9 +18,9 @@ _OF_BUILTIN_TYPES = frozenset(
 )
 
 
-def is_universal(name: str) -> bool:
+def is_universal(name: str, *, may_be_class: bool) -> bool:
     """Tell whether any object or class may have this property."""
-    return name in _OF_OBJECTS_AND_CLASSES
+    return name in _OF_OBJECTS or (may_be_class and name in _OF_CLASSES)
 
 
 def inherits(base: str, name: str) -> bool | None:
@@ -29,4 +30,4 @@ def inherits(base: str, name: str) -> bool | None:
 
 def is_builtin_attribute(name: str) -> bool:
     """Tell whether the usual built-in types have a property of this name."""
-    return name in _OF_BUILTIN_TYPES or is_universal(name)
+    return name in _OF_BUILTIN_TYPES or is_universal(name, may_be_class=True)

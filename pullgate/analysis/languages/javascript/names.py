@@ -8,6 +8,7 @@ from itertools import accumulate, compress
 from tree_sitter import Node
 
 from pullgate.analysis import paths
+from pullgate.analysis.finding import Severity
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.tree import ancestors, field, text_of
 
@@ -101,8 +102,34 @@ def undefined_names(source: Source, root: Node) -> Iterator[Match]:
     for name, offsets in _occurrences(_suspects(source), source.text).items():
         if use := first_unbound_use(name, offsets, source.text, root):
             message = f"Undefined name `{name.decode()}`."
-            unsure = _may_be_global(source, name, offsets) and not _looks_mistaken(name, source)
-            yield Match("undefined-name", *use.byte_range, message, "info" if unsure else None, anywhere=True)
+            severity: Severity | None = None
+            if _is_exported(use) and name in _lost_declarations(source):
+                message = (
+                    f"`{name.decode()}` is still exported, but no longer defined, so the file doesn't load."
+                )
+                severity = "error"
+            elif _may_be_global(source, name, offsets) and not _looks_mistaken(name, source):
+                severity = "info"
+            yield Match("undefined-name", *use.byte_range, message, severity, anywhere=True)
+
+
+def _is_exported(use: Node) -> bool:
+    """Tell whether a name is listed in `export { … }`, or given to `module.exports` as the file loads."""
+    listed = use.parent
+    if listed is not None and listed.type == "export_specifier":
+        statement = listed.parent.parent if listed.parent else None
+        return field(listed, "name") == use and field(statement, "source") is None
+    while listed is not None and listed.type in ("pair", "object"):
+        listed = listed.parent
+    if listed is None or listed.type != "assignment_expression":
+        return False
+    # A name with a capital may be a class that the runtime has come to provide.
+    is_own = text_of(use)[:1].islower()
+    return is_own and text_of(field(listed, "left")).startswith(("module.exports", "exports."))
+
+
+def _lost_declarations(source: Source) -> set[bytes]:
+    return _top_level_words(source.old.text) - _top_level_words(source.text) if source.old else set()
 
 
 def _may_be_global(source: Source, name: bytes, offsets: list[int]) -> bool:
@@ -137,7 +164,7 @@ def _is_a_slip(name: bytes, word: bytes) -> bool:
 
 def _suspects(source: Source) -> set[bytes]:
     """Return the lower-case names on edited lines, and any name that has lost its declaration."""
-    declared = _top_level_words(source.old.text) - _top_level_words(source.text) if source.old else set()
+    declared = _lost_declarations(source)
     # TypeScript's globals come from declaration files that we don't see, and its compiler checks the rest.
     is_plain = source.language == "javascript"
     words = set(_WORD.findall(source.edited)) - _KNOWN if is_plain or declared else set()
@@ -193,7 +220,9 @@ def first_unbound_use(name: bytes, offsets: list[int], text: bytes, root: Node) 
             else:
                 uses.append(node)
     unbound = (use for use in uses if not any(low <= use.start_byte < high for low, high in scopes))
-    return next((use for use in unbound if use.parent and use.parent.type in _READERS), None)
+    return next(
+        (use for use in unbound if use.parent and (use.parent.type in _READERS or _is_exported(use))), None
+    )
 
 
 def _is_made_global(node: Node, text: bytes) -> bool:

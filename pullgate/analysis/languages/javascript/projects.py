@@ -20,11 +20,21 @@ class ProjectFile(Struct, rename="camel"):
     """Holds the fields of either kind of file."""
 
     name: str = ""
+    version: Any = None
+    dependencies: dict[str, Any] = {}
+    dev_dependencies: dict[str, Any] = {}
+    workspaces: Any = None
     main: Any = None
     exports: Any = None
     imports: dict[str, Any] = {}
     extends: str | list[str] = []
     compiler_options: CompilerOptions = field(default_factory=CompilerOptions)
+
+    @property
+    def workspace_patterns(self) -> list[str]:
+        """Return the globs of the workspace's members, which Yarn also accepts under `packages`."""
+        listed = self.workspaces.get("packages") if isinstance(self.workspaces, dict) else self.workspaces
+        return list(map(str, listed)) if isinstance(listed, list) else []
 
 
 def read_project_file(path: str, content: bytes) -> ProjectFile:

@@ -15,6 +15,7 @@ from pullgate.analysis.references.facts import (
     LITERAL,
     Arguments,
     Flaw,
+    Module,
     Reference,
     parameter_step,
 )
@@ -27,6 +28,15 @@ _PASSES_EACH_ELEMENT = (*_TESTS_ITS_CALLBACK, "map", "flatMap", "forEach", "find
 _REACT = ("react", "preact/hooks", "react-native", "react-dom")
 # A test runner resolves the first argument of these as it would an import.
 _NAMES_A_MODULE = re.compile(r"(?:jest|vi)\.(?:mock|doMock|unmock|requireActual|importActual)|mock\.module")
+_LOADS_A_MODULE = re.compile(r"\b(?:require|import)\(")
+_ADDS_PROPERTIES = (
+    "assign",
+    "defineProperty",
+    "defineProperties",
+    "setPrototypeOf",
+    "inherits",
+    "applyMixins",
+)
 _TYPE_GUARD = re.compile(r"(?:is|has|assert)[A-Z]")
 
 
@@ -37,6 +47,18 @@ class Extractor(DefinitionWalker):
         super().__init__(source, outline)
         self._reads: list[tuple[Scope, Node]] = []
         self._hook_calls: list[Node] = []
+        self._mocked: set[str] = set()
+
+    def extract(self, focus: list[int] | None) -> Module:
+        """Return the file's facts. A module that it mocks may have more than the real one has."""
+        module = super().extract(focus)
+        for use in module.uses if self._mocked else ():
+            origin = use.reference
+            if origin.root == "name" and origin.name in module.members:
+                origin = module.members[origin.name].value or origin
+            if use.context == "plain" and origin.root == "import" and origin.name in self._mocked:
+                use.context = "guarded"
+        return module
 
     def finish(self) -> None:
         """Find the variables that are read too early, and the hooks that are called conditionally."""
@@ -45,7 +67,9 @@ class Extractor(DefinitionWalker):
             name = self.text(node)
             holder = scope.holder_of(name)
             is_early = holder is not None and node.start_byte < self.ready_at.get((holder, name), 0)
-            if is_early and holder and function_around(holder) is function_around(scope):
+            # A component's compiler reorders its top level, as with Svelte's `$:` and Vue's two scripts.
+            is_reordered = self.source.host is not None and holder is self.module_scope
+            if is_early and not is_reordered and holder and function_around(holder) is function_around(scope):
                 message = f"`{name}` is read before its declaration, which throws a ReferenceError."
                 self.module.flaws.append(Flaw(self.line(node), message))
         for call in self._hook_calls if not self.imported.isdisjoint(_REACT) else ():
@@ -67,7 +91,7 @@ class Extractor(DefinitionWalker):
                 self.walk(child)
         if name is not None and self.source.language != "javascript" and self.text(name)[:1].isupper():
             # The framework itself takes or fills in these.
-            keys = tuple(each for each in props if each.isidentifier() and each not in ("key", "ref"))
+            keys = tuple(each for each in props if each.isidentifier() and each not in ("key", "ref", "css"))
             self.call(
                 self.reference(name).then(parameter_step(0), LITERAL), node, Arguments(0, keys, unpacks), node
             )
@@ -102,8 +126,13 @@ class Extractor(DefinitionWalker):
             return
         if left.type == "member_expression":
             self.module.assigned.add(name)
+            if name == "defaultProps":
+                # The component then needs fewer props than its type lists.
+                self.reassign(self.text(owner), even_if_declared=True)
         elif left.type == "subscript_expression":
             self.module.patched.append(self.scoped(self._without_prototype(owner)))
+        elif left.type.endswith("pattern"):
+            self.module.assigned.update(re.findall(r"\.([\w$]+)", self.text(left)))
         for bound in bound_names(left):
             self.reassign(self.text(bound))
         self.walk(owner)
@@ -165,15 +194,24 @@ class Extractor(DefinitionWalker):
     def _note_special_call(self, call: Node, name: str, arguments: list[Node]) -> None:
         """Note what the calls of some well-known functions say about their first arguments."""
         first = arguments[0]
-        if name in ("assign", "defineProperty", "defineProperties"):
+        if name in _ADDS_PROPERTIES:
             self.module.patched.append(self.scoped(self._without_prototype(first)))
-        elif first.type == "identifier" and _TYPE_GUARD.match(name):
-            self.reassign(self.text(first), even_if_declared=True)
+        elif _TYPE_GUARD.match(name):
+            self._narrow(first)
         elif name == "spyOn" and len(arguments) > 1 and arguments[1].type == "string":
             self.use(self.reference(first).then(self.string(arguments[1])), arguments[1], "patch")
         elif first.type == "string" and _NAMES_A_MODULE.fullmatch(self.text(call.children[0])):
             is_made_up = re.search(r"virtual: *true", self.text(arguments[-1])) is not None
             self.use(Reference("import", self.string(first)), first, "guess" if is_made_up else "patch")
+            if name in ("mock", "doMock", "module"):
+                self._mocked.add(self.string(first))
+
+    def _narrow(self, tested: Node | None) -> None:
+        """Forget the declared type of a variable or property, because a test may find a narrower one."""
+        if tested is not None and tested.type == "member_expression":
+            self.module.replaced.add(self.text(field(tested, "property")))
+        elif tested is not None and tested.type == "identifier":
+            self.reassign(self.text(tested), even_if_declared=True)
 
     def _check_callback(self, method: str, place: Node, callback: Node) -> None:
         if callback.children[0].type != "async":
@@ -192,8 +230,13 @@ class Extractor(DefinitionWalker):
 
     def visit_if_statement(self, node: Node) -> None:
         """Walk a construct that tests a value, which may be a test for whether a property exists."""
-        self._test(field(node, "condition", "argument"))
-        self.walk_children(node)
+        condition = field(node, "condition", "argument")
+        self._test(condition)
+        if "exists" in self.text(condition) and _LOADS_A_MODULE.search(self.text(node)):
+            with self.within("guarded"):
+                self.walk_children(node)
+        else:
+            self.walk_children(node)
 
     visit_while_statement = visit_ternary_expression = visit_unary_expression = visit_if_statement
 
@@ -203,7 +246,7 @@ class Extractor(DefinitionWalker):
         if operator in ("&&", "||", "??"):
             self._test(left)
         elif operator == "instanceof":
-            self.reassign(self.text(left), even_if_declared=True)
+            self._narrow(left)
         elif operator == "in":
             self.module.probed.add(self.string(left))
         self.walk_children(node)
@@ -222,7 +265,7 @@ class Extractor(DefinitionWalker):
     def visit_try_statement(self, node: Node) -> None:
         """Walk a `try`. A short one that loads a module expects that the module may be missing."""
         body = field(node, "body")
-        loads_a_module = re.search(r"\b(?:require|import)\(", self.text(body)) is not None
+        loads_a_module = _LOADS_A_MODULE.search(self.text(body)) is not None
         with self.within("guarded" if loads_a_module and len(parts_of(body)) <= 3 else "plain"):
             self.walk_children(node)
 

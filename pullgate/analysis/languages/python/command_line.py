@@ -19,6 +19,7 @@ _OPENS_IT = rb"""(?x)
       parents \ ?=\ ? (?! True | False | \  )      # Other parsers
     | \( argparse\.\w+ \):                        # A class of parsers or of actions
     | parse_args\( [^()]* (?: , | namespace )      # An object to fill in
+    | (?: vars\( \w+ \) | \.__dict__ ) (?: \.update | \.setdefault | \[ | \r?\n )   # Its dictionary
 """
 
 

@@ -22,7 +22,16 @@ from pullgate.analysis.references.facts import (
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
-_DYNAMIC_CLASS = re.compile(r"setattr_*\((?:self|cls), *[^\s\"']|\.__dict__(?:\.update|\[| =)|vars\(self\)")
+_DYNAMIC_CLASS = re.compile(
+    r"""
+      setattr_* \( (?: self | cls ), \ * [^\s"']    # The name is computed.
+    | \.__dict__ (?: \.update | \[ | \ \|?= )
+    | vars\(self\) | (?: locals | vars ) \(\) \[
+    | self\.__class__ \ = [^=]
+    """,
+    re.VERBOSE,
+)
+_HANDS_ITSELF_OVER = re.compile(r"\n[ \t]++\w++\(self[,)]")
 _DYNAMIC_METHODS = ("__getattr__", "__getattribute__", "__get__", "__new__")
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "as_pattern_target")
 _SPLATS = ("list_splat_pattern", "dictionary_splat_pattern", "list_splat", "parenthesized_expression")
@@ -142,7 +151,12 @@ class DefinitionWalker(TreeWalker):
 
     def visit_type_alias_statement(self, node: Node) -> None:
         """Bind the name of a type alias."""
-        self.scope.bind(self.text(node.named_children[0]).partition("[")[0], self.value(node))
+        name = self.text(node.named_children[0]).partition("[")[0]
+        if name.isidentifier():
+            self.scope.bind(name, self.value(node))
+        else:
+            # The grammar takes `type(self).count = 1` for such a statement too.
+            self.module.assigned.add(name.rpartition(".")[2])
 
     def visit_global_statement(self, node: Node) -> None:
         """Note that the function may rebind these names of an outer scope."""
@@ -217,7 +231,8 @@ class DefinitionWalker(TreeWalker):
             self.walk(field(node, "body"))
 
     def _describe_function(self, node: Node, name: str, body: str, decorators: set[str]) -> Definition:
-        returned = self._returned(node, body)
+        annotation = headers.without_none(field(node, "return_type"))
+        returned = self._returned(node, annotation, body)
         if not decorators.isdisjoint(headers.PROPERTY_DECORATORS):
             return Definition("value", self.line(node), value=returned, is_declared=True)
         is_forwarding = f".{name}(" in body or "override" in decorators
@@ -232,14 +247,16 @@ class DefinitionWalker(TreeWalker):
         if "yield" not in body or not re.search(r"\byield\b", body):
             definition.is_async = self.source.text.startswith(b"async", node.start_byte)
             definition.value = returned
+            # Even a decorator with a familiar name, such as `cache`, may make a function async.
+            if not definition.is_async and decorators <= {"staticmethod", "classmethod"}:
+                definition.has_plain_result = headers.has_plain_result(annotation)
             definition.result_count = headers.result_count(node, body)
         if self.scope.kind == "class" and "staticmethod" not in decorators:
             definition.receiver = "class" if "classmethod" in decorators else "instance"
         return definition
 
-    def _returned(self, function: Node, body: str) -> Reference | None:
+    def _returned(self, function: Node, annotation: str, body: str) -> Reference | None:
         """Return what a function gives, by its annotation or else by its only `return`."""
-        annotation = headers.without_none(field(function, "return_type"))
         if PARSED_ARGUMENTS in self.module.members and re.search(r"return \w+\.parse_args\(\w*\)\Z", body):
             return Reference("name", PARSED_ARGUMENTS)
         has_one_return = not annotation and body.count("return ") == 1
@@ -290,14 +307,19 @@ class DefinitionWalker(TreeWalker):
             self._class_names[scope] = self.text(name)
             self.walk(body)
         members = definition.members = scope.names
+        has_hook = any(each in members for each in _DYNAMIC_METHODS)
         text = self.text(body)
-        allows_extras = "extra" in text and re.search(r"extra\W+allow", text)
-        sets_any = ("setattr" in text or "__dict__" in text or "vars(" in text) and _DYNAMIC_CLASS.search(
-            text
-        )
-        definition.is_dynamic |= bool(allows_extras or sets_any) or any(
-            each in members for each in _DYNAMIC_METHODS
-        )
+        definition.is_dynamic |= has_hook or _takes_any_attribute(text)
+        definition.is_handed_over = _HANDS_ITSELF_OVER.search(text) is not None
         if constructor := constructor_from_fields(self.source, node, "dataclass" in decorators):
             members.setdefault("__init__" if constructor.is_generated else FIELDS, constructor)
         self.bind(name, definition)
+
+
+def _takes_any_attribute(body: str) -> bool:
+    """Tell whether a class sets attributes by computed names, or is a model that allows extra fields."""
+    # The plain searches are far quicker than the patterns, and rule out most classes.
+    if "extra" in body and re.search(r"extra\W+allow", body):
+        return True
+    may_set_any = any(word in body for word in ("setattr", "__dict__", "vars(", "locals(", "__class__ ="))
+    return may_set_any and _DYNAMIC_CLASS.search(body) is not None

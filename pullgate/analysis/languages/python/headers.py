@@ -1,6 +1,7 @@
 """Reads what the header of a Python function or class says about how it can be used."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -28,6 +29,7 @@ REPLACING_DECORATORS = frozenset(
 )
 PROPERTY_DECORATORS = frozenset(("property", "cached_property"))
 PLAIN_CLASS_DECORATORS = frozenset(("dataclass", "final", "total_ordering", "runtime_checkable", "unique"))
+_PLAIN_TYPE = re.compile(r"(?:None|bool|int|float|str|bytes|[Dd]ict|[Ll]ist|[Ss]et|[Tt]uple)(?:\[.*\])?")
 _OPTIONAL = re.compile(r"(?:\w+\.)?Optional\[(.*)\]|(.*)\|None|None\|(.*)")
 
 
@@ -36,8 +38,12 @@ def decorator_names(definition: Node) -> set[str]:
     parent = definition.parent
     if parent is None or parent.type != "decorated_definition":
         return set()
-    decorators = (text_of(child) for child in parent.named_children if child.type == "decorator")
-    return {re.split(r"[(#]", text)[0].strip("@ ").rpartition(".")[2] for text in decorators}
+    names = set()
+    for text in (text_of(child) for child in parent.named_children if child.type == "decorator"):
+        name = re.split(r"[(#]", text)[0].strip("@ ").rpartition(".")[2]
+        # The standard `cache` takes no arguments, so one that does is a library's.
+        names.add("cache()" if name == "cache" and "cache(" in text else name)
+    return names
 
 
 def without_none(annotation: Node | None) -> str:
@@ -84,9 +90,32 @@ def result_count(function: Node, body: str) -> int:
     # The usual result of a function that handles errors stands at the end of its `try`.
     while last.type in ("try_statement", "with_statement") and parts_of(field(last, "body")):
         last = parts_of(field(last, "body"))[-1]
-    returned = parts_of(last) if last.type == "return_statement" else []
+    count = _tuple_length(last)
+    # A function that returns tuples of several lengths leaves the choice to its caller.
+    if count and body.count("return") > 1:
+        lengths = {_tuple_length(statement) for statement in _returns_in(field(function, "body"))}
+        return count if lengths <= {0, count} else 0
+    return count
+
+
+def _returns_in(node: Node | None) -> Iterator[Node]:
+    """Yield the `return` statements of a block, without those of the functions that it defines."""
+    for child in parts_of(node):
+        if child.type == "return_statement":
+            yield child
+        elif child.type.endswith(("block", "statement", "clause")):
+            yield from _returns_in(child)
+
+
+def _tuple_length(statement: Node) -> int:
+    returned = parts_of(statement) if statement.type == "return_statement" else []
     items = parts_of(returned[0]) if returned and returned[0].type in ("expression_list", "tuple") else []
     return 0 if any(each.type == "list_splat" for each in items) else len(items)
+
+
+def has_plain_result(annotation: str) -> bool:
+    """Tell whether a function's return annotation names a built-in type, which can't be awaited."""
+    return _PLAIN_TYPE.fullmatch(annotation) is not None
 
 
 def dotted_reference(node: Node | None) -> Reference:
@@ -97,10 +126,10 @@ def dotted_reference(node: Node | None) -> Reference:
     return Reference("name", name, tuple(attributes))
 
 
-def arguments_of(arguments: Node | None) -> Arguments:
+def arguments_of(arguments: Node | None, *, is_awaited: bool) -> Arguments:
     """Read a call's list of arguments."""
     if arguments is not None and arguments.type == "generator_expression":
-        return Arguments(1)
+        return Arguments(1, is_awaited=is_awaited)
     count, keywords, unpacks = 0, [], False
     for argument in parts_of(arguments):
         if argument.type == "keyword_argument":
@@ -109,4 +138,4 @@ def arguments_of(arguments: Node | None) -> Arguments:
             unpacks = True
         else:
             count += 1
-    return Arguments(count, tuple(keywords), unpacks)
+    return Arguments(count, tuple(keywords), unpacks, is_awaited)

@@ -3,14 +3,15 @@
 import re
 import sys
 from functools import cached_property
-from posixpath import dirname, join
+from posixpath import basename, dirname, join
 
 from msgspec.structs import replace
 
 from pullgate.analysis.references.file_tree import FileTree, Location, folders_above, joined
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
-_COMPILED_SUFFIXES = (".pyi", ".pyx", ".so", ".pyd", ".pyc", ".c", ".cpp", ".rs", ".in")
+_COMPILED_SUFFIXES = (".pyi", ".pyx", ".so", ".pyd", ".pyc", ".c", ".cpp", ".rs")
+_TEMPLATE_SUFFIXES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", "-tpl", ".template", ".example")
 
 
 class Resolver:
@@ -26,7 +27,7 @@ class Resolver:
         name = specifier.lstrip(".")
         parts = name.split(".") if name else []
         if dots := len(specifier) - len(name):
-            return self._find(joined(dirname(importer), "../" * (dots - 1) or "."), parts)
+            return self._locate_relative(joined(dirname(importer), "../" * (dots - 1) or "."), parts)
         if parts[0] in sys.stdlib_module_names:
             return Location()
         if self._is_required(importer, parts[0]):
@@ -47,6 +48,19 @@ class Resolver:
             first_miss = first_miss or location
         return first_miss or Location(is_missing=True, is_certain=False)
 
+    def _locate_relative(self, package: str, parts: list[str]) -> Location:
+        """Find a module of a package. A namespace package may have more portions in other projects."""
+        location = self._find(package, parts)
+        if location.is_missing and package and not self._is_package(package):
+            name = basename(package)
+            if any(
+                self._exists(join(root, name, *parts))
+                for root in self._holders(name)
+                if self._is_installable(root)
+            ):
+                return replace(location, is_certain=False)
+        return location
+
     def _locate_in_workspace(self, parts: list[str]) -> Location:
         """Find a declared dependency, if it is one of the repository's own projects."""
         for root in sorted(self._holders(parts[0])):
@@ -63,11 +77,12 @@ class Resolver:
             return Location(f"{stem}.py")
         if self._tree.has_folder(stem):
             return Location(folder=stem)
-        is_compiled = any(name.endswith(_COMPILED_SUFFIXES) for name in self._tree.names_beside(stem))
+        sources = _COMPILED_SUFFIXES + _TEMPLATE_SUFFIXES
+        is_built = any(name.endswith(sources) for name in self._tree.names_beside(stem))
         # protoc's output is named after its input, and a module may register submodules, as `os.path` is.
         is_from_protoc = stem.endswith(("_pb2", "_pb2_grpc")) and self._has_protocol_buffers
         is_below_a_module = len(parts) > 1 and "sys.modules[" in self._parent_module_text(stem)
-        if is_compiled or is_from_protoc or is_below_a_module:
+        if is_built or is_from_protoc or is_below_a_module:
             return Location()
         return self._tree.absent([f"{stem}.py", f"{stem}/__init__.py"])
 

@@ -27,9 +27,10 @@ _SET_WHEN_MADE = (
 )
 
 
-def is_universal(name: str) -> bool:
+def is_universal(name: str, *, may_be_class: bool) -> bool:
     """Tell whether any object may have this attribute: a special one, or one whose name was mangled."""
-    return (name.startswith("_") and "__" in name and not name.startswith("__")) or name.endswith("__")
+    is_mangled = name.startswith("_") and "__" in name and not name.startswith("__")
+    return is_mangled or name.endswith("__") or (may_be_class and name == "mro")
 
 
 def inherits(base: str, name: str) -> bool | None:
@@ -53,4 +54,4 @@ def _standard_names(base: str) -> frozenset[str] | None:
         extra = {"enum": _SET_WHEN_MADE, "unittest": ("_testMethodName", "_outcome")}.get(module, ())
         return frozenset((*dir(kind), *dir(type(kind)), *extra))
     kind = getattr(builtins, base, None)
-    return frozenset((*dir(kind), "mro")) if isinstance(kind, type) and kind is not type else None
+    return frozenset(dir(kind)) if isinstance(kind, type) and kind is not type else None

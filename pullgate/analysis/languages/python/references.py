@@ -32,12 +32,20 @@ _DYNAMIC_MODULE = (
     r"|sys\.modules\[__name__\]|\n(?:__path__|exec\(|@(?:enum\.)?global_enum)"
 )
 _EXPECTED_ERRORS = re.compile(r"(?:Import|ModuleNotFound|Attribute|Type|Validation)Error")
+_READS_AN_ATTRIBUTE = re.compile(r"(?:return |\w+ = )?[\w.]+")
 _EXPECTS_FAILURE = re.compile(r"raises\(|assertRaises|suppress\(")
-# A branch under one of these tests runs only on some machines, or only in a type checker.
+# A branch under one of these tests runs only on some machines.
+_FILE_TEST = re.compile(r"\.(?:exists|is_?file)\(")
 _ENVIRONMENT_TEST = re.compile(r"version_info|\bPY[23]\b|find_spec|__package__")
 _STATEMENTS = frozenset(("block", "assignment", "with_item", "as_pattern", "as_pattern_target"))
+# With these, SQLAlchemy gives a plain class an attribute for each column of a table.
+_MAPS_A_CLASS = ("map_imperatively", "mapper")
+_TESTS_FOR_ASYNC = ("iscoroutinefunction", "is_async_callable")
 _REFLECTION = frozenset(
-    ("isinstance", "hasattr", "getattr", "setattr", "__setattr__", "patch", "object", "import_module", "spy")
+    (
+        *("isinstance", "hasattr", "getattr", "setattr", "__setattr__"),
+        *("patch", "object", "import_module", "spy", *_MAPS_A_CLASS, *_TESTS_FOR_ASYNC),
+    )
 )
 _DOTTED_NAME = re.compile(r"""(["'])([A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)+)\1""")
 # After these, a dotted string is a label that may well outlive the module which it is named after.
@@ -89,6 +97,11 @@ class Extractor(DefinitionWalker):
 
     visit_attribute = visit_call = visit_identifier = evaluate
 
+    def visit_await(self, node: Node) -> None:
+        """Walk an `await` whose result is not followed any further."""
+        if node.named_child_count:
+            self.evaluate(node)
+
     def _chain(self, node: Node | None) -> Reference:
         """Evaluate an expression, but leave it to the caller to record the attributes at its end."""
         if node is None:
@@ -109,7 +122,10 @@ class Extractor(DefinitionWalker):
                 is_one_item = keys[0].type in ("integer", "unary_operator", "identifier")
                 return items.then(ELEMENT) if is_one_item else Reference("unknown")
             case "await" if node.named_child_count:
-                return self.evaluate(node.named_children[-1]).then(AWAIT)
+                operand = node.named_children[-1]
+                if operand.type == "call":
+                    return self._call(operand, is_awaited=True).then(AWAIT)
+                return self.evaluate(operand).then(AWAIT)
             case "parenthesized_expression" if node.named_child_count == 1:
                 return self.evaluate(node.named_children[0])
         if not self.outline or node.type == "assignment":
@@ -127,7 +143,7 @@ class Extractor(DefinitionWalker):
             self._reads.append((self.scope, name, node))
         return Reference("name", name)
 
-    def _call(self, node: Node) -> Reference:
+    def _call(self, node: Node, *, is_awaited: bool = False) -> Reference:
         parts = node.children
         function, arguments = parts[0], parts[-1]
         callee = self._chain(function)
@@ -137,9 +153,13 @@ class Extractor(DefinitionWalker):
         reference = callee.then(CALL)
         if not self.outline:
             place = function.children[-1] if function.type == "attribute" else node
-            self.call(reference, place, headers.arguments_of(arguments), node)
+            self.call(reference, place, headers.arguments_of(arguments, is_awaited=is_awaited), node)
             if name in _REFLECTION:
                 self._note_reflection(callee, name, arguments)
+            elif callee.steps[-2:] == ("__dict__", "update"):
+                self.module.patched.append(
+                    self.scoped(Reference(callee.root, callee.name, callee.steps[:-2]))
+                )
             self.walk(arguments)
         if callee.steps[-1:] == ("parse_args",) and PARSED_ARGUMENTS in self.module.members:
             return Reference("name", PARSED_ARGUMENTS)
@@ -156,6 +176,8 @@ class Extractor(DefinitionWalker):
                 self.use(Reference("import", ".".join((dotted.name, *dotted.steps))), arguments[0], "patch")
         elif arguments and is_patch:
             self._note_patch(function, arguments, self.text(listed))
+        elif arguments and function in _TESTS_FOR_ASYNC:
+            self.module.probed.add(self.text(arguments[0]).rpartition(".")[2])
         elif len(arguments) >= 2:
             name = self.text(arguments[1]).strip("\"'")
             if function == "isinstance":
@@ -164,7 +186,7 @@ class Extractor(DefinitionWalker):
                 self.module.probed.add(name)
             elif is_builtin_setattr and arguments[1].type == "string" and name.isidentifier():
                 self.module.assigned.add(name)
-            elif is_builtin_setattr:
+            elif is_builtin_setattr or function in _MAPS_A_CLASS:
                 self.module.patched.append(self.scoped(headers.dotted_reference(arguments[0])))
 
     def _note_patch(self, function: str, arguments: list[Node], text: str) -> None:
@@ -267,7 +289,9 @@ class Extractor(DefinitionWalker):
         # A broad handler around a long block is there for other errors, and would only hide this one.
         statements = parts_of(body)
         is_about_imports = len(statements) <= 2 or all("import" in each.type for each in statements)
-        is_guarded = _EXPECTED_ERRORS.search(caught) or (clauses and is_about_imports and self._imports(body))
+        is_about_imports &= self._imports(body)
+        is_one_read = len(statements) == 1 and _READS_AN_ATTRIBUTE.fullmatch(self.text(body)) is not None
+        is_guarded = _EXPECTED_ERRORS.search(caught) or (clauses and (is_about_imports or is_one_read))
         with self.within("guarded" if is_guarded else "plain"):
             self.walk_children(node)
 
@@ -284,8 +308,14 @@ class Extractor(DefinitionWalker):
         """Walk a statement that tests a condition."""
         condition = field(node, "condition")
         test = self.text(condition)
-        context: Context = "guarded" if _ENVIRONMENT_TEST.search(test) else "plain"
-        with self.within("typing" if test.endswith("TYPE_CHECKING") else context):
+        context: Context = "plain"
+        if test.endswith("TYPE_CHECKING"):
+            context = "typing"
+        elif _ENVIRONMENT_TEST.search(test) or (
+            _FILE_TEST.search(test) and self._imports(field(node, "consequence"))
+        ):
+            context = "guarded"
+        with self.within(context):
             self._consume(condition)
             for child in node.named_children:
                 if child != condition:
