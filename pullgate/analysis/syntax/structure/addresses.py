@@ -12,6 +12,7 @@ from pullgate.analysis.syntax.tree import Call, Checker, at, in_product_code, pa
 _TEXT_IN_QUERY = (
     r"[?&](?:q|query|search|term|name|email|title|text|message|url|redirect\w*|next)=\$?\{[\w.]+\}"
 )
+_SHOWS_TEXT = r"\b(?:print|log|debug|info|warn|warning|error|\w*Error)\(\s*\Z"
 _IS_RESOLVED = r"\b(?:resolve|realpath|realpathSync|abspath|normpath|normalize)\("
 
 
@@ -31,8 +32,15 @@ def _unencoded_value(source: Source, token: Node) -> Match | None:
     ):
         return None
     found = re.search(_TEXT_IN_QUERY, text_of(string))
-    may_be_encoded = re.search(r"(?i)encode|quote|escape", variables.text_before(source, string))
-    if found is None or may_be_encoded or re.search(r"(?i:encode|quote|safe)|\{[A-Z_.]+\}", found[0]):
+    before = variables.text_before(source, string)
+    may_be_encoded = re.search(r"(?i)encode|quote|escape", before)
+    is_only_shown = re.search(_SHOWS_TEXT, before)
+    if (
+        found is None
+        or may_be_encoded
+        or is_only_shown
+        or re.search(r"(?i:encode|quote|safe)|\{[A-Z_.]+\}", found[0])
+    ):
         return None
     return at(
         "api-misuse", token, "This value is not encoded, so a `&`, `+` or `#` in it changes the address."

@@ -79,7 +79,13 @@ def _has_type(source: Source, use: Node, target_offset: int, local_type: LocalTy
         return False
     scope = variables.scope_of(source, target)
     others = (node for node in variables.uses(source, text_of(use), scope) if node != target)
-    return variables.holds(scope, use) and not any(map(_is_bound, others))
+    if not variables.holds(scope, use) or any(map(_is_bound, others)):
+        return False
+    # Code that asks for the type expects more than one.
+    is_narrowed = f"isinstance({text_of(use)}," in variables.text_before(source, use)
+    callee = text_of(field(value, "function"))
+    is_own_function = callee.isidentifier() and any(map(_is_bound, variables.uses(source, callee, scope)))
+    return not is_narrowed and not is_own_function
 
 
 def _is_whole_value(value: Node, local_type: LocalType) -> bool:

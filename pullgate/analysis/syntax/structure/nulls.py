@@ -27,6 +27,8 @@ _UNCONDITIONAL = (
 )
 _LEAVES = rb"\b(?:return|raise|throw|continue|break|assert|exit)\b"
 _SEARCH = r"\.(?:get|getenv|find|first|match|search|exec|querySelector|\w+_or_none)\("
+# `§` stands for the text or the list that is searched.
+_TEST_OF_SUBJECT = r"\bif\b.*(?:\b§\.(?:some|starts[wW]ith)\(|\.(?:test|search|match)\((?:.*, )?§\))"
 # Any other call may be one that never returns.
 _ONLY_REPORTS = r"""(?x)
       print\( | console\. | [\w.()]* (?i:log\w*) (?:\(\))? \.(?:debug|info|warn|warning|error)\(
@@ -91,10 +93,14 @@ def _is_known_to_be_optional(source: Source, test: Node, name: str) -> bool:
 
 def unchecked_search(source: Source, call: Call, use: Node | None, message: str) -> Match | None:
     """Report the use of a search's result, unless the function seems to have checked for it beforehand."""
-    # An earlier line that names the same key or pattern is most likely its check.
-    if use is None or text_of(call.arguments[0]) in variables.text_before(source, call.node):
+    if use is None:
         return None
-    if text_of(statement_of(call.node)).count(text_of(call.arguments[0])) > 1:
+    # Another mention of the same key or pattern is most likely its check, and so is a test of the subject.
+    sought, before = text_of(call.arguments[0]), variables.text_before(source, call.node)
+    if sought in before or text_of(statement_of(call.node)).count(sought) > 1:
+        return None
+    subject = text_of(call.arguments[1]) if call.receiver == "re" and call.arguments[1:] else call.receiver
+    if re.search(_TEST_OF_SUBJECT.replace("§", re.escape(subject)), before):
         return None
     return Match("unchecked-null", *use.byte_range, message, twin=call.node.start_byte)
 

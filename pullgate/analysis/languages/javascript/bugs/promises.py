@@ -57,7 +57,8 @@ def _lost_rejection(source: Source, word: Node) -> Match | None:
     message = "If this fails, the promise around it never settles. Catch the error and pass it to `reject`."
     for wait in variables.uses(source, "await", executor):
         is_own = variables.scope_of(source, wait) == executor
-        if is_own and not variables.is_attempted(wait) and ".catch(" not in text_of(wait.parent):
+        cannot_fail = re.search(r"\.catch\(|^await (?:sleep|delay)\(", text_of(wait.parent))
+        if is_own and not variables.is_attempted(wait) and not cannot_fail:
             return at(_RULE, wait, message)
     for start in re.finditer(rb"\.then\(", executor.text or b""):
         name = variables.identifier_at(source, executor.start_byte + start.start() + 1, b"then")

@@ -36,7 +36,7 @@ def _no_clean_up(source: Source, call: Call) -> Match | None:
     started = re.search(r"\b(setInterval)\(|\b(?:window|document)\.(addEventListener)\(", code)
     if effect is None or started is None:
         return None
-    if re.search(r"\breturn [^;]|clearInterval|removeEventListener|once|signal|\.current = ", code):
+    if re.search(r"\breturn[ (][^;]|clearInterval|removeEventListener|once|signal|\.current = ", code):
         return None
     offset = effect.end_byte - len(code[started.start() :].encode())
     message = (

@@ -7,7 +7,16 @@ from tree_sitter import Node
 from pullgate.analysis.languages.python.bugs.reading import checker, is_in_coroutine, keyword
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
-from pullgate.analysis.syntax.tree import Call, at, call_of, field, find_in_file, parent_of_type, text_of
+from pullgate.analysis.syntax.tree import (
+    Call,
+    ancestors,
+    at,
+    call_of,
+    field,
+    find_in_file,
+    parent_of_type,
+    text_of,
+)
 
 _RULE = "async-mistake"
 
@@ -54,3 +63,22 @@ def _blocks_own_loop(source: Source, name: Node) -> Match | None:
     if b"nest_asyncio" in source.text or variables.is_attempted(name):
         return None
     return at(_RULE, call.node, "`run_until_complete` fails inside a running event loop. Use `await`.")
+
+
+def _follows_async_def(source: Source, offset: int) -> bool:
+    function = source.text.rfind(b"def ", max(0, offset - variables.REACH), offset)
+    if function < 0 or not source.text.endswith(b"async ", 0, function):
+        return False
+    depth = variables.indentation_at(source.text, function)
+    return variables.end_of_indented(source.text, function, depth) > offset
+
+
+@checker.on_pattern(r"\basyncio\.run\(", _follows_async_def)
+def _loop_in_loop(source: Source, name: Node) -> Match | None:
+    # A test may expect the error, and `nest_asyncio` lifts it.
+    scopes = ("function_definition", "lambda", "try_statement", "with_statement")
+    scope = next((node for node in ancestors(name) if node.type in scopes), None)
+    is_async = scope and scope.type == "function_definition" and scope.children[0].type == "async"
+    if name.type != "identifier" or not is_async or b"nest_asyncio" in source.text:
+        return None
+    return at("api-misuse", name, "`asyncio.run` fails inside a running event loop. Use `await`.")

@@ -15,7 +15,6 @@ from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.structure.nodes import is_condition
 from pullgate.analysis.syntax.tree import (
     Call,
-    ancestors,
     at,
     call_of,
     field,
@@ -90,25 +89,6 @@ def _flag_as_count(source: Source, call: Call) -> Match | None:
 def _generic_as_class(source: Source, name: Node) -> Match | None:
     call = call_of(name)
     return at("api-misuse", call.node, "`isinstance` fails on a type with parameters.") if call else None
-
-
-def _follows_async_def(source: Source, offset: int) -> bool:
-    function = source.text.rfind(b"def ", max(0, offset - variables.REACH), offset)
-    if function < 0 or not source.text.endswith(b"async ", 0, function):
-        return False
-    depth = variables.indentation_at(source.text, function)
-    return variables.end_of_indented(source.text, function, depth) > offset
-
-
-@checker.on_pattern(r"\basyncio\.run\(", _follows_async_def)
-def _loop_in_loop(source: Source, name: Node) -> Match | None:
-    # A test may expect the error, and `nest_asyncio` lifts it.
-    scopes = ("function_definition", "lambda", "try_statement", "with_statement")
-    scope = next((node for node in ancestors(name) if node.type in scopes), None)
-    is_async = scope and scope.type == "function_definition" and scope.children[0].type == "async"
-    if name.type != "identifier" or not is_async or b"nest_asyncio" in source.text:
-        return None
-    return at("api-misuse", name, "`asyncio.run` fails inside a running event loop. Use `await`.")
 
 
 @checker.on_pattern(r"""\bget(?:env)?\([^()]*, ["'](?i:false|0|no|off)["']\)(?:[):]| else )""")

@@ -243,8 +243,8 @@ def _copy_dropped(source: Source, first: Node) -> Match | None:
     of_text = len(arguments) == 2 and all(argument.type == "string" for argument in arguments)
     of_record = b"dataclasses" in source.text and call.receiver in ("", "dataclasses") and len(arguments) == 1
     is_copy = call.name != "replace" or of_text or of_record or keyword(call, "tzinfo")
-    is_own = call.receiver in ("self", "os") or variables.is_attempted(call.node)
-    return misuse.result_is_dropped(call) if is_copy and not is_own else None
+    may_act = call.receiver in ("self", "os") or keyword(call, "inplace") or variables.is_attempted(call.node)
+    return misuse.result_is_dropped(call) if is_copy and not may_act else None
 
 
 @checker.on_pattern(r"""(?:\+= |\.(?:append|write)\()"[^"{\n]*\{[a-z_]\w*\.[\w.()]+\}|f"[^"\n]* f\{\w""")
