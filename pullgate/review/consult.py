@@ -26,7 +26,6 @@ from pullgate.llm.workspace import Workspace
 from pullgate.review.comments.markdown import read_finding
 from pullgate.review.comments.markers import posted_findings
 from pullgate.review.comments.memory_record import encode_memory, read_memory
-from pullgate.review.judgement import KeptMemory
 from pullgate.review.options import Consult, Consultation
 from pullgate.settings import Settings
 from pullgate.wording import counted, listed
@@ -70,7 +69,7 @@ def consultant(
         else:
             review = await asyncio.to_thread(prepare, None)
             await review.run()
-        return await asyncio.to_thread(_consultation, review, workspace, config, is_stored=store is not None)
+        return await asyncio.to_thread(_consultation, review, workspace, config)
 
     return consult
 
@@ -109,14 +108,12 @@ def posted_by_model(pull: Pull, workspace: Workspace) -> Iterator[Remembered]:
             yield Remembered(claim, posted.fingerprint, posted.content_key)
 
 
-def _consultation(
-    review: ModelReview, workspace: Workspace, config: Config, *, is_stored: bool
-) -> Consultation:
+def _consultation(review: ModelReview, workspace: Workspace, config: Config) -> Consultation:
     findings, memory, left_out = review.findings, review.memory, review.left_out
     if left_out and config.gate.model_blocks:
         findings += (_unread(left_out),)
     notes = tuple(_notes(memory, list(left_out), workspace))
-    kept = KeptMemory(encode_memory(memory), is_only_copy=not is_stored) if memory.usage.requests else None
+    kept = encode_memory(memory) if memory.usage.requests else None
     return Consultation(findings, notes, memory.usage, frozenset(memory.resolved), kept)
 
 

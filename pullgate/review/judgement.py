@@ -33,14 +33,6 @@ class Dismissal(Struct, frozen=True):
     decision: Decision
 
 
-class KeptMemory(Struct, frozen=True):
-    """Holds what the summary keeps for the model's next review."""
-
-    encoded: str
-    is_only_copy: bool
-    """Whether no store has it, so that even a clean pull request needs a summary."""
-
-
 class Judgement(Struct, frozen=True, kw_only=True):
     """Holds all that publishing needs, so that it can be stored and published later."""
 
@@ -59,7 +51,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     """The fingerprints of the findings that sit on a line of GitHub's diff."""
     resolved_by_model: frozenset[str] = frozenset()
     """The fingerprints of the model's earlier findings whose cause has gone."""
-    model_memory: KeptMemory | None = None
+    model_memory: str | None = None
+    """What a summary keeps for the model's next review, encoded. It is None if no model was asked."""
     dismissed: tuple[Dismissal, ...] = ()
     lapsed_dismissals: tuple[Dismissal, ...] = ()
     """Those that no longer count, because their finding has become more severe."""

@@ -13,7 +13,6 @@ from pullgate.github.client import GitHub
 from pullgate.github.names import Repo
 from pullgate.github.pull import ConfigFiles, Pull
 from pullgate.review.config.base import BaseConfig, base_config
-from pullgate.review.judgement import KeptMemory
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Consultation:
     usage: ModelUsage | None = None
     resolved: frozenset[str] = frozenset()
     """The fingerprints of its earlier findings whose cause has gone."""
-    memory: KeptMemory | None = None
+    memory: str | None = None
 
     def noted_in(self, report: Report) -> Report:
         """Return a report with these notes and this usage."""

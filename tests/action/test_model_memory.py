@@ -12,6 +12,7 @@ from tests.support.model import Raw, ScriptedModel, claim, rulings
 from tests.support.pulls import summary_of
 
 BLOCKING = {".github/pullgate.yml": "review:\n  engine: model\ngate:\n  model_blocks: true\n"}
+WITH_A_WARNING = MEAN | {"retry.py": "def retry(seen=[]):\n    seen.append(1)\n"}
 
 
 def variables(model):
@@ -35,12 +36,17 @@ def review(runner, model):
     return run
 
 
-def test_code_that_has_passed_draws_no_remark_later_even_after_a_failure(open_pull, model, review):
+def test_a_clean_pull_request_gets_no_summary_for_the_sake_of_the_memory(open_pull, review):
     pull = open_pull(MEAN, BLOCKING)
+    assert (review(pull).code, pull.comments) == (0, [])
+
+
+def test_code_that_has_passed_draws_no_remark_later_even_after_a_failure(open_pull, model, review):
+    pull = open_pull(WITH_A_WARNING, BLOCKING)
     assert review(pull).code == 0
     model.claims = [claim(BUG)]
 
-    pull.force_push(MEAN)
+    pull.force_push(WITH_A_WARNING)
     assert (review(pull).code, model.questions) == (0, [])
 
     pull.push({"other.py": "x = 1\n"})
@@ -48,7 +54,7 @@ def test_code_that_has_passed_draws_no_remark_later_even_after_a_failure(open_pu
     assert review(pull).code == 2
     assert review(pull).code == 0
     assert "x = 1" in model.seen and BUG not in model.seen
-    assert (len(pull.comments), pull.review_comments) == (1, [])
+    assert (len(pull.comments), [each.path for each in pull.review_comments]) == (1, ["retry.py"])
     assert "memory v1" in summary_of(pull).body and "memory v1" not in without_memory(summary_of(pull).body)
 
 
@@ -81,7 +87,7 @@ def test_a_finding_without_a_comment_neither_goes_nor_returns_by_itself(open_pul
 
 
 def test_a_summary_that_somebody_has_edited_spares_no_code_its_review(open_pull, model, review):
-    pull = open_pull(MEAN, BLOCKING)
+    pull = open_pull(WITH_A_WARNING, BLOCKING)
     review(pull)
     summary = summary_of(pull)
     summary.edit(f"{summary.body}\nNoted.", user="alice")

@@ -90,7 +90,7 @@ def plan_comments(judgement: Judgement, pull: Pull) -> CommentPlan:
     summary = None
     if existing or _calls_for_summary(judgement):
         # A review that failed or was skipped leaves the model's memory as it was.
-        memory = judgement.model_memory.encoded if judgement.model_memory else posted_memory(pull)
+        memory = posted_memory(pull) if judgement.model_memory is None else judgement.model_memory
         summary = markdown.render_summary(judgement, known_as, excuse_line(judgement, pull), memory)
     if existing and existing.says(summary):
         summary = None
@@ -108,8 +108,6 @@ def _calls_for_summary(judgement: Judgement) -> bool:
     report = judgement.report
     if judgement.skipped or judgement.stop:
         return False
-    if judgement.model_memory and judgement.model_memory.is_only_copy:
-        return True
     findings = [*report.findings, *(suppression.finding for suppression in report.suppressions)]
     return judgement.verdict != "success" or any(finding.severity != "info" for finding in findings)
 
