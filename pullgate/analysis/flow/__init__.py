@@ -5,7 +5,7 @@
 3. `evaluator`, `engine` and `summaries` run that form, and summarize each function.
 4. `sinks`, `weighing` and `matches` judge what arrives at a sink.
 5. `survey` runs one file for `linking`, which joins the files that `homes` and `callers` find. `across_files`
-   compares the head with the base.
+   compares the head with the base, starting from the files that `edits` picks.
 
 Each language's `sinks.py` lists its sources, sinks and sanitizers, in the notation that `dialect` describes.
 A new kind of request must also match the language's `request_cue`. To test one, add a handler with and

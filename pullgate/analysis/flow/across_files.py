@@ -67,7 +67,7 @@ class _Entry(Struct, frozen=True):
             return set()
         guards = after.alone(self.path, self.focus).guards
         old = before.alone(self.old_path, self.old_focus).guards if guards else {}
-        return {name for name in guards.keys() & old.keys() if set(old[name]) - set(guards[name])}
+        return {name for name in guards.keys() & old.keys() if guards[name].is_weaker_than(old[name])}
 
     def _leading_anew(self, before: "Linker", now: Outline) -> set[str]:
         if not now.leads:

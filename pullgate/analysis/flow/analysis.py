@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.cues import dialect_of
-from pullgate.analysis.flow.engine import CONSTRUCTORS, MAX_CALLED_BYTES, Definition, Engine
+from pullgate.analysis.flow.engine import CONSTRUCTORS, MAX_CALLED_BYTES, Engine
+from pullgate.analysis.flow.frames import Definition
 from pullgate.analysis.flow.places import mentions_of
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin

@@ -15,7 +15,7 @@ _HOLDS = frozenset(
     {"includes", "include", "contains", "containskey", "has", "haskey", "key", "hasownproperty"}
 )
 _HOLDS_SECOND = frozenset({"hasown", "contains", "call"})
-_HOLDS_FIRST = frozenset({"inarray", "arraykeyexists", "in"})
+_HOLDS_FIRST = frozenset({"inarray", "arraykeyexists", "in", "issubset"})
 _EQUALS = frozenset({"equals", "equalsignorecase", "equalfold"})
 _BOUNDS = frozenset(
     {"startswith", "startwith", "hasprefix", "endswith", "endwith", "hassuffix", "strstartswith"}
@@ -31,6 +31,8 @@ _TESTS_FORM = re.compile(
     """,
     re.VERBOSE,
 )
+# Such a function fetches something, whatever else its name says, as `find_matches` does.
+_LOOKS_UP = re.compile(r"(?:find|get|fetch|load|list|count)(?:all)?(?:match|valid|allowed)")
 _APPROVES = re.compile(r"(?:is|has|urlhas)(?:valid|allowed|safe|trusted|permitted)")
 _REJECTS = re.compile(r"^(?:validate|assert|ensure|verify|check)|^require(?:valid|safe)")
 _ASSERTIONS = frozenset({"require", "check", "assert", "invariant", "checkargument", "istrue", "abortunless"})
@@ -57,6 +59,9 @@ def of_operator(operator: str, left: Value, right: Value) -> Iterator[Check]:
             yield Check(_without_member(right, "parents"), frozenset({PATH}))
         elif not _is_input(right):
             yield Check(left, EVERY_RULE)
+    elif operator in ("-", "<=") and right.is_collection and not _is_input(right):
+        # A set has only allowed items if it is a subset of them, or if nothing is left without them.
+        yield Check(left, EVERY_RULE, operator == "<=")
     # Go's `err == nil` says nothing about the value that came with the error.
     elif operator == "==" and right.text != "nil":
         for value, other in ((left, right), (right, left)):
@@ -71,6 +76,8 @@ def of_call(name: str, arguments: Arguments) -> Iterator[Check]:
     operands = [arguments.receiver, *given] if arguments.receiver else given
     # A function takes as two arguments what a method takes as its receiver and one.
     pair = operands[-2:] if len(operands) > 1 else None
+    if _LOOKS_UP.match(method):
+        return
     if _APPROVES.match(method):
         yield from (Check(value, EVERY_RULE) for value in operands)
     elif method == "isinstance" and pair:

@@ -7,17 +7,17 @@ summary to its arguments. A callback is run where it stands, since it shares the
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form, library
 from pullgate.analysis.flow.conditions import Check
 from pullgate.analysis.flow.dialect import EVERY_RULE, RETURN, Arguments, Dialect, Setting
 from pullgate.analysis.flow.evaluator import Evaluator, names_in
+from pullgate.analysis.flow.frames import Definition, Frame
 from pullgate.analysis.flow.outside import call_outside
 from pullgate.analysis.flow.parameters import typed
 from pullgate.analysis.flow.passing import Passing
-from pullgate.analysis.flow.scope import Checks, Scope
+from pullgate.analysis.flow.scope import Scope
 from pullgate.analysis.flow.summaries import Application, Summary
 from pullgate.analysis.flow.values import (
     HOLE,
@@ -46,37 +46,6 @@ _MAX_CALL_DEPTH = 10
 MAX_CALLED_BYTES = 128 * 1024
 
 
-class Definition(Struct):
-    """Holds a function of the file, with what has been learnt about its uses."""
-
-    setting: Setting
-    scope: Scope
-    owner: Value | None = None
-    """For a method, its class."""
-    is_called: bool = False
-    is_exported: bool = False
-    """It is stored where other files may reach it."""
-
-
-class _Frame(Struct):
-    """Collects how the function that is being run ends."""
-
-    function: form.Function | None
-    results: list[Value] = []
-    exits: list[Scope] = []
-    outcomes: dict[bool, list[Checks]] = {}
-    """What has been checked wherever it may return true, and wherever it may return false."""
-    inner: list[str] = []
-    """The functions that it defines, which are run after it."""
-
-    def checks_when(self, outcome: bool) -> Checks:
-        """Return what has been checked on every way to this result."""
-        first, *others = self.outcomes.get(outcome, [{}])
-        return {
-            key: rules.intersection(*(other.get(key, ()) for other in others)) for key, rules in first.items()
-        }
-
-
 class Engine(Evaluator):
     """Runs one file. Functions for which `is_relevant` is false are run only if another one calls them."""
 
@@ -103,7 +72,7 @@ class Engine(Evaluator):
         self._left_out: set[str] = set()
         """The functions that were called, but not run because of the limit."""
         self._bytes_run = 0
-        self._frames = [_Frame(None)]
+        self._frames = [Frame(None)]
 
     @property
     def is_cut_short(self) -> bool:
@@ -119,7 +88,7 @@ class Engine(Evaluator):
         """Run the functions that have become relevant. Return False if it takes a new run to do so."""
         if any(map(self._is_relevant, self._skipped)):
             return False
-        self._run_inner(_Frame(None, inner=list(self.definitions)))
+        self._run_inner(Frame(None, inner=list(self.definitions)))
         return True
 
     def define_function(self, node: form.Function) -> Value:
@@ -288,18 +257,18 @@ class Engine(Evaluator):
             self._frames[-1].inner.append(identity)
         return Value(OWN.text, name=qualified(UNNAMED, setting.function.name), definition=identity)
 
-    def _run_inner(self, frame: _Frame) -> None:
+    def _run_inner(self, frame: Frame) -> None:
         for identity in frame.inner:
             if self._is_relevant(self.definitions[identity].setting.function):
                 self.summarize(identity)
 
-    def _run_body(self, setting: Setting, given: list[Value]) -> _Frame:
+    def _run_body(self, setting: Setting, given: list[Value]) -> Frame:
         """Run a function in the present scope, which ends up in the state in which the function returns."""
         function = setting.function
         for position, parameter in enumerate(function.signature.parameters):
             value = given[position] if position < len(given) else unknown()
             self.assign(parameter.target, typed(self, setting, position, value))
-        frame = _Frame(function)
+        frame = Frame(function)
         self._frames.append(frame)
         self.evaluate(function.body.code)
         self._frames.pop()
@@ -343,9 +312,7 @@ class Engine(Evaluator):
             frame = self._run_body(setting, given)
             self._frames[-1].inner += frame.inner
             if method == "filter" and given:
-                kept = Scope()
-                kept.checks = frame.checks_when(True)
-                return collection({form.ANY_ITEM: kept.with_checks(given[0])})
+                return collection({form.ANY_ITEM: frame.kept(given[0])})
             if method in _TESTS_ITEMS:
                 checks = conditions.of_outcomes({}, frame.checks_when(True), frame.checks_when(False))
                 self.note_checks([check for check in checks if check.outcome is _TESTS_ITEMS[method]])

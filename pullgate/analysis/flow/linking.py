@@ -70,7 +70,13 @@ class Linker:
             known |= more
             # A function that is known only by its name may check less than that name says.
             may_clear = more and (outline.flows or outline.leads or focus.leading)
-            if not may_clear and not any(summary.carries_input for summary in more.values()):
+            # A wanted function may leave its checking to one in a further file.
+            may_check = focus.wanted and any(each.checks or each.tests for each in more.values())
+            if (
+                not may_clear
+                and not may_check
+                and not any(summary.carries_input for summary in more.values())
+            ):
                 break
             outline = self._outlines[key] = self._run(path, focus, known)
         return outline

@@ -50,6 +50,19 @@ class Focus(Struct, frozen=True):
     """Those that another file calls by these dotted names."""
 
 
+class Guard(Struct, frozen=True):
+    """Describes how a function protects its callers, alike in any version of its file."""
+
+    protections: frozenset[str]
+    """Each says that a parameter is checked for a rule, or is harmless for it in the result."""
+    delegates: frozenset[str]
+    """The unknown functions that get its parameters, and may do the checking instead."""
+
+    def is_weaker_than(self, old: "Guard") -> bool:
+        """Tell whether it has lost a protection that no newly called function may have taken over."""
+        return bool(old.protections - self.protections) and self.delegates <= old.delegates
+
+
 class Outline(Struct, frozen=True):
     """Holds the result of running one file with the summaries that were known."""
 
@@ -59,7 +72,7 @@ class Outline(Struct, frozen=True):
     """Those of the wanted functions, by their dotted names."""
     leads: dict[str, list[str]] = {}
     """For each function, the sinks that it leads to and the inputs that it returns."""
-    guards: dict[str, list[str]] = {}
-    """For each function, the rules for which it checks a parameter, or leaves it out of its result."""
+    guards: dict[str, Guard] = {}
+    """Where the focus is on lines, how each named function protects its callers."""
     is_cut_short: bool = False
     """Some calls were not followed, because the file has too much code."""

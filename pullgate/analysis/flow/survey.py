@@ -14,7 +14,7 @@ from pullgate.analysis.flow.dialect import EVERY_RULE
 from pullgate.analysis.flow.engine import Engine
 from pullgate.analysis.flow.exports import exported, summary_of
 from pullgate.analysis.flow.matches import trace_of
-from pullgate.analysis.flow.outline import Flow, Focus, ImportedCall, Outline
+from pullgate.analysis.flow.outline import Flow, Focus, Guard, ImportedCall, Outline
 from pullgate.analysis.flow.passing import A_REQUEST
 from pullgate.analysis.flow.places import mentions_of, role_at
 from pullgate.analysis.flow.summaries import Reach, Summary
@@ -135,19 +135,27 @@ def _leads(engine: Engine) -> dict[str, list[str]]:
     return leads
 
 
-def _guards(engine: Engine) -> dict[str, list[str]]:
-    """Describe how each named function protects its callers, alike in any version of the file."""
-    guards: dict[str, list[str]] = {}
+def _guards(engine: Engine) -> dict[str, Guard]:
+    guards = {}
     for key, summary in engine.reaches.summaries.items():
         definition = engine.definitions[key]
-        if definition.setting.given_to or not summary.name:
-            continue
-        found = guards.setdefault(name_for_callers(summary, definition), [])
-        found += [f"checks {taint.position} {rule}" for taint, rules in summary.checks for rule in rules]
-        for taint, rules, outcome in summary.tests:
-            found += [f"tests {taint.position} {rule} {outcome}" for rule in rules]
-        returned = [taint for taint in summary.result.taints if taint.function == key]
-        for position in range(len(summary.parameters)):
-            rules = EVERY_RULE.intersection(*(each.cleared for each in returned if each.position == position))
-            found += [f"clears {position} {rule}" for rule in rules]
+        if summary.name and not definition.setting.given_to:
+            receivers = engine.passing.receivers_from([key]) & engine.outside_calls
+            delegates = frozenset(name for name in receivers if not _only_carries(engine, name))
+            guards[name_for_callers(summary, definition)] = Guard(frozenset(_protections(summary)), delegates)
     return guards
+
+
+def _only_carries(engine: Engine, name: str) -> bool:
+    return bool(engine.dialect.carriers.find(name) or engine.dialect.sanitizers.find(name))
+
+
+def _protections(summary: Summary) -> Iterator[str]:
+    for taint, rules in summary.checks:
+        yield from (f"checks {taint.position} {rule}" for rule in rules)
+    for taint, rules, outcome in summary.tests:
+        yield from (f"tests {taint.position} {rule} {outcome}" for rule in rules)
+    returned = [taint for taint in summary.result.taints if taint.function == summary.id]
+    for position in range(len(summary.parameters)):
+        rules = EVERY_RULE.intersection(*(each.cleared for each in returned if each.position == position))
+        yield from (f"clears {position} {rule}" for rule in rules)

@@ -1,4 +1,4 @@
-"""Every syntax rule. Importing this loads no parser."""
+"""Lists every syntax rule. Importing this loads no parser."""
 
 from pullgate.analysis.rule import Rule
 from pullgate.analysis.rules import (

@@ -1,4 +1,4 @@
-"""The process that parses. It may crash, hang or fill its memory: that costs one file's syntax rules."""
+"""Runs the process that parses. If it crashes, hangs or fills its memory, one file loses its syntax rules."""
 
 import gc
 import os
@@ -31,6 +31,7 @@ from pullgate.analysis.syntax.source import UnparsedError
 
 
 def main() -> None:
+    """Limit this process's resources, and answer the parent's requests until it is told to end."""
     _limit_resources()
     # Checks make many short-lived objects and few cycles.
     gc.set_threshold(20_000)

@@ -1,4 +1,4 @@
-"""Whether an empty handler hides a failure that matters, or marks an attempt that may well fail.
+"""Decides whether an empty handler hides a failure that matters, or marks an attempt that may well fail.
 
 Most real ones guard a probe, a look-up with a default or a clean-up. What does harm is losing a write.
 """
@@ -26,6 +26,7 @@ _HANDLING = re.compile(rb"\W*(?:except|catch|rescue|finally|ensure)\b")
 
 
 def hides_a_failure(source: Source, handler: Match) -> bool:
+    """Tell whether an empty handler guards work whose failure somebody should hear of."""
     start = _guarded_from(source, handler)
     block = source.code[start : handler.start]
     around = [line.text for line in islice(indentation.openers(source, start), 1, 4)]
@@ -43,14 +44,14 @@ def hides_a_failure(source: Source, handler: Match) -> bool:
 
 
 def _has_default(source: Source, start: int, block: bytes) -> bool:
-    """Whether the block returns early, or improves on a value that its name already has."""
+    """Tell whether the block returns early, or improves on a value that its name already has."""
     above = source.above(start, 10)
     names = re.findall(rb"(?m)^\s*([\w.]+)(?:\[.*\])? = ", block)
     return b"return" in block or any(b"%s = " % name in above for name in names)
 
 
 def _guarded_from(source: Source, handler: Match) -> int:
-    """The start of the `try`, or of the statement that the handler is chained to."""
+    """Return the start of the `try`, or of the statement that the handler is chained to."""
     lines = indentation.lines_above(source, handler.start)
     own = next(lines)
     if re.search(rb"\w", own.text):

@@ -74,7 +74,7 @@ def start(
 
 
 def _plan(file: FileChange, exists: paths.Exists | None) -> Job | str | None:
-    """The file's job, or why it can't have one, or None when it needs none."""
+    """Return the file's job, or why it can't have one, or None when it needs none."""
     if file.status == "removed" or file.unread or not (file.hunks or file.binary):
         return None
     new = file.known_content()

@@ -23,21 +23,25 @@ _CONTINUES = rb"\s*(?:[{#*]|//|/\*|[)\]}]++(?!\.|, ?(?:function|\()| ?(?:else|ca
 
 
 class Line(Struct, frozen=True):
+    """Holds a line's text and the offset at which it starts."""
+
     start: int
     text: bytes
 
     @property
     def indent(self) -> int:
+        """Return the number of bytes of white space that the line starts with."""
         return len(self.text) - len(self.text.lstrip())
 
 
 def line_before(source: Source, offset: int) -> Line:
+    """Return the part of a line that stands before an offset, cut to a bounded length."""
     start = max(source.text.rfind(b"\n", 0, offset) + 1, offset - _LINE_REACH)
     return Line(start, source.text[start:offset])
 
 
 def lines_above(source: Source, offset: int) -> Iterator[Line]:
-    """The offset's own line up to there, then the code of those above it."""
+    """Yield the offset's own line up to there, then the code of those above it."""
     own = line_before(source, offset)
     yield own
     end = own.start - 1
@@ -49,7 +53,7 @@ def lines_above(source: Source, offset: int) -> Iterator[Line]:
 
 
 def openers(source: Source, offset: int) -> Iterator[Line]:
-    """The offset's own line up to there, then the first line of each block around it, from the inside."""
+    """Yield the offset's own line up to there, then the first line of each block around it, inner first."""
     line: Line | None = line_before(source, offset)
     while line:
         yield line
@@ -74,5 +78,5 @@ def _opener(source: Source, start: int, indent: int) -> Line | None:
 
 @lru_cache(maxsize=1)
 def _known_openers(source: Source) -> dict[tuple[int, int], Line | None]:
-    """By a line's start and indentation, so that many findings in a long block don't each walk all of it."""
+    """Return the openers found so far, by line and indentation, so that a long block is walked only once."""
     return {}

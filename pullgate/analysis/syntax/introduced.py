@@ -31,12 +31,14 @@ _OWN_LIMITS = {"swallowed-error": 1, "not-portable": 1, "missing-timeout": 1} | 
 
 
 class Checks(Protocol):
-    """A module of `checks`. One that starts a program also has `prepare(sources)`, to start it once."""
+    """Describes a language's `checks` module. One that starts a program also has `prepare(sources)`."""
 
-    def check(self, source: Source) -> Iterable[Match]: ...
+    def check(self, source: Source) -> Iterable[Match]:
+        """Return the problems in one version of a file."""
 
 
 def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Iterator[Outcome]:
+    """Yield for each file the problems that its change introduces, or why it could not be checked."""
     sources = []
     for job in jobs:
         old = Source(job.path, language, job.old, kinds=job.kinds) if job.old else None
@@ -113,7 +115,7 @@ def _run(source: Source) -> tuple[list[Match], str | None]:
 
 
 def _old_matches(source: Source) -> tuple[list[Match], bool]:
-    """Also whether they are all there were: a version that doesn't parse hides its other problems."""
+    """Return the base's matches, and whether they are complete. A syntax error hides other problems."""
     if source.old is None:
         return [], False
     try:

@@ -1,4 +1,4 @@
-"""What passes between the engine and its child process, and the limits that both keep."""
+"""Defines what passes between the engine and its child process, and the limits that both keep."""
 
 import sys
 from functools import cache
@@ -92,7 +92,7 @@ def send(stream: IO[bytes], message: Request | TaskRequest | Outcome) -> None:
 
 
 def receive(stream: IO[bytes]) -> bytes:
-    """The next message's body. Raises EOFError when the other side is gone."""
+    """Return the next message's body. Raise EOFError when the other side is gone."""
     size = int.from_bytes(stream.read(4))
     body = stream.read(size)
     if not size or len(body) < size:

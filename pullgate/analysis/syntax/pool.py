@@ -1,4 +1,4 @@
-"""The child processes that parse: started on demand, reused, and replaced when one dies."""
+"""Keeps the child processes that parse. They start on demand, are reused, and are replaced if they die."""
 
 import atexit
 import os
@@ -38,11 +38,11 @@ _decode = msgspec.msgpack.Decoder(Outcome).decode
 
 
 class ParserUnavailableError(PullgateError):
-    """The child can't start, which is no fault of any file."""
+    """Says that the child can't start, which is no fault of any file."""
 
 
 class Child:
-    """One parser process, started again after a file has killed it."""
+    """Manages one parser process, which is started again after a file has killed it."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -51,6 +51,7 @@ class Child:
         self.grown = False
 
     def launch(self) -> subprocess.Popen[bytes]:
+        """Return the process, after starting it if it is not running."""
         if self._process is None or self._process.poll() is not None:
             self.stop()
             self._process = subprocess.Popen(
@@ -93,6 +94,7 @@ class Child:
         self.stop()
 
     def stop(self) -> None:
+        """Kill the process together with any program that it has started."""
         process, self._process, self._ready, self.grown = self._process, None, False, False
         if process and process.stdin:
             if process.returncode is None:
@@ -136,6 +138,7 @@ def warm_up(languages: Iterable[str] = ()) -> None:
 
 @contextmanager
 def borrow() -> Iterator[Child]:
+    """Lend an idle child or a new one, and wait if too many are in use."""
     with _slots:
         with _lock:
             child = _idle.pop() if _idle else Child()
@@ -156,19 +159,20 @@ def borrow() -> Iterator[Child]:
 
 @atexit.register
 def stop_idle() -> None:
+    """End the children that nobody has borrowed."""
     with _lock:
         while _idle:
             _idle.pop().retire()
 
 
 def group_memory(group: int) -> int:
-    """The resident bytes of a process group."""
+    """Return the resident bytes of a process group."""
     table = subprocess.run(["/bin/ps", "-A", "-o", "pgid=", "-o", "rss="], capture_output=True, env={}).stdout
     return 1024 * sum(int(row[1]) for row in map(bytes.split, table.splitlines()) if int(row[0]) == group)
 
 
 def _environment() -> dict[str, str]:
-    """Where our own code is, and nothing of the parent's credentials."""
+    """Return an environment that says where our own code is, and holds none of the parent's credentials."""
     roots = (Path(__file__).parents[3], Path(msgspec.__file__).parents[1])
     kept = ("TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
     return {name: os.environ[name] for name in kept if name in os.environ} | {

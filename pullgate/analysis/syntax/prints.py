@@ -1,4 +1,4 @@
-"""Which prints look left over from debugging, and which are a program's output."""
+"""Decides which prints look left over from debugging, and which are a program's output."""
 
 import re
 from collections.abc import Iterator
@@ -46,6 +46,7 @@ _AN_ERROR = re.compile(rb"(?i)\b(?:err(?:or)?s?|exception|fail(?:ed|ure)|stderr|
 
 
 def stray_prints(source: Source, prints: list[Match], printed_before: bool) -> Iterator[Match]:
+    """Yield those of the prints that look left over from debugging."""
     if source.kinds - {"test", "script"}:
         return
     is_quiet = not printed_before and len(prints) <= _MAX_STRAY_PRINTS and not _is_a_command(source)
@@ -74,7 +75,7 @@ def _reports_failure(source: Source, match: Match) -> bool:
 
 
 def _may_be_the_purpose(source: Source, match: Match) -> bool:
-    """Whether the print is at a script's top level, or in a new file is a test's or ends a block."""
+    """Tell whether the print is at a script's top level, or in a new file is a test's or ends a block."""
     indent = source.above(match.start, 0)
     following = re.compile(rb"[^\n]*\s*\n([ \t]*)(\S)").match(source.code, match.end)
     ends_block = not following or len(following[1]) < len(indent)

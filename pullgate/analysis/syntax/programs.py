@@ -30,6 +30,7 @@ class Program(Generic[Report]):
         self._results: WeakKeyDictionary[Source, list[Report] | str] = WeakKeyDictionary()
 
     def prepare(self, sources: Sequence[Source]) -> None:
+        """Run the program once for all these files, and keep its reports."""
         try:
             self._results.update(zip(sources, self._run(sources), strict=True))
         except subprocess.TimeoutExpired:
@@ -41,6 +42,7 @@ class Program(Generic[Report]):
                 self._results[sources[0]] = f"{self._command[0]} could not read it"
 
     def reports(self, source: Source) -> list[Report]:
+        """Return the program's reports on a file. Raise UnparsedError if it could not read the file."""
         if source not in self._results:
             self.prepare([source])
         result = self._results[source]

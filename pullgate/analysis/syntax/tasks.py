@@ -139,12 +139,14 @@ class _Cache:
         self._lock = threading.Lock()
 
     def get(self, key: _CacheKey) -> bytes | None:
+        """Return a result if it is kept, and count it as just used."""
         with self._lock:
             if key in self._entries:
                 self._entries.move_to_end(key)
             return self._entries.get(key)
 
     def put(self, key: _CacheKey, encoded: bytes) -> None:
+        """Keep a result."""
         with self._lock:
             if key not in self._entries:
                 self._entries[key] = encoded
