@@ -57,6 +57,11 @@ class FileChange(Struct, frozen=True):
     link: bool = False
     """A symlink or a submodule: its hunks show a target, and there is no content to fetch."""
 
+    @property
+    def old_path(self) -> str:
+        """Return the path that the file had before the change, which differs only for a rename."""
+        return self.previous_path or self.path
+
     def known_content(self) -> bytes | None:
         """Return the new content. Without it, the patch of an added file still holds all of it."""
         if self.new is None and self.status == "added":

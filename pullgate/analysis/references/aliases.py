@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from posixpath import basename, dirname, join
 from typing import Any
 
-from pullgate.analysis.languages.javascript.imports import PROJECT_FILE, READ_PROJECT_FILE
+from pullgate.analysis.languages.javascript.packages import PROJECT_FILE, READ_PROJECT_FILE
 from pullgate.analysis.languages.javascript.projects import ProjectFile
 from pullgate.analysis.references.breakage import Breakage, Cause, Edits
 from pullgate.analysis.references.file_tree import joined
@@ -85,7 +85,7 @@ class AliasCheck:
     def _cause(self, file: FileChange, prefix: str) -> Cause:
         lines = file.removed_lines()
         named = [each for each in lines if prefix.encode() in each.text] or lines
-        return self._edits.removal(file.previous_path or file.path, named[0].number) or Cause(file.path)
+        return self._edits.removal(file.old_path, named[0].number) or Cause(file.path)
 
 
 def _altered_keys(old: Any, new: Any) -> set[str]:

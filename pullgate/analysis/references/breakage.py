@@ -34,9 +34,7 @@ class Edits:
     """Says which lines a change touches, and where the removed ones were."""
 
     def __init__(self, change: Change) -> None:
-        self.by_old_path = {
-            each.previous_path or each.path: each for each in change.files if each.status != "added"
-        }
+        self.by_old_path = {each.old_path: each for each in change.files if each.status != "added"}
         self.by_new_path = {each.path: each for each in change.files if each.status != "removed"}
 
     def old_path(self, path: str) -> str | None:
@@ -44,7 +42,7 @@ class Edits:
         file = self.by_new_path.get(path)
         if file is None:
             return path
-        return None if file.status == "added" else file.previous_path or path
+        return None if file.status == "added" else file.old_path
 
     def removal(self, old_path: str, line: int = 0, last_line: int = 0) -> Cause | None:
         """Return where the head shows that one of these lines of the base went. Line 0 is the whole file."""

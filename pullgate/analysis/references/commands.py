@@ -50,7 +50,7 @@ class CommandCheck:
 
     def run(self, files: list[FileChange], altered: list[Alteration]) -> list[Breakage]:
         """Return what is broken in such lines. `altered` is what the change does to modules."""
-        gone = {file.previous_path or file.path for file in files if file.status in ("removed", "renamed")}
+        gone = {file.old_path for file in files if file.status in ("removed", "renamed")}
         words = {basename(path) for path in gone}
         for each in altered:
             is_removed = each.new is None and not (each.owner or each.is_local or each.is_from_a_library)

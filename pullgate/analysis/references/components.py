@@ -43,7 +43,7 @@ def broken_in_components(
                 name in old.imported and _imports_by_itself(head, file)
             ):
                 continue
-            cause = edits.removal(file.previous_path or file.path, line)
+            cause = edits.removal(file.old_path, line)
             yield Breakage(file.path, new.used[name], name, f"`{name}` is no longer defined.", False, cause)
 
 

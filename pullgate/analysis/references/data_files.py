@@ -40,7 +40,7 @@ def broken_paths(
         names_its_place = b"__file__" in content or b"__dirname" in content
         if not (names_its_place and file.path.endswith(INDEXED_SUFFIXES) and is_checked(file.path)):
             continue
-        old_path = file.previous_path or file.path
+        old_path = file.old_path
         old_targets = {basename(target): target for _, _, target in _built_paths(old_path, file.old or b"")}
         for number, line, target in _built_paths(file.path, content):
             if not _is_missing(head, target):

@@ -1,7 +1,6 @@
 """Follows a reference through imports, classes and calls, to its definition or to where it breaks."""
 
 from collections.abc import Collection
-from posixpath import basename, splitext
 from types import ModuleType
 
 from msgspec.structs import replace
@@ -31,8 +30,8 @@ from pullgate.analysis.references.facts import (
     is_attribute,
     parameter_position,
 )
-from pullgate.analysis.references.file_tree import Location
 from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
+from pullgate.analysis.references.module_finder import ModuleFinder
 from pullgate.analysis.references.outcomes import Broken, Outcome, Place, Problem, Value
 
 _MAX_DEPTH = 30
@@ -51,6 +50,7 @@ class Lookup:
         self._callee: Value | None = None
         self._trail: list[Place] = []
         self._active: list[int] = []
+        self._modules = ModuleFinder(index, self._trail, self._active)
         self._steps_left = _MAX_STEPS
         self._last_problem: Problem | None = None
 
@@ -61,7 +61,7 @@ class Lookup:
         position = -1
         is_dotted = reference.root == "dotted"
         if is_dotted:
-            reference = self._as_import(path, reference)
+            reference = self._modules.as_import(path, reference)
         try:
             value = self._root(path, reference) if self._steps_left > 0 else None
             for position, step in enumerate(reference.steps):
@@ -70,7 +70,7 @@ class Lookup:
                 outcome.steps_taken += 1
                 is_last = position == len(reference.steps) - 1
                 # A dotted string means the submodule, even if its package exports something of that name.
-                submodule = self._submodule(value, step) if is_dotted and not is_last else None
+                submodule = self._modules.submodule(value, step) if is_dotted and not is_last else None
                 value = submodule or self._step(value, step, arguments if is_last else None)
             outcome.value = value
         except Broken as broken:
@@ -78,17 +78,6 @@ class Lookup:
                 outcome.problem = broken.problem
         outcome.callee = self._callee
         return outcome
-
-    def _as_import(self, path: str, dotted: Reference) -> Reference:
-        """Split a dotted name into a module and steps. A plain folder's name alone could be a library's."""
-        imports = self._index.imports
-        if dotted.steps and not imports.locate(path, dotted.name).is_certain:
-            longer = f"{dotted.name}.{dotted.steps[0]}"
-            location = imports.locate(path, longer)
-            if location.is_certain and (location.path or location.folder):
-                self._trail.append(Place(location.path or "", dotted.steps[0]))
-                return Reference("import", longer, dotted.steps[1:])
-        return Reference("import", dotted.name, dotted.steps)
 
     def ancestry(self, start: Value) -> list[Value | None]:
         """List a class and its bases in the order in which they are searched. None is an unknown base."""
@@ -123,7 +112,7 @@ class Lookup:
         if reference.root == "unknown":
             return None
         if reference.root == "import":
-            return self._import(path, reference.name)
+            return self._modules.imported(path, reference.name)
         module = self._index.module(path)
         if definition := module.members.get(reference.name):
             return self._enter(path, reference.name, definition)
@@ -134,40 +123,6 @@ class Lookup:
                 # It may be a built-in name, so this counts only if a star import used to provide it.
                 raise Broken(replace(broken.problem, is_certain=False)) from None
         return None if module.is_dynamic else Value("library", name=reference.name)
-
-    def _import(self, importer: str, specifier: str) -> Value | None:
-        location = self._index.imports.locate(importer, specifier)
-        if location.is_missing:
-            message = f"The module `{specifier}` doesn't exist."
-            if location.other_case:
-                message = f"`{specifier}` differs in letter case from `{location.other_case}`."
-            raise Broken(Problem("module", specifier, message, is_certain=location.is_certain))
-        if self._wraps_a_library(location, specifier):
-            return Value("library", name=specifier)
-        return self._module_at(location, specifier)
-
-    def _wraps_a_library(self, location: Location, specifier: str) -> bool:
-        """Tell whether the module imports its own name, as a `jwt.py` that is not on the search path does."""
-        if location.path is None or basename(location.path) != f"{specifier}.py":
-            return False
-        return any(use.reference.name == specifier for use in self._index.module(location.path).imports)
-
-    def _module_at(self, location: Location, name: str) -> Value:
-        if location.path is None and location.folder is None:
-            return Value("library", name=name)
-        self._trail.append(Place(location.path or "", name))
-        shown = location.path or f"{location.folder}/"
-        return Value(
-            "module", location.path or "", shown, folder=location.folder, is_certain=location.is_certain
-        )
-
-    def _submodule(self, package: Value, name: str) -> Value | None:
-        if package.folder is None:
-            return None
-        location = self._index.imports.locate_submodule(package.folder, name)
-        if location.is_missing:
-            return None
-        return replace(self._module_at(location, name), is_certain=package.is_certain)
 
     def _enter(self, path: str, name: str, definition: Definition) -> Value | None:
         """Return what a definition stands for. If that is broken, it is reported there and not here."""
@@ -270,10 +225,10 @@ class Lookup:
     def _export(self, owner: Value, name: str) -> Value | None:
         """Return what a module offers under a name."""
         module = self._index.module(owner.path) if owner.path else Module()
-        is_complete, holder = self._holder_of(owner.path, module, name, set())
+        is_complete, holder = self._modules.holder_of(owner.path, module, name, set())
         if holder is not None:
             return self._enter_export(holder, name)
-        if submodule := self._submodule(owner, name):
+        if submodule := self._modules.submodule(owner, name):
             return submodule
         is_certain = owner.is_certain
         if owner.folder is not None:
@@ -282,7 +237,7 @@ class Lookup:
             return owner
         if exported := self._exported_value(owner):
             return self._step(exported, name, None)
-        if name.startswith("__") or module.value or self._has_declarations(owner.path):
+        if name.startswith("__") or module.value or self._modules.has_declarations(owner.path):
             return None
         if module.is_commonjs and inheritance_of(owner.path).is_universal(name, may_be_class=False):
             return None
@@ -308,36 +263,11 @@ class Lookup:
             raise Broken(replace(self._last_problem, is_certain=False, is_indirect=True))
         return value
 
-    def _holder_of(self, path: str, module: Module, name: str, seen: set[str]) -> tuple[bool, str | None]:
-        """Find the file that defines a module's name, and say whether all of its names are known."""
-        definition = module.public.get(name)
-        # In `from . import cart`, a package's own name for a submodule leads back to itself.
-        if definition is not None and id(definition) not in self._active:
-            return True, path
-        seen.add(path)
-        is_complete = not module.is_dynamic
-        is_passed_on = name != "default" or module.exports is None
-        for specifier in reversed(module.stars) if is_passed_on else ():
-            source = self._index.imports.resolve(path, specifier)
-            if source is None:
-                is_complete = False
-            elif source not in seen:
-                is_source_complete, holder = self._holder_of(source, self._index.module(source), name, seen)
-                if holder is not None:
-                    return True, holder
-                is_complete &= is_source_complete
-        return is_complete, None
-
     def _exported_value(self, owner: Value) -> Value | None:
         module = self._index.module(owner.path) if owner.path else Module()
         if module.value is None or module.is_dynamic:
             return None
         return self.follow(owner.path, module.value).value
-
-    def _has_declarations(self, path: str) -> bool:
-        """Tell whether a file beside the module declares its types, which may include more names."""
-        stem = splitext(path)[0]
-        return any(self._index.imports.tree.has_file(stem + suffix) for suffix in (".d.ts", ".d.mts", ".pyi"))
 
     def member(self, owner: Value, name: str) -> Value | None:
         """Return an attribute of a class, instance or object, or None if it is not known what that is."""

@@ -59,7 +59,7 @@ class ModuleCheck:
         """Return what the change to these files breaks, in them or elsewhere."""
         sources = [file for file in files if file.path.endswith(INDEXED_SUFFIXES)]
         self._contents = {file.path: file.new for file in sources if file.new is not None}
-        old_contents = {_old_path(file): file.old for file in sources if file.old is not None}
+        old_contents = {file.old_path: file.old for file in sources if file.old is not None}
         changed, before = self._skim_edits(sources)
         altered = list(self._alterations(files, before, changed))
         self._contents |= self._dependents([each for each in altered if not each.is_local])
@@ -110,14 +110,14 @@ class ModuleCheck:
             if file.new is not None:
                 new[file.path] = self.head.skim(file.path, file.new, new_lines)
             if file.old is not None and file.new is not None:
-                old[_old_path(file)] = self.base.skim(_old_path(file), file.old, old_lines)
+                old[file.old_path] = self.base.skim(file.old_path, file.old, old_lines)
         return new, old
 
     def _alterations(
         self, files: list[FileChange], before: dict[str, Module], after: dict[str, Module]
     ) -> Iterator[Alteration]:
         for file in files:
-            old_path = _old_path(file)
+            old_path = file.old_path
             if file.status in ("removed", "renamed") and old_path.endswith(INDEXED_SUFFIXES + _ASSETS):
                 yield Alteration(module_word(old_path), old_path)
                 if basename(old_path).startswith("index."):
@@ -246,10 +246,6 @@ class ModuleCheck:
             if known[flaw.message] < 0:
                 cause = Cause(path, flaw.line)
                 yield Breakage(path, flaw.line, "", flaw.message, flaw.severity == "error", cause)
-
-
-def _old_path(file: FileChange) -> str:
-    return file.previous_path or file.path
 
 
 def _key(problem: Problem) -> tuple[str, str]:

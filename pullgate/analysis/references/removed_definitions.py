@@ -82,7 +82,7 @@ class DefinitionCheck:
             words = sorted({*words, *(word.rstrip("?!") for word in words)}.difference(_BUILT_IN))
             if file.old is None or not words:
                 continue
-            old_path = file.previous_path or file.path
+            old_path = file.old_path
             before = READ_OCCURRENCES.run({old_path: file.old}, words)
             self.failures |= before.failures
             gone = [

@@ -84,7 +84,7 @@ class RouteCheck:
     def run(self, files: list[FileChange]) -> list[Breakage]:
         """Return the uses of route names that the change breaks or adds."""
         files = [file for file in files if file.path.endswith(_SUFFIXES) and _is_about_routes(file)]
-        old = _READ_ROUTES.run({file.previous_path or file.path: file.old for file in files if file.old})
+        old = _READ_ROUTES.run({file.old_path: file.old for file in files if file.old})
         new = _READ_ROUTES.run({file.path: file.new for file in files if file.new})
         (old_defined, old_used), (new_defined, new_used) = _names(old), _names(new)
         if old_defined <= new_defined and new_used <= old_used:

@@ -1,21 +1,15 @@
 """Finds the file that an import names in JavaScript or TypeScript, as Node.js and the bundlers would."""
 
 import re
-from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
-from functools import cached_property
+from collections.abc import Iterator
 from posixpath import basename, dirname, join, splitext
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pullgate.analysis.languages.javascript.projects import ProjectFile
+from pullgate.analysis.languages.javascript.packages import Packages, best_match, mapped_paths
 from pullgate.analysis.references.file_tree import FileTree, Location, folders_above, joined
-from pullgate.analysis.syntax.tasks import Task
 
-READ_PROJECT_FILE = Task("pullgate.analysis.languages.javascript.projects:read_project_file", ProjectFile)
-PROJECT_FILE = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".json", ".vue")
 # TypeScript names an import after the file that it will be compiled to.
 _SOURCES_OF = {
@@ -52,6 +46,7 @@ class Resolver:
 
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
+        self._packages = Packages(tree)
         self._aliases_by_folder: dict[str, list[_Aliases]] = {}
 
     def locate(self, importer: str, specifier: str) -> Location:
@@ -106,46 +101,20 @@ class Resolver:
             locations = [self._find(target) for target in targets]
             found = [each.path for each in locations if each.path]
             if found:
-                is_unambiguous = (
-                    len({join(dirname(path), basename(path).partition(".")[0]) for path in found}) == 1
-                )
-                is_unambiguous &= not self._may_be_published(importer, specifier)
+                # The builds of one source share its stem, while `node.ts` and `browser.ts` may differ.
+                stems = {join(dirname(path), basename(path).partition(".")[0]) for path in found}
+                is_unambiguous = len(stems) == 1 and not self._packages.may_be_published(importer, specifier)
                 is_by_custom = self._is_undeclared(importer, specifier)
                 return Location(found[0], is_certain=is_unambiguous, is_by_custom=is_by_custom)
             if locations and first_miss is None:
                 first_miss = replace(locations[0], is_certain=locations[0].is_certain and is_certain)
         return first_miss or Location()
 
-    def _wanted_release(self, importer: str, specifier: str) -> str | None:
-        """Return the version, such as `^1.2.0`, by which the importer's project asks for a package."""
-        manifest = self._package_in(self._package_around(importer))
-        listed = manifest.dev_dependencies | manifest.dependencies if manifest else {}
-        wanted = str(listed.get(_package_name(specifier)))
-        return wanted if re.match(r"[\^~]?\d+\.", wanted) else None
-
-    def _may_be_published(self, importer: str, specifier: str) -> bool:
-        """Tell whether the importer may install a release of a package whose source is here too."""
-        if _package_name(specifier) not in self._workspace or not self._wanted_release(importer, specifier):
-            return False
-        # npm and Yarn link a package whose version fits, but only for the members of a workspace.
-        return not self._is_workspace_member(self._package_around(importer))
-
-    def _is_workspace_member(self, package: str) -> bool:
-        for root in folders_above(join(package, "package.json")):
-            manifest = self._package_in(root)
-            patterns = manifest.workspace_patterns if manifest else []
-            if any(root == package or fnmatchcase(package, joined(root, each)) for each in patterns):
-                return True
-        return False
-
-    def _package_around(self, path: str) -> str:
-        return next((folder for folder in folders_above(path) if self._package_in(folder)), "")
-
     def _is_undeclared(self, importer: str, specifier: str) -> bool:
         """Tell whether a specifier has a customary alias that no tsconfig declares."""
         if not specifier.startswith(_USUAL_ALIASES):
             return False
-        return not any(_best_match(each.paths, specifier)[0] for each in self._aliases(importer))
+        return not any(best_match(each.paths, specifier)[0] for each in self._aliases(importer))
 
     def _targets(self, importer: str, specifier: str) -> Iterator[tuple[list[str], bool]]:
         """Yield the paths that a bare specifier may mean, and whether it can mean nothing else.
@@ -153,7 +122,7 @@ class Resolver:
         Paths come together if the choice among them depends on a condition or on settings that are not read.
         """
         for aliases in self._aliases(importer):
-            pattern, star = _best_match(aliases.paths, specifier)
+            pattern, star = best_match(aliases.paths, specifier)
             for target in aliases.paths.get(pattern, ()):
                 # Where an alias finds nothing, a library of that name is tried.
                 is_no_package_name = specifier.startswith(("@/", "~", "#", "$"))
@@ -163,9 +132,9 @@ class Resolver:
                 target = joined(aliases.base_url, specifier)
                 yield [target], self._has_siblings(join(aliases.base_url, "*"), specifier, depth=2)
 
-        package = self._package_around(importer)
-        if specifier.startswith("#") and (manifest := self._package_in(package)):
-            yield [joined(package, each) for each in _mapped(manifest.imports, specifier)], True
+        package = self._packages.folder_around(importer)
+        if specifier.startswith("#") and (manifest := self._packages.manifest_in(package)):
+            yield [joined(package, each) for each in mapped_paths(manifest.imports, specifier)], True
         if specifier.startswith(_USUAL_ALIASES):
             # These are mostly declared in a bundler's settings, which are a program and can't be read.
             folders = [*self._named_by_bundler(package, specifier[0]), "src", ".", "app"]
@@ -173,7 +142,7 @@ class Resolver:
         if specifier.partition("/")[0] == "$lib":
             # SvelteKit declares this in a tsconfig that it generates.
             yield [joined(package, f"src/{specifier[1:]}")], False
-        yield from self._workspace_targets(importer, specifier)
+        yield from ((targets, False) for targets in self._packages.targets(importer, specifier))
 
     def _named_by_bundler(self, package: str, sign: str) -> list[str]:
         """List the folders that a bundler's settings seem to give to an alias, as in `"@": "./web"`."""
@@ -185,31 +154,6 @@ class Resolver:
         """Tell whether an alias leads into a folder that exists, at least `depth` names below its start."""
         return star.count("/") >= depth and self._tree.has_folder(dirname(target.replace("*", star)))
 
-    def _workspace_targets(self, importer: str, specifier: str) -> Iterator[tuple[list[str], bool]]:
-        name = _package_name(specifier)
-        folders = self._workspace.get(name, [])
-        if len(folders) != 1 or not (manifest := self._package_in(folders[0])):
-            return
-        wanted = self._wanted_release(importer, specifier)
-        if wanted and manifest.version and not _fits(str(manifest.version), wanted):
-            return
-        subpath = "." + specifier.removeprefix(name)
-        exports = manifest.exports
-        if exports is None:
-            targets = [subpath]
-        elif isinstance(exports, dict) and any(key.startswith(".") for key in exports):
-            targets = list(_mapped(exports, subpath))
-        else:
-            targets = list(_mapped({".": exports}, subpath))
-        yield [joined(folders[0], target) for target in targets], False
-        # A package is mostly built from `src` into a folder that git doesn't track.
-        if subpath == "." and isinstance(manifest.main, str):
-            targets.append(manifest.main)
-        sources = (
-            re.sub(r"^(?:\./)?(?:dist|lib|build|out)/(?:esm/|cjs/)?", "src/", each) for each in targets
-        )
-        yield [joined(folders[0], source) for source in sources], False
-
     def _find(self, target: str) -> Location:
         """Look for a file at a path that may lack its suffix, or name a folder."""
         stem, suffix = splitext(target)
@@ -220,7 +164,7 @@ class Resolver:
             if self._tree.has_file(candidate):
                 return Location(candidate)
         if self._tree.has_file(join(target, "package.json")):
-            manifest = self._package_in(target)
+            manifest = self._packages.manifest_in(target)
             main = joined(target, manifest.main) if manifest and isinstance(manifest.main, str) else target
             indexes = indexes if main == target else [main, f"{main}.js", f"{main}/index.js"]
             return Location(next(filter(self._tree.has_file, indexes), None))
@@ -237,9 +181,6 @@ class Resolver:
         # Compiled output is often ignored by its suffix, which says nothing about a missing source.
         location = self._tree.absent(files + indexes)
         return location if location.is_missing else self._tree.absent([f"{target}.ts", target, *indexes[:1]])
-
-    def _package_in(self, folder: str) -> ProjectFile | None:
-        return self._project_files.get(join(folder, "package.json"))
 
     def _aliases(self, importer: str) -> list[_Aliases]:
         """Return the aliases of each tsconfig in the nearest folder that has any."""
@@ -263,7 +204,9 @@ class Resolver:
             if not pending:
                 break
             path = pending.pop()
-            config = self._project_files.get(path) or self._project_files.get(f"{path}.json")
+            config = self._packages.project_files.get(path) or self._packages.project_files.get(
+                f"{path}.json"
+            )
             if config is None:
                 aliases.is_complete = False
                 continue
@@ -283,37 +226,6 @@ class Resolver:
             aliases.paths[pattern] = [joined(start, target) for target in targets]
         return aliases
 
-    @cached_property
-    def _project_files(self) -> Mapping[str, ProjectFile]:
-        paths = [
-            path
-            for path in self._tree.snapshot.files
-            if path.endswith(".json") and PROJECT_FILE.fullmatch(basename(path))
-            if "node_modules/" not in path
-        ]
-        return READ_PROJECT_FILE.run_on(self._tree.snapshot, paths)
-
-    @cached_property
-    def _workspace(self) -> dict[str, list[str]]:
-        """Map each package's name to the folders that declare it."""
-        folders: dict[str, list[str]] = {}
-        for path, manifest in self._project_files.items():
-            if manifest.name and basename(path) == "package.json":
-                folders.setdefault(manifest.name, []).append(dirname(path))
-        return folders
-
-
-def _fits(version: str, wanted: str) -> bool:
-    """Tell whether a version is the pinned one, or has the major number of a range."""
-    if wanted[0].isdigit() and "x" not in wanted:
-        return version == wanted
-    return version.partition(".")[0] == wanted.lstrip("^~").partition(".")[0]
-
-
-def _package_name(specifier: str) -> str:
-    length = 2 if specifier.startswith("@") else 1
-    return "/".join(specifier.split("/")[:length])
-
 
 def _in_other_roots(path: str, roots: list[str]) -> Iterator[str]:
     """Yield the path that a file under one of tsconfig's `rootDirs` would have under each of the others."""
@@ -321,28 +233,3 @@ def _in_other_roots(path: str, roots: list[str]) -> Iterator[str]:
         if not own or path.startswith(f"{own}/"):
             inner = path.removeprefix(own).lstrip("/")
             yield from (join(other, inner) for other in roots if other != own)
-
-
-def _best_match(patterns: Mapping[str, object], specifier: str) -> tuple[str, str]:
-    """Return the pattern that fits with the longest prefix and what its `*` stands for, or empty strings."""
-    if specifier in patterns:
-        return specifier, ""
-    for pattern in sorted(patterns, key=lambda pattern: pattern.find("*"), reverse=True):
-        prefix, star, suffix = pattern.partition("*")
-        if star and specifier.startswith(prefix) and specifier.endswith(suffix):
-            return pattern, specifier.removeprefix(prefix).removesuffix(suffix)
-    return "", ""
-
-
-def _mapped(mapping: Mapping[str, Any], specifier: str) -> Iterator[str]:
-    """Yield the paths that a package's `exports` or `imports` give for a specifier, under any condition."""
-    pattern, star = _best_match(mapping, specifier)
-    pending = [mapping.get(pattern)]
-    while pending:
-        match pending.pop(0):
-            case str(target) if target.startswith("./"):
-                yield target.replace("*", star)
-            case dict(conditions):
-                pending += conditions.values()
-            case list(fallbacks):
-                pending += fallbacks
