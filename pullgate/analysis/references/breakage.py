@@ -7,6 +7,7 @@ from msgspec import Struct
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.inspection import Concern, line_near_removal
 from pullgate.analysis.references.facts import Definition
+from pullgate.analysis.references.file_tree import FileTree, folders_above
 from pullgate.change.model import Change, FileChange
 
 
@@ -36,6 +37,7 @@ class Edits:
     def __init__(self, change: Change) -> None:
         self.by_old_path = {each.old_path: each for each in change.files if each.status != "added"}
         self.by_new_path = {each.path: each for each in change.files if each.status != "removed"}
+        self._causes_by_folder: dict[str, Cause] = {}
 
     def old_path(self, path: str) -> str | None:
         """Return the path that a file of the head had in the base, or None if it is new."""
@@ -56,6 +58,20 @@ class Edits:
         )
         number = next(removed, None)
         return None if number is None else Cause(file.path, line_near_removal(file, number))
+
+    def with_its_folder(self, cause: Cause, head: FileTree) -> Cause:
+        """Return one cause for all the files of a folder that went or moved as a whole."""
+        file = self.by_new_path.get(cause.path)
+        if file is not None and file.status != "renamed":
+            return cause
+        old_path = file.old_path if file else cause.path
+        gone = [folder for folder in folders_above(old_path) if not head.has_folder(folder)]
+        if not gone:
+            return cause
+        if gone[-1] not in self._causes_by_folder:
+            first = min(path for path in self.by_old_path if path.startswith(f"{gone[-1]}/"))
+            self._causes_by_folder[gone[-1]] = Cause(self.by_old_path[first].path)
+        return self._causes_by_folder[gone[-1]]
 
     def addition(self, path: str, line: int, last_line: int = 0) -> Cause | None:
         """Return the first of these lines of the head that the change adds."""

@@ -54,6 +54,9 @@ def _uses_of_removed(
     message = f"`{owner}` has no attribute `{name}`, and no other class has."
     cause = edits.removal(removed.old_path, removed.old.line)
     for each in uses:
+        # A Django migration gets each model as it was at the time, with the fields that it had then.
+        if b"apps.get_model(" in contents[each.path]:
+            continue
         # Data from a library or a server has fields of all kinds, so a field needs more evidence.
         knows_owner = any(
             word.encode() in contents[each.path] for word in (owner, module_word(removed.old_path))

@@ -44,6 +44,10 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
         return False
     if use.context == "guess" and suspect.is_new:
         return False
+    # A string or a keyword, unlike an attribute, may still reach what has become an alias.
+    is_by_name = use.context == "guess" or (problem.kind == "attribute" and problem.is_tolerated)
+    if is_by_name and any(each.has_alias and each.word == problem.name for each in altered):
+        return False
     # A test can empty this in order to make an abstract class.
     if problem.kind == "arguments" and b"__abstractmethods__" in content:
         return False

@@ -40,6 +40,8 @@ class Alteration(Struct, frozen=True):
     new: Definition | None = None
     may_have_moved: bool = False
     """Its class or module has got other bases or star imports, or may now make it up."""
+    has_alias: bool = False
+    """Its file still offers the name as a string."""
     is_of_a_type: bool = False
     is_renamed: bool = False
     """The method is gone, and its class has a new one with the same parameters."""
@@ -136,8 +138,13 @@ def _of_members(
                 successor is None and member.signature is not None and member.signature in added_signatures
             )
             altered = Alteration(name, path, is_local=is_local, owner=owner, old=member, new=successor)
+            # Django gives a model `author_id` for its foreign key `author`.
+            is_a_key = path.endswith(".py") and name.endswith("_id") and name[:-3] in new.members
             yield replace(
-                altered, may_have_moved=may_have_moved, is_of_a_type=old.is_type, is_renamed=is_renamed
+                altered,
+                may_have_moved=may_have_moved or is_a_key,
+                is_of_a_type=old.is_type,
+                is_renamed=is_renamed,
             )
     if any(name in new.members and name not in old.members for name in _CONSTRUCTORS):
         yield _of_name(path, module, owner)

@@ -1,5 +1,6 @@
 """Finds the references in Python, JavaScript and TypeScript that the head breaks and the base doesn't."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from posixpath import basename
@@ -36,6 +37,7 @@ from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
 
 _END_OF_FILE = 1_000_000
+_MANIFEST = re.compile(r"(?:requirements[\w./-]*|pyproject\.toml|setup\.py|Pipfile|package\.json)$")
 _ASSETS = (".css", ".scss", ".less", ".json", ".svg", ".png", ".jpg", ".webp")
 
 
@@ -125,12 +127,8 @@ class ModuleCheck:
                     yield Alteration("index", old_path, is_borrowed=True)
             if old_path in before and file.path in after:
                 for each in alterations(old_path, before[old_path], after[file.path], self.head.imports):
-                    # A table of names that `__getattr__` loads lazily has them as strings.
-                    is_listed = any(
-                        f"{quote}{each.word}{quote}".encode() in (file.new or b"") for quote in "'\""
-                    )
-                    is_made_up = is_listed and not each.owner
-                    yield replace(each, may_have_moved=True) if is_made_up else each
+                    has_alias = _lives_on_as_a_string(each, file)
+                    yield replace(each, may_have_moved=True, has_alias=True) if has_alias else each
                 for specifier in set(before[old_path].stars) - set(after[file.path].stars):
                     yield from self._passed_on(old_path, specifier)
 
@@ -185,7 +183,7 @@ class ModuleCheck:
         suspects = [
             each for each in suspects if is_worth_reporting(each, self._contents[each.path], self.altered)
         ]
-        suspects = self._not_mended_by_a_copy(suspects)
+        suspects = [each for each in self._not_mended_by_a_copy(suspects) if not self._is_now_installed(each)]
         doubtful = [each for each in suspects if not is_import_statement(each.use)]
         suppliers = Suppliers(
             self.head, [each.problem for each in doubtful], {each.path for each in doubtful}
@@ -198,6 +196,8 @@ class ModuleCheck:
                 continue
             blocks = is_certain(suspect, self.altered) and (suppliers.is_complete or not is_doubtful)
             cause = self._cause(suspect) if suspect.old_trail else None
+            if cause is not None and cause.line is None:
+                cause = self._edits.with_its_folder(cause, self.head.imports.tree)
             place = next((each for each in reversed(suspect.trail) if each.line), None)
             definition = None
             if place and problem.kind in ("arguments", "await"):
@@ -215,6 +215,18 @@ class ModuleCheck:
         copies = Copies(self.head.snapshot, sorted(missing))
         mended = {pair for pair in missing if copies.may_mend(*pair)}
         return [each for each in suspects if (each.path, each.problem.name) not in mended]
+
+    def _is_now_installed(self, suspect: Suspect) -> bool:
+        """Tell whether the change replaces a deleted module by a dependency that is named after it."""
+        problem = suspect.problem
+        top = re.split("[./]", problem.name)[0]
+        if problem.kind != "module" or not top[:1].isalpha():
+            return False
+        manifests = (file for path, file in self._edits.by_new_path.items() if _MANIFEST.search(path))
+        added = b"\n".join(line.text for file in manifests for line in file.added_lines())
+        is_named = top.lower().encode().replace(b"-", b"_") in added.lower().replace(b"-", b"_")
+        tree = self.head.imports.tree
+        return is_named and not any(f"/{top}/" in f"/{path}" for path in tree.paths)
 
     def _cause(self, suspect: Suspect) -> Cause | None:
         """Find the edit that broke a use: to the definition itself, or else to one on the way there."""
@@ -246,6 +258,21 @@ class ModuleCheck:
             if known[flaw.message] < 0:
                 cause = Cause(path, flaw.line)
                 yield Breakage(path, flaw.line, "", flaw.message, flaw.severity == "error", cause)
+
+
+def _lives_on_as_a_string(altered: Alteration, file: FileChange) -> bool:
+    """Tell whether the new file still provides a name through a string.
+
+    That may be in a table for `__getattr__`, a task's name, a field's alias or a relationship's `backref`.
+    """
+    word = re.escape(altered.word).encode()
+    if altered.owner:
+        pattern = rb"""(?:alias ?= ?|backref ?[=(] ?|related_name ?= ?)["']%b["']""" % word
+    else:
+        pattern = rb"""(?:["']|name ?= ?["'][\w.]{1,200}\.)%b["']""" % word
+    content = file.new or b""
+    is_quoted = any(f"{altered.word}{quote}".encode() in content for quote in "'\"")
+    return is_quoted and re.search(pattern, content) is not None
 
 
 def _key(problem: Problem) -> tuple[str, str]:

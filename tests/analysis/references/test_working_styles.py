@@ -219,3 +219,51 @@ def test_a_deleted_function_that_is_still_exported_blocks(exports):
     old = new.replace("function f", "function g() {}\nfunction f")
     (finding,) = review(tree(new), tree(old)).findings
     assert (finding.rule, finding.severity, finding.line) == ("undefined-name", "error", 2)
+
+
+LIBRARY_MODEL = "== m.py\nfrom lib import Model\nclass Post(Model):\n    author_id = Column()\n"
+READS_IT = "== u.py\nfrom m import Post\ndef f(post: Post): return post.author_id\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "old", "kept", "lost"),
+    [
+        (LIBRARY_MODEL + READS_IT, "author_id = Column()", "author = ForeignKey()", "user = ForeignKey()"),
+        (LIBRARY_MODEL + READS_IT, "author_id = Column()", 'a = link(backref="author_id")', "a = link()"),
+        (
+            f"== m.py\n{MODEL}class A(BaseModel):\n    userId: int\n== u.py\nfrom m import A\nA(userId=1)\n",
+            "userId: int",
+            'user: int = Field(alias="userId")',
+            "user: int = 0",
+        ),
+        (
+            '== m.py\n@task()\ndef old_job(): pass\n== u.py\nTASK = "m:old_job"\n',
+            "@task()\ndef old_job",
+            '@task(name="m.old_job")\ndef job',
+            "@task()\ndef job",
+        ),
+    ],
+)
+def test_a_removed_name_may_live_on_in_another_form(base, old, kept, lost):
+    assert not findings(base, {"m.py": (old, kept)})
+    assert len(findings(base, {"m.py": (old, lost)})) == 1
+
+
+def test_a_migration_sees_the_fields_that_a_model_had():
+    base = LIBRARY_MODEL + '== u.py\ndef f(apps): return apps.get_model("m", "Post").first().author_id\n'
+    edit = {"m.py": ("author_id", "user_id")}
+    assert not findings(base, edit)
+    assert findings(base.replace("get_model", "load"), edit)
+
+
+def test_a_dependency_can_replace_a_module():
+    base = "== requirements.txt\na\n== slugify.py\ndef f(): pass\n== u.py\nfrom slugify import f\n"
+    assert not findings(base, {"requirements.txt": ("a", "python-slugify")}, removed=["slugify.py"])
+    assert findings(base, {"requirements.txt": ("a", "b")}, removed=["slugify.py"])
+
+
+def test_a_renamed_folder_is_one_cause():
+    files = "== old/a.js\nexport const a = 1;\n== old/b.js\nexport const b = 2;\n"
+    base = files + '== u.js\nimport { a } from "./old/a";\nimport { b } from "./old/b";\n'
+    found = findings(base, added=files.replace("old/", "new/"), removed=["old/a.js", "old/b.js"])
+    assert places(found) == ["error new/a.js:None u.js:1 u.js:2"]
