@@ -68,8 +68,8 @@ def test_gitleaks_comment_covers_only_secrets():
     ("path", "text"),
     [
         ("a.go", "package a\n\n// #nosec G402\nvar c = &tls.Config{\n\tInsecureSkipVerify: true,\n}\n"),
-        ("a.py", "import requests\n\nrequests.get(  # nosec\n    'a',\n    verify=False,\n)\n"),
-        ("a.py", "import requests\n\nrequests.get(\n    'a',\n    verify=False,\n)  # nosec\n"),
+        ("a.py", "import requests\n\nrequests.get(  # nosec\n    'a', timeout=5,\n    verify=False,\n)\n"),
+        ("a.py", "import requests\n\nrequests.get(\n    'a', timeout=5,\n    verify=False,\n)  # nosec\n"),
     ],
 )
 def test_another_linters_comment_covers_its_statement(path, text):
