@@ -16,8 +16,8 @@ from pullgate.analysis.flow.dialect import (
     Source,
     Table,
 )
-from pullgate.analysis.flow.form import KEYS
-from pullgate.analysis.flow.values import OWN, Origin, Value, changed, cleared, collection
+from pullgate.analysis.flow.form import ANY_ITEM, KEY_OR_ITEM, KEYS
+from pullgate.analysis.flow.values import OWN, Origin, Value, changed, cleared, collection, is_map, member
 
 _REQUEST = (
     "*.{flask.request,quart.request,bottle.request,Request,HttpRequest,WSGIRequest,WebSocket}",
@@ -68,6 +68,8 @@ def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
     if name == "os.path.splitext" and first:
         whole = changed(first, is_derived=True)
         return collection({"0": whole, "1": cleared(whole, frozenset({flow.PATH}))})
+    if name in ("list", "tuple", "set", "sorted") and first and (is_map(first) or not first.is_collection):
+        return collection({ANY_ITEM: member(first, KEY_OR_ITEM)})
     if name == "pydantic.Field" and (arguments.option("pattern") or arguments.option("regex")):
         return OWN
     if receiver and name.endswith(".model_dump"):
