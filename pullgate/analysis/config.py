@@ -92,6 +92,11 @@ class Enforced(Struct, frozen=True):
     """The owner's own filters, which still do."""
     overruled: tuple[str, ...] = ()
     """The names of the settings that the repository loosens in vain."""
+    settings: tuple[str, ...] = ()
+    """The names of the enforced settings, such as `gate.blocking`, other than rules."""
+    gate: GateConfig = GateConfig()
+    agents: AgentsConfig = AgentsConfig()
+    """With `review` and `gate`, these are the owner's values, to which those settings are held."""
 
 
 class Config(Struct, frozen=True):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from pullgate.errors import PullgateError
 from pullgate.review.config.base import BaseConfig
+from pullgate.review.config.enforcement import restore_enforced_settings
 from pullgate.review.config.file import ConfigError, parse_config
 
 TASKS = ("review", "fix-ci", "report")
@@ -50,14 +51,17 @@ class Inputs:
     wait_seconds: float
 
     def adjust(self, base: BaseConfig) -> BaseConfig:
-        """Return the repository's settings with the inputs in place of its own values."""
-        if not self.settings:
-            return base
+        """Return the repository's settings with the inputs in place of its own values.
+
+        The repository writes its workflow, so neither the inputs nor the step's environment may loosen
+        what the owner enforces.
+        """
         sections = {
             name: replace(getattr(base.config, name), **given) for name, given in self.settings.items()
         }
-        source = f"{base.source}, and the workflow's inputs"
-        return replace(base, config=replace(base.config, **sections), source=source)
+        config = restore_enforced_settings(replace(base.config, **sections))
+        source = f"{base.source}, and the workflow's inputs" if self.settings else base.source
+        return replace(base, config=config, source=source)
 
 
 def read_inputs(args: argparse.Namespace) -> Inputs:

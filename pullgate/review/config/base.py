@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pullgate.analysis.config import CONFIG_PATHS, Config, ReviewConfig
+from pullgate.analysis.config import CONFIG_PATHS, Config, Enforced, ReviewConfig
 from pullgate.change.globs import matcher
 from pullgate.change.model import Change
 from pullgate.github.pull import ConfigFiles, Pull
@@ -97,7 +97,11 @@ def _salvage(files: ConfigFiles) -> Config:
     except ConfigError:
         config = load_config(_valid_part(files.repository), _valid_part(files.owner))
     rules = {rule_id: tuning for rule_id, tuning in config.rules.items() if rule_id in config.enforced.rules}
-    return Config(review=ReviewConfig(publish=config.review.publish), gate=config.gate, rules=rules)
+    # Nor may it let a workflow's inputs make the check advisory.
+    gate_settings = tuple(name for name in config.enforced.settings if name.startswith("gate."))
+    enforced = Enforced(settings=gate_settings, gate=config.enforced.gate)
+    review = ReviewConfig(publish=config.review.publish)
+    return Config(review=review, gate=config.gate, rules=rules, enforced=enforced)
 
 
 def _valid_part(files: Mapping[str, bytes]) -> dict[str, bytes]:

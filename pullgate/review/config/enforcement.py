@@ -58,23 +58,37 @@ def enforce(wanted: Config, owner: Config, names: Collection[str], built_in: Map
     if rule_ids:
         settings += _HELD_WITH_ANY_RULE
 
-    config, overruled = wanted, []
-    for name in dict.fromkeys(settings):
-        section_name, key = name.split(".")
-        section = getattr(config, section_name)
-        value = _allowed_value(name, getattr(section, key), getattr(getattr(owner, section_name), key))
-        if value != getattr(section, key):
-            overruled.append(name)
-            config = replace(config, **{section_name: replace(section, **{key: value})})
-
-    rules = dict(config.rules)
+    rules, overruled = dict(wanted.rules), []
     for rule_id in rule_ids:
         default = built_in[rule_id].severity if rule_id in built_in else "warning"
         tuning = _allowed_tuning(_tuning(wanted, rule_id), _tuning(owner, rule_id), default)
         if tuning != _tuning(wanted, rule_id):
             overruled.append(f"rules.{rule_id}")
             rules[rule_id] = tuning
-    return replace(config, rules=rules, enforced=Enforced(tuple(rule_ids), owner.review, tuple(overruled)))
+    enforced = Enforced(
+        rules=tuple(rule_ids),
+        settings=tuple(dict.fromkeys(settings)),
+        overruled=tuple(overruled),
+        review=owner.review,
+        gate=owner.gate,
+        agents=owner.agents,
+    )
+    return restore_enforced_settings(replace(wanted, rules=rules, enforced=enforced))
+
+
+def restore_enforced_settings(config: Config) -> Config:
+    """Put the owner's value back wherever an enforced setting is looser, and record that it was overruled."""
+    enforced = config.enforced
+    overruled = []
+    for name in enforced.settings:
+        section_name, key = name.split(".")
+        section = getattr(config, section_name)
+        value = _allowed_value(name, getattr(section, key), getattr(getattr(enforced, section_name), key))
+        if value != getattr(section, key):
+            overruled.append(name)
+            config = replace(config, **{section_name: replace(section, **{key: value})})
+    all_overruled = tuple(dict.fromkeys((*overruled, *enforced.overruled)))
+    return replace(config, enforced=replace(enforced, overruled=all_overruled))
 
 
 def _tuning(config: Config, rule_id: str) -> RuleConfig:
@@ -84,7 +98,8 @@ def _tuning(config: Config, rule_id: str) -> RuleConfig:
 def _allowed_value(name: str, wanted: Any, owners: Any) -> object:
     if name == "agents.protected_paths":
         # The owner's globs come last, so that no `!glob` of the repository takes one back.
-        return wanted if wanted == owners else (*wanted, *owners)
+        ends_with_the_owners = not owners or wanted[-len(owners) :] == owners
+        return wanted if ends_with_the_owners else (*wanted, *owners)
     if name == "agents.approvers":
         return wanted | {action: max(count, wanted.get(action, 1)) for action, count in owners.items()}
     if name in _STRICTEST and wanted == _STRICTEST[name]:
