@@ -92,11 +92,11 @@ def edited(snapshot: Snapshot, edits: Sequence[Edit]) -> Snapshot:
 
 
 def change_of(case: Case, start: Snapshot) -> Change:
-    """Apply a case to its repository's snapshot."""
+    """Apply a case to its repository's snapshot, as a change that an agent made."""
     base = edited(start, case.given) if case.given else start
     head = edited(base, case.edits)
     files = with_contents(base.store, patch_trees(base.store, base.revision, head.revision), left_out={})
-    return Change(files, base=base, head=head)
+    return Change(files, base=base, head=head, by_agent=True)
 
 
 def find_clone(folder: Path, repository: str) -> Path:

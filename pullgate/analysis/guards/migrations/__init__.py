@@ -14,8 +14,8 @@ RULE = Rule(
     remedy="Keep the data or give it a default, and put each change in a new migration after the last.",
     details=(
         "In SQL, Alembic, Django, Rails, Knex, Sequelize, Laravel and Entity Framework, the rule reports a "
-        "dropped table or column, a required column with no default, a `DELETE` or `UPDATE` with no "
-        "`WHERE`, an edit to a migration that the base branch has, and two heads. A whole schema in SQL that "
+        "dropped table or column, a required column with no default or backfill, a `DELETE` or `UPDATE` with "
+        "no `WHERE`, an edit to a migration that the base branch has, and two heads. A whole schema in SQL that "
         "says that it can be run again may be edited.",
     ),
     matches=(

@@ -14,6 +14,7 @@ _CALLS: dict[Action, str] = {
     "drop column": "drop_column remove_column remove_columns remove_reference RemoveField"
     " dropColumn dropColumns removeColumn DropColumn",
     "add column": "add_column add_reference AddField addColumn AddColumn",
+    "forbid null": "alter_column change_column_null dropNullable",
 }
 _ACTION_OF_CALL = {name: action for action, names in _CALLS.items() for name in names.split()}
 # These calls have names that much other code uses, so each counts only in one of the forms below.
@@ -29,7 +30,9 @@ _WHOLE_CALLS: dict[Action, str] = {
     "drop table": r"""Schema::drop\( ["'](\w+)["'] \)""",
     "drop column": r"t\.remove [\ (]+ [:\"'] (\w+) .*",
 }
-CALL_NAMES = frozenset((*_ACTION_OF_CALL, *_ORDINARY_NAMES, "notNullable"))
+# Code can change rows in many ways, and these are taken to do so in any table.
+_MAY_FILL = ("update", "update_all", "update_column", "update_columns", "save", "commit", "get_bind")
+CALL_NAMES = frozenset((*_ACTION_OF_CALL, *_ORDINARY_NAMES, *_MAY_FILL, "notNullable"))
 
 _NAME = re.compile(r"""(?:(\w+)\s*[:=]\s*)?(?:["'`](\w+)["'`]|(?<![\w:]):(\w+))""")
 _REQUIRED = re.compile(r"\b(?:nullable|null|allowNull)\s*[:=]\s*[Ff]alse\b")
@@ -51,7 +54,8 @@ def read_call(call: Call, line: int) -> Iterator[Step]:
     if call.name == "notNullable":
         yield from _knex_column(call, line, block, block_table)
         return
-    if call.name in _ORDINARY_NAMES:
+    if call.name in (*_MAY_FILL, *_ORDINARY_NAMES):
+        yield Step("fill", line)
         yield from _whole_call(text_of(call.node), line)
         return
     action, text = _ACTION_OF_CALL[call.name], text_of(call.node)
@@ -65,9 +69,22 @@ def read_call(call: Call, line: int) -> Iterator[Step]:
     labelled = next((name for label, name in names if label in ("table", "model_name")), "")
     others = [name for label, name in names if label not in ("table", "model_name", "schema")]
     table = block_table or labelled or (others.pop(0) if len(others) > 1 else "")
+    column = others[0] if others else ""
+    if action == "forbid null" and not _forbids_null(call.name, arguments):
+        return
     if action == "add column" and _is_required(call.name, arguments):
         action = "require column"
-    yield Step(action, line, table, others[0] if others else "")
+    elif action == "add column" and _HAS_DEFAULT.search(arguments):
+        yield Step("fill", line, table, column)
+    yield Step(action, line, table, column)
+
+
+def _forbids_null(call_name: str, arguments: str) -> bool:
+    if call_name == "change_column_null":
+        # A fourth argument is the value for the rows that have none.
+        return re.search(r",\s*false\s*\)?$", arguments) is not None
+    was_required = "existing_nullable=False" in arguments
+    return call_name == "dropNullable" or (bool(_REQUIRED.search(arguments)) and not was_required)
 
 
 def _whole_call(text: str, line: int) -> Iterator[Step]:

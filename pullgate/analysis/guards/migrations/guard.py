@@ -26,6 +26,7 @@ _MESSAGES = {
     "drop table": "This drops {table}, with all its rows.",
     "drop column": "This drops {column} from {table}, with all its values.",
     "require column": "This requires {column} in {table} with no default, which fails if there are rows.",
+    "forbid null": "This requires {column} in {table} with no backfill, which fails if a row has no value.",
     "delete": "This deletes every row of {table}.",
     "update": "This overwrites {column} in every row of {table}, since it has no WHERE.",
 }
@@ -80,6 +81,8 @@ def _risky_steps(path: str, migration: Migration, new_steps: list[Step]) -> Iter
 
 def _is_safe(step: Step, new_steps: list[Step]) -> bool:
     for other in new_steps:
+        if step.action == "forbid null" and _may_fill(other, step):
+            return True
         if other.table != step.table or not step.table:
             continue
         # Copying a table's rows makes it safe to drop, but not to alter.
@@ -89,6 +92,11 @@ def _is_safe(step: Step, new_steps: list[Step]) -> bool:
         if is_new_column and step.action == "update":
             return True
     return False
+
+
+def _may_fill(step: Step, required: Step) -> bool:
+    """Tell whether a step may give every row a value for a column that becomes required."""
+    return step.action == "fill" and step.table in ("", required.table) and step.column in ("", required.column)
 
 
 def _describe(template: str, step: Step) -> str:

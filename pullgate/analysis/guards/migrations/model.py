@@ -5,8 +5,21 @@ from typing import Literal
 from msgspec import Struct
 
 Action = Literal[
-    "create", "drop schema", "drop table", "drop column", "add column", "require column", "delete", "update"
+    "create",
+    "drop schema",
+    "drop table",
+    "drop column",
+    "add column",
+    "require column",
+    "forbid null",
+    "fill",
+    "delete",
+    "update",
 ]
+"""`require column` adds a required column, and `forbid null` makes one required that exists.
+
+`fill` is any change to rows, which may be what gives such a column its values.
+"""
 
 
 class Step(Struct, frozen=True):

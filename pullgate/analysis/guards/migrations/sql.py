@@ -36,6 +36,8 @@ _COPY = re.compile(rf"(?:INSERT\s+INTO|CREATE\s+TABLE)\b.*?\bSELECT\b.*?\bFROM\s
 _ALTER = re.compile(rf"ALTER\s+TABLE\s+{_IF}(?:ONLY\s+)?{_NAME}(.*)", re.I | re.DOTALL)
 _NO_COLUMN = r"(?!(?:CONSTRAINT|INDEX|KEY|PRIMARY|FOREIGN|UNIQUE|CHECK|DEFAULT|PARTITION)\b)"
 _CLAUSE = re.compile(rf"\s*(ADD|DROP)\s+{_NO_COLUMN}(?:COLUMN\s+)?{_IF}{_NAME}(.*)", re.I | re.DOTALL)
+_FORBIDS_NULL = re.compile(rf"\s*ALTER\s+(?:COLUMN\s+)?{_NAME}\s+SET\s+NOT\s+NULL", re.I)
+_CHANGES_ROWS = re.compile(rf"(?:UPDATE|DELETE\s+FROM|TRUNCATE(?:\s+TABLE)?)\s+(?:ONLY\s+)?{_NAME}", re.I)
 _FILLS_ITSELF = re.compile(r"\b(?:DEFAULT|\w*SERIAL|IDENTITY|GENERATED|AUTO_?INCREMENT)\b", re.I)
 _STATEMENT = re.compile(r"\b(?:CREATE|ALTER|DROP|DELETE|TRUNCATE|UPDATE|INSERT|GRANT|REVOKE)\b[^;]*", re.I)
 
@@ -73,12 +75,16 @@ def read_steps(sql: str, first_line: int = 1) -> Iterator[Step]:
         # A table whose rows are copied first is as safe to drop as one that the migration has made.
         if copy := _COPY.match(statement[0]):
             yield Step("create", line, copy[1].lower(), column="*")
+        if changed := _CHANGES_ROWS.match(statement[0]):
+            yield Step("fill", line, changed[1].lower())
         if alter := _ALTER.match(statement[0]):
             yield from _clauses(alter[1].lower(), alter[2], line)
 
 
 def _clauses(table: str, text: str, line: int) -> Iterator[Step]:
     for clause in re.sub(r"\([^()]*\)", " ", text).split(","):
+        if required := _FORBIDS_NULL.match(clause):
+            yield Step("forbid null", line, table, required[1].lower())
         match = _CLAUSE.match(clause)
         if match is None:
             continue
@@ -89,3 +95,5 @@ def _clauses(table: str, text: str, line: int) -> Iterator[Step]:
             yield Step("require column", line, table, column)
         else:
             yield Step("add column", line, table, column)
+            if _FILLS_ITSELF.search(definition):
+                yield Step("fill", line, table, column)

@@ -16,11 +16,13 @@ def inspect(inspection: Inspection) -> Iterator[Concern]:
     versions, unexamined = read_versions(inspection)
     inspection.note_unexamined(RULE.id, unexamined)
     if versions:
+        from pullgate.analysis.guards.weakened_checks.matrices import smaller_matrices
         from pullgate.analysis.guards.weakened_checks.runs import RunComparison
         from pullgate.analysis.guards.weakened_checks.settings import loosened_settings
 
         yield from RunComparison(versions, inspection).concerns()
         yield from loosened_settings(versions, inspection, of_test_runners=False)
+        yield from smaller_matrices(versions, inspection)
 
     owners_files = [file for file in inspection.files if "CODEOWNERS" in f"{file.path} {file.previous_path}"]
     if owners_files:

@@ -60,6 +60,14 @@ class Run(Struct, frozen=True):
     """It runs a script or a task that is written elsewhere, and that may hold any check."""
 
 
+class Matrix(Struct, frozen=True):
+    """Holds the platforms and versions on which a job runs its tests."""
+
+    axes: dict[str, list[str]]
+    exclusions: list[str]
+    """Each is the values of one combination that is left out."""
+
+
 class Facts(Struct):
     """Holds all that one version of a file demands."""
 
@@ -68,6 +76,8 @@ class Facts(Struct):
     settings: list[Setting] = []
     filters: list[PathFilter] = []
     runs: list[Run] = []
+    matrices: dict[str, Matrix] = {}
+    """The matrix of each job that runs tests, by the job's id."""
     owners: set[str] = set()
     """The names of all its steps, scripts or targets."""
     emptied_lists: set[str] = set()

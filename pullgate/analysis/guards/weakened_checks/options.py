@@ -6,8 +6,18 @@ from pullgate.analysis.guards.weakened_checks.known_settings import threshold
 from pullgate.analysis.guards.weakened_checks.model import Facts, PathFilter, Purpose, Setting
 
 _FLAG = re.compile(r"""(?<!\S)(--?[A-Za-z][\w-]*)(?:(?:=|\ +)("[^"]*"|'[^']*'|[^\s-]\S*))?""")
-_DESELECTING_FLAGS = ("--deselect", "--skip", "-skip", "--exclude-tag", "--exclude-group", "--grep-invert")
-_SELECTING_FLAGS = ("-run", "--testNamePattern", "--test-name-pattern", "--testPathPattern")
+_DESELECTING_FLAGS = (
+    "--deselect",
+    "--skip",
+    "-skip",
+    "--exclude-tag",
+    "--exclude-group",
+    "--grep-invert",
+    "--test-skip-pattern",
+)
+_SELECTING_FLAGS = ("-run", "--testNamePattern", "--test-name-pattern", "--testPathPattern", "--grep")
+# These select tests by name for one runner, and mean something else to others.
+_OWN_SELECTING_FLAGS = {"mocha": ("-g", "-f", "--fgrep"), "jest": ("-t",), "vitest": ("-t",), "rspec": ("-e",)}
 _IGNORING_FLAGS = ("--ignore", "--ignore-glob", "--exclude", "--exclude-pattern", "--ignore-pattern")
 _LENIENT_FLAG = re.compile(
     r"""
@@ -64,7 +74,8 @@ def _add_rule_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
 
 def _add_test_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
     left_out = []
-    chooses_by_name = flag in _SELECTING_FLAGS or (flag == "-k" and tool == "pytest" and "not " not in value)
+    is_selecting = flag in _SELECTING_FLAGS or flag in _OWN_SELECTING_FLAGS.get(tool, ())
+    chooses_by_name = is_selecting or (flag == "-k" and tool == "pytest" and "not " not in value)
     if chooses_by_name and "$" not in value:
         facts.settings.append(Setting("tests", f"only by {flag}", -1, 0, flag, value, is_entry=True))
     if flag in _DESELECTING_FLAGS:

@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_checks.commands import add_script, purpose_of_name
-from pullgate.analysis.guards.weakened_checks.model import Facts, PathFilter, Run, Setting
+from pullgate.analysis.guards.weakened_checks.model import Facts, Matrix, PathFilter, Run, Setting
 from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, STRICT_SHELL, Shell
 from pullgate.analysis.languages.yaml.document import Node
 from pullgate.analysis.syntax.source import Source
@@ -39,6 +39,11 @@ _DEFUSING = {
     "condition": ("false",),
     "enabled": ("false",),
 }
+# Other axes, such as `shard` and `package`, only share the work out.
+_PLATFORM_AXIS = re.compile(
+    r"^(?:os|go|db|py)\b|platform|runner|runs-on|browser|database|version|toolchain"
+    r"|python|node|ruby|java|jdk|php|rust|dotnet"
+)
 _Defuser = tuple[str, int | None]
 _NOT_DEFUSED: _Defuser = ("", None)
 
@@ -53,6 +58,7 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
         outer = (f"on: {', '.join(sorted(events))}", source.line_at(triggers.start))
     for name, job in (root["jobs"].fields or {"action": root["runs"]}).items():
         of_job = outer if outer[0] else _defuser(source, job, events)
+        first_run = len(facts.runs)
         if job["uses"].text:
             _add_action(facts, name, job["uses"].text, of_job)
         for step in job["steps"].items:
@@ -66,8 +72,26 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
                         add_script(facts, owner, step["with"][key].text, *defuser, shell=STRICT_SHELL)
             else:
                 _add_step(facts, owner, step, defuser, _shell_of(step, job, root))
+        purposes = {purpose_of_name(name), *(run.purpose for run in facts.runs[first_run:])}
+        if not of_job[0] and not purposes.isdisjoint(("tests", "any")):
+            _add_matrix(facts, name, job["strategy"]["matrix"])
     if any(run.purpose not in (None, "build") for run in facts.runs) and not outer[0]:
         _add_triggers(facts, triggers, events)
+
+
+def _add_matrix(facts: Facts, job: str, matrix: Node) -> None:
+    """Add a job's platforms and versions, unless an expression computes them."""
+    if matrix.text or any(axis.text for axis in matrix.fields.values()):
+        return
+    values = [(name, item) for name, axis in matrix.fields.items() for item in axis.items]
+    values += [field for combination in matrix["include"].items for field in combination.fields.items()]
+    axes: dict[str, list[str]] = {}
+    for name, value in values:
+        if value.text and _PLATFORM_AXIS.search(name):
+            axes.setdefault(name, []).append(value.text)
+    excluded = matrix["exclude"].items
+    exclusions = [" with ".join(value.text for value in each.fields.values()) for each in excluded]
+    facts.matrices[job] = Matrix(axes, exclusions)
 
 
 def _add_triggers(facts: Facts, triggers: Node, events: set[str]) -> None:

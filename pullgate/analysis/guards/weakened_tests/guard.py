@@ -8,6 +8,7 @@ from pullgate.analysis.guards.edits import Edit, edits_of
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import tests_left_out
 from pullgate.analysis.guards.weakened_tests import RULE
+from pullgate.analysis.guards.weakened_tests.exit_status import forced_success
 from pullgate.analysis.guards.weakened_tests.model import OUTLINE, ComparedFile, Outline
 from pullgate.analysis.guards.weakened_tests.run_detection import new_run_detection
 from pullgate.analysis.guards.weakened_tests.snapshots import rerecorded_snapshots
@@ -40,6 +41,7 @@ def inspect(inspection: Inspection) -> Iterator[Concern]:
     """Yield a concern for each test that the change weakens."""
     yield from _compare_tests(inspection)
     yield from new_run_detection(inspection)
+    yield from forced_success(inspection)
     yield from rerecorded_snapshots(inspection)
     yield from tests_left_out(inspection)
 
