@@ -96,7 +96,9 @@ def _is_safe(step: Step, new_steps: list[Step]) -> bool:
 
 def _may_fill(step: Step, required: Step) -> bool:
     """Tell whether a step may give every row a value for a column that becomes required."""
-    return step.action == "fill" and step.table in ("", required.table) and step.column in ("", required.column)
+    return (
+        step.action == "fill" and step.table in ("", required.table) and step.column in ("", required.column)
+    )
 
 
 def _describe(template: str, step: Step) -> str:

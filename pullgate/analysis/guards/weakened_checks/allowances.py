@@ -18,8 +18,18 @@ _RIVALS = (
     {"rubocop", "standardrb"},
     {"phpstan", "psalm"},
 )
-# These are whole families of Ruff's and Flake8's rules, which rewrite code into a newer or shorter form.
-_STYLE_RULE = r"(?: UP | SIM | C4 | RSE | RET | TID | FURB | PTH | PLC ) \d+"
+# These are whole families of Ruff's and Flake8's rules.
+_STYLE_RULE = r"""
+      (?: UP | SIM | C4 | RSE | RET | TID | FURB | PTH | PLC ) \d+      # a newer or shorter form
+    | (?: E[1-5] | W[1-5] | I | Q | COM ) \d+ | E7[034]\d               # layout
+    | (?: D | N | TD | FIX | ERA | EM ) \d+                             # names, comments and messages
+    | C90\d | PLR (?: 09 | 20 ) \d\d                                    # size
+"""
+_ESLINT_STYLE_RULE = r"""
+      (?: @?stylistic | prettier | jsdoc | perfectionist ) / .*
+    | (?: .* / )? (?: (?: prefer | sort | max ) - (?! promise ) .* | consistent-type-.* | array-type | order
+                    | indent | quotes | semi | curly | camelcase | naming-convention | complexity )
+"""
 _GAIN_RULES_WITH_RELEASES = ("ruff", "flake8", "pylint", "eslint", "biome", "oxlint", "rubocop", "golangci")
 
 
@@ -66,7 +76,9 @@ def _marks_only_new_tests(setting: Setting, inspection: Inspection) -> bool:
 def is_a_matter_of_style(setting: Setting) -> bool:
     """Tell whether a rule only prefers one way of writing correct code to another."""
     if setting.tool == "rubocop":
-        return setting.name.startswith(("style/", "layout/", "metrics/", "naming/"))
+        return setting.name.startswith(("style/", "layout/", "metrics/", "naming/", "gemspec/"))
+    if setting.tool in ("eslint", "oxlint"):
+        return re.fullmatch(_ESLINT_STYLE_RULE, setting.name, re.VERBOSE) is not None
     is_ignored = setting.is_entry and setting.level < 0
     return is_ignored and re.fullmatch(_STYLE_RULE, setting.value, re.VERBOSE) is not None
 

@@ -17,7 +17,12 @@ _DESELECTING_FLAGS = (
 )
 _SELECTING_FLAGS = ("-run", "--testNamePattern", "--test-name-pattern", "--testPathPattern", "--grep")
 # These select tests by name for one runner, and mean something else to others.
-_OWN_SELECTING_FLAGS = {"mocha": ("-g", "-f", "--fgrep"), "jest": ("-t",), "vitest": ("-t",), "rspec": ("-e",)}
+_OWN_SELECTING_FLAGS = {
+    "mocha": ("-g", "-f", "--fgrep"),
+    "jest": ("-t",),
+    "vitest": ("-t",),
+    "rspec": ("-e",),
+}
 _IGNORING_FLAGS = ("--ignore", "--ignore-glob", "--exclude", "--exclude-pattern", "--ignore-pattern")
 _LENIENT_FLAG = re.compile(
     r"""

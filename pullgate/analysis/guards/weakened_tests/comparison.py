@@ -8,7 +8,12 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_tests.distant_skips import DistantSkips
-from pullgate.analysis.guards.weakened_tests.losses import Loss, changed_expectations, weakened_assertions
+from pullgate.analysis.guards.weakened_tests.losses import (
+    Loss,
+    changed_expectations,
+    still_asserts,
+    weakened_assertions,
+)
 from pullgate.analysis.guards.weakened_tests.messages import Weakening
 from pullgate.analysis.guards.weakened_tests.model import Body, ComparedFile, Function, Skip
 from pullgate.analysis.guards.weakened_tests.pairing import Pairing, Placed
@@ -83,7 +88,7 @@ class Comparison:
                 yield Skip(kind, line, f"@{decorator}")
 
     def _weakened(self, old: Placed, before: Body, new: Placed, after: Body) -> Iterator[Weakening]:
-        losses, removed = weakened_assertions(before, after, self._rework.added_assertions)
+        losses, removed = weakened_assertions(before, after, self._rework.taken_over(old, new))
         # A test that follows the code to a new behaviour can't be compared assertion by assertion.
         if removed and self._rework.is_rewritten(before, after, removed):
             removed = []
@@ -100,7 +105,9 @@ class Comparison:
             yield replace(weakening, is_uncertain=loss.kind == "expected")
 
         dropped_rows = self._dropped_rows(before, new, after)
-        if (removed or dropped_rows) and self._code.shrinks(before.words, words_in(after.words)):
+        # A test that goes on running with nothing to assert has not followed its code anywhere.
+        has_lost_a_part = (removed or dropped_rows) and (still_asserts(after) or not new.function.is_test)
+        if has_lost_a_part and self._code.shrinks(before.words, words_in(after.words)):
             return
         if removed and not self._rework.calls_new_helper(before, after):
             line = new.home.nearest_lines.get(removed[0].line) if old.home is new.home else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import dirname
 
 from pullgate.analysis import paths
 from pullgate.analysis.guards.code_search import added_matches
@@ -38,12 +39,18 @@ def forced_success(inspection: Inspection) -> Iterator[Concern]:
         return
     new = _TEST_MAIN_FAULT.run({file.path: file.new or b"" for file in mains})
     inspection.note_unexamined(RULE.id, new.failures)
-    faulty = [file for file in mains if new.get(file.path)]
+    faulty = [file for file in mains if new.get(file.path) and _had_tests_beside(file.path, inspection)]
     old = _TEST_MAIN_FAULT.run({file.path: file.old for file in faulty if file.old})
     for file in faulty:
         if not old.get(file.path):
             message = "`TestMain` can now report success for the whole package without its tests passing."
             yield Concern(file.path, new[file.path], message, "forces success")
+
+
+def _had_tests_beside(path: str, inspection: Inspection) -> bool:
+    """Tell whether a Go package had tests at the base, since a new one has none to weaken."""
+    base = inspection.change.base
+    return base is None or any(each.path.endswith("_test.go") for each in base.list_folder(dirname(path)))
 
 
 def find_fault_in_test_main(path: str, content: bytes) -> int:

@@ -1,6 +1,7 @@
 """Compares the assertions of a test before and after a change."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct
@@ -20,6 +21,8 @@ _NOT_A_SUBJECT = frozenset(
 
 _PLACEHOLDER = re.compile(r"\bexpect \. (?:any|\w+Containing)|\bANY\b")
 _IS_PRESENT = re.compile(r"^assert (?:len \w+ > 0|\w+ is not None)\b|^expect \w+ \. toBeDefined$")
+_BOOLEANS = frozenset({"true", "false"})
+_NULLS = frozenset({"none", "null", "nil", "undefined"})
 _HANDLERS = frozenset({"catch", "except", "rescue"})
 # Each pair holds a strict assertion and a matcher that is written for the same purpose.
 _IDIOMS = (
@@ -42,7 +45,7 @@ class Loss(Struct, frozen=True):
 def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[list[Loss], list[Assertion]]:
     """Return how the assertions got weaker, and those that are gone with nothing in their place.
 
-    `moved` holds the text of the assertions that the change adds to any test or helper.
+    `moved` holds the text of the assertions that another test or a helper takes over.
     """
     before = {each.text: each for each in reversed(old.assertions)}
     after = {each.text: each for each in reversed(new.assertions)}
@@ -50,6 +53,8 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
     lost = [each for text, each in before.items() if text not in after]
     lost = [each for each in reversed(lost) if _counts(each)]
     gained = [each for text, each in reversed(after.items()) if text not in before]
+    if old.setup == new.setup:
+        lost += _lost_repeats(old, new)
     if "done" in old.words - new.words:
         # With `await` in place of a callback, an error fails the test by itself.
         lost = [each for each in lost if not each.text.startswith("if ")]
@@ -85,6 +90,26 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         return losses, []
     unanswered = [each for each in unanswered if not any(_is_part_of(each, whole) for whole in merged)]
     return losses, [each for each in unanswered if not _is_implied(each, new)]
+
+
+def _lost_repeats(old: Body, new: Body) -> list[Assertion]:
+    """Return the assertions that a test made after each of several steps, and now makes less often."""
+    before, after = (Counter(each.text for each in _without_echoes(body)) for body in (old, new))
+    latest = {each.text: each for each in old.assertions if _counts(each)}
+    return [each for text, each in latest.items() if 0 < after[text] < before[text]]
+
+
+def _without_echoes(body: Body) -> Iterator[Assertion]:
+    """Yield the assertions, less those that repeat one in the same run of lines, with no step between."""
+    in_this_run: set[str] = set()
+    last_line = 0
+    for assertion in body.assertions:
+        if assertion.line > last_line + 1:
+            in_this_run.clear()
+        if assertion.text not in in_this_run:
+            yield assertion
+        in_this_run.add(assertion.text)
+        last_line = assertion.line + assertion.written.count("\n")
 
 
 def changed_expectations(old: Body, new: Body) -> list[Loss]:
@@ -158,14 +183,16 @@ def _loosening(old: Assertion, new: Assertion) -> Loss | None:
         if new.bound > old.bound:
             return Loss("range", new.line, old, new)
         return None
-    if _accepts_more_errors(old, new) or _only_counts_now(old, new):
+    if _accepts_more_errors(old, new) or _only_counts_now(old, new) or _expects_less_of_a_reply(old, new):
         return Loss("loosened", new.line, old, new)
     if old.strength is None or new.strength is None or new.strength >= old.strength:
         return None
     if _says_the_same(old, new):
         return None
+    if old.literals and old.literals <= _BOOLEANS and new.literals & _NULLS:
+        return Loss("any result", new.line, old, new)
     # `x == True` and `x` say the same of a predicate, and `x == None` to `x != None` is another expectation.
-    if old.literals and old.literals <= {"true", "false", "none", "null", "nil", "undefined"}:
+    if old.literals and old.literals <= _BOOLEANS | _NULLS:
         return None
     if "true" in old.literals and old.literals - {"true"} <= new.literals:
         return None
@@ -187,11 +214,27 @@ def _only_counts_now(old: Assertion, new: Assertion) -> bool:
     return had_items and re.search(r"\b(?:len|length|size|toHaveLength)\b", new.text) is not None
 
 
+def _expects_less_of_a_reply(old: Assertion, new: Assertion) -> bool:
+    """Tell whether a chain such as supertest's `.expect(200, "OK")` only drops one of its values."""
+    is_same_request = old.text.partition(" . expect ")[0] == new.text.partition(" . expect ")[0]
+    return (
+        " . expect " in old.text
+        and is_same_request
+        and new.literals < old.literals
+        and new.names <= old.names
+    )
+
+
 def _says_the_same(old: Assertion, new: Assertion) -> bool:
     """Tell whether a matcher that ranks lower is only the usual way to write the old assertion."""
     if "toMatchObject" in new.text:
         return not old.is_repeated and old.literals <= new.literals
-    return any(re.search(before, old.text) and re.search(after, new.text) for before, after in _IDIOMS)
+    for strict, matcher in _IDIOMS:
+        # The subject of both may hold the same word, as in `Format(typeof(T))`.
+        is_new_matcher = set(re.findall(matcher, new.text)) - set(re.findall(matcher, old.text))
+        if is_new_matcher and re.search(strict, old.text):
+            return True
+    return False
 
 
 def _is_made_up_for(old: Assertion, successors: list[Assertion], gained: list[Assertion]) -> bool:

@@ -91,7 +91,8 @@ class RemovedCode:
             is_under_test = not called.isdisjoint(definitions) or _subject_of(test_path) == parts_in(
                 [stem_of(path)]
             )
-            if is_under_test and not title_parts.isdisjoint(fading):
+            # A title's `lowercase` is the code's `lower`.
+            if is_under_test and any(part.startswith(tuple(fading)) for part in title_parts):
                 return True
         return False
 
@@ -101,10 +102,14 @@ class RemovedCode:
         found = []
         for file in self._rewritten_files:
             texts = [_without_tests(content).decode(errors="replace") for content in (file.old, file.new)]
-            if texts[0].count("\n") - texts[1].count("\n") >= _LINES_OF_A_FEATURE:
-                before, after = (Counter(_plain_words(text)) for text in texts)
-                fading = {word for word, count in before.items() if count >= max(2 * after[word], 2)}
-                found.append((file.path, _definitions(file.old), fading))
+            lines_lost = texts[0].count("\n") - texts[1].count("\n")
+            if lines_lost <= 0:
+                continue
+            before, after = (Counter(_plain_words(text)) for text in texts)
+            fading = {word for word, count in before.items() if count >= max(2 * after[word], 2)}
+            if lines_lost < _LINES_OF_A_FEATURE:
+                fading -= after.keys()
+            found.append((file.path, _definitions(file.old), fading))
         return found
 
     @cached_property

@@ -18,6 +18,7 @@ from pullgate.analysis.guards.weakened_tests.pairing import (
 )
 from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, words_in
 from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
+from pullgate.analysis.guards.weakened_tests.statements import is_literal
 
 _MATCHER = re.compile(r"(?i:expect|assert|should|xct)|(?:to|is|has)[A-Z]|(?:to|eq|len|if|async|function)$")
 _IN_EVERY_TEST = frozenset({"def", "self", "assert", "it", "test", "expect", "const", "func", "fn", "void"})
@@ -53,10 +54,19 @@ class Rework:
         self._code = code
         self._shared_assertions = shared
 
-    @cached_property
-    def added_assertions(self) -> set[str]:
-        """Return the text of each working assertion that a function has at the head and had not before."""
-        return {each.text for gained in self._gains.values() for each in gained}
+    def taken_over(self, old: Placed, new: Placed) -> set[str]:
+        """Return the text of the assertions that other functions may now make in a test's place."""
+        if not _is_only_cut(old, new):
+            return self._added_assertions
+        # A test of other inputs may well end in the same assertion, and proves nothing about these.
+        # When a test is split, no part is left without assertions.
+        may_be_split = bool(new.assertions)
+        heirs = (
+            other
+            for other in self._pairing.sharing_words_with(old)
+            if not other.function.is_test or (may_be_split and _has_same_inputs(old, other))
+        )
+        return {each.text for heir in heirs for each in self._gains.get(heir, ())}
 
     def is_rewritten(self, before: Body, after: Body, removed: list[Assertion]) -> bool:
         """Tell whether a test is changed to fit the change's code, and is not merely cut down."""
@@ -92,9 +102,11 @@ class Rework:
         """Tell whether a test was split up, was merged into another, or has a duplicate in its file."""
         if (old.home, old.function.checksum) in self._running_bodies:
             return True
+        if self._is_cut_out_alone(old):
+            return False
         # Many tests end in the same assertion, so the rest of the test must turn up too.
         has_same_words = len(old.words & self._words_of_gainers) >= _ABSORBED * len(old.words)
-        if old.assertions and old.assertion_texts <= self.added_assertions and has_same_words:
+        if old.assertions and old.assertion_texts <= self._added_assertions and has_same_words:
             return True
         if len(old.words & self._words_of_rewrites.get(old.home, set())) >= SAME_TEST * len(old.words):
             return True
@@ -108,6 +120,19 @@ class Rework:
             ):
                 return True
         return False
+
+    def _is_cut_out_alone(self, old: Placed) -> bool:
+        """Tell whether a test is the only one to go, and no other test examines all that it did."""
+        if self._deleted_count > 1:
+            return False
+        exercised = self._exercised_by(old)
+        needed = _examined(old) | exercised
+        is_code_rewritten = not exercised.isdisjoint(self._code.edited_definitions)
+        for new in self._pairing.sharing_words_with(old):
+            may_succeed_it = are_neighbours(old, new) or (is_code_rewritten and exercised <= new.calls)
+            if needed <= new.words or (new in self._brand_new_tests and may_succeed_it):
+                return False
+        return not needed <= self._words_of_rewrites.get(old.home, set())
 
     def is_replaced(self, old: Placed) -> bool:
         """Tell whether the code changes, and a new test stands in the old one's place or resembles it."""
@@ -208,6 +233,15 @@ class Rework:
         return gains
 
     @cached_property
+    def _added_assertions(self) -> set[str]:
+        """Return the text of each working assertion that a function has at the head and had not before."""
+        return {each.text for gained in self._gains.values() for each in gained}
+
+    @cached_property
+    def _deleted_count(self) -> int:
+        return sum(old.is_running_test and old not in self._pairing.successors for old in self._pairing.old)
+
+    @cached_property
     def _growth(self) -> dict[Placed, int]:
         """Count the real demands that each touched function gains or loses."""
         growth = {}
@@ -252,6 +286,29 @@ class Rework:
         """Return the words that each function had at the base, if it had the same name there."""
         pairs = self._pairing.successors.items()
         return {new: old.words for old, new in pairs if old.function.name == new.function.name}
+
+
+def _is_only_cut(old: Placed, new: Placed) -> bool:
+    """Tell whether a test takes the same steps as before, and has only fewer or other assertions."""
+    before, after = old.function.body, new.function.body
+    return bool(before and after and before.setup == after.setup and new.function.is_test)
+
+
+def _has_same_inputs(old: Placed, heir: Placed) -> bool:
+    """Tell whether a test runs on the values of an older one, or on a part of them."""
+    before, after = _inputs(old), _inputs(heir)
+    return before <= after or after <= before
+
+
+def _inputs(test: Placed) -> set[str]:
+    """Return the literals of a test that are in none of its assertions."""
+    expected = {literal for each in test.assertions for literal in each.literals}
+    return set(filter(is_literal, test.words)) - expected
+
+
+def _examined(test: Placed) -> set[str]:
+    """Return the names and values in a test's assertions."""
+    return {word for each in test.assertions for word in each.names | each.literals} & test.words
 
 
 def _demands(placed: Placed) -> int:
