@@ -172,7 +172,8 @@ def test_a_test_does_not_live_on_in_a_distant_one_that_shares_only_its_setup():
     setup = "    cart = Cart(owner, store, region, currency, coupon, clock, ledger, stock, courier)\n"
     filler = "".join(f"def test_{n}():\n    assert size({n}) == {n}\n\n\n" for n in range(10))
     old = f"def test_tax():\n{setup}    assert cart.tax == 3\n\n\n"
-    new = f"def test_label():\n{setup}    for line in cart.lines(sort, page, limit):\n        assert line.label\n"
+    loop = "    for line in cart.lines(sort, page, limit):\n        assert line.label\n"
+    new = f"def test_label():\n{setup}{loop}"
     (finding,) = findings(CODE | {PY: old + filler}, MORE_CODE | {PY: filler + new})
     assert "`test_tax` is gone" in finding.message and finding.severity != "info"
 

@@ -15,8 +15,8 @@ RULE = Rule(
     details=(
         "In SQL, Alembic, Django, Rails, Knex, Sequelize, Laravel and Entity Framework, the rule reports a "
         "dropped table or column, a required column with no default or backfill, a `DELETE` or `UPDATE` with "
-        "no `WHERE`, an edit to a migration that the base branch has, and two heads. A whole schema in SQL that "
-        "says that it can be run again may be edited.",
+        "no `WHERE`, an edit to a migration that the base branch has, and two heads. A whole schema in SQL "
+        "that says that it can be run again may be edited.",
     ),
     matches=(
         Sample(_PATH, "ALTER TABLE orders DROP COLUMN total;\n"),

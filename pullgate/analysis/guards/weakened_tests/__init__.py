@@ -19,8 +19,8 @@ RULE = Rule(
     remedy="Restore the test and fix the code. If the test was wrong, say why, for a person to accept.",
     details=(
         "The rule reports a test or a case that is deleted, skipped or left out by the runner's settings; an "
-        "assertion that is removed, loosened, mocked away or can no longer fail; a `TestMain` or an exit hook "
-        "that hides failures; and product code that "
+        "assertion that is removed, loosened, mocked away or can no longer fail; a `TestMain` or an exit "
+        "hook that hides failures; and product code that "
         "starts to detect the test run. A test may be moved, renamed, split or rewritten together with its "
         "code. The rule reads the usual runners of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, "
         "Ruby, Rust, PHP, Swift and C++.",
