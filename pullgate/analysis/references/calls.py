@@ -20,7 +20,10 @@ def check_arguments(function: Value, shown: str, arguments: Arguments) -> None:
     definition = function.definition
     if arguments.is_awaited and definition.has_plain_result:
         message = f"`{shown}` is not async, so its result can't be awaited."
-        raise Broken(Problem("await", function.name, message, function.owner, function.is_certain))
+        # Only an annotation says so, and that may be wrong.
+        raise Broken(
+            Problem("await", function.name, message, function.owner, function.is_certain, is_tolerated=True)
+        )
     signature = definition.signature
     wrong = mismatch(signature, arguments, is_bound=function.is_bound) if signature else None
     if signature is None or wrong is None:

@@ -221,6 +221,11 @@ class TreeWalker:
         """Forget what a variable holds, in whichever scope it turns out to be bound."""
         self._reassigned.append((name, self.scope, even_if_declared))
 
+    def note_awaited(self, operand: Node) -> None:
+        """Forget what an awaited variable holds, since code that tests it knows that it is a promise."""
+        if operand.type == "identifier":
+            self.reassign(self.text(operand))
+
     def _resolve(self, reference: Reference) -> None:
         _, scope = self._unresolved.pop(id(reference), (None, None))
         holder = scope.holder_of(reference.name) if scope else None

@@ -77,6 +77,23 @@ STYLES = {
         "== a.py\ndef f() -> None: pass\nasync def g():\n    if iscoroutinefunction(f):\n        await f()\n",
         ("iscoroutinefunction", "callable"),
     ),
+    "sync and async clients share a method": (
+        "== a.py\nclass A:\n    def get(self) -> dict: return self.send()\n    def send(self): ...\n"
+        "async def f(): await A().get()\n",
+        ("self.send()", "{}"),
+    ),
+    "a coroutine is tested and then awaited": (
+        "== a.py\nasync def f(): pass\nasync def g():\n    c = f()\n    if c: await c\n",
+        ("await c", "pass"),
+    ),
+    "a promise is tested and then awaited": (
+        "== a.js\nasync function f() {}\nasync function g() { const p = f(); if (p) await p; }\n",
+        ("await p", "run()"),
+    ),
+    "a package extends its path": (
+        "== p/__init__.py\n__path__ = extend_path(__path__, __name__)\n== a.py\nimport p.plugin\n",
+        ("__path__ =", "folders ="),
+    ),
     "a subclass makes a hook async": (
         "== a.py\nclass A:\n    def hook(self) -> None: pass\n    async def run(self): await self.hook()\n"
         "class B(A):\n    async def hook(self): pass\n",
@@ -147,7 +164,8 @@ STYLES = {
         ("./web", "./src"),
     ),
     "a member of a workspace installs a release": (
-        '== package.json\n{"workspaces": ["*"]}\n== lib/package.json\n{"name": "lib", "version": "2.0.0"}\n'
+        '== package.json\n{"workspaces": ["*"], "dependencies": []}\n'
+        '== lib/package.json\n{"name": "lib", "version": "2.0.0"}\n'
         '== lib/index.js\nexport const b = 1;\n== app/package.json\n{"dependencies": {"lib": "^1.0.0"}}\n'
         '== app/u.js\nimport { a } from "lib";\n',
         ("^1", "^2"),
@@ -187,7 +205,7 @@ def test_a_function_that_is_no_longer_async_breaks_those_that_await_it():
         from a import get
         async def f(): await get()
     """
-    assert places(findings(base, {"a.py": ("async ", "")})) == ["error a.py:1 b.py:2"]
+    assert places(findings(base, {"a.py": ("async ", "")})) == ["warning a.py:1 b.py:2"]
 
 
 def test_only_classes_have_a_name_of_their_own():

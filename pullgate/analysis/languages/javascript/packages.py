@@ -78,8 +78,7 @@ class Packages:
     def _wanted_release(self, importer: str, specifier: str) -> str | None:
         """Return the version, such as `^1.2.0`, by which the importer's project asks for a package."""
         manifest = self.manifest_in(self.folder_around(importer))
-        listed = manifest.dev_dependencies | manifest.dependencies if manifest else {}
-        wanted = str(listed.get(_package_name(specifier)))
+        wanted = manifest.wanted_version(_package_name(specifier)) if manifest else ""
         return wanted if re.match(r"[\^~]?\d+\.", wanted) else None
 
     def _is_workspace_member(self, package: str) -> bool:

@@ -21,14 +21,21 @@ class ProjectFile(Struct, rename="camel"):
 
     name: str = ""
     version: Any = None
-    dependencies: dict[str, Any] = {}
-    dev_dependencies: dict[str, Any] = {}
+    dependencies: Any = None
+    dev_dependencies: Any = None
     workspaces: Any = None
     main: Any = None
     exports: Any = None
     imports: dict[str, Any] = {}
     extends: str | list[str] = []
     compiler_options: CompilerOptions = field(default_factory=CompilerOptions)
+
+    def wanted_version(self, package: str) -> str:
+        """Return what the manifest asks for of a package, if anything. npm accepts a list for no packages."""
+        for listed in (self.dependencies, self.dev_dependencies):
+            if isinstance(listed, dict) and package in listed:
+                return str(listed[package])
+        return ""
 
     @property
     def workspace_patterns(self) -> list[str]:

@@ -223,6 +223,12 @@ class Extractor(DefinitionWalker):
             message = f"`{method}` takes the promise of an async callback for true, whatever it resolves to."
             self.module.flaws.append(Flaw(self.line(place), message, "warning"))
 
+    def visit_await_expression(self, node: Node) -> None:
+        """Walk what is awaited."""
+        for operand in node.named_children:
+            self.note_awaited(operand)
+            self.walk(operand)
+
     def visit_member_expression(self, node: Node) -> None:
         """Record the use of a property."""
         self.use(self.reference(node), field(node, "property") or node)

@@ -249,7 +249,10 @@ class DefinitionWalker(TreeWalker):
             definition.value = returned
             # Even a decorator with a familiar name, such as `cache`, may make a function async.
             if not definition.is_async and decorators <= {"staticmethod", "classmethod"}:
-                definition.has_plain_result = headers.has_plain_result(annotation)
+                # Sync and async clients often share methods, which pass on what their subclass gives.
+                definition.has_plain_result = (
+                    headers.has_plain_result(annotation) and "return self." not in body
+                )
             definition.result_count = headers.result_count(node, body)
         if self.scope.kind == "class" and "staticmethod" not in decorators:
             definition.receiver = "class" if "classmethod" in decorators else "instance"

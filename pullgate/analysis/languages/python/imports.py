@@ -81,14 +81,19 @@ class Resolver:
         is_built = any(name.endswith(sources) for name in self._tree.names_beside(stem))
         # protoc's output is named after its input, and a module may register submodules, as `os.path` is.
         is_from_protoc = stem.endswith(("_pb2", "_pb2_grpc")) and self._has_protocol_buffers
-        is_below_a_module = len(parts) > 1 and "sys.modules[" in self._parent_module_text(stem)
+        is_below_a_module = len(parts) > 1 and self._parent_provides_modules(stem)
         if is_built or is_from_protoc or is_below_a_module:
             return Location()
         return self._tree.absent([f"{stem}.py", f"{stem}/__init__.py"])
 
-    def _parent_module_text(self, stem: str) -> str:
+    def _parent_provides_modules(self, stem: str) -> bool:
+        """Tell whether the module's parent registers submodules, or extends the folders that hold them."""
         parents = [f"{dirname(stem)}.py", f"{dirname(stem)}/__init__.py"]
-        return "".join(self._tree.texts(parents).values())
+        text = "".join(self._tree.texts(parents).values())
+        return (
+            "sys.modules[" in text
+            or re.search(r"__path__(?: =|\.append|\.extend|\.insert)", text) is not None
+        )
 
     def _roots(self, importer: str, top: str) -> list[tuple[str, bool]]:
         """List the folders that hold `top`, the best first, and whether each is likely to be searched."""

@@ -125,6 +125,7 @@ class Extractor(DefinitionWalker):
                 operand = node.named_children[-1]
                 if operand.type == "call":
                     return self._call(operand, is_awaited=True).then(AWAIT)
+                self.note_awaited(operand)
                 return self.evaluate(operand).then(AWAIT)
             case "parenthesized_expression" if node.named_child_count == 1:
                 return self.evaluate(node.named_children[0])
