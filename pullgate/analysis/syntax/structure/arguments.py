@@ -10,6 +10,7 @@ from pullgate.analysis.syntax.tree import Call, at, call_of, field, parts_of, te
 
 # Each costs a search of the file.
 _MAX_FUNCTIONS = 100
+_PARAMETER = rb"(?:^|,)\s*+(?!self\b|cls\b)(\w++)(?=\s*+(?:[:=,?]|$))"
 # Two things of one kind are often swapped on purpose, to undo a move or to sort the other way.
 _ONE_OF_A_PAIR = r"""(?xi) ^.{1,2}$ | \d | [a-z_](?-i:[AB])$ | _[ab]$
     | old|new|from|source|src|left|first|start|before|prev|width|row|min|low|parent|expected|local|other|base
@@ -18,12 +19,22 @@ _ONE_OF_A_PAIR = r"""(?xi) ^.{1,2}$ | \d | [a-z_](?-i:[AB])$ | _[ab]$
 
 def check(source: Source, keyword: bytes) -> Iterator[Match]:
     """Yield each call that swaps two neighbouring arguments. The keyword is what starts a definition."""
+    # A test that swaps them fails at once, or means to.
+    if "test" in source.kinds:
+        return
     text = source.text
     headers = re.finditer(rb"%s (\w++)\(([^(),]*+,[^()]*+)\)" % keyword, text)
     for header in islice(headers, _MAX_FUNCTIONS):
-        names = re.findall(rb"(?:^|,)\s*+(?!self\b|cls\b)(\w++)", header[2])
-        if any(b"%s, %s" % (second, first) in text for first, second in pairwise(names)):
+        names = re.findall(_PARAMETER, header[2])
+        swaps = [b"%s, %s" % (second, first) for first, second in pairwise(names) if first != second]
+        if swaps and _is_called_with(text, header[1], swaps):
             yield from _swapped_calls(source, keyword, header)
+
+
+def _is_called_with(text: bytes, function: bytes, swaps: list[bytes]) -> bool:
+    """Tell by the text whether some call has one of these pairs, so that few files need to be parsed."""
+    calls = text.split(function + b"(")[1:]
+    return any(swap in call[:200].partition(b")")[0] for call in calls for swap in swaps)
 
 
 def _swapped_calls(source: Source, keyword: bytes, header: re.Match[bytes]) -> Iterator[Match]:

@@ -26,6 +26,7 @@ _UNCONDITIONAL = (
     *("template_string", "template_substitution", "parenthesized_expression", "unary_expression"),
 )
 _LEAVES = rb"\b(?:return|raise|throw|continue|break|assert|exit)\b"
+_ASSIGNED_NAME = rb"(?<![\w.])([\w$]+) = (?:await )?(?:self\.|this\.)?\Z"
 _SEARCH = r"\.(?:get|getenv|find|first|match|search|exec|querySelector|\w+_or_none)\("
 # `§` stands for the text or the list that is searched.
 _TEST_OF_SUBJECT = r"\bif\b.*(?:\b§\.(?:some|starts[wW]ith)\(|\.(?:test|search|match)\((?:.*, )?§\))"
@@ -122,23 +123,21 @@ def first_unchecked_read(source: Source, name: Node) -> Node | None:
 def unchecked_results(source: Source, function: bytes, absent: str) -> Iterator[Match]:
     """Yield the reads from the result of one of the file's functions, which says that it may give null."""
     text = source.text
-    for found in re.finditer(re.escape(function) + rb"\(", text):
-        line = source.above(found.start(), 0)
-        assigned = re.search(rb"(?<![\w.])([\w$]+) = (?:await )?(?:self\.|this\.)?\Z", line)
-        if assigned is None or not _is_next_read_from(text, assigned[1], found.end()):
+    opening = function + b"("
+    offset = -1
+    while (offset := text.find(opening, offset + 1)) >= 0:
+        line = source.above(offset, 0)
+        assigned = b" = " in line and re.search(_ASSIGNED_NAME, line)
+        if not assigned or not _is_next_read_from(text, assigned[1], offset + len(opening)):
             continue
-        name = variables.identifier_at(source, found.start() - len(line) + assigned.start(1), assigned[1])
+        name = variables.identifier_at(source, offset - len(line) + assigned.start(1), assigned[1])
         value = field(name and name.parent, "right", "value")
         if name is None or value is None or not value.type.startswith(("call", "await")):
             continue
-        if (
-            text_of(value).endswith(")")
-            and text_of(value).count("(") == 1
-            and (use := first_unchecked_read(source, name))
-        ):
-            message = (
-                f"`{function.decode()}` may return {absent}, and this line then fails. Test the result first."
-            )
+        is_single_call = text_of(value).endswith(")") and text_of(value).count("(") == 1
+        if is_single_call and (use := first_unchecked_read(source, name)):
+            message = f"`{function.decode()}` may return {absent}, and this line then fails. "
+            message += "Test the result first."
             yield Match("unchecked-null", *use.byte_range, message, twin=name.start_byte)
 
 

@@ -65,6 +65,12 @@ def end_of_indented(text: bytes, offset: int, indentation: int) -> int:
     return found.start() + 1 if found else limit
 
 
+def statement_at(source: Source, offset: int) -> bytes:
+    """Return the offset's line and the more indented lines that follow it, without parsing."""
+    end = end_of_indented(source.text, offset, indentation_at(source.text, offset))
+    return source.above(offset, 0) + source.text[offset:end]
+
+
 def enclosing(node: Node, *types: str) -> Node | None:
     """Return the nearest node of these types around this one, looking no further than its function."""
     for ancestor in ancestors(node):

@@ -41,12 +41,15 @@ def check(source: Source) -> Iterator[Match]:
 def _skipped_initialiser(source: Source, subclass: re.Match[bytes]) -> Iterator[Match]:
     """Yield an `__init__` that doesn't call its base's, though its class reads what only that one sets."""
     text, start = source.text, subclass.start() + 1
+    # A base that has bases of its own may get the attribute from them.
+    headers = (b"class %s:" % subclass["base"], b"class %s(ABC):" % subclass["base"])
+    base_start = max(text.rfind(header, 0, start) for header in headers)
+    if base_start < 0:
+        return
     own_text = text[start : variables.end_of_indented(text, start, 0)]
     if b"def __init__(" not in own_text or b".__init__(" in own_text:
         return
-    base_header = re.search(rb"(?m)^class %s(?:\(ABC\))?:" % subclass["base"], text)
-    base = base_header and _class_at(source, base_header.start())
-    derived = _class_at(source, start)
+    base, derived = _class_at(source, base_start), _class_at(source, start)
     initialiser, base_initialiser = _method_of(derived, "__init__"), _method_of(base, "__init__")
     code = variables.code_of(source, derived)
     if initialiser is None or re.search(r"\.__init__\(|__getattr|__dict__|setattr\(|hasattr\(", code):

@@ -22,17 +22,11 @@ _NAMES_AN_ENCODING = rb"""encoding=["'](?i:utf)"""
 _HOLDS_PROSE = rb"(?i)ensure_ascii=False|allow_unicode=True|\.(?:md|html?)\b|readme|markdown"
 
 
-def _statement_at(source: Source, offset: int) -> bytes:
-    """Return the offset's line, and the block that it opens."""
-    end = variables.end_of_indented(source.text, offset, variables.indentation_at(source.text, offset))
-    return source.above(offset, 0) + source.text[offset:end]
-
-
 def _may_hold_any_text(source: Source, offset: int) -> bool:
     """Tell by the statement's text whether the file may hold more than ASCII."""
     if source.kinds:
         return False
-    statement = _statement_at(source, offset)
+    statement = variables.statement_at(source, offset)
     is_escaped = b"json.dump" in statement and b"ensure_ascii" not in statement
     if is_escaped or re.search(_BINARY_OR_ASCII, statement.partition(b"\n")[0]):
         return False
@@ -45,7 +39,7 @@ def _default_encoding(source: Source, call: Call) -> Match | None:
         return None
     message = "This uses the machine's own encoding, so text beyond ASCII fails or is garbled on Windows. "
     message += 'Pass `encoding="utf-8"`.'
-    holds_prose = re.search(_HOLDS_PROSE, _statement_at(source, call.node.start_byte))
+    holds_prose = re.search(_HOLDS_PROSE, variables.statement_at(source, call.node.start_byte))
     return at("not-portable", call.node, message, severity=None if holds_prose else "info")
 
 

@@ -23,8 +23,7 @@ _USED_AS_TEXT = r"""(?x)
 
 def _is_unusual(source: Source, offset: int) -> bool:
     """Most calls pass a plain list and capture text, and can have none of these problems."""
-    end = variables.end_of_indented(source.text, offset, variables.indentation_at(source.text, offset))
-    call = source.text[offset:end]
+    call = variables.statement_at(source, offset)
     is_plain = b"capture_output=True" in call and b"text=True" in call
     return not is_plain or re.search(rb"""shell=|check=True|["'][|&>2]|run\(\s*["']""", call) is not None
 

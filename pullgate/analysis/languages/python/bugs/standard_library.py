@@ -193,8 +193,7 @@ def _tilde(source: Source, call: Call) -> Match | None:
 
 
 def _is_never_flushed(source: Source, offset: int) -> bool:
-    end = variables.end_of_indented(source.text, offset, variables.indentation_at(source.text, offset))
-    block = source.text[offset:end]
+    block = variables.statement_at(source, offset)
     return b".name" in block and not re.search(rb"flush|close\(|seek\(|buffering|delete=False", block)
 
 

@@ -265,7 +265,11 @@ def _misplaced_prefix(source: Source, token: Node) -> Match | None:
     return at("missing-interpolation", string) if is_in_scope and not is_filled_later else None
 
 
-@checker.on_pattern(r"""["'] and ["'][^\n"']*["'] (?:not )?in """)
+def _ends_first_operand(source: Source, offset: int) -> bool:
+    return re.search(rb"""\b(?:if|elif|assert|return) ["'][^"']*\Z""", source.above(offset, 0)) is not None
+
+
+@checker.on_pattern(r"""["'] and ["'][^\n"']*["'] (?:not )?in """, _ends_first_operand)
 def _only_last_is_sought(source: Source, quote: Node) -> Match | None:
     """Find `"a" and "b" in text`, but not `kind == "a" and "b" in text`."""
     string = parent_of_type(quote, "string")

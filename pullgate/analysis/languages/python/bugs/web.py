@@ -22,7 +22,6 @@ from pullgate.analysis.syntax.tree import (
     call_of,
     field,
     find_in_file,
-    in_product_code,
     parts_of,
     text_of,
 )
@@ -43,8 +42,12 @@ def check(source: Source) -> Iterator[Match]:
             yield match
 
 
+def _may_lack_timeout(source: Source, offset: int) -> bool:
+    return not source.kinds and b"timeout=" not in variables.statement_at(source, offset)
+
+
 @checker.on_pattern(
-    r"\b(?:requests\.(?:get|post|put|patch|delete|head|request)|request\.urlopen)\(", in_product_code
+    r"\b(?:requests\.(?:get|post|put|patch|delete|head|request)|request\.urlopen)\(", _may_lack_timeout
 )
 def _endless_request(source: Source, module: Node) -> Match | None:
     method = module.next_named_sibling or (module.parent and module.parent.next_named_sibling)
