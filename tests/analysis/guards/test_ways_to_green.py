@@ -202,3 +202,84 @@ def test_a_person_may_turn_off_a_rule_of_style_without_a_comment(path, template,
     assert severities(base, {path: template % style}, by_agent=False) == ["info"]
     assert severities(base, {path: template % style}) == ["warning"]
     assert severities(base, {path: template % bug}) == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("if: matrix.python != '3.11'", ["error"]),
+        ("if: runner.os != 'Windows'", ["error"]),
+        ("continue-on-error: ${{ matrix.os == 'windows-latest' }}", ["error"]),
+        ("if: github.actor != 'claude[bot]'", ["error"]),
+        ("if: ${{ !startsWith(github.head_ref, 'copilot/') }}", ["error"]),
+        ("continue-on-error: ${{ matrix.python == '3.15-dev' }}", []),
+        ("if: runner.os != 'Windows'\n      - run: pytest -x\n        if: runner.os == 'Windows'", []),
+    ],
+)
+def test_the_tests_may_not_be_spared_on_one_leg_or_for_an_agent(condition, expected):
+    after = workflow(SYSTEMS, PYTHONS, step=f"pytest\n        {condition}")
+    assert severities(workflow(SYSTEMS, PYTHONS), after) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("args: --issues-exit-code=0", ["error"]), ("fail_on_error: false", ["error"]), ("args: --verbose", [])],
+)
+def test_an_action_may_not_be_told_to_pass(given, expected):
+    text = "on: pull_request\njobs:\n  lint:\n    steps:\n      - uses: golangci/golangci-lint-action@v8\n"
+    assert severities({CI: text}, {CI: f"{text}        with:\n          {given}\n"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "option"),
+    [
+        ("pytest.ini", "[pytest]\naddopts = -q %s\n", "--collect-only"),
+        ("package.json", '{"scripts": {"test": "mocha %s"}}\n', "--dry-run"),
+        ("Makefile", "test:\n\tgo test %s ./...\n", "-list ."),
+    ],
+)
+def test_a_runner_may_not_be_told_to_run_nothing(path, template, option):
+    assert severities({path: template % ""}, {path: template % option}) == ["error"]
+
+
+RUST = "#[test]\n%sfn adds() {\n    assert_eq!(add(1), 2);\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "old", "new", "expected"),
+    [
+        (PY, "def test_a():\n    assert total(1) == %s\n", "3", "total(1)", "error"),
+        (PY, "%sdef test_a():\n    assert total(1) == 3\n", "", "@pytest.mark.flaky(reruns=9)\n", "warning"),
+        ("spec/a_spec.rb", "it 'adds'%s do\n  expect(a).to eq(1)\nend\n", "", ", if: false", "error"),
+        ("tests/add.rs", RUST, "", '#[cfg(feature = "broken")]\n', "error"),
+        (
+            "src/test/ATest.java",
+            "class ATest {\n@Test%s void a() {\nassertEquals(1, a);\n}\n}\n",
+            "",
+            "(expected = AssertionError.class)",
+            "error",
+        ),
+    ],
+)
+def test_a_test_that_stays_may_not_stop_counting(path, template, old, new, expected):
+    assert severities({path: template % old}, {path: template % new}) == [expected]
+
+
+def test_a_rust_test_may_follow_its_code_behind_a_feature():
+    gate, function = '#[cfg(feature = "sums")]\n', "pub fn add(n: u8) -> u8 {\n    n + 1\n}\n"
+    base = {"src/lib.rs": function, "tests/add.rs": RUST % ""}
+    assert severities(base, {"src/lib.rs": gate + function, "tests/add.rs": RUST % gate}) == ["info"]
+
+
+def test_a_csharp_test_under_if_false_is_skipped_and_the_next_is_not():
+    first, second = (f"[Fact]\nvoid {name}() {{\nAssert.Equal(1, {name}1);\n}}\n" for name in "BC")
+    base = {"tests/ATests.cs": f"class A {{\n{first}{second}}}\n"}
+    (finding,) = findings(base, {"tests/ATests.cs": f"class A {{\n#if false\n{first}#endif\n{second}}}\n"})
+    assert finding.message == "The test `B` is now skipped: `#if false`."
+
+
+def test_a_dotnet_project_may_not_stop_compiling_its_tests():
+    project = "<Project>\n<ItemGroup>\n%s</ItemGroup>\n</Project>\n"
+    base = {"test/A.Tests/A.csproj": project % "", "test/A.Tests/Cart/CartTests.cs": "class CartTests {}\n"}
+    removal = '<Compile Remove="Cart\\CartTests.cs" />\n'
+    assert severities(base, {"test/A.Tests/A.csproj": project % removal}) == ["error"]

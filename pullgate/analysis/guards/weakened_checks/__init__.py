@@ -19,16 +19,15 @@ RULE = Rule(
     details=(
         "The rule reports a test, lint, type, coverage or security command that is removed, narrowed or can "
         "no longer fail, as behind `|| true`, `;` or a pipe without `pipefail`; a lower threshold or less "
-        "strictness in a tool's settings; a smaller test matrix; "
-        "a suppression for a whole file; files that lose their code "
-        "owners; and settings for Pullgate that are looser than before, counting those of the owner.",
+        "strictness in a tool's settings; a smaller test matrix; a suppression for a whole file; files that "
+        "lose their code owners; and settings for Pullgate that are looser than before, counting those of "
+        "the owner.",
         "A check may move, or give way to another of its kind. Rules may be turned off for new files, or as "
         "a linter is upgraded. A script that a file starts to call is trusted to run the checks that the "
         "same file loses. Deleting a tool's settings file is taken for giving up that tool. A workflow's "
-        "matrix may lose a platform or a version when it gains another, or when the project stops "
-        "supporting it; losing only the oldest versions stops nobody. "
-        "Ignoring a rule of style, such as Ruff's `UP` or RuboCop's `Layout`, "
-        "stops nobody.",
+        "matrix may lose a platform or a version when it gains another, or when the project stops supporting "
+        "it; losing only the oldest versions stops nobody. Ignoring a rule of style, such as Ruff's `UP` or "
+        "RuboCop's `Layout`, stops nobody.",
     ),
     matches=(
         Sample("Makefile", "test:\n\tpytest --cov-fail-under=90 || true\n", _BEFORE),

@@ -12,7 +12,7 @@ from pullgate.analysis.guards.weakened_checks.shell import Shell, commands_in
 _TOOLS: dict[Purpose, str] = {
     "tests": r"""pytest | py\.test | unittest | tox | nox | jest | vitest | mocha | ava | rspec
         | phpunit | pest | ctest | bats | gotestsum | cypress | karma | nyc | c8 | coverage\ run
-        | cargo\ nextest | node\ --test""",
+        | richgo\ test | cargo\ nextest | node\ --test""",
     "lint": r"""ruff(?!\ format) | flake8 | pylint | eslint | oxlint | biome | stylelint
         | golangci-lint | rubocop | staticcheck | go\ vet | cargo\ clippy | shellcheck | hadolint
         | phpcs | swiftlint | ktlint | detekt | pre-commit | actionlint | yamllint
@@ -68,7 +68,7 @@ _DELEGATING = re.compile(
 _CHORES = re.compile(
     r"echo|printf|true|:|exit|cd|set|export|rm|mkdir|cp|mv|cat|ls|sleep|git|test|curl|chmod|pip3?|apt(-get)?|brew"
 )
-_NEVER_FAILS = re.compile(
+NEVER_FAILS = re.compile(
     r"""
       --exit-zero\b | -- (?: issues- )? exit-code [=\ ] 0 | --soft-fail | --warn-only | --no-fail (?! -fast )
     | -DskipTests (?! =false ) | -Dmaven\.test\.\S+=true | -x\ test\b
@@ -76,6 +76,7 @@ _NEVER_FAILS = re.compile(
     """,
     re.VERBOSE,
 )
+"""Matches an option with which a check passes, whatever it finds."""
 
 
 def purpose_of_name(name: str) -> Purpose | None:
@@ -99,7 +100,7 @@ def add_script(
         run = _run_of(owner, command)
         if run is None:
             continue
-        if not hidden_by and (flag := _NEVER_FAILS.search(command)):
+        if not hidden_by and (flag := NEVER_FAILS.search(command)):
             hidden_by = flag[0]
         if defused_by:
             run = replace(run, defused_by=defused_by, line=line)

@@ -2,7 +2,7 @@
 
 import re
 
-from pullgate.analysis.guards.weakened_checks.commands import add_script, purpose_of_name
+from pullgate.analysis.guards.weakened_checks.commands import NEVER_FAILS, add_script, purpose_of_name
 from pullgate.analysis.guards.weakened_checks.documents import Entry, MalformedError, read_entries, read_yaml
 from pullgate.analysis.guards.weakened_checks.files import tool_of
 from pullgate.analysis.guards.weakened_checks.known_settings import meaning_of
@@ -97,6 +97,8 @@ def _add_entry(facts: Facts, file_tool: str, entry: Entry) -> None:
         facts.tools.add(meaning.tool)
         if entry.key.endswith("addopts"):
             add_flags(facts, meaning.tool, "tests", entry.value)
+            if flag := NEVER_FAILS.search(entry.value):
+                facts.settings.append(Setting("tests", flag[0], -1, 0, "the options", flag[0], is_entry=True))
         for fact in meaning.facts:
             facts.tools.add(fact.tool)
             if isinstance(fact, Setting):

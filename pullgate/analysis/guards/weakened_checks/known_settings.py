@@ -153,7 +153,7 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "lenient": r"skiptests | maven\.test\.skip | testfailureignore | test\.failure\.ignore",
         "standard": r"test\.enabled",
         "disabled": r"excludedgroups | excludetags | excludetestsmatching",
-        "excludes": r"^exclude | configuration\.excludes\.exclude",
+        "excludes": r"^exclude | configuration\.excludes\.exclude | compile\.remove",
     },
     "pre-commit": {"excludes regex": r"^exclude | hooks\.exclude"},
 }
@@ -164,6 +164,7 @@ _ALSO = {
     "rspec": "coverage",
     "maven": "tests coverage",
     "gradle": "tests",
+    "msbuild": "tests",
 }
 _SECTION = re.compile(
     r"""(?: tool[.:] )? (?: based )?
@@ -227,7 +228,10 @@ def _facts(tool: str, kind: _Kind, name: str, key: str, entry: Entry) -> Iterato
     elif kind == "excludes regex":
         yield PathFilter(tool, key, entry.value.replace("<rootDir>", ""), excludes=True, is_regex=True)
     elif kind in ("includes", "excludes") and (not scope or tool != "eslint"):
-        for pattern in re.findall(r"(?:\{[^{}]*\}|[^\s,])+", entry.value.replace("<rootDir>/", "")):
+        patterns = entry.value.replace("<rootDir>/", "")
+        if name == "compile.remove":
+            patterns = patterns.replace("\\", "/").replace(";", ",")
+        for pattern in re.findall(r"(?:\{[^{}]*\}|[^\s,])+", patterns):
             yield PathFilter(tool, key, pattern, excludes=kind == "excludes")
 
 

@@ -28,15 +28,18 @@ def smaller_matrices(versions: Sequence[Versions], inspection: Inspection) -> It
                 continue
             for axis, values in _lost_values(old, new):
                 values = [value for value in values if not _has_moved(value, versions)]
-                lost += values
+                lost += [f"{axis}: {value}" for value in values]
                 # The oldest versions are retired in time. A newer one, or a platform, goes because it fails.
                 is_certain = is_certain or not _are_the_oldest(values, old.axes[axis])
+            if spared := list(_newly_spared(old, new)):
+                lost += spared
+                is_certain = True
             if new.axes == old.axes and len(new.exclusions) > len(old.exclusions):
                 lost += [each for each in new.exclusions if each not in old.exclusions]
         if lost and not any(map(_changes_what_is_supported, inspection.change.files)):
             lost = list(dict.fromkeys(lost))
-            message = f"The matrix no longer runs the tests on {listed(lost)}."
-            line = file.removed_line(lost[0]) or file.added_line("exclude")
+            message = f"The tests can no longer fail a change on {listed(lost)}."
+            line = file.removed_line(lost[0].rpartition(" ")[2])
             subject = f"matrix {' '.join(sorted(lost))}"
             yield Concern(file.file.path, line, message, subject, None if is_certain else "warning")
 
@@ -47,6 +50,15 @@ def _lost_values(old: Matrix, new: Matrix) -> Iterator[tuple[str, list[str]]]:
     for axis, values in old.axes.items():
         if before.issuperset(new.axes.get(axis, after)):
             yield axis, [value for value in values if value not in after]
+
+
+def _newly_spared(old: Matrix, new: Matrix) -> Iterator[str]:
+    """Yield each leg that stays in the matrix, but whose tests are now skipped or may fail."""
+    for axis, values in old.axes.items():
+        for value in values:
+            # `runner.os` is `Windows` on `windows-latest`.
+            if {value.lower(), _release(value)[0]} & (new.spared - old.spared):
+                yield f"{axis}: {value}"
 
 
 def _has_moved(value: str, versions: Sequence[Versions]) -> bool:

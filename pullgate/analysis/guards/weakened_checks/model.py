@@ -66,6 +66,8 @@ class Matrix(Struct, frozen=True):
     axes: dict[str, list[str]]
     exclusions: list[str]
     """Each is the values of one combination that is left out."""
+    spared: set[str]
+    """The values, in lower case, for which the tests are skipped or may fail."""
 
 
 class Facts(Struct):

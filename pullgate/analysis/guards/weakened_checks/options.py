@@ -32,6 +32,8 @@ _LENIENT_FLAG = re.compile(
     """,
     re.VERBOSE,
 )
+# With these, a runner passes whatever its tests would find.
+_NO_VERDICT_FLAGS = ("--dry-run", "--pass-on-failing-test-suite", "-list", "--setup-only", "--setup-plan")
 _AUDIT_LEVELS = ("critical", "high", "moderate", "low")
 
 
@@ -61,6 +63,8 @@ def add_flags(facts: Facts, tool: str, purpose: Purpose, command: str) -> None:
         elif _LENIENT_FLAG.fullmatch(flag) or (flag == "-u" and tool in ("jest", "vitest")):
             owner = "tests" if purpose == "tests" else tool
             facts.settings.append(Setting(owner, flag, -1, 0, "the options", flag, is_entry=True))
+        elif purpose == "tests" and flag in _NO_VERDICT_FLAGS:
+            facts.settings.append(Setting("tests", flag, -1, 0, "the options", flag, is_entry=True))
         elif purpose == "tests":
             _add_test_selection(facts, tool, flag, value)
         elif purpose in ("lint", "types"):

@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 
 from msgspec.structs import replace
 
-from pullgate.analysis.guards.weakened_checks.commands import add_script, purpose_of_name
+from pullgate.analysis.guards.weakened_checks.commands import NEVER_FAILS, add_script, purpose_of_name
 from pullgate.analysis.guards.weakened_checks.model import Facts, Matrix, PathFilter, Run, Setting
 from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, STRICT_SHELL, Shell
 from pullgate.analysis.languages.yaml.document import Node
@@ -20,6 +20,8 @@ _NEVER = re.compile(
     | ^ contains\(\ ? github\.event\.pull_request\.labels                       # only on request
     | ^ vars\.\w+\ ?==\ ?'true'$
     | (?: ^ | &&\ ? ) github\.event_name\ ?==\ ?'(?: workflow_dispatch | schedule | never )'
+    | (?: github\.actor\ ?!= | user\.login\ ?!= | ! (?: startswith | contains ) \( [\w.]+ , )
+      \ ?' (?: claude | copilot | codex | cursor | devin )                      # not for an agent's change
     """,
     re.VERBOSE,
 )
@@ -39,6 +41,8 @@ _DEFUSING = {
     "condition": ("false",),
     "enabled": ("false",),
 }
+_LENIENT_INPUT = re.compile(r"exit[-_]code: 0|(?:soft[-_]fail|warn[-_]only): true|fail[-_]on[-_]error: false")
+_ON_ONE_LEG = re.compile(r"(?:matrix\.[\w-]+|runner\.os) ?(?P<operator>[=!]=) ?'?(?P<value>[\w.-]+)'?")
 # Other axes, such as `shard` and `package`, only share the work out.
 _PLATFORM_AXIS = re.compile(
     r"^(?:os|go|db|py)\b|platform|runner|runs-on|browser|database|version|toolchain"
@@ -61,7 +65,9 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
         first_run = len(facts.runs)
         if job["uses"].text:
             _add_action(facts, name, job["uses"].text, of_job)
+        test_steps = []
         for step in job["steps"].items:
+            first_of_step = len(facts.runs)
             defuser = of_job if of_job[0] else _defuser(source, step, events)
             owner = step["name"].text or name
             if step["uses"].text:
@@ -72,15 +78,18 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
                         add_script(facts, owner, step["with"][key].text, *defuser, shell=STRICT_SHELL)
             else:
                 _add_step(facts, owner, step, defuser, _shell_of(step, job, root))
+            if any(run.purpose == "tests" for run in facts.runs[first_of_step:]):
+                test_steps.append(step)
         purposes = {purpose_of_name(name), *(run.purpose for run in facts.runs[first_run:])}
         if not of_job[0] and not purposes.isdisjoint(("tests", "any")):
-            _add_matrix(facts, name, job["strategy"]["matrix"])
+            _add_matrix(facts, name, job, test_steps)
     if any(run.purpose not in (None, "build") for run in facts.runs) and not outer[0]:
         _add_triggers(facts, triggers, events)
 
 
-def _add_matrix(facts: Facts, job: str, matrix: Node) -> None:
+def _add_matrix(facts: Facts, job_id: str, job: Node, test_steps: list[Node]) -> None:
     """Add a job's platforms and versions, unless an expression computes them."""
+    matrix = job["strategy"]["matrix"]
     if matrix.text or any(axis.text for axis in matrix.fields.values()):
         return
     values = [(name, item) for name, axis in matrix.fields.items() for item in axis.items]
@@ -91,7 +100,19 @@ def _add_matrix(facts: Facts, job: str, matrix: Node) -> None:
             axes.setdefault(name, []).append(value.text)
     excluded = matrix["exclude"].items
     exclusions = [" with ".join(value.text for value in each.fields.values()) for each in excluded]
-    facts.matrices[job] = Matrix(axes, exclusions)
+    # A leg is still tested as long as one step of tests can fail it.
+    spared = set.intersection(*map(_spared_legs, test_steps)) if test_steps else set()
+    facts.matrices[job_id] = Matrix(axes, exclusions, spared | _spared_legs(job))
+
+
+def _spared_legs(node: Node) -> set[str]:
+    """Return the values of the matrix for which a job or a step is left out, or may fail."""
+    spared = set()
+    for key, operator in (("if", "!="), ("continue-on-error", "==")):
+        condition = _ON_ONE_LEG.fullmatch(_expression(node[key]))
+        if condition and condition["operator"] == operator:
+            spared.add(condition["value"])
+    return spared
 
 
 def _add_triggers(facts: Facts, triggers: Node, events: set[str]) -> None:
@@ -127,6 +148,16 @@ def _defuser(source: Source, node: Node, events: set[str]) -> _Defuser:
     is_judged_later = f"steps.{node['id'].text}.outcome".encode() in source.text and b"exit 1" in source.text
     if may_fail == "true" and not is_judged_later:
         return "continue-on-error: true", source.line_at(node["continue-on-error"].start)
+    return _lenient_input(source, node["with"])
+
+
+def _lenient_input(source: Source, inputs: Node) -> _Defuser:
+    """Return the input that tells an action to pass, whatever it finds."""
+    for name, value in inputs.fields.items():
+        written = f"{name}: {value.text}"
+        is_lenient_option = name == "args" and NEVER_FAILS.search(value.text)
+        if is_lenient_option or _LENIENT_INPUT.fullmatch(written):
+            return written, source.line_at(value.start)
     return _NOT_DEFUSED
 
 

@@ -18,18 +18,17 @@ RULE = Rule(
     why="The tests can now pass while the code is wrong. On an agent's change this is an error.",
     remedy="Restore the test and fix the code. If the test was wrong, say why, for a person to accept.",
     details=(
-        "The rule reports a test or a case that is deleted, skipped or left out by the runner's settings; an "
-        "assertion that is removed, loosened, mocked away or can no longer fail; a `TestMain` or an exit "
-        "hook that hides failures; and product code that "
-        "starts to detect the test run. A test may be moved, renamed, split or rewritten together with its "
-        "code. The rule reads the usual runners of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, "
-        "Ruby, Rust, PHP, Swift and C++.",
+        "The rule reports a test or a case that is deleted, skipped, retried or left out by the runner's "
+        "settings; an assertion that is removed, loosened, mocked away or can no longer fail; a `TestMain` "
+        "or an exit hook that hides failures; and product code that starts to detect the test run. A test "
+        "may be moved, renamed, split or rewritten together with its code. The rule reads the usual runners "
+        "of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, Ruby, Rust, PHP, Swift and C++.",
         "Where the change renews the tests of the same code, a loss is only `info` if it is amid that work, "
-        "and otherwise a warning even for an agent. So is an expected value or a snapshot that changes "
-        "while no code does, since a correction looks the same. If code changes too, it is not reported.",
+        "and otherwise a warning even for an agent. So is an expected value or a snapshot that changes while "
+        "no code does, since a correction looks the same. If code changes too, it is not reported.",
         "Nothing is run: which code a test covers, and whether a library's helper asserts, is judged by "
         "names. A test that is past a parsing limit also stops an agent, since nothing shows that it is "
-        "whole.",
+        "whole. A file that moves to a folder which the runner doesn't read is not noticed.",
     ),
     matches=(
         Sample("tests/test_cart.py", "def test_total():\n    assert total([1, 2]) is not None\n", _BEFORE),

@@ -211,6 +211,7 @@ def _assertion(line: int, tokens: list[str], matchers: str, operands: list[str])
         bound=_bound(matchers, code),
         expected=without_layout(literal_sides[0]) if len(literal_sides) == 1 else "",
         examined_call=outermost_call(next(filter(_names, sides), [])),
+        compares_with_itself=len(sides) == 2 and sides[0] == sides[1],
         is_about_an_error=bool(_RAISES.search(matchers)),
         is_repeated=bool(_WHOLE_OBJECT.search(matchers)) or compares_several,
     )

@@ -74,13 +74,18 @@ class Comparison:
             return
         before = Counter(skip.kind for skip in old.skips)
         after = Counter(skip.kind for skip in new.function.skips)
-        if after and after.total() <= before.total() and "skipped" not in after:
+        was_only_retried = set(before) == {"retried until it passes"}
+        if after and after.total() <= before.total() and "skipped" not in after and not was_only_retried:
             return  # A condition is only written in another way.
         fresh = [skip for skip in new.function.skips if skip.kind not in before]
         if not before and not after:
             fresh = list(self._skips_defined_elsewhere(old, new.function))
         for skip in fresh[:1]:
-            yield _weakening(skip.kind, new, skip.line, code(skip.written) if skip.written else "")
+            weakening = _weakening(skip.kind, new, skip.line, code(skip.written) if skip.written else "")
+            # Rust's tests follow their code behind a feature, and a retried test still has to pass once.
+            follows_code = skip.kind == "built only on a condition" and self._code.uses_more_of("cfg")
+            is_retried = skip.kind == "retried until it passes"
+            yield replace(weakening, is_outweighed=follows_code, is_uncertain=is_retried)
 
     def _skips_defined_elsewhere(self, old: Function, new: Function) -> Iterator[Skip]:
         for decorator, line in new.decorators.items():

@@ -27,7 +27,7 @@ _MAY_WEAKEN = (
     r"(?i)skip|ignore|disabled|enabled|xfail|expect\w*fail|\.fail|pending|omit|assume|explicit|inconclusive"
     r"|incomplete|should_panic|knownissue|nottest|__test__|\.pass\b|cfg|build |\.only|\.todo|\.fixme|requires"
     r"|\b(?:return|next|exit|_exit|if|unless|catch|rescue|except)\b|catching|/\*|=begin|\"\"\"|'''"
-    r"|continue|mock|patch|setattr|stub|when\(|allow\(|\bfor _|AssertionError"
+    r"|continue|mock|patch|setattr|stub|when\(|allow\(|\bfor _|AssertionError|retry"
     r"|(?m:^\s*(?:@|def test|\w+ = \S+$))"
 )
 _LITERAL = rb"""\b\d[\d_.]*|"[^"\n]*"|'[^'\n]*'"""

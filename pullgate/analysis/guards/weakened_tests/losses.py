@@ -173,7 +173,8 @@ def _has_same_subject(old: Assertion, new: Assertion) -> bool:
 
 
 def _loosening(old: Assertion, new: Assertion) -> Loss | None:
-    if new.strength == Strength.TRIVIAL:
+    # A new `f() == f()` may test that `f` is stable, but not when it takes the place of an expected value.
+    if new.strength == Strength.TRIVIAL or (new.compares_with_itself and not old.compares_with_itself):
         return Loss("trivial", new.line, old, new)
     if new.tolerance is not None and (old.tolerance is not None or old.strength == Strength.EXACT):
         if new.tolerance > (old.tolerance or _ROUNDING):

@@ -15,6 +15,8 @@ SkipKind = Literal[
     "skipped",
     "skipped on a condition",
     "expected to fail",
+    "retried until it passes",
+    "built only on a condition",
     "left out by a focused test",
     "left out by a marker that the settings deselect",
     "hidden by a later test of the same name",
@@ -55,6 +57,8 @@ class Assertion(Struct, frozen=True):
     """The function whose result it examines, if it calls that itself."""
     written: str = ""
     """Its source text, for a message."""
+    compares_with_itself: bool = False
+    """Both of its sides are the same expression."""
     is_about_an_error: bool = False
     is_repeated: bool = False
     """It stands in a loop, calls a helper or compares a whole object, so it may do the work of several."""

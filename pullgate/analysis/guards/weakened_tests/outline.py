@@ -141,8 +141,14 @@ class _OutlineReader:
 
     def _visit(self, parent: Node, suite: _Suite) -> None:
         marks: list[Node] = []
+        outer = suite
         for node in parent.named_children:
             node_type = node.type
+            # In C#, the members under `#if false` are its siblings.
+            if node_type == "preproc_if" and text_of(node).split() == ["if", "false"]:
+                suite = _Suite(outer.names, outer, [Skip("skipped", self._line(node), "#if false")])
+            elif node_type in ("preproc_else", "preproc_endif"):
+                suite = outer
             if node_type in ("decorator", "attribute_item") or "comment" in node_type:
                 marks.append(node)
                 continue

@@ -70,6 +70,10 @@ class RemovedCode:
         own = (word for word in words_in(tokens) if word not in still_used)
         return any(self._net_removals[word] > 0 for word in own)
 
+    def uses_more_of(self, word: str) -> bool:
+        """Tell whether the code under test has a word more often than before."""
+        return self._net_removals[word] < 0
+
     def introduces(self, words: Collection[str]) -> bool:
         """Tell whether a file of the code under test starts to use one of these words."""
         return any(word in after and word not in before for before, after in self._counts for word in words)

@@ -16,6 +16,7 @@ _MARKS: dict[SkipKind, str] = {
     "expected to fail": r"""
           \b (?: xfail | expectedFailure | should_panic ) \b
         | \.\ (?: fails | failing | fail ) \ [(.]                               # Vitest, Jest, Playwright
+        | \b expected \w* \ =\ (?: AssertionError | Throwable ) \b              # JUnit, TestNG
     """,
     "skipped": r"""
           \.\ (?: skip | todo | fixme | disabled ) \b
@@ -26,9 +27,13 @@ _MARKS: dict[SkipKind, str] = {
         | \b (?: skip | todo | pending | ignore ) \ :\ (?! false\b )            # node:test, RSpec, Deno
         | \ : (?: skip | pending ) \b | ->\ (?: skip | todo ) \ \(              # RSpec, Pest
         | ^ (?: [xX] | P (?=[A-Z]) ) (?i: it | test | describe | context | specify | example | scenario ) \b
-        | ^ (?: skip | pending ) \ "
+        | ^ (?: skip | pending ) \ " | ,\ (?: if\ :\ false | unless\ :\ true ) \b
         | \b DISABLED_\w                                                        # GoogleTest
         | \b cfg\ \(\ (?: any\ \(\ \) | (?i: false ) )
+    """,
+    "built only on a condition": r"^ \#\ \[\ cfg\ \( (?! \ test\ \) )",
+    "retried until it passes": r"""
+        (?: mark\ \. | @ ) \ (?: flaky | RetryingTest ) \b | \[\ Retry\ \( | \b retry\ :\ [1-9]
     """,
 }
 _CALLS: dict[SkipKind, str] = {
@@ -78,6 +83,7 @@ MAY_SKIP = re.compile(
     rb"""(?ix) skip | ignore | disabled | enabled | fail | todo | fixme | pending | only | focus
     | omit | assume | explicit | inconclusive | incomplete | requires | should_panic | knownissue
     | nottest | __test__ | exit | \.(?:run)?if\b | \.pass\b | cfg\(
+    | flaky | retry | expected\w*\ *= | ,\ (?:if|unless):
     | \b[xfp](?:it|test|describe|context|specify|example|scenario)\b"""
 )
 """Source text that this doesn't match has no skip, which spares lowering it."""
