@@ -9,7 +9,7 @@ from pullgate.analysis import paths
 from pullgate.analysis.candidates import Candidate, Candidates
 from pullgate.analysis.config import Config, GateConfig
 from pullgate.analysis.finding import SEVERITY_RANK, Finding
-from pullgate.analysis.flow.across_files import find_crossing_flows
+from pullgate.analysis.flow.across_files import Crossings, find_crossing_flows
 from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT, one_for_each_focus, run_guards
 from pullgate.analysis.guards.inspection import Concern, Inspection
@@ -21,6 +21,7 @@ from pullgate.analysis.linter_paths import place_in_repository
 from pullgate.analysis.redaction import redacted
 from pullgate.analysis.references.rule import BROKEN_REFERENCE
 from pullgate.analysis.report import NO_RULES_FOR_LANGUAGE, NOT_HANDWRITTEN, FileReport, Report, Suppression
+from pullgate.analysis.rule import Hit
 from pullgate.analysis.scope import Scoped, scope
 from pullgate.analysis.secrets.rules import SECRET_IN_HISTORY
 from pullgate.analysis.selection import Selection, ignored_by_every_rule
@@ -32,6 +33,9 @@ from pullgate.analysis.verdict import blocks, verdict_of
 from pullgate.change.model import Change, FileChange
 
 _GeneratedMark = Callable[[FileText], Waiver | None]
+_Handwritten = Mapping[FileText, Waiver | None]
+"""The files that get every rule, each with the waiver that covers its findings, if there is one."""
+_HitsByPath = Mapping[str, Iterable[Hit]]
 _LINTER_COMMENT = Waiver("a linter's ignore comment", added=True)
 
 
@@ -64,17 +68,14 @@ def analyze(
     parsed = [text.file for text in handwritten if not text.file.link]
     pending = engine.start(parsed, selection.rules.keys(), exists)
     candidates = Candidates(scoped, selection, exists)
-    for text in texts:
-        candidates.read(text)
-    for text, waiver in handwritten.items():
-        candidates.read_handwritten(text, waiver)
-    candidates.read_names_and_sizes(text.path for text, waiver in handwritten.items() if not waiver)
+    _run_text_rules(candidates, texts, handwritten)
     candidates.read_history(change.history, ignored)
     candidates.add_history_past_limits(change)
     outside_findings, notes = place_in_repository(extra, change)
     for finding in outside_findings:
         candidates.add_outside(finding)
 
+    # Once it is done, the same process can serve the checks below from the trees that it has kept.
     if pending.is_quick:
         pending.result()
     inspection = Inspection(change, [each.file for each in scoped if each.file], config, exists)
@@ -84,21 +85,12 @@ def analyze(
 
     # Added first, a flow from a request wins over what one file alone can say about the same line.
     crossing = find_crossing_flows(inspection, parsed, selection.rules.keys())
-    for text, waiver in handwritten.items():
-        for hit, is_silenced in crossing.hits.get(text.path, ()):
-            candidates.add_hits([hit], text, waiver or (_LINTER_COMMENT if is_silenced else None))
+    _add_crossing_flows(candidates, handwritten, crossing)
 
     outcomes = pending.result()
     own_matches = find_new_matches(parsed, selection)
-    too_new = find_unsupported(parsed, change.head) if "api-misuse" in selection.rules else {}
-    not_commonjs = find_in_modules(parsed, change.head) if "undefined-name" in selection.rules else {}
-    for text, waiver in handwritten.items():
-        candidates.add_hits(own_matches.hits.get(text.path, ()), text, waiver)
-        candidates.add_hits(too_new.get(text.path, ()), text, waiver)
-        candidates.add_hits(not_commonjs.get(text.path, ()), text, waiver)
-        if outcome := outcomes.get(text.path):
-            candidates.add_hits(filterfalse(crossing.refutes, outcome.hits), text, waiver)
-            candidates.add_hits(outcome.silenced, text, waiver or _LINTER_COMMENT)
+    further_hits = [own_matches.hits, *_hits_by_project_settings(parsed, change, selection)]
+    _add_syntax_hits(candidates, handwritten, further_hits, outcomes, crossing)
 
     for rule_id, concern in run_guards(inspection, selection.rules):
         candidates.add_concern(rule_id, concern)
@@ -111,6 +103,47 @@ def analyze(
         notes += _history_notes(change)
     verdict = verdict_of(findings, files, config.gate)
     return Report(verdict, findings, files, suppressions, tuple(notes), tuple(inspection.packages_added))
+
+
+def _run_text_rules(candidates: Candidates, texts: Sequence[FileText], handwritten: _Handwritten) -> None:
+    """Run the rules that need no parser."""
+    for text in texts:
+        candidates.read(text)
+    for text, waiver in handwritten.items():
+        candidates.read_handwritten(text, waiver)
+    candidates.read_names_and_sizes(text.path for text, waiver in handwritten.items() if not waiver)
+
+
+def _add_crossing_flows(candidates: Candidates, handwritten: _Handwritten, crossing: Crossings) -> None:
+    for text, waiver in handwritten.items():
+        for hit, is_silenced in crossing.hits.get(text.path, ()):
+            candidates.add_hits([hit], text, waiver or (_LINTER_COMMENT if is_silenced else None))
+
+
+def _hits_by_project_settings(
+    parsed: Sequence[FileChange], change: Change, selection: Selection
+) -> Iterator[_HitsByPath]:
+    """Run the checks that depend on a project's oldest Python, or on its kind of JavaScript modules."""
+    if "api-misuse" in selection.rules:
+        yield find_unsupported(parsed, change.head)
+    if "undefined-name" in selection.rules:
+        yield find_in_modules(parsed, change.head)
+
+
+def _add_syntax_hits(
+    candidates: Candidates,
+    handwritten: _Handwritten,
+    further_hits: Sequence[_HitsByPath],
+    outcomes: Mapping[str, engine.Outcome],
+    crossing: Crossings,
+) -> None:
+    """Add what was found in each file's syntax, except for the flows that another file makes harmless."""
+    for text, waiver in handwritten.items():
+        for hits in further_hits:
+            candidates.add_hits(hits.get(text.path, ()), text, waiver)
+        if outcome := outcomes.get(text.path):
+            candidates.add_hits(filterfalse(crossing.refutes, outcome.hits), text, waiver)
+            candidates.add_hits(outcome.silenced, text, waiver or _LINTER_COMMENT)
 
 
 def _broken_references(inspection: Inspection) -> list[Concern]:
@@ -169,13 +202,15 @@ def _history_notes(change: Change) -> tuple[str, ...]:
     count = change.history_unread + sum(
         any(file.unread for file in commit.files) for commit in change.history
     )
+    if not count:
+        return ()
     commits = "1 earlier commit was" if count == 1 else f"{count:,} earlier commits were"
-    return (f"{commits} not searched in full for secrets that were removed again.",) if count else ()
+    return (f"{commits} not searched in full for secrets that were removed again.",)
 
 
 def _handwritten(
     texts: Sequence[FileText], exists: paths.Exists, generated_mark: _GeneratedMark, selection: Selection
-) -> dict[FileText, Waiver | None]:
+) -> _Handwritten:
     """Select the files that get every rule.
 
     A file that only this change calls generated gets them too, under a waiver that needs a trusted author.

@@ -80,7 +80,7 @@ class _Entry(Struct, frozen=True):
         return _with_new_leads(now, self.at_base(before))
 
     def at_base(self, before: "Linker") -> Outline:
-        """Run their counterparts."""
+        """Run the same functions as the base has them."""
         return Outline() if self.focus.is_new else before.outline(self.old_path, self.old_focus)
 
 
@@ -95,7 +95,7 @@ def find_crossing_flows(
     edits = Edits(head)
     try:
         product = (file for file in files if _is_product(file.path, inspection))
-        starts = list(filter(None, map(edits.of, product)))
+        starts = list(filter(None, map(edits.describe, product)))
     except UnreadableFile as error:
         inspection.notes.append(f"{_NOT_FOLLOWED}: {error}")
         return crossings

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname
 
-from pullgate.analysis.flow.homes import caller_suffixes, linking_of, plain_name
+from pullgate.analysis.flow.callees import caller_suffixes, linking_of, plain_name
 from pullgate.analysis.flow.outline import Focus
 from pullgate.analysis.references.file_tree import FileTree
 from pullgate.analysis.references.reach import possible_importers
@@ -15,7 +15,7 @@ from pullgate.change.snapshot import Snapshot
 def find_callers(
     functions: dict[str, set[str]], head: Snapshot, changed: Sequence[FileChange]
 ) -> Iterator[tuple[str, Focus, str]]:
-    """Yield each file that mentions some of the functions, which are given by path, and their home.
+    """Yield each file that mentions some of the functions, which are given by path, and names their file.
 
     With it come the functions to run in it, and the path of the first file that it calls.
     """
@@ -53,7 +53,7 @@ def _may_see(caller: str, plain_content: bytes, path: str) -> bool:
         return False
     if linking == "packages" and dirname(caller) == dirname(path):
         return True
-    homes = [plain_name(path).removesuffix("impl")]
+    names = [plain_name(path).removesuffix("impl")]
     if linking != "class files":
-        homes.append(plain_name(dirname(path)))
-    return any(home and home.encode() in plain_content for home in homes)
+        names.append(plain_name(dirname(path)))
+    return any(name and name.encode() in plain_content for name in names)

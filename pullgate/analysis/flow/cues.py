@@ -158,7 +158,9 @@ def _cues_by_word(language: str, may_get_requests: bool) -> dict[bytes, set[_Cue
     for table in (dialect.sinks, dialect.assigned_sinks):
         for sink in table.entries:
             is_wanted = may_get_requests or sink.use not in _NEED_A_REQUEST
-            for name in expand(sink.names) if is_wanted and not sink.names.startswith(RETURN) else ():
+            if not is_wanted or sink.names.startswith(RETURN):
+                continue
+            for name in expand(sink.names):
                 word, cue = _cue_for(sink, name, is_assigned=table is dialect.assigned_sinks)
                 cues.setdefault(word.encode(), set()).add(cue)
     return cues

@@ -49,7 +49,7 @@ class Edits:
     def __init__(self, head: Snapshot) -> None:
         self._head = head
 
-    def of(self, file: FileChange) -> Edit | None:
+    def describe(self, file: FileChange) -> Edit | None:
         """Describe a file that is edited near a request or a sink, drops a guard, or makes a risky call."""
         language = language_of(file.path, b"")
         dialect = dialect_of(language) if language else None
@@ -70,13 +70,13 @@ class Edits:
             return ()
         start = (file.new or b"")[:_IMPORTS_BYTES].decode(errors="replace")
         words = set(re.findall(r"[a-z\d]+", _plain(start)))
-        homes = [
+        imported = [
             path
             for word in words & self._files_by_name.keys()
             for path in self._files_by_name[word]
             if path != file.path and language_of(path, b"") == language and paths.is_product(path)
         ]
-        contents = self._head.read_many(homes, skip_over=MAX_SOURCE_BYTES).values()
+        contents = self._head.read_many(imported, skip_over=MAX_SOURCE_BYTES).values()
         return tuple(
             sorted({name for each in contents for name in _defined_near_a_sink(language, each, names)})
         )

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from pullgate.analysis.flow import conditions, form, library
 from pullgate.analysis.flow.conditions import Check
 from pullgate.analysis.flow.dialect import EVERY_RULE, RETURN, Arguments, Dialect, Setting
-from pullgate.analysis.flow.evaluator import Evaluator, names_in
+from pullgate.analysis.flow.evaluator import Evaluator
 from pullgate.analysis.flow.frames import Definition, Frame
 from pullgate.analysis.flow.outside import call_outside
-from pullgate.analysis.flow.parameters import typed
+from pullgate.analysis.flow.parameters import parameter_value
 from pullgate.analysis.flow.passing import Passing
 from pullgate.analysis.flow.scope import Scope
 from pullgate.analysis.flow.summaries import Application, Summary
@@ -267,7 +267,7 @@ class Engine(Evaluator):
         function = setting.function
         for position, parameter in enumerate(function.signature.parameters):
             value = given[position] if position < len(given) else unknown()
-            self.assign(parameter.target, typed(self, setting, position, value))
+            self.assign(parameter.target, parameter_value(self, setting, position, value))
         frame = Frame(function)
         self._frames.append(frame)
         self.evaluate(function.body.code)
@@ -318,7 +318,8 @@ class Engine(Evaluator):
                 self.note_checks([check for check in checks if check.outcome is _TESTS_ITEMS[method]])
             return join(frame.results)
 
-        names = [name for parameter in function.signature.parameters for name in names_in(parameter.target)]
+        parameters = function.signature.parameters
+        names = [name for parameter in parameters for name in form.names_in(parameter.target)]
         shadowed = {name: self.scope.variables.get(name) for name in names}
         result = self.maybe(run)
         self.restore(shadowed)

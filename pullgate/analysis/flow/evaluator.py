@@ -1,7 +1,7 @@
-"""Runs the lowered form over abstract values: expressions, assignments and control flow."""
+"""Runs the lowered form's expressions and assignments over abstract values."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form
 from pullgate.analysis.flow.conditions import Check
-from pullgate.analysis.flow.dialect import EVERY_RULE, Arguments, Dialect
+from pullgate.analysis.flow.control_flow import ControlFlow
+from pullgate.analysis.flow.dialect import Arguments, Dialect
 from pullgate.analysis.flow.library import formatted, words_of
-from pullgate.analysis.flow.scope import Scope
 from pullgate.analysis.flow.sinks import Reaches
 from pullgate.analysis.flow.summaries import Summary
 from pullgate.analysis.flow.values import (
@@ -43,36 +43,32 @@ NUMBER_TYPE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _CONSTANT_NAME = re.compile(r"_*[A-Z][A-Z\d_]+|__\w+")
-_COUNTS = frozenset({"length", "Length", "Count"})
-_FROM = {
+_LENGTH_MEMBERS = frozenset({"length", "Length", "Count"})
+_ORIGIN_IN_WORDS = {
     Origin.REQUEST: "the request",
     Origin.USER: "the user",
     Origin.REPLY: "another server",
 }
-_FALSE = ("false", "none", "null", "nil", "undefined", "")
-_MAX_REPEATED_LOOPS = 2
 
 
-class Evaluator(ABC):
+class Evaluator(ControlFlow):
     """Evaluates everything but calls and definitions, which `Engine` adds."""
 
     def __init__(self, source: Source, dialect: Dialect, foreign: Mapping[str, Summary]) -> None:
+        super().__init__()
         self.dialect = dialect
         self.foreign = foreign
         """The summaries of other files' functions and classes, by the names that this file uses."""
         self.models: set[str] = set()
         """The resolved names of other files' classes into which a request is parsed."""
         self.reaches = Reaches(source)
-        self.module = self.scope = Scope()
+        self.module = self.scope
         self.imports: dict[str, form.Import] = {}
         """What the file imports, by resolved name."""
         self.stars: list[str] = []
         """The modules whose names it takes over, all at once."""
-        self._jumps: list[Scope] = []
         self._stored_checks: dict[str, tuple[Value, list[Check]]] = {}
         """For a variable that holds the result of a test, that result and what the test checks."""
-        self._loop_depth = 0
-        self._checks: list[Check] = []
         self._handlers: dict[type[form.Node], Callable[[Any], Value]] = {
             form.Node: lambda node: unknown(),
             form.Literal: lambda node: Value(node.text),
@@ -102,10 +98,6 @@ class Evaluator(ABC):
     @abstractmethod
     def leave(self, node: form.Return) -> Value:
         """Return from the function that is being run."""
-
-    @abstractmethod
-    def define_function(self, node: form.Function) -> Value:
-        """Return a function as a value, and bind its name."""
 
     @abstractmethod
     def define_class(self, node: form.Class) -> Value:
@@ -138,10 +130,11 @@ class Evaluator(ABC):
         if source is None:
             is_constant = _CONSTANT_NAME.fullmatch(name.rpartition(".")[2])
             return Value(OWN.text, name=name) if is_constant else unknown(name)
-        what = "This parameter" if name.endswith(">") else f"`{shown(name)}`"
-        step = self.reaches.step(node, f"{what} comes from {_FROM[source.origin]}.")
+        is_parameter = name.endswith(">")
+        what = "This parameter" if is_parameter else f"`{shown(name)}`"
+        step = self.reaches.step(node, f"{what} comes from {_ORIGIN_IN_WORDS[source.origin]}.")
         # Each parameter is an input of its own, so that checking one doesn't clear the others.
-        key = (name, str(node.start)) if name.endswith(">") else (name,)
+        key = (name, str(node.start)) if is_parameter else (name,)
         return Value(HOLE, (Taint(source.origin, key, cleared=source.harmless_for, steps=(step,)),), name)
 
     def read_member(self, holder: Value, name: str, node: form.Node) -> Value:
@@ -157,7 +150,8 @@ class Evaluator(ABC):
             return member(self.named(implied, node), name)
         is_input = any(taint.origin >= Origin.REPLY for taint in holder.taints)
         is_whole_input = is_input and self.dialect.sources.find(holder.name)
-        if (name in _COUNTS and not is_whole_input) or (not is_input and _CONSTANT_NAME.fullmatch(name)):
+        is_length = name in _LENGTH_MEMBERS and not is_whole_input
+        if is_length or (not is_input and _CONSTANT_NAME.fullmatch(name)):
             return Value(OWN.text, name=resolved)
         return member(holder, name)
 
@@ -188,23 +182,6 @@ class Evaluator(ABC):
                     holder = with_member(holder, form.KEYS, self.evaluate(target.key))
                 self.assign(target.holder, with_member(holder, target.name, value))
 
-    def maybe(self, run: Callable[[], Value]) -> Value:
-        """Run code that may as well not run, such as a loop's body or a callback."""
-        before, outer_jumps = self.scope.copy(), self._jumps
-        self._jumps = []
-        value = run()
-        self.scope.become(self.scope, *self._jumps)
-        # Where the code doesn't run, there is no item that could do harm.
-        if self.scope.is_reached:
-            before.checks |= self.scope.checks_of_items()
-        self.scope.become(before, self.scope)
-        self._jumps = outer_jumps
-        return value
-
-    def note_checks(self, checks: list[Check]) -> None:
-        """Take note of what the condition that is being evaluated tests."""
-        self._checks += checks
-
     def read_name(self, node: form.Name) -> Value:
         """Return the value of a name."""
         if value := self.scope.look_up(node.name):
@@ -224,7 +201,8 @@ class Evaluator(ABC):
 
     def _concat(self, node: form.Concat) -> Value:
         parts = [self.evaluate(part) for part in node.parts]
-        if parts and parts[0].is_collection and "0" in (parts[0].fields or "0"):
+        # A list is a collection that is empty or has an item at position 0. A sum of lists is a list.
+        if parts and parts[0].is_collection and (not parts[0].fields or "0" in parts[0].fields):
             return collection({str(index): word for index, word in enumerate(words_of(parts))})
         return self.reaches.at_text(node, concat(parts))
 
@@ -285,139 +263,3 @@ class Evaluator(ABC):
             self._stored_checks[target.name] = (value, checks)
         self.assign(target, value)
         return value
-
-    def _block(self, node: form.Block) -> Value:
-        declared = [name for each in node.body for name in declared_names(each)] if node.is_scope else []
-        shadowed = {name: self.scope.variables.get(name) for name in declared}
-        # A function may be called above its definition.
-        for statement in node.body:
-            if isinstance(statement, form.Function) and statement.name:
-                self.define_function(statement)
-        value = OWN
-        for statement in node.body:
-            if self.scope.is_reached:
-                value = self.evaluate(statement)
-        self.restore(shadowed)
-        return value
-
-    def restore(self, shadowed: dict[str, Value | None]) -> None:
-        """Give names the values that they had before a block or a callback declared its own."""
-        for name, value in shadowed.items():
-            if value is not None:
-                self.scope.variables[name] = value
-            elif self.scope.parent and self.scope.parent.look_up(name):
-                self.scope.variables.pop(name, None)
-
-    def _test(self, node: form.Node) -> tuple[Value, Scope, Scope]:
-        """Evaluate a condition. Return its value, and the states in which it is true and false."""
-        if isinstance(node, form.Operation) and node.operator == "not":
-            _, if_true, if_false = self._test(node.operands[0])
-            return OWN, if_false, if_true
-        if isinstance(node, form.Operation) and node.operator in ("and", "or"):
-            is_and = node.operator == "and"
-            left, left_true, left_false = self._test(node.operands[0])
-            self.scope.become(left_true if is_and else left_false)
-            right, if_true, if_false = self._test(node.operands[1])
-            if is_and:
-                if_false.become(if_false, left_false)
-            else:
-                if_true.become(if_true, left_true)
-            self.scope.become(if_true, if_false)
-            return right if is_and else join([left, right]), if_true, if_false
-        outer, self._checks = self._checks, []
-        value = self.evaluate(node)
-        if_true, if_false = self.scope.copy(), self.scope.copy()
-        for check in self._checks:
-            if check.outcome is not False:
-                if_true.note_check(check.value, check.rules)
-            if check.outcome is not True:
-                if_false.note_check(check.value, check.rules)
-        # An empty value does no harm, so `if x and not valid(x): return` vouches for x on both ways.
-        if isinstance(node, form.Name | form.Member):
-            if_false.note_check(value, EVERY_RULE)
-        self._checks = outer
-        return value, if_true, if_false
-
-    def outcomes(self, node: form.Node) -> tuple[Value, Scope | None, Scope | None]:
-        """Evaluate a result. Return it with the states in which it is true and false, where it can be."""
-        if isinstance(node, form.Operation | form.Call):
-            return self._test(node)
-        value, state = self.evaluate(node), self.scope.copy()
-        spelling = node.text.lower() if isinstance(node, form.Literal) else None
-        return value, None if spelling in _FALSE else state, None if spelling == "true" else state
-
-    def _branches(self, ways: list[tuple[Scope, form.Node]]) -> Value:
-        values, ends = [], []
-        for start, node in ways:
-            self.scope.become(start)
-            value = self.evaluate(node)
-            if self.scope.is_reached:
-                values.append(value)
-            ends.append(self.scope.copy())
-        self.scope.become(*ends)
-        return join(values)
-
-    def _if(self, node: form.If) -> Value:
-        _, if_true, if_false = self._test(node.condition)
-        return self._branches([(if_true, node.then), (if_false, node.otherwise)])
-
-    def _switch(self, node: form.Switch) -> Value:
-        subject = self.evaluate(node.subject)
-        unmatched, matched = self.scope.copy(), self.scope.copy()
-        matched.note_check(subject, EVERY_RULE)
-        outer_jumps, self._jumps = self._jumps, []
-        value = self._branches([*((matched, case) for case in node.cases), (unmatched, node.default)])
-        self.scope.become(self.scope, *self._jumps)
-        self._jumps = outer_jumps
-        return value
-
-    def _loop(self, node: form.Loop) -> Value:
-        self._loop_depth += 1
-        before = dict(self.scope.variables)
-        value = self.maybe(lambda: self.evaluate(node.body))
-        # A second round carries an input from the end of the body to its start.
-        if self._loop_depth <= _MAX_REPEATED_LOOPS and _holds_input(self.scope.variables, before):
-            self.maybe(lambda: self.evaluate(node.body))
-        self._loop_depth -= 1
-        return value
-
-    def _try(self, node: form.Try) -> Value:
-        interrupted = self.scope.copy()
-        value = self.evaluate(node.body)
-        finished = self.scope.copy()
-        partway = self.scope.copy()
-        partway.is_reached = True
-        interrupted.become(interrupted, partway)
-        nothing = form.Literal(node.end, node.end, "")
-        handled = self._branches([(finished, nothing), *((interrupted, each) for each in node.handlers)])
-        return join([value, handled])
-
-    def _jump(self, node: form.Jump) -> Value:
-        if not node.raises:
-            self._jumps.append(self.scope.copy())
-        self.scope.is_reached = False
-        return OWN
-
-
-def declared_names(node: form.Node) -> list[str]:
-    """Return the names that a statement declares for its block."""
-    if isinstance(node, form.Assign) and node.declares:
-        return names_in(node.target)
-    if isinstance(node, form.Block) and not node.is_scope:
-        return [name for statement in node.body for name in declared_names(statement)]
-    return []
-
-
-def names_in(pattern: form.Node) -> list[str]:
-    """Return the names that a pattern binds."""
-    if isinstance(pattern, form.Collection):
-        return [name for entry in pattern.entries for name in names_in(entry.value)]
-    return [pattern.name] if isinstance(pattern, form.Name) else []
-
-
-def _holds_input(variables: dict[str, Value], before: dict[str, Value]) -> bool:
-    """Tell whether a variable from before a loop was changed in it, and may hold an input."""
-    return any(
-        variables.get(name, value) is not value and any(taint.origin for taint in variables[name].taints)
-        for name, value in before.items()
-    )

@@ -19,7 +19,8 @@ def exported(engine: Engine, dotted: str) -> Value:
     # An instance has its class's members.
     members = [name for name in dotted.split(".") if name not in ("", "new")]
     for value in filter(None, roots):
-        if value.name if not members else members[0] in (value.fields or ()):
+        has_export = members[0] in (value.fields or ()) if members else bool(value.name)
+        if has_export:
             for name in members:
                 value = member(_made_by(engine, value), name)
             return value

@@ -218,3 +218,19 @@ class Class(Node):
     name: str
     bases: list[str]
     members: list[Node]
+
+
+def declared_names(node: Node) -> list[str]:
+    """Return the names that a statement declares for its block."""
+    if isinstance(node, Assign) and node.declares:
+        return names_in(node.target)
+    if isinstance(node, Block) and not node.is_scope:
+        return [name for statement in node.body for name in declared_names(statement)]
+    return []
+
+
+def names_in(pattern: Node) -> list[str]:
+    """Return the names that a pattern binds."""
+    if isinstance(pattern, Collection):
+        return [name for entry in pattern.entries for name in names_in(entry.value)]
+    return [pattern.name] if isinstance(pattern, Name) else []

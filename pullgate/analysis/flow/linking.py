@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import msgspec
 
 from pullgate.analysis import paths
-from pullgate.analysis.flow.homes import Homes
+from pullgate.analysis.flow.callees import CalleeResolver
 from pullgate.analysis.flow.outline import Focus, ImportedCall, Outline
 from pullgate.analysis.flow.summaries import Summary
 from pullgate.analysis.syntax.tasks import Task
@@ -27,12 +27,12 @@ class Linker:
     """Runs a snapshot's files with the summaries of the functions that they import. Its methods block."""
 
     def __init__(self, snapshot: Snapshot, contents: Mapping[str, bytes]) -> None:
-        """`contents` has the snapshot's files that are at hand already."""
+        """Take a snapshot, and in `contents` those of its files that have been read already."""
         self.failures: dict[str, str] = {}
         """Why a file was not followed, by path."""
         self._snapshot = snapshot
         self._contents = contents
-        self._homes = Homes(snapshot)
+        self._callees = CalleeResolver(snapshot)
         self._outlines: dict[object, Outline] = {}
         self._alone: dict[object, Outline] = {}
         self._sizes: dict[str, int] = {}
@@ -72,11 +72,8 @@ class Linker:
             may_clear = more and (outline.flows or outline.leads or focus.leading)
             # A wanted function may leave its checking to one in a further file.
             may_check = focus.wanted and any(each.checks or each.tests for each in more.values())
-            if (
-                not may_clear
-                and not may_check
-                and not any(summary.carries_input for summary in more.values())
-            ):
+            carries_input = any(summary.carries_input for summary in more.values())
+            if not (may_clear or may_check or carries_input):
                 break
             outline = self._outlines[key] = self._run(path, focus, known)
         return outline
@@ -84,9 +81,9 @@ class Linker:
     def _summaries(self, importer: str, calls: list[ImportedCall], depth: int) -> dict[str, Summary]:
         by_file: dict[str, dict[str, str]] = {}
         for call in calls:
-            home = self._homes.locate(importer, call)
-            if home and paths.is_handwritten(home[0]):
-                by_file.setdefault(home[0], {})[call.name] = home[1]
+            callee = self._callees.resolve(importer, call)
+            if callee and paths.is_handwritten(callee.path):
+                by_file.setdefault(callee.path, {})[call.name] = callee.name
         known: dict[str, Summary] = {}
         for path, names in by_file.items():
             found = self.outline(path, Focus(wanted=tuple(sorted(set(names.values())))), depth + 1).summaries

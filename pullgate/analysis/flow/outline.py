@@ -28,7 +28,7 @@ class ImportedCall(Struct, frozen=True):
     name: str
     """The resolved name under which the file calls it."""
     module: str
-    """This is empty where no import names the function's home."""
+    """This is empty where no import says where the function comes from."""
     members: tuple[str, ...]
     """The names that lead from the module to the function."""
     is_starred: bool = False
@@ -41,13 +41,13 @@ class Focus(Struct, frozen=True):
     """Says which of a file's functions to run."""
 
     lines: tuple[tuple[int, int], ...] = ()
-    """Those around these lines, each range given by its first line and its length."""
+    """Run the functions around these lines, each range given by its first line and its length."""
     is_new: bool = False
-    """Those with a request or a sink. In a new file, the others matter only if such a one calls them."""
+    """Run the functions with a request or a sink. In a new file, others matter only if these call them."""
     leading: tuple[str, ...] = ()
-    """Those that mention these imported functions, which may lead to a sink."""
+    """Run the functions that mention these imported functions, which may lead to a sink."""
     wanted: tuple[str, ...] = ()
-    """Those that another file calls by these dotted names."""
+    """Run the functions that another file calls by these dotted names."""
 
 
 class Guard(Struct, frozen=True):
@@ -69,7 +69,7 @@ class Outline(Struct, frozen=True):
     flows: list[Flow] = []
     calls: list[ImportedCall] = []
     summaries: dict[str, Summary] = {}
-    """Those of the wanted functions, by their dotted names."""
+    """The summaries of the wanted functions, by their dotted names."""
     leads: dict[str, list[str]] = {}
     """For each function, the sinks that it leads to and the inputs that it returns."""
     guards: dict[str, Guard] = {}

@@ -7,7 +7,7 @@ from pullgate.analysis.flow.evaluator import NUMBER_TYPE, Evaluator
 from pullgate.analysis.flow.values import OWN, UNNAMED, Value, changed
 
 
-def typed(evaluator: Evaluator, setting: Setting, position: int, value: Value) -> Value:
+def parameter_value(evaluator: Evaluator, setting: Setting, position: int, value: Value) -> Value:
     """Return the value of the parameter at a position, given what is known about it without its type."""
     dialect, parameter = evaluator.dialect, setting.signature.parameters[position]
     declared = evaluator.type_name(parameter.type)

@@ -24,7 +24,8 @@ class Passing:
         for place, value in (*enumerate(arguments.positional), *arguments.keywords.items()):
             for taint in value.taints:
                 self.note_result(taint, f"{name} {place}")
-                if giver := A_REQUEST if taint.origin is Origin.REQUEST else taint.function:
+                giver = A_REQUEST if taint.origin is Origin.REQUEST else taint.function
+                if giver:
                     self._receivers.setdefault(giver, set()).add(receiver)
                     self._uses.setdefault(receiver, []).append(_described(taint, f"{name} {place}"))
 

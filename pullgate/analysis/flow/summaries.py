@@ -114,7 +114,8 @@ class Application:
         return self._substitute_value(self._summary.result, depth=0)
 
     def _substitute_value(self, value: Value, depth: int) -> Value:
-        taints = tuple(each for taint in value.taints for each in self._substitute(self._with_home(taint)))
+        traced = map(self._with_function_step, value.taints)
+        taints = tuple(each for taint in traced for each in self._substitute(taint))
         fields = value.fields
         if fields and not value.definition:
             nested = fields.items() if depth < 2 else ()
@@ -122,13 +123,14 @@ class Application:
         text = OWN.text if value.text == HOLE and not taints else value.text
         return replace(value, text=text, taints=taints[:MAX_TAINTS], fields=fields)
 
-    def _with_home(self, taint: Taint) -> Taint:
+    def _with_function_step(self, taint: Taint) -> Taint:
         """Add the function to the trace of a parameter that it returns, if it is in another file."""
         if taint.function != self._summary.id or not taint.steps or taint.steps[0].path == self._step.path:
             return taint
         declaration, *inside = taint.steps
-        home = replace(declaration, message=f"It passes through `{self._summary.name or 'this function'}`.")
-        return replace(taint, steps=(declaration, home, *inside))
+        message = f"It passes through `{self._summary.name or 'this function'}`."
+        passage = replace(declaration, message=message)
+        return replace(taint, steps=(declaration, passage, *inside))
 
     def _substitute(self, parameter: Taint) -> Iterator[Taint]:
         if parameter.function != self._summary.id:

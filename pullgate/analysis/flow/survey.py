@@ -45,12 +45,7 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
         elif not function.definition:
             # The file may only pass on another one's function.
             needed.add(function.name)
-    needed.update(name for name in engine.outside_calls if _called_name(name) in focus.leading)
-    givers = [A_REQUEST, *(summary.id for summary in summaries.values())]
-    if focus.lines:
-        # Another file's function may check a parameter on its way to a sink.
-        givers += [summary.id for summary in engine.reaches.summaries.values() if summary.reaches]
-    needed |= engine.passing.receivers_from(givers) & engine.outside_calls
+    needed |= _leading_or_given_input(engine, focus, summaries)
     for reach in engine.reaches.found:
         needed.add(reach.taint.made_by)
         engine.passing.note_result(reach.taint, f"{reach.rule} {reach.sink}")
@@ -63,6 +58,16 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
         calls = [replace(call, uses=tuple(engine.passing.uses_of(call.name))) for call in calls]
     guards = _guards(engine) if focus.lines else {}
     return Outline(flows, calls, summaries, _leads(engine), guards, engine.is_cut_short)
+
+
+def _leading_or_given_input(engine: Engine, focus: Focus, wanted: dict[str, Summary]) -> set[str]:
+    """Return the functions of other files that may lead to a sink, or that are given an input."""
+    leading = {name for name in engine.outside_calls if _called_name(name) in focus.leading}
+    givers = [A_REQUEST, *(summary.id for summary in wanted.values())]
+    if focus.lines:
+        # Another file's function may check a parameter on its way to a sink.
+        givers += [summary.id for summary in engine.reaches.summaries.values() if summary.reaches]
+    return leading | (engine.passing.receivers_from(givers) & engine.outside_calls)
 
 
 def _called_name(resolved: str) -> str:

@@ -26,9 +26,12 @@ def find_in_modules(files: Iterable[FileChange], head: Snapshot | None) -> dict[
     hits = {}
     for path, uses in _FIND.run({path: suspects[path].new or b"" for path in modules}).items():
         added = {line.number for line in suspects[path].added_lines()}
-        for line, name in [use for use in uses if use[0] in added][:1]:
+        for line, name in uses:
+            if line not in added:
+                continue
             message = f"`package.json` makes this file an ES module, which has no `{name}`."
             hits[path] = [Hit("undefined-name", line, message=message)]
+            break
     return hits
 
 

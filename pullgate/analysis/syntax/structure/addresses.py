@@ -12,6 +12,7 @@ from pullgate.analysis.syntax.tree import Call, Checker, at, in_product_code, pa
 _TEXT_IN_QUERY = (
     r"[?&](?:q|query|search|term|name|email|title|text|message|url|redirect\w*|next)=\$?\{[\w.]+\}"
 )
+_ENCODED_OR_CONSTANT = r"(?i:encode|quote|safe)|\{[A-Z_.]+\}"
 _SHOWS_TEXT = r"\b(?:print|log|debug|info|warn|warning|error|\w*Error)\(\s*\Z"
 _IS_RESOLVED = r"\b(?:resolve|realpath|realpathSync|abspath|normpath|normalize)\("
 
@@ -27,24 +28,20 @@ def register(checker: Checker) -> None:
 
 def _unencoded_value(source: Source, token: Node) -> Match | None:
     string = parent_of_type(token, "string", "template_string")
-    if string is None or not any(
-        "interpolation" in part.type or "substit" in part.type for part in string.children
-    ):
+    if string is None or not any(map(_is_interpolation, string.children)):
         return None
     found = re.search(_TEXT_IN_QUERY, text_of(string))
     before = variables.text_before(source, string)
     may_be_encoded = re.search(r"(?i)encode|quote|escape", before)
     is_only_shown = re.search(_SHOWS_TEXT, before)
-    if (
-        found is None
-        or may_be_encoded
-        or is_only_shown
-        or re.search(r"(?i:encode|quote|safe)|\{[A-Z_.]+\}", found[0])
-    ):
+    if found is None or may_be_encoded or is_only_shown or re.search(_ENCODED_OR_CONSTANT, found[0]):
         return None
-    return at(
-        "api-misuse", token, "This value is not encoded, so a `&`, `+` or `#` in it changes the address."
-    )
+    message = "This value is not encoded, so a `&`, `+` or `#` in it changes the address."
+    return at("api-misuse", token, message)
+
+
+def _is_interpolation(part: Node) -> bool:
+    return "interpolation" in part.type or "substitution" in part.type
 
 
 def _ending_removed_anywhere(source: Source, call: Call) -> Match | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from posixpath import basename, commonprefix, dirname
+from typing import NamedTuple
 
 from pullgate.analysis import paths
 from pullgate.analysis.flow.cues import dialect_of
@@ -14,10 +15,14 @@ from pullgate.analysis.references.index import INDEXED_SUFFIXES, suffixes_like
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES
 from pullgate.change.snapshot import Snapshot
 
-Home = tuple[str, str]
-"""Holds the path of a file, and the dotted name that a function has there."""
-
 _PASSES_ON_ALL = re.compile(rb"(?:export|import) \*")
+
+
+class Callee(NamedTuple):
+    """Holds the path of a file, and the dotted name that a function has there."""
+
+    path: str
+    name: str
 
 
 def linking_of(path: str) -> Linking | None:
@@ -37,7 +42,7 @@ def plain_name(name: str) -> str:
     return basename(name).partition(".")[0].replace("_", "").lower()
 
 
-class Homes:
+class CalleeResolver:
     """Looks for definitions in one snapshot. Its methods block."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -46,7 +51,7 @@ class Homes:
         self._packages: dict[str, dict[str, bytes]] = {}
         self._indexes: dict[object, dict[str, list[str]]] = {}
 
-    def locate(self, importer: str, call: ImportedCall) -> Home | None:
+    def resolve(self, importer: str, call: ImportedCall) -> Callee | None:
         """Return where the function is defined, or None if that is not in the repository or not certain."""
         match linking_of(importer):
             case "imports":
@@ -57,10 +62,10 @@ class Homes:
                 return self._by_package(importer, call)
         return None
 
-    def _by_import(self, importer: str, call: ImportedCall) -> Home | None:
-        # In Python, a member may be a module itself.
-        most = len(call.members) - 1 if importer.endswith(".py") else 0
-        for count in range(max(most, 0), -1, -1):
+    def _by_import(self, importer: str, call: ImportedCall) -> Callee | None:
+        # In Python, a member may be a module itself, so the longest module name is tried first.
+        most_submodules = max(len(call.members) - 1, 0) if importer.endswith(".py") else 0
+        for count in range(most_submodules, -1, -1):
             separator = "" if call.module.endswith(".") or not count else "."
             specifier = call.module + separator + ".".join(call.members[:count])
             path = self._imports.resolve(importer, specifier)
@@ -69,14 +74,14 @@ class Homes:
             members = call.members[count:]
             if not path.endswith(INDEXED_SUFFIXES) or (call.is_starred and not self._may_have(path, members)):
                 return None
-            return path, ".".join(members)
+            return Callee(path, ".".join(members))
         return None
 
     def _may_have(self, path: str, members: tuple[str, ...]) -> bool:
         content = self._snapshot.read_many([path], skip_over=MAX_SOURCE_BYTES).get(path, b"")
         return members[0].encode() in content or _PASSES_ON_ALL.search(content) is not None
 
-    def _by_class(self, importer: str, call: ImportedCall) -> Home | None:
+    def _by_class(self, importer: str, call: ImportedCall) -> Callee | None:
         """Find the file that is named after the class, or after the one implementation of its interface."""
         last_class = max((index for index, name in enumerate(call.members) if name[:1].isupper()), default=0)
         # Where methods start with a capital, the class comes first.
@@ -86,10 +91,10 @@ class Homes:
             for own_name in (*implementations, name):
                 files = self._files_by(plain_name, paths.suffix(importer)).get(plain_name(own_name), ())
                 if own_name[:1].isupper() and (path := _nearest(importer, files)):
-                    return path, ".".join([own_name, *members])
+                    return Callee(path, ".".join([own_name, *members]))
         return None
 
-    def _by_package(self, importer: str, call: ImportedCall) -> Home | None:
+    def _by_package(self, importer: str, call: ImportedCall) -> Callee | None:
         """Search the files of the importer's own folder, or of the folder that it imports."""
         suffix = paths.suffix(importer)
         folder: str | None = dirname(importer)
@@ -105,7 +110,7 @@ class Homes:
         for pattern in patterns:
             for path, content in self._package(folder, suffix).items():
                 if path != importer and re.search(pattern.encode(), content, re.MULTILINE):
-                    return path, ".".join(call.members)
+                    return Callee(path, ".".join(call.members))
         return None
 
     def _package(self, folder: str, suffix: str) -> dict[str, bytes]:
