@@ -139,7 +139,7 @@ def gate_findings(local: LocalChange, config: Config) -> tuple[Finding, ...]:
 
     after = dict(local.ledger)
     for file in local.change.files:
-        after.pop(file.previous_path or file.path, None)
+        after.pop(file.old_path, None)
     for file in local.change.files:
         if file.path in LEDGER_PATHS and file.new is not None:
             after[file.path] = file.new

@@ -48,7 +48,7 @@ def _attribute_files(change: Change) -> tuple[dict[str, bytes], dict[str, bytes]
     """Return the content of each `.gitattributes` by its path, before the change and after it."""
     old, new = dict(change.attributes), dict(change.attributes)
     for file in change.files:
-        old_path = file.previous_path or file.path
+        old_path = file.old_path
         if file.status != "added" and paths.file_name(old_path) == ".gitattributes":
             new.pop(old_path, None)
             # A bare patch comes without its base.

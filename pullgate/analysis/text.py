@@ -23,7 +23,7 @@ class FileText:
 
     def __init__(self, file: FileChange, *, before: bool = False, exists: paths.Exists | None = None) -> None:
         self.file = file
-        self.path = (file.previous_path or file.path) if before else file.path
+        self.path = file.old_path if before else file.path
         self.kinds = paths.kinds(self.path, exists)
         """The file's roles in its repository."""
         self._before = before

@@ -80,7 +80,7 @@ class Workspace:
             if file.status != "removed":
                 texts["head", file.path] = FileText(file)
             if file.status != "added":
-                texts["base", file.previous_path or file.path] = FileText(file, before=True)
+                texts["base", file.old_path] = FileText(file, before=True)
         return texts
 
     @cached_property

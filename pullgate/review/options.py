@@ -25,6 +25,7 @@ class Consultation:
     resolved: frozenset[str] = frozenset()
     """The fingerprints of its earlier findings whose cause has gone."""
     memory: str | None = None
+    """What the summary keeps for the model's next review, encoded. It is None if no model was asked."""
 
     def noted_in(self, report: Report) -> Report:
         """Return a report with these notes and this usage."""

@@ -34,6 +34,7 @@ class JobBatches:
     async def _send(self) -> None:
         while self._waiting:
             # Send half of the open requests, so that Redis stores one half while we answer the other.
+            # The last batch still counts as open, since its requests are only now being answered.
             size = (len(self._waiting) + self._last_size + 1) // 2
             batch, self._waiting = self._waiting[:size], self._waiting[size:]
             self._last_size = len(batch)

@@ -32,7 +32,7 @@ def unified_diff(files: Iterable[FileChange]) -> str:
     """Render files as git's unified diff."""
     parts = []
     for file in files:
-        old, new = _name("a/" + (file.previous_path or file.path)), _name("b/" + file.path)
+        old, new = _name("a/" + file.old_path), _name("b/" + file.path)
         parts.append(f"diff --git {old} {new}\n")
         if file.unread:
             parts.append(f"Not read: {file.unread}\n")

@@ -106,7 +106,7 @@ def find_crossing_flows(
 
     # An edit can open a way in code that is in use, so it goes first if a limit cuts the work short.
     starts.sort(key=lambda edit: edit.file.status == "added")
-    before = Linker(base, {file.previous_path or file.path: file.old for file in files if file.old})
+    before = Linker(base, {file.old_path: file.old for file in files if file.old})
     after = Linker(head, {file.path: file.new for file in files if file.new})
     changed = {file.path: file for file in files}
     try:
@@ -161,8 +161,7 @@ def _entries(
 def _first_entry(edit: Edit) -> _Entry:
     file = edit.file
     focus = replace(_focus_on(file), leading=edit.risky_calls)
-    old_path = file.previous_path or file.path
-    return _Entry(file.path, focus, old_path, _old_focus_on(file), file.path, edit.drops_a_guard)
+    return _Entry(file.path, focus, file.old_path, _old_focus_on(file), file.path, edit.drops_a_guard)
 
 
 def _caller_entry(path: str, focus: Focus, edit: FileChange | None, cause: str) -> _Entry:
@@ -170,7 +169,7 @@ def _caller_entry(path: str, focus: Focus, edit: FileChange | None, cause: str) 
         return _Entry(path, focus, path, focus, cause)
     # The call may take the place of code that had the same hole.
     old_focus = replace(_old_focus_on(edit), leading=focus.leading)
-    return _Entry(path, focus, edit.previous_path or path, old_focus, path)
+    return _Entry(path, focus, edit.old_path, old_focus, path)
 
 
 def _old_focus_on(file: FileChange) -> Focus:

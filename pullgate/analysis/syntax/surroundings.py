@@ -1,4 +1,4 @@
-"""Reads from the tree what stands around a match. No comment and no local's name has a part in that."""
+"""Reads the code around a match from the tree, so that neither comments nor locals' names affect a rule."""
 
 import re
 from collections.abc import Iterator

@@ -75,7 +75,7 @@ class BriefWriter:
         for file in self._workspace.change.files:
             if file.path not in changed and not self._workspace.is_hidden(file.path):
                 is_moved = file.previous_path and not self._workspace.is_hidden(file.previous_path)
-                origin = f" (from {shown_path(file.previous_path or '')})" if is_moved else ""
+                origin = f" (from {shown_path(file.old_path)})" if is_moved else ""
                 yield f"{file.status}|{shown_path(file.path)}{origin}"
 
 

@@ -33,7 +33,7 @@ class FileDiff:
     def __init__(self, file: FileChange, workspace: Workspace) -> None:
         self.file = file
         self.path = file.path
-        self.old_path = file.previous_path or file.path
+        self.old_path = file.old_path
         new, old = workspace.lines(self.path) or {}, workspace.lines(self.old_path, "base") or {}
         self.rows = list(_rows(file, new, old))
         self.changed = [index for index, row in enumerate(self.rows) if row.mark != " "]

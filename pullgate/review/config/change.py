@@ -41,7 +41,7 @@ def _error_after(change: Change, files: ConfigFiles) -> ConfigError | None:
     after = dict(files.repository)
     for file in change.files:
         if file.status == "removed" or file.previous_path:
-            after.pop(file.previous_path or file.path, None)
+            after.pop(file.old_path, None)
     after |= _written_settings(change)
     try:
         # In the owner's own repository, the change replaces the owner's file too.

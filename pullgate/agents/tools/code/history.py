@@ -104,7 +104,7 @@ def _show(store: CachedStore, sha: str, path: str) -> tuple[Commit, str]:
 
 
 def _is_within(file: FileChange, path: str) -> bool:
-    names = (file.path, file.previous_path or file.path)
+    names = (file.path, file.old_path)
     return not path or any(f"{name}/".startswith(f"{path}/") for name in names)
 
 

@@ -212,7 +212,7 @@ def _applied(
     change: FileChange, mode: str | None, old: dict[str, bytes], entries: dict[str, Entry | None]
 ) -> dict[str, tuple[bytes | None, str | None]]:
     """Apply one file's patch, and return the new content and mode of each path that it touches."""
-    source = change.previous_path or change.path
+    source = change.old_path
     before = entries[source]
     if (before is None) != (change.status == "added") or (change.previous_path and entries[change.path]):
         raise patch.PatchError(f"The patch and the branch disagree on whether {change.path} exists.")

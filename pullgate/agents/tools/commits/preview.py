@@ -101,13 +101,13 @@ def _gains_replacements(edit: Edit) -> bool:
 
 def _is_recoded(change: FileChange, edits: dict[str, Edit]) -> bool:
     """Tell whether the diff differs from the bytes. A byte order mark can make a script look like prose."""
-    sides = edits[change.previous_path or change.path].old, edits[change.path].new
+    sides = edits[change.old_path].old, edits[change.path].new
     is_shown = not change.binary and change.status != "removed"
     return is_shown and any(plain_text(side) is None for side in sides if side)
 
 
 def _note(change: FileChange, edits: dict[str, Edit]) -> str:
-    edit, before = edits[change.path], edits[change.previous_path or change.path].before
+    edit, before = edits[change.path], edits[change.old_path].before
     notes = [f"Binary, {len(edit.new or b''):,} bytes."] if change.binary else []
     if _is_recoded(change, edits):
         notes.append("Not plain UTF-8 on both sides, so shown recoded.")

@@ -49,9 +49,9 @@ class TypeWalker(ModuleWalker):
 
     def parameter_type(self, annotation: Node | None, place: Node) -> Definition:
         """Describe what a parameter takes. Unlike a variable's, its type is kept if written in place."""
-        written = (
-            annotation.children[-1] if annotation and annotation.type == "type_annotation" else annotation
-        )
+        written = annotation
+        if annotation and annotation.type == "type_annotation":
+            written = annotation.children[-1]
         if written is not None and written.type == "object_type":
             return self._object_type(written, [written])
         return self.typed(annotation, place)
@@ -152,6 +152,7 @@ class TypeWalker(ModuleWalker):
         """Note the members that `declare module` adds to another file's classes."""
         self.module.assigned.update(re.findall(r"([\w$]+)\??[:(<]", self.text(node)))
         for part in parts_of(node):
+            # These endings take in `lexical_declaration` and `variable_declaration`.
             declarators = parts_of(part) if part.type.endswith(("l_declaration", "e_declaration")) else []
             for each in (part, *declarators):
                 self.scope.bind(self.text(field(each, "name")), self.value(each))

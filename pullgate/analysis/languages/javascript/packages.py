@@ -68,9 +68,8 @@ class Packages:
 
     def may_be_published(self, importer: str, specifier: str) -> bool:
         """Tell whether the importer may install a release of a package whose source is here too."""
-        if _package_name(specifier) not in self._folders_by_name or not self._wanted_release(
-            importer, specifier
-        ):
+        has_source_here = _package_name(specifier) in self._folders_by_name
+        if not has_source_here or not self._wanted_release(importer, specifier):
             return False
         # npm and Yarn link a package whose version fits, but only for the members of a workspace.
         return not self._is_workspace_member(self.folder_around(importer))
