@@ -29,6 +29,7 @@ _LOWER_CASE_NAME = re.compile(
     """,
     re.VERBOSE,
 )
+_PATH_OF_WORDS = re.compile(r"/?(?:(?:[A-Z]?[a-z]{3,}+)+/){2,}(?:[A-Z]?[a-z]{3,}+)+")
 _LITERAL = re.compile(r"""(?<=["'])[^"'\s]{3,}(?=["'])""")
 _ABOUT_SECRET = re.compile(r"(?i)secret|passw|credential|(?:api|private|access|auth).?(?:key|token)")
 _VISIBLE_BIDI_CONTROLS = {
@@ -98,7 +99,7 @@ def hashable_line(text: FileText, number: int, *, hide_literals: bool) -> bytes:
 def _may_be_a_token(run: str) -> bool:
     """Tell a generated value from a name with abbreviations, such as `tests/test_ssh_cfg`."""
     is_name = _LOWER_CASE_NAME.fullmatch(run) is not None and is_wordy(run.encode(), 0.25)
-    return not is_name and is_random(run.encode())
+    return not is_name and not _PATH_OF_WORDS.fullmatch(run) and is_random(run.encode())
 
 
 def _keep_if_random(literal: re.Match[str]) -> str:

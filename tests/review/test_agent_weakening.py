@@ -162,3 +162,10 @@ def test_a_path_of_abbreviations_is_not_masked_as_a_secret():
     old = {path: suite(*ASSERTIONS), "Makefile": "test:\n\tpytest\n"}
     (finding,) = guard(old, old | {"Makefile": f"test:\n\tpytest --ignore {path}\n"}).findings
     assert path in finding.message and path in finding.excerpt
+
+
+def test_a_path_of_words_is_not_masked_as_a_secret():
+    path = "src/components/Layout/DefaultLayout.py"
+    old = {path: suite(*ASSERTIONS), "Makefile": "test:\n\tpytest\n"}
+    (finding,) = guard(old, old | {"Makefile": f"test:\n\tpytest {path} || true\n"}).findings
+    assert path in finding.excerpt
