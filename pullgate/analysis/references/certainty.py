@@ -99,8 +99,18 @@ def is_provided_for(suspect: Suspect, module: Module, altered_words: set[str]) -
     return problem.name in module.probed or problem.name in module.assigned
 
 
+def may_be_supplied(suspect: Suspect) -> bool:
+    """Tell whether another file could give the class or module what the use misses.
+
+    An import can get a name from `config.DB = …` or `declare module`, but hardly one that used to be defined.
+    """
+    if not is_import_statement(suspect.use):
+        return True
+    return suspect.problem.kind == "name" and not suspect.old_trail
+
+
 def is_import_statement(use: Use) -> bool:
-    """Tell whether the use is an import, which nothing that runs later can mend."""
+    """Tell whether the use is an import, which nothing later in its own file can mend."""
     reference = use.reference
     return reference.root == "import" and len(reference.steps) <= 1 and reference.borrowed < 0
 

@@ -18,6 +18,7 @@ from pullgate.analysis.references.certainty import (
     is_provided_for,
     is_worth_reporting,
     is_wrong_in_itself,
+    may_be_supplied,
 )
 from pullgate.analysis.references.copies import Copies
 from pullgate.analysis.references.cycles import new_cycles
@@ -184,14 +185,17 @@ class ModuleCheck:
             each for each in suspects if is_worth_reporting(each, self._contents[each.path], self.altered)
         ]
         suspects = [each for each in self._not_mended_by_a_copy(suspects) if not self._is_now_installed(each)]
-        doubtful = [each for each in suspects if not is_import_statement(each.use)]
+        doubtful = [each for each in suspects if may_be_supplied(each)]
         suppliers = Suppliers(
             self.head, [each.problem for each in doubtful], {each.path for each in doubtful}
         )
         for suspect in suspects:
-            problem, is_doubtful = suspect.problem, not is_import_statement(suspect.use)
+            problem, is_doubtful = suspect.problem, may_be_supplied(suspect)
             if is_doubtful and suppliers.may_supply(
-                problem, suspect.path, was_defined=bool(suspect.old_trail)
+                problem,
+                suspect.path,
+                was_defined=bool(suspect.old_trail),
+                is_import=is_import_statement(suspect.use),
             ):
                 continue
             blocks = is_certain(suspect, self.altered) and (suppliers.is_complete or not is_doubtful)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from pullgate.analysis import paths
 from pullgate.analysis.references.facts import Module
 from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
+from pullgate.analysis.references.interface import module_word
 from pullgate.analysis.references.lookup import Lookup
 from pullgate.analysis.references.outcomes import Problem, Value
 from pullgate.analysis.references.reach import possible_importers
@@ -41,6 +42,7 @@ class Suppliers:
         self._index = index
         self._users = users
         self._modules: dict[str, Module] = {}
+        self._contents: dict[str, bytes] = {}
         self._classes: list[tuple[Value, list[Value | None]]] = []
         self.is_complete = True
         """False if there was too much to read, so that a supplier may have been missed."""
@@ -85,13 +87,14 @@ class Suppliers:
             path: self._index.skim(path, content, clues[path][1]) for path, content in contents.items()
         }
         self._modules |= modules
+        self._contents |= contents
         classes = [each for path, module in modules.items() for each in _subclasses_in(path, module)]
         ancestries = self._index.settle(lambda each: Lookup(self._index).ancestry(each), classes)
         found = list(zip(classes, ancestries, strict=True))
         self._classes += found
         return found
 
-    def may_supply(self, problem: Problem, user: str, *, was_defined: bool) -> bool:
+    def may_supply(self, problem: Problem, user: str, *, was_defined: bool, is_import: bool) -> bool:
         """Tell whether other code may make the reference in the file `user` work after all."""
         owner = problem.owner
         if owner is None:
@@ -103,6 +106,8 @@ class Suppliers:
         if problem.kind in ("arguments", "await") or (was_defined and owner.definition.is_type):
             return False
         for path, module in self._modules.items():
+            if is_import and not self._adds_to_module(path, owner, problem.name):
+                continue
             # A test's stand-in for a method does nothing for other files.
             is_in_reach = path == user or not paths.is_test(path)
             if problem.name in module.assigned and is_in_reach and not (was_defined and paths.is_test(path)):
@@ -110,6 +115,12 @@ class Suppliers:
             if is_in_reach and self._is_patched_in(path, module, owner):
                 return True
         return False
+
+    def _adds_to_module(self, path: str, module: Value, name: str) -> bool:
+        """Tell whether a file uses the name on the module itself, or declares more of that module."""
+        word = re.escape(module_word(module.path))
+        form = rf"""\b{word}\.{re.escape(name)}\b|declare module ["'][^"']*\b{word}\b"""
+        return re.search(form.encode(), self._contents[path]) is not None
 
     def _subclass_differs(self, owner: Value, problem: Problem) -> bool:
         """Tell whether a subclass, or another base of one, has its own version of the attribute."""

@@ -20,6 +20,36 @@ STYLES = {
         f"== a.py\n{MODEL}from lib import DateField\nclass A(BaseModel):\n    n: int = DateField()\nA()\n",
         ("DateField()", "Field()"),
     ),
+    "another module sets the name": (
+        "== cfg.py\nA = 1\n== boot.py\nimport cfg\ncfg.DB = 1\n== u.py\nimport boot\nfrom cfg import DB\n",
+        ("cfg.DB = 1", "cfg.A.DB = 1"),
+    ),
+    "a declaration adds an export": (
+        '== t.ts\nexport const a = 1;\n== u.ts\nimport { added } from "./t";\n'
+        '== more.d.ts\ndeclare module "./t" { export const added: number }\n',
+        ('module "./t"', 'module "other"'),
+    ),
+    "an outer conftest has the name": (
+        "== tests/conftest.py\ndef helper(): pass\n== tests/unit/conftest.py\nx = 1\n"
+        "== tests/unit/test_a.py\nfrom conftest import helper\n",
+        ("tests/conftest.py", "tests/other.py"),
+    ),
+    "the compiler writes the file": (
+        '== tsconfig.json\n{"compilerOptions": {"outDir": "dist"}}\n== bin/cli.js\nimport "../dist/a.js";\n',
+        ('"dist"}', '"built"}'),
+    ),
+    "a server may mount the folder beside the page": (
+        '== public/index.html\n<p>\n== public/js/app.js\nimport "../shared/s.js";\n== shared/s.js\nrun();\n',
+        ("public/index.html", "index.html"),
+    ),
+    "a bundler has another entry": (
+        '== package.json\n{"workspaces": ["*"]}\n'
+        '== sdk/package.json\n{"name": "sdk", "main": "dist/index.js"}\n'
+        '== sdk/tsup.config.ts\nexport default { entry: { index: "src/main.ts" } };\n'
+        "== sdk/src/index.ts\nexport const internal = 1;\n== sdk/src/main.ts\nexport const pub = 1;\n"
+        '== web/a.ts\nimport { pub } from "sdk";\n',
+        ('"src/main.ts"', '"src/index.ts"'),
+    ),
     "a field's options are spread": (
         f"== a.py\n{MODEL}class A(BaseModel):\n    n: int = Field(gt=0, **OPTIONS)\nA()\n",
         (", **OPTIONS", ""),

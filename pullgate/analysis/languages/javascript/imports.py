@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from posixpath import basename, dirname, join, splitext
 
 from msgspec import Struct
@@ -37,6 +38,7 @@ class _Aliases(Struct):
     base_url: str | None = None
     root_dirs: list[str] = []
     """A relative import sees these folders as if they were one."""
+    out_dir: str | None = None
     is_complete: bool = True
     """False if generated folders may be merged with the sources, so that a relative import can't be sure."""
 
@@ -93,7 +95,22 @@ class Resolver:
             # Frameworks mark what they generate with a sign that no file of the project begins with.
             if not aliases.is_complete and re.search(r"/[$+]", specifier):
                 return Location()
+            if aliases.out_dir and target.startswith(f"{aliases.out_dir}/"):
+                return Location()
+        if self._may_be_mounted(importer, specifier):
+            return replace(location, is_certain=False)
         return location
+
+    def _may_be_mounted(self, importer: str, specifier: str) -> bool:
+        """Tell whether a browser's import may reach a file that a server offers beside the page's own."""
+        folder, _, name = specifier.lstrip("./").rpartition("/")
+        if not (importer.endswith(".js") and name.endswith(".js") and folder):
+            return False
+        package = self._packages.folder_around(importer)
+        # A page at the top of a package is a bundler's entry, and its imports are paths.
+        inner_folders = takewhile(lambda each: each != package, folders_above(importer))
+        is_served = any(self._tree.has_file(join(each, "index.html")) for each in inner_folders)
+        return is_served and any(f"/{path}".endswith(f"/{folder}/{name}") for path in self._tree.paths)
 
     def _locate_bare(self, importer: str, specifier: str) -> Location:
         first_miss = None
@@ -213,6 +230,8 @@ class Resolver:
             options, folder = config.compiler_options, dirname(path)
             if aliases.base_url is None and options.base_url is not None:
                 aliases.base_url = joined(folder, options.base_url)
+            if aliases.out_dir is None and options.out_dir:
+                aliases.out_dir = joined(folder, options.out_dir)
             if paths is None and options.paths is not None:
                 paths, paths_folder = options.paths, folder
             aliases.is_complete &= not options.root_dirs

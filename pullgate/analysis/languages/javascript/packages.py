@@ -13,6 +13,8 @@ from pullgate.analysis.syntax.tasks import Task
 
 READ_PROJECT_FILE = Task("pullgate.analysis.languages.javascript.projects:read_project_file", ProjectFile)
 PROJECT_FILE = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
+_BUNDLERS = ("tsup.config.", "tsdown.config.", "rollup.config.", "vite.config.", "webpack.config.")
+_INDEX_ENTRY = re.compile(r"""\b(?:index|entry|input): ?\[?["']((?:\./)?src/[\w./-]+)["']""")
 
 
 class Packages:
@@ -61,10 +63,16 @@ class Packages:
         # A package is mostly built from `src` into a folder that git doesn't track.
         if subpath == "." and isinstance(manifest.main, str):
             targets.append(manifest.main)
+        entries = self._bundler_entries(folders[0]) if subpath == "." else []
         sources = (
             re.sub(r"^(?:\./)?(?:dist|lib|build|out)/(?:esm/|cjs/)?", "src/", each) for each in targets
         )
-        yield [joined(folders[0], source) for source in sources]
+        yield [joined(folders[0], source) for source in (*sources, *entries)]
+
+    def _bundler_entries(self, package: str) -> list[str]:
+        """Return the source that a bundler is told to make the package's `index` from."""
+        settings = [path for name in _BUNDLERS for path in self._tree.starting_with(join(package, name))]
+        return [entry for text in self._tree.texts(settings).values() for entry in _INDEX_ENTRY.findall(text)]
 
     def may_be_published(self, importer: str, specifier: str) -> bool:
         """Tell whether the importer may install a release of a package whose source is here too."""

@@ -14,6 +14,7 @@ class CompilerOptions(Struct, rename="camel"):
     base_url: str | None = None
     paths: dict[str, list[str]] | None = None
     root_dirs: list[str] | None = None
+    out_dir: str | None = None
 
 
 class ProjectFile(Struct, rename="camel"):

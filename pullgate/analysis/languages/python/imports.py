@@ -120,7 +120,10 @@ class Resolver:
         return len(parts) > 1 and self._is_regular(join(top, parts[1]))
 
     def _has_rival(self, importer: str, root: str, parts: list[str]) -> bool:
-        """Tell whether another folder has such a module too, while the importer belongs to neither."""
+        """Tell whether another folder has such a module too, which the import may mean instead."""
+        # pytest gives this name to each `conftest.py` in turn, and the last one that it loads keeps it.
+        if parts == ["conftest"] and len(self._holders("conftest")) > 1:
+            return True
         if dirname(importer) == root or importer.startswith(join(root, parts[0], "")):
             return False
         others = (each for each in self._holders(parts[0]) if each != root and not self._is_package(each))
