@@ -29,6 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repositories", nargs="+", type=Path, help="git repositories, bare or not")
     parser.add_argument("-n", type=int, default=150, help="commits of each (default: 150)")
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many of the latest commits")
     parser.add_argument("--time-every", type=int, default=10, help="time one commit in so many (default: 10)")
     parser.add_argument(
         "--held-back", action="store_true", help="only the commits whose id starts with 0 to 4"
@@ -39,7 +40,7 @@ def main() -> None:
     seconds = {"others": 0.0, "guards": 0.0}
     for path in args.repositories:
         repository = open_repository(path)
-        commits = repository.log(repository.resolve("HEAD"), args.n)
+        commits = repository.log(repository.resolve("HEAD"), args.skip + args.n)[args.skip :]
         if args.held_back:
             commits = [commit for commit in commits if commit.sha.startswith(HELD_BACK)]
         for index, commit in enumerate(commits):

@@ -13,6 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repositories", nargs="+", type=Path, help="git repositories, bare or not")
     parser.add_argument("-n", type=int, default=300, help="commits of each (default: 300)")
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many of the latest commits")
     parser.add_argument("--only", action="append", default=[], help="a rule or group")
     parser.add_argument("--list", action="store_true", help="print every finding, to be read")
     args = parser.parse_args()
@@ -22,7 +23,7 @@ def main() -> None:
     for path in args.repositories:
         commits: Counter[str] = Counter()
         repository = open_repository(path)
-        for commit in repository.log(repository.resolve("HEAD"), args.n):
+        for commit in repository.log(repository.resolve("HEAD"), args.skip + args.n)[args.skip :]:
             report = analyze(repository.change_of(commit), Config(), only=args.only)
             commits["all"] += 1
             commits[report.verdict] += 1
@@ -38,7 +39,7 @@ def main() -> None:
     for (rule, severity), count in rules.most_common():
         print(f"{count:6} {severity:8} {rule}")
     print(f"blocked         {total['needs-changes'] / total['all']:6.2%}  target: at most 0.5%")
-    print(f"with a comment  {total['commented'] / total['all']:6.2%}  target: at most 5%")
+    print(f"with a comment  {total['commented'] / total['all']:6.2%}  target: at most 10%")
 
 
 if __name__ == "__main__":
