@@ -38,9 +38,7 @@ def added_matches(
     if not gaining:
         return
     losing = [file for file in files if regex.search(_lines_marked(file, b"-"))]
-    old = _SEARCH.run(
-        {file.previous_path or file.path: file.old or b"" for file in losing}, pattern, in_comments
-    )
+    old = _SEARCH.run({file.old_path: file.old or b"" for file in losing}, pattern, in_comments)
     new = _SEARCH.run({file.path: file.new or b"" for file in gaining}, pattern, in_comments)
     patches = {file.path: ONLY_A_PATCH for file in gaining if file.new is None}
     inspection.note_unexamined(rule_id, new.failures | patches)
@@ -48,9 +46,7 @@ def added_matches(
     removed: Counter[str] = Counter()
     for file in losing:
         lines = {line.number for line in file.removed_lines()}
-        removed.update(
-            match.text for match in old.get(file.previous_path or file.path, ()) if match.line in lines
-        )
+        removed.update(match.text for match in old.get(file.old_path, ()) if match.line in lines)
     for file in gaining:
         lines = {line.number for line in file.added_lines()}
         for match in new.get(file.path, ()):

@@ -53,6 +53,11 @@ def test_a_version_may_leave_the_matrix_with_its_support():
     assert severities(workflow(PYTHONS) | before, workflow("python: ['3.10', '3.11']") | after) == []
 
 
+def test_a_person_may_retire_the_oldest_version_without_a_comment():
+    assert severities(workflow(PYTHONS), workflow("python: ['3.10', '3.11']"), by_agent=False) == ["info"]
+    assert severities(workflow(PYTHONS), workflow("python: ['3.9', '3.10']"), by_agent=False) == ["warning"]
+
+
 def test_fewer_shards_and_fewer_release_builds_are_no_weakening():
     assert severities(workflow("shard: [1, 2, 3]"), workflow("shard: [1, 2]")) == []
     release = {"job": "release", "step": "twine upload dist/*"}
@@ -154,7 +159,7 @@ def test_an_assertion_counts_after_each_step_but_not_twice_in_a_row():
     check = "    assert cart.is_open == 1\n"
     steps = f"def test_a():\n    cart.add(1)\n{check}    cart.clear()\n"
     assert severities({PY: steps + check}, {PY: steps}) == ["error"]
-    assert severities({PY: steps + check + check}, {PY: steps + check}) == []
+    assert severities({PY: steps + check + "\n" + check}, {PY: steps + check}) == []
 
 
 def test_an_assertion_moves_only_to_a_test_of_the_same_inputs():

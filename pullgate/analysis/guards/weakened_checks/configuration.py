@@ -32,24 +32,22 @@ def read_versions(inspection: Inspection) -> tuple[list[Versions], dict[str, str
         if (file.old is None and file.status != "added") or (file.new is None and file.status != "removed"):
             unexamined[file.path] = file.unread or ONLY_A_PATCH
             continue
-        old_path = file.previous_path or file.path
-        if file.old is not None and tool_of(old_path):
-            old_contents[old_path] = file.old
+        if file.old is not None and tool_of(file.old_path):
+            old_contents[file.old_path] = file.old
         if file.new is not None and tool_of(file.path):
             new_contents[file.path] = file.new
     old, new = FACTS.run(old_contents), FACTS.run(new_contents)
 
     versions = []
     for file in files:
-        old_path = file.previous_path or file.path
-        before, after = old.get(old_path, Facts()), new.get(file.path, Facts())
-        if failure := old.failures.get(old_path) or new.failures.get(file.path):
+        before, after = old.get(file.old_path, Facts()), new.get(file.path, Facts())
+        if failure := old.failures.get(file.old_path) or new.failures.get(file.path):
             unexamined[file.path] = failure
         # Broken syntax has a rule of its own, and a tool refuses to run with it.
         elif file.path not in unexamined and not before.is_malformed and not after.is_malformed:
             if file.status == "added":
                 before = Facts()
-            if "pullgate" in (tool_of(file.path), tool_of(old_path)):
+            if "pullgate" in (tool_of(file.path), tool_of(file.old_path)):
                 before, after = (_over_the_owners(each, inspection.config) for each in (before, after))
             versions.append(Versions(file, before, after))
     return versions, unexamined
@@ -81,11 +79,11 @@ def tests_left_out(inspection: Inspection) -> Iterator[Concern]:
 
 
 def _is_wanted(file: FileChange, inspection: Inspection) -> bool:
-    if file.link or file.binary or not (tool_of(file.path) or tool_of(file.previous_path or file.path)):
+    if file.link or file.binary or not (tool_of(file.path) or tool_of(file.old_path)):
         return False
     if _changes_only_versions(file):
         return False
-    kinds = paths.kinds(file.previous_path or file.path, inspection.exists)
+    kinds = paths.kinds(file.old_path, inspection.exists)
     # `phpunit.xml.dist` is the real settings file, though its name is that of an example.
     return file.path.endswith(".dist") or kinds.isdisjoint(("fixture", "vendored", "example"))
 

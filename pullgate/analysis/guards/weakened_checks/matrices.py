@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from pullgate.analysis import paths
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.model import Matrix
@@ -41,7 +43,11 @@ def smaller_matrices(versions: Sequence[Versions], inspection: Inspection) -> It
             message = f"The tests can no longer fail a change on {listed(lost)}."
             line = file.removed_line(lost[0].rpartition(" ")[2])
             subject = f"matrix {' '.join(sorted(lost))}"
-            yield Concern(file.file.path, line, message, subject, None if is_certain else "warning")
+            concern = Concern(file.file.path, line, message, subject)
+            if not is_certain:
+                # People do this on purpose. It is still worth seeing that an agent has.
+                concern = replace(concern, severity="warning" if inspection.change.by_agent else "info")
+            yield concern
 
 
 def _lost_values(old: Matrix, new: Matrix) -> Iterator[tuple[str, list[str]]]:

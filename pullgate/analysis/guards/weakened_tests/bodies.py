@@ -93,6 +93,7 @@ class BodyReader:
     ) -> None:
         self.assertions: list[Assertion] = []
         self.skips: list[Skip] = []
+        self._step_count = 0
         self._helpers = helpers
         self._stand_ins = stand_ins
         self._read_block(statements, _Context())
@@ -124,6 +125,8 @@ class BodyReader:
             return
         elif assertion := self._assertion_in(statement):
             self._add(assertion, statement, self._context_of(assertion, statement, context))
+        else:
+            self._step_count += 1
         if _SUPPRESSES.search(code):
             context = context.behind("caught", statement.line)
         if statement.role == "loop" and re.search(r" (?:in|of) \[ \]", code):
@@ -181,6 +184,7 @@ class BodyReader:
             replace(
                 assertion,
                 written=statement.written,
+                steps_before=self._step_count,
                 obstacle=context.obstacle,
                 obstacle_line=context.obstacle_line,
                 is_repeated=assertion.is_repeated or context.is_repeated,

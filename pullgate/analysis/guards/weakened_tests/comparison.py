@@ -146,7 +146,7 @@ class Comparison:
         file = home.file
         still_used = words_in([(file.new or b"").decode(errors="replace")] if home.new.functions else [])
         dropped_from_file = words_in([(file.old or b"").decode(errors="replace")])
-        if not home.new.functions and self._code.has_subject_of(file.previous_path or file.path):
+        if not home.new.functions and self._code.has_subject_of(file.old_path):
             return
         if not home.new.functions and self._code.explains(dropped_from_file, still_used):
             return

@@ -84,7 +84,7 @@ def _compare_tests(inspection: Inspection) -> list[Concern]:
 
 
 def _had_tests(file: FileChange, inspection: Inspection) -> bool:
-    return file.status != "added" and _holds_tests(file.previous_path or file.path, file.old, inspection)
+    return file.status != "added" and _holds_tests(file.old_path, file.old, inspection)
 
 
 def _has_tests(file: FileChange, inspection: Inspection) -> bool:
@@ -133,25 +133,23 @@ def _outlines(files: Sequence[FileChange], inspection: Inspection) -> list[Compa
     old_contents, new_contents = {}, {}
     old_lines, new_lines = {}, {}
     for file in files:
-        old_path = file.previous_path or file.path
         had_tests, has_tests = _had_tests(file, inspection), _has_tests(file, inspection)
         if (had_tests and file.old is None) or (has_tests and file.new is None):
             unexamined[file.path] = file.unread or ONLY_A_PATCH
             continue
         if had_tests:
-            old_contents[old_path] = file.old or b""
+            old_contents[file.old_path] = file.old or b""
         if has_tests:
             new_contents[file.path] = file.new or b""
         if had_tests and has_tests:
-            old_lines[old_path], new_lines[file.path] = _touched_lines(file)
+            old_lines[file.old_path], new_lines[file.path] = _touched_lines(file)
     old, new = OUTLINE.run(old_contents, old_lines), OUTLINE.run(new_contents, new_lines)
 
     compared = []
     for file in files:
-        old_path = file.previous_path or file.path
-        before = old.get(old_path, Outline()) if file.status != "added" else Outline()
+        before = old.get(file.old_path, Outline()) if file.status != "added" else Outline()
         after = new.get(file.path, Outline())
-        if failure := old.failures.get(old_path) or new.failures.get(file.path):
+        if failure := old.failures.get(file.old_path) or new.failures.get(file.path):
             unexamined[file.path] = failure
         elif after.has_syntax_error and not before.has_syntax_error and file.status != "added":
             unexamined[file.path] = "its new version doesn't parse"

@@ -94,22 +94,11 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
 
 def _lost_repeats(old: Body, new: Body) -> list[Assertion]:
     """Return the assertions that a test made after each of several steps, and now makes less often."""
-    before, after = (Counter(each.text for each in _without_echoes(body)) for body in (old, new))
+    # To repeat an assertion with no step between adds nothing.
+    occasions = ({(each.text, each.steps_before) for each in body.assertions} for body in (old, new))
+    before, after = (Counter(text for text, _ in each) for each in occasions)
     latest = {each.text: each for each in old.assertions if _counts(each)}
     return [each for text, each in latest.items() if 0 < after[text] < before[text]]
-
-
-def _without_echoes(body: Body) -> Iterator[Assertion]:
-    """Yield the assertions, less those that repeat one in the same run of lines, with no step between."""
-    in_this_run: set[str] = set()
-    last_line = 0
-    for assertion in body.assertions:
-        if assertion.line > last_line + 1:
-            in_this_run.clear()
-        if assertion.text not in in_this_run:
-            yield assertion
-        in_this_run.add(assertion.text)
-        last_line = assertion.line + assertion.written.count("\n")
 
 
 def changed_expectations(old: Body, new: Body) -> list[Loss]:

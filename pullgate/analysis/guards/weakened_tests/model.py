@@ -62,6 +62,8 @@ class Assertion(Struct, frozen=True):
     is_about_an_error: bool = False
     is_repeated: bool = False
     """It stands in a loop, calls a helper or compares a whole object, so it may do the work of several."""
+    steps_before: int = 0
+    """How many statements that assert nothing come before it in its function."""
     obstacle: Obstacle | None = None
     obstacle_line: int = 0
 
