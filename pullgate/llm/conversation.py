@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pullgate.llm.answers import answer_in
 from pullgate.llm.endpoint import Endpoint
-from pullgate.llm.errors import ModelError, PromptTooLong, TokensSpent
+from pullgate.llm.errors import ModelError, PromptTooLong
 from pullgate.llm.messages import Prompt, Reply, ToolResult, UserTurn
 from pullgate.llm.schemas import schema_of
 from pullgate.llm.tokens import estimate_tokens
@@ -65,21 +65,6 @@ class Conversation(Generic[Shape]):
             self._lookups_left = 0
             turn = replace(turn, text=f"{turn.text}\n\n{_ANSWER_AGAIN}".lstrip())
 
-    async def follow_up(self, question: str) -> Shape | None:
-        """Ask one more question, or return None if the turns, the tokens or the context leave no room."""
-        turns_left = self._endpoint.settings.model_turns - len(self._turns) // 2
-        if turns_left < 1 or not self._can_afford(UserTurn(question)):
-            return None
-        self._lookups_left = min(self._lookups_left, turns_left - 1)
-        try:
-            return await self.ask(question)
-        except (PromptTooLong, TokensSpent):
-            return None
-
-    def _can_afford(self, turn: UserTurn) -> bool:
-        size = estimate_tokens(self._prompt(turn).text)
-        return self._endpoint.budget.remaining >= _PROMPTS_IN_RESERVE * size
-
     def _prompt(self, turn: UserTurn) -> Prompt:
         has_used_tools = any(isinstance(each, Reply) and each.calls for each in self._turns)
         may_look_up = self._lookups_left > 0
@@ -95,7 +80,8 @@ class Conversation(Generic[Shape]):
         results = await asyncio.to_thread(self._tools.run_all, reply.calls)
         turn = UserTurn(results=results)
         self._lookups_left -= 1
-        if self._tools.is_exhausted or not self._can_afford(turn):
+        size = estimate_tokens(self._prompt(turn).text)
+        if self._tools.is_exhausted or self._endpoint.budget.remaining < _PROMPTS_IN_RESERVE * size:
             self._lookups_left = 0
         if self._lookups_left == 0:
             return replace(turn, text=_ANSWER_NOW)

@@ -16,8 +16,8 @@ async def test_a_finding_is_a_models_and_blocks_only_where_the_repository_says_s
     model.claims = [claim(BUG)]
     report = await review(MEAN)
     assert (report.verdict, found(report), report.findings[0].source) == ("success", FLAGGED, "model")
-    assert report.notes == ("The model read 1 file, in 3 requests and 300 tokens.",)
-    assert (report.model_usage.requests, report.model_usage.tokens) == (3, 300)
+    assert report.notes == ("The model read 1 file, in 2 requests and 200 tokens.",)
+    assert (report.model_usage.requests, report.model_usage.tokens) == (2, 200)
     assert (await review(MEAN, config=BLOCKING)).verdict == "needs-changes"
 
 

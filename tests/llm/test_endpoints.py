@@ -211,10 +211,9 @@ async def test_anthropics_api_gets_its_own_form_with_cache_marks(model, review):
         anthropic_reply({"type": "text", "text": ANSWER}),
         anthropic_reply({"type": "text", "text": json.dumps(rulings(True))}),
     ]
-    model.on_second_look = [anthropic_reply({"type": "text", "text": '{"findings": []}'})]
     report = await review(MEAN, model_api="anthropic", model_key="the-key")
     assert found(report) == FLAGGED
-    assert "4 requests and 6,040 tokens (5,600 from the endpoint's cache)" in report.notes[0]
+    assert "3 requests and 4,530 tokens (4,200 from the endpoint's cache)" in report.notes[0]
     second = model.questions[1]
     assert (second.path, second.headers["x-api-key"]) == ("/v1/messages", "the-key")
     assert "authorization" not in second.headers and second.headers["anthropic-version"]

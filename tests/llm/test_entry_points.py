@@ -29,7 +29,7 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
     (comment,) = pull.review_comments
     assert (pull.status().state, comment.path, comment.line) == ("success", "mean.py", 2)
     assert "a model's opinion" in comment.body and "`@everyone` `/pullgate`" in comment.body
-    assert "3 requests and 300 tokens" in summary_of(pull).body
+    assert "2 requests and 200 tokens" in summary_of(pull).body
 
     agent = KeyHolder(stack)
     output = agent.result("job_output", job_id=agent.reviewed(pr="acme/shop#1"))
@@ -55,11 +55,11 @@ def test_the_app_says_it_once_pays_once_and_fails_loudly(own_github, start_stack
     stack.settle()
     assert "**Fixed**" in comment.body and len(pull.review_comments) == 1
 
-    tokens = 100 * len(model.questions + model.second_looks)
+    tokens = 100 * len(model.questions)
     admin = KeyHolder(stack, role="admin")
     metrics = admin.send("GET", "/metrics").text
     assert f'pullgate_model_tokens_total{{kind="output"}} {tokens}.0' in metrics
-    assert f"pullgate_model_requests_total {len(model.questions + model.second_looks)}.0" in metrics
+    assert f"pullgate_model_requests_total {len(model.questions)}.0" in metrics
     assert f"acme/shop {tokens:,}" in words(Visitor(stack).as_operator().get("/operations"))
 
     # With Redis emptied and the summary edited, the comments stand in for the memory.
@@ -113,7 +113,7 @@ def test_a_local_review_asks_the_model_and_replay_says_that_it_does_not(tmp_path
     assert pullgate("review", "--only", "secrets", **model.settings).returncode == 0
     assert not model.questions
     result = pullgate("review", **model.settings)
-    assert result.returncode == 0 and "mean.py:2" in result.stdout and "300 tokens" in result.stdout
+    assert result.returncode == 0 and "mean.py:2" in result.stdout and "200 tokens" in result.stdout
 
 
 def test_the_bench_scores_a_model_that_answers_through_files(tmp_path):
@@ -128,8 +128,7 @@ def test_the_bench_scores_a_model_that_answers_through_files(tmp_path):
     command = [sys.executable, "-m", "bench.model", repo.path, "--bug-table", tmp_path / "bugs.tsv"]
     command += ["--relay", tmp_path / "relay", "--results", tmp_path / "results.jsonl"]
     lookup = {"tool_calls": [{"name": "read", "arguments": {"path": "admin.py", "side": "base"}}]}
-    turns = [("reviewer", lookup), ("reviewer", {"findings": [claim(BUG)]})]
-    turns += [("reviewer", {"findings": []}), ("verifier", rulings(True))]
+    turns = [("reviewer", lookup), ("reviewer", {"findings": [claim(BUG)]}), ("verifier", rulings(True))]
     asked = []
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as bench:
         try:
@@ -142,4 +141,4 @@ def test_the_bench_scores_a_model_that_answers_through_files(tmp_path):
             bench.kill()
     assert "|Add a mean" in asked[0] and "-1|require_admin(user)" in asked[0] and commit not in asked[0]
     assert "1|require_admin(user)" in asked[1] and BUG not in asked[1]
-    assert "bugs with a comment on them 1 of 1" in score and "median requests 4," in score
+    assert "bugs with a comment on them 1 of 1" in score and "median requests 3," in score

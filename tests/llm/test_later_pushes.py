@@ -96,8 +96,8 @@ async def test_what_was_left_out_stays_so_until_the_budget_is_raised(model, push
 async def test_a_repository_stops_at_its_tokens_for_the_day(model, store, push):
     before = await store.tokens_today("acme/shop")
     await push(MEAN)
-    assert await store.tokens_today("acme/shop") == before + 200
+    assert await store.tokens_today("acme/shop") == before + 100
     with pytest.raises(ModelError, match="PULLGATE_MODEL_DAILY_TOKENS"):
-        await push(MEAN | {"more.py": "x = 1\n"}, model_daily_tokens=before + 250)
+        await push(MEAN | {"more.py": "x = 1\n"}, model_daily_tokens=before + 150)
     assert not model.questions
     await push(MEAN, model_daily_tokens=1)

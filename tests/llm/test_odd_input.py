@@ -17,9 +17,11 @@ async def test_a_file_gives_the_same_finding_however_it_is_saved(model, push, en
 
     model.claims = [claim(BUG)]
     old = saved("def mean(items):\n    return 0\n")
-    for _ in range(2):
-        assert found(await push(saved(MEAN["mean.py"]), old)) == [("model-review", "mean.py", 3)]
-    assert not model.questions and "-3|    return 0" in model.second_looks[0].material
+    expected = [("model-review", "mean.py", 3)]
+    assert found(await push(saved(MEAN["mean.py"]), old)) == expected
+    assert "-3|    return 0" in model.questions[0].material
+    assert found(await push(saved(MEAN["mean.py"]), old)) == expected
+    assert not model.questions
 
 
 async def test_no_suggestion_replaces_bytes_that_the_model_could_not_see(model, review):
@@ -74,7 +76,6 @@ async def test_anthropic_is_not_sent_the_empty_text_that_it_gives_and_refuses(mo
 
     call = {"type": "tool_use", "id": "a", "name": "read", "input": {"path": "mean.py"}}
     model.script = [message({"type": "text", "text": "\n"}, call), answer({"findings": []})]
-    model.on_second_look = [answer({"findings": []})]
     await review(MEAN, model_api="anthropic")
     assert model.questions[1].body["messages"][1]["content"] == [call]
 

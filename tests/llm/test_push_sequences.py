@@ -85,13 +85,6 @@ async def test_a_fix_counts_though_the_endpoint_failed_while_it_was_verified(mod
     assert "items = items or [0]" in model.questions[0].material
 
 
-async def test_a_fix_that_only_the_second_look_sees_counts(model, push):
-    model.script = [{"findings": [claim(BUG)]}]
-    await push(MEAN)
-    model.script, model.on_second_look = [NOTHING, rulings(False)], [NOTHING | {"fixed": [1]}]
-    assert not (await push(GUARDED)).findings
-
-
 async def test_a_finding_is_checked_again_when_the_base_takes_its_evidence_away(model, push):
     base = {"report.py": "print(mean([]))\n"}
     evidence = [{"path": "report.py", "line": 1, "quote": "print(mean([]))"}]

@@ -7,8 +7,6 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pullgate.llm.reviewer.prompts import SECOND_LOOK
-
 TOKENS = 100
 SILENCE = object()
 
@@ -38,10 +36,6 @@ class Question:
     def results(self):
         """What the tools have returned so far."""
         return [message["content"] for message in self.body["messages"] if message["role"] == "tool"]
-
-    @property
-    def is_second_look(self):
-        return json.dumps(SECOND_LOOK) in json.dumps(self.body)
 
     @property
     def kind(self):
@@ -86,13 +80,10 @@ class ScriptedModel:
     """Gives the replies in `script` first: a dict is the JSON answer, a str its text, `Raw` the whole
     HTTP reply, a function makes one of these from the question, and `SILENCE` never comes. Then it makes
     those of `claims` that quote the material, upholds every claim, and proposes `repair`.
-
-    A reviewer's second look is kept apart: it goes to `second_looks`, and is answered from `on_second_look`.
     """
 
     def __init__(self):
         self.script, self.claims, self.questions, self.repair = [], [], [], repair()
-        self.second_looks, self.on_second_look = [], []
         self._closing = threading.Event()
         model = self
 
@@ -131,16 +122,11 @@ class ScriptedModel:
     @property
     def seen(self):
         """All the code and output that it was sent."""
-        asked = self.questions + [each for each in self.second_looks if each.results]
-        return "\n".join(text for each in asked for text in (each.material, *each.results))
+        return "\n".join(text for each in self.questions for text in (each.material, *each.results))
 
     def _reply(self, question):
-        if question.is_second_look:
-            self.second_looks.append(question)
-            answer = self.on_second_look.pop(0) if self.on_second_look else {"findings": []}
-        else:
-            self.questions.append(question)
-            answer = self.script.pop(0) if self.script else self._usual(question)
+        self.questions.append(question)
+        answer = self.script.pop(0) if self.script else self._usual(question)
         if callable(answer):
             answer = answer(question)
         if answer is SILENCE:

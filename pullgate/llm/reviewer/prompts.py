@@ -54,19 +54,6 @@ If earlier findings are listed, don't report them again in any words, and put th
 cause is now gone in `fixed`. The exception is one whose line has changed while its defect remains: report \
 that on its new line, with its number as `earlier`. For any other finding, `earlier` is 0."""
 
-SECOND_LOOK = """\
-Now read the change once more. Most defects that get past a review are in lines that looked too plain to \
-check, so set aside the ones that you have reported, and assume that one more is there.
-
-First proofread each added line, in tests, templates, styles, scripts and settings too: every import, name, \
-attribute, key, literal, number, operator, argument, option and URL. Hold each call against what the callee \
-really takes and returns, and each test's set-up against what the code under test needs. Then be the first \
-person who uses this change: what do they try, on what data and what machine, and what do they complain of?
-
-Answer in the same form, with only the findings that are new. Report a defect that you think more likely \
-than not, even if you can't prove it from here; someone else will check it. If you find none, say so with \
-an empty list."""
-
 VERIFY = f"""\
 Another reviewer has made claims about a pull request, and each one that you uphold is posted to its author. \
 Try to refute them.

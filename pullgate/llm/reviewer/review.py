@@ -173,16 +173,12 @@ class ModelReview:
                 self._open.add(checked.without_suggestion(), number)
 
     async def _ask_for_claims(self, brief: str) -> list[ReviewersClaim]:
-        """Have the reviewer read a brief twice: for its logic, and then for slips."""
+        """Have the reviewer read a brief, and note the earlier findings that it takes for fixed."""
         earlier = with_headings({"Earlier findings": self._open.describe_earlier()})
         reviewer = Conversation(self._endpoint, prompts.REVIEW, Review, self._new_toolbox())
         answer = await reviewer.ask(f"{brief}\n\n{earlier}".rstrip())
         self._open.doubt(answer.fixed)
-        claims = list(answer.findings)
-        if further := await reviewer.follow_up(prompts.SECOND_LOOK):
-            self._open.doubt(further.fixed)
-            claims += [claim for claim in further.findings if claim not in answer.findings]
-        return claims
+        return answer.findings
 
     def _check(self, claims: Sequence[ReviewersClaim]) -> list[tuple[Checked, int]]:
         founded = []
