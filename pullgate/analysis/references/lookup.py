@@ -293,7 +293,8 @@ class Lookup:
                 is_dynamic |= ancestor.definition.is_dynamic
         # In a static or class method, `this` or `cls` is the class.
         may_be_class = owner.kind == "class" or owner.origin in ("self", "super")
-        if inheritance.is_universal(name, may_be_class=may_be_class):
+        has_index_signature = is_dynamic and owner.definition.is_type
+        if has_index_signature or inheritance.is_universal(name, may_be_class=may_be_class):
             return None
         message = f"`{owner.name}` has no attribute `{name}`."
         if owner.origin == "super":

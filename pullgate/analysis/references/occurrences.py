@@ -22,6 +22,7 @@ _DECLARES = re.compile(
 # In these, the name is the first child and has no field.
 _DECLARES_FIRST = ("variable_declaration", "const_element", "enum_entry", "class_parameter", "parameter")
 _ASSIGNMENTS = ("assignment", "short_var_declaration", "range_clause", "receive_statement")
+_BINDS_A_PATTERN = ("let_declaration", "let_condition", "for_expression", "match_arm")
 # Go declares several names at once. Other grammars give the field `name` to the types that follow.
 _DECLARES_MANY = ("parameter_declaration", "field_declaration", "var_spec", "const_spec")
 _LABEL_END = re.compile(rb":[^:]")
@@ -55,6 +56,8 @@ def read_occurrences(path: str, content: bytes, names: list[str]) -> list[Occurr
 
 def _describe(source: Source, node: Node, name: str) -> Occurrence:
     line = source.line_at(node.start_byte)
+    if _is_bound_by_a_pattern(node, name):
+        return Occurrence(source.path, line, name, "binding")
     declaration = _declaration_of(node)
     if declaration is None:
         if any(_IMPORT.match(each.type) for each in ancestors(node, 8)):
@@ -79,6 +82,16 @@ def _describe(source: Source, node: Node, name: str) -> Occurrence:
     )
     last_line = source.line_at(declaration.end_byte - 1)
     return Occurrence(source.path, line, name, "definition", last_line, None, tuple(owners), is_override)
+
+
+def _is_bound_by_a_pattern(node: Node, name: str) -> bool:
+    """Tell whether a name is a variable in Rust's `let`, `for` or `match`. Constants have capitals."""
+    parent = node.parent
+    while parent and parent.type.endswith("_pattern") and node != field(parent, "type", "condition"):
+        node, parent = parent, parent.parent
+    if parent is None or parent.type not in _BINDS_A_PATTERN:
+        return False
+    return node == field(parent, "pattern") and name[0].islower()
 
 
 def _declaration_of(name: Node) -> Node | None:

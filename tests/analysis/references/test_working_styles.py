@@ -315,3 +315,30 @@ def test_a_renamed_folder_is_one_cause():
     base = files + '== u.js\nimport { a } from "./old/a";\nimport { b } from "./old/b";\n'
     found = findings(base, added=files.replace("old/", "new/"), removed=["old/a.js", "old/b.js"])
     assert places(found) == ["error new/a.js:None u.js:1 u.js:2"]
+
+
+def test_a_type_with_an_index_signature_still_has_a_removed_property():
+    base = """
+        == a.ts
+        type Node = { [key: string]: unknown; target?: string };
+        export const f = (node: Node) => node.target;
+    """
+    edit = {"a.ts": (" target?: string", "")}
+    assert not findings(base, edit)
+    assert findings(base.replace("[key: string]", "kind"), edit)
+
+
+@pytest.mark.parametrize(
+    "binding",
+    [
+        "let mut seen_models = 1; h(seen_models);",
+        "for (_, seen_models) in g() { h(seen_models); }",
+        "if let Some(seen_models) = g() { h(seen_models); }",
+        "match g() { Some(seen_models) => h(seen_models), _ => {} }",
+    ],
+)
+def test_a_rust_variable_is_not_the_removed_field_of_its_name(binding):
+    base = f"== a.rs\nstruct S {{\n    a: u8,\n    seen_models: u8,\n}}\nfn f(s: S) {{\n{binding}\n}}\n"
+    edit = {"a.rs": ("    seen_models: u8,\n", "")}
+    assert not findings(base, edit)
+    assert findings(base.replace("h(seen_models)", "h(s.seen_models)"), edit)
