@@ -25,7 +25,7 @@ class Ruling(Struct, frozen=True):
 class Verification(Struct, frozen=True):
     """Holds the verifier's answer. One with no ruling is no answer, and must not pass for a refutation."""
 
-    rulings: Annotated[list[Ruling], Meta(min_length=1, max_length=4 * MAX_CLAIMS)]
+    rulings: Annotated[list[Ruling], Meta(min_length=1, max_length=2 * MAX_CLAIMS)]
 
 
 async def verify(
