@@ -62,6 +62,20 @@ class FileChange(Struct, frozen=True):
         """Return the path that the file had before the change, which differs only for a rename."""
         return self.previous_path or self.path
 
+    def touched_lines(self) -> tuple[set[int], set[int]]:
+        """Return the old and the new lines that are changed, or that border on a change to the other side."""
+        old: set[int] = set()
+        new: set[int] = set()
+        for hunk in self.hunks:
+            old_number, new_number = hunk.old_start, hunk.new_start
+            for line in hunk.lines:
+                if line.startswith((b"+", b"-")):
+                    old.update((old_number - 1, old_number))
+                    new.update((new_number - 1, new_number))
+                old_number += line.startswith((b" ", b"-"))
+                new_number += line.startswith((b" ", b"+"))
+        return old, new
+
     def known_content(self) -> bytes | None:
         """Return the new content. Without it, the patch of an added file still holds all of it."""
         if self.new is None and self.status == "added":

@@ -98,17 +98,9 @@ def edited_lines(file: FileChange) -> tuple[set[int], set[int]]:
 
     An added file has none, since it is read in full anyway.
     """
-    old: set[int] = set()
-    new: set[int] = set()
-    for hunk in file.hunks if file.old is not None else ():
-        old_number, new_number = hunk.old_start, hunk.new_start
-        for line in hunk.lines:
-            if line.startswith((b"+", b"-")):
-                old.update((old_number - 1, old_number))
-                new.update((new_number - 1, new_number))
-            old_number += line.startswith((b" ", b"-"))
-            new_number += line.startswith((b" ", b"+"))
-    return old, new
+    if file.old is None:
+        return set(), set()
+    return file.touched_lines()
 
 
 def concerns_by_cause(breakages: Iterable[Breakage]) -> list[Concern]:

@@ -142,7 +142,8 @@ def _outlines(files: Sequence[FileChange], inspection: Inspection) -> list[Compa
         if has_tests:
             new_contents[file.path] = file.new or b""
         if had_tests and has_tests:
-            old_lines[file.old_path], new_lines[file.path] = _touched_lines(file)
+            old_touched, new_touched = file.touched_lines()
+            old_lines[file.old_path], new_lines[file.path] = sorted(old_touched), sorted(new_touched)
     old, new = OUTLINE.run(old_contents, old_lines), OUTLINE.run(new_contents, new_lines)
 
     compared = []
@@ -157,18 +158,3 @@ def _outlines(files: Sequence[FileChange], inspection: Inspection) -> list[Compa
             compared.append(ComparedFile(file, before, after))
     inspection.note_unexamined(RULE.id, unexamined)
     return compared
-
-
-def _touched_lines(file: FileChange) -> tuple[list[int], list[int]]:
-    """Return the lines of each version that are changed, or that border on a change to the other."""
-    old_lines: set[int] = set()
-    new_lines: set[int] = set()
-    for hunk in file.hunks:
-        old_number, new_number = hunk.old_start, hunk.new_start
-        for line in hunk.lines:
-            if line.startswith((b"+", b"-")):
-                old_lines.update((old_number - 1, old_number))
-                new_lines.update((new_number - 1, new_number))
-            old_number += line.startswith((b" ", b"-"))
-            new_number += line.startswith((b" ", b"+"))
-    return sorted(old_lines), sorted(new_lines)
