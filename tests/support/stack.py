@@ -1,6 +1,7 @@
 """Real Pullgate processes, pointed at a sandbox."""
 
 import contextlib
+import fcntl
 import os
 import re
 import signal
@@ -121,6 +122,16 @@ class Stack:
     def start(self):
         self.service = self.spawn("serve", "--port", self.port, *([] if self._worker else ["--no-worker"]))
         wait_for(self._is_ready)
+
+    def crash(self):
+        """Kill the service, and wait until its private Redis has ended too.
+
+        That Redis lives on for up to half a second. A service that started meanwhile would connect to it,
+        say that it is ready, and then lose it for a moment.
+        """
+        self.service.kill()
+        with (self.data_dir / "redis.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
 
     def spawn(self, *arguments, **options):
         """Another process with the same settings, such as `spawn("worker")`."""

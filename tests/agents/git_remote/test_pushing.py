@@ -208,7 +208,7 @@ def test_a_worker_with_an_empty_cache_sends_the_push_after_a_restart(start_stack
     checkout.branch("fix")
     checkout.commit({"a.txt": "a\n"})
     request = checkout.ask()
-    stack.service.kill()
+    stack.crash()
     stack.settings["cache_dir"] = tmp_path / "another-cache"
     stack.start()
     stack.spawn("worker")
