@@ -33,6 +33,9 @@ NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx
 class Credential(Protocol):
     """Supplies the token that a client sends."""
 
+    reaches_every_repository: bool
+    """Whether the token is known to reach all of its account's repositories, private ones included."""
+
     async def token(self) -> str:
         """Return a token, and make a new one first if necessary."""
 

@@ -21,6 +21,8 @@ class CredentialError(PullgateError):
 class FixedToken:
     """Supplies a personal or Actions token, which can't be renewed."""
 
+    reaches_every_repository = False
+
     def __init__(self, token: str) -> None:
         if not re.fullmatch(r"[!-~]+", token):
             raise CredentialError("The GitHub token holds a space or a character that no token has.")
@@ -41,6 +43,8 @@ class FixedToken:
 
 class RenewedToken:
     """Supplies a short-lived token, and makes it once however many callers find it missing."""
+
+    reaches_every_repository = False
 
     def __init__(self, make: Callable[[], Awaitable[str]], lifetime: float) -> None:
         self._make = make

@@ -56,4 +56,5 @@ class InstallationToken(RenewedToken):
             raise NotInstalled(message, status=error.status) from None
         granted = response.json()
         self._permissions = granted.get("permissions", {})
+        self.reaches_every_repository = granted.get("repository_selection") == "all"
         return str(granted["token"])

@@ -80,6 +80,8 @@ class ConfigFiles(Struct, frozen=True):
     owner: dict[str, bytes]
     is_owners: bool = False
     """Whether the repository is itself the owner's `.github`."""
+    owner_repository: Literal["read", "missing", "unknown"] = "read"
+    """`unknown` says that the owner's `.github` is missing, or else private and out of reach."""
 
 
 class Pull(Struct, frozen=True, kw_only=True):

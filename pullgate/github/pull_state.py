@@ -118,7 +118,7 @@ async def read_pull(github: GitHub, repo: Repo, number: int) -> Pull:
         base_ref=pull["baseRefName"],
         # The tip of a merged pull request's base holds the change itself.
         base_tip=pull["baseRef"]["target"]["oid"] if is_open and pull["baseRef"] else pull["baseRefOid"],
-        config_files=_config_files(repo, pull["baseRef"], data),
+        config_files=_config_files(github, repo, pull["baseRef"], data),
         comments=tuple(_comment(node, viewer) for node in comments),
         threads=tuple(_thread(node, viewer) for node in threads if _nodes(node["comments"])),
         review_texts=tuple(node["body"] for node in reviews if login_of(node["author"]) == viewer),
@@ -150,7 +150,7 @@ async def read_branch_config(github: GitHub, repo: Repo, ref: str) -> tuple[Conf
     branch = (data["repository"] or {}).get("ref")
     if not branch:
         raise NotFound(f"{repo} has no branch {ref} that these credentials can see.", status=404)
-    return _config_files(repo, branch, data), data["viewer"]["login"]
+    return _config_files(github, repo, branch, data), data["viewer"]["login"]
 
 
 def login_of(actor: Any) -> str:
@@ -225,7 +225,7 @@ async def _read_all_pages(github: GitHub, repo: Repo, number: int, name: str, pa
     return nodes
 
 
-def _config_files(repo: Repo, branch: Any, data: Any) -> ConfigFiles:
+def _config_files(github: GitHub, repo: Repo, branch: Any, data: Any) -> ConfigFiles:
     def files(ref: Any) -> dict[str, bytes]:
         entries = {path: ref["target"][f"c{index}"] for index, path in enumerate(CONFIG_PATHS)} if ref else {}
         blobs = {path: entry["object"] for path, entry in entries.items() if entry and entry["object"]}
@@ -235,8 +235,12 @@ def _config_files(repo: Repo, branch: Any, data: Any) -> ConfigFiles:
             for path, blob in blobs.items()
         }
 
-    owners_files = files((data["defaults"] or {}).get("defaultBranchRef"))
-    return ConfigFiles(files(branch), owners_files, is_owners=repo.name.lower() == ".github")
+    if data["defaults"]:
+        owners_files = files(data["defaults"]["defaultBranchRef"])
+        return ConfigFiles(files(branch), owners_files, is_owners=repo.name.lower() == ".github")
+    if github.credential and github.credential.reaches_every_repository:
+        return ConfigFiles(files(branch), {}, owner_repository="missing")
+    return ConfigFiles(files(branch), {}, owner_repository="unknown")
 
 
 def _comment(node: Any, viewer: str) -> Comment:

@@ -53,6 +53,8 @@ async def analyze_pull(github: GitHub, pull: Pull, options: ReviewOptions, *, st
     )
     if stopped:
         return blank
+    if problem := await options.lost_owner_settings(pull.config_files):
+        return unenforced(github, blank, problem)
     if reason := _skipped_by_everyone(pull, base.config, options):
         return replace(blank, skipped=reason)
     if options.failure:
@@ -67,6 +69,12 @@ async def analyze_pull(github: GitHub, pull: Pull, options: ReviewOptions, *, st
             return await _enforce_despite_filters(comparison, author, options, replace(blank, skipped=reason))
         options = dataclasses.replace(options, extra=(*options.extra, *breakage(change, pull.config_files)))
         return await examine(comparison, pull.head, options, blank, author)
+
+
+def unenforced(github: GitHub, blank: Judgement, problem: str) -> Judgement:
+    """Return an error that blocks even where the repository has made the check advisory."""
+    gate = replace(blank.config.gate, blocking=not github.settings.observe_only)
+    return replace(blank, config=replace(blank.config, gate=gate), problem=problem)
 
 
 def _skipped(pull: Pull, change: Change, filters: ReviewConfig) -> str:

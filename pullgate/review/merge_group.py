@@ -21,7 +21,7 @@ from pullgate.review.config.base import BaseConfig
 from pullgate.review.config.change import repairs
 from pullgate.review.config.ignored import unneeded_files
 from pullgate.review.judgement import Judgement
-from pullgate.review.judging import examine, judge
+from pullgate.review.judging import examine, judge, unenforced
 from pullgate.review.options import ReviewOptions
 from pullgate.review.status import gate_for
 
@@ -42,6 +42,8 @@ async def review_group(
         judgement = replace(
             judgement, problem=f"Review failed; queue the pull request again. {options.failure}"
         )
+    elif problem := await options.lost_owner_settings(files):
+        judgement = unenforced(github, judgement, problem)
     else:
         remote = RemoteRepository(github, repo, (await github.get(repo.path()))["id"])
         async with remote.compare(group.base_sha, head.sha, unneeded_files(base.config)) as comparison:

@@ -36,6 +36,10 @@ Consult = Callable[[Repo, Change, Config, Pull | None], Awaitable[Consultation]]
 """Asks a model to review a change. A merge group and a local change have no pull request."""
 
 
+async def _nothing_lost(_: ConfigFiles) -> str:
+    return ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReviewOptions:
     """Holds the choices of the App, the Action, the command line or a tool for one review."""
@@ -51,6 +55,8 @@ class ReviewOptions:
     """Whether label, path, author and draft filters apply."""
     failure: str = ""
     """If set, the review has failed for good for this reason, and only that is reported."""
+    lost_owner_settings: Callable[[ConfigFiles], Awaitable[str]] = _nothing_lost
+    """Says if the owner's enforced settings have gone out of sight. It takes a store to know that."""
 
     def effective_config(self, github: GitHub, files: ConfigFiles) -> BaseConfig:
         """Return the base branch's settings, after the operator's and this entry point's changes."""

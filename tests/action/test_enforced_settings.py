@@ -46,3 +46,10 @@ def test_an_input_may_tighten_what_is_enforced(runner, open_pull):
     pull = open_pull({"notes.txt.orig": "old\n"})
     assert runner.on_pull(pull).call().code == 0
     assert runner.on_pull(pull, fail_on="warning").call().code == 1
+
+
+def test_the_report_says_when_the_token_cannot_see_the_owners_repository(runner):
+    runner.github.create_repository("shy/.github", {PATH: "enforce: [rules]\n"}, private=True)
+    pull = runner.github.create_repository("shy/shop").open_pull("feature", {"notes.txt": CONFLICT})
+    runner.on_pull(pull).call()
+    assert "missing or out of reach" in summary_of(pull).body

@@ -1,6 +1,7 @@
 """Runs the review jobs: drives the pipeline, comes back when it must, and reports its own failure."""
 
 import time
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from pullgate.github.pull_state import all_open_pulls, read_commit
 from pullgate.llm.store import ModelStore
 from pullgate.queue.jobs import Job
 from pullgate.queue.pacing import AllowanceSpent
+from pullgate.review.config.lost_owner import lost_owner_settings
 from pullgate.review.consult import consultant
 from pullgate.review.judgement import FAILED, describe
 from pullgate.review.merge_group import review_group
@@ -58,7 +60,8 @@ async def _run(follow_up: ReviewFollowUp, failure: str = "") -> None:
     """Review the target. With `failure`, only report that the review has failed for good."""
     github, target, runtime = follow_up.github, follow_up.target, follow_up.runtime
     consult = consultant(github.settings, runtime.http, store=ModelStore(runtime.redis))
-    options = ReviewOptions(failure=failure, consult=consult)
+    lost = partial(lost_owner_settings, runtime, github.installation, follow_up.repo.owner)
+    options = ReviewOptions(failure=failure, consult=consult, lost_owner_settings=lost)
     if target.group:
         await follow_up.finish_group(*await review_group(github, follow_up.repo, target.group, options))
         return

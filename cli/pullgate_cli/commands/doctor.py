@@ -8,6 +8,7 @@ from pullgate.github.names import Repo
 from pullgate.settings_source import SettingsSource
 from pullgate_cli.doctor.checks import examine
 from pullgate_cli.doctor.organisation import RepositoryRow, survey_owner
+from pullgate_cli.doctor.result import Result
 from pullgate_cli.render.output import add_format, print_json
 from pullgate_cli.render.terminal import printable
 
@@ -35,10 +36,14 @@ def run(args: argparse.Namespace) -> int:
         print_json({"ok": healthy, "checks": results})
     else:
         for result in results:
-            print(printable(f"{_MARKS[result.state]}  {result.check:15} {result.found}"))
-            if result.fix:
-                print(printable(f"{'':22}Fix: {result.fix}"))
+            _print_result(result)
     return 0 if healthy else 1
+
+
+def _print_result(result: Result) -> None:
+    print(printable(f"{_MARKS[result.state]}  {result.check:15} {result.found}"))
+    if result.fix:
+        print(printable(f"{'':22}Fix: {result.fix}"))
 
 
 def _run_survey(owner: str, output_format: str) -> int:
@@ -65,6 +70,9 @@ def _print_table(rows: list[RepositoryRow]) -> None:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         print(printable("  ".join(map(str.ljust, cells, widths)).rstrip()))
+    for doubt in dict.fromkeys(row.owner_settings for row in rows if row.owner_settings):
+        print()
+        _print_result(doubt)
 
 
 def _settings_in_words(row: RepositoryRow) -> str:

@@ -14,7 +14,7 @@ from pullgate.github.names import Repo
 from pullgate.github.pull import ConfigFiles
 from pullgate.github.pull_state import read_branch_config
 from pullgate.review.config.base import base_config
-from pullgate_cli.doctor.repository import check_required
+from pullgate_cli.doctor.repository import check_owner_settings, check_required
 from pullgate_cli.doctor.result import Result
 
 
@@ -29,6 +29,8 @@ class RepositoryRow(Struct, frozen=True):
     """The settings that the repository loosens in vain, because its owner enforces them."""
     problem: str = ""
     """What is wrong with its settings file."""
+    owner_settings: Result | None = None
+    """Why the owner's settings may not apply here."""
 
     @property
     def is_healthy(self) -> bool:
@@ -69,15 +71,18 @@ async def _row(connector: Connector, github: GitHub, details: Any) -> Repository
         files, _ = await read_branch_config(github, repo, f"refs/heads/{branch}")
         base = base_config(files, connector.settings)
         required = await check_required(connector, github, repo, branch, base.config.gate.name)
+        doubt = await check_owner_settings(github, repo.owner, files)
     except PullgateError as error:
         return RepositoryRow(str(repo), Result("required check", "failed", error.message, error.hint))
     if base.problem:
-        return RepositoryRow(str(repo), required, problem=base.problem)
+        return RepositoryRow(str(repo), required, problem=base.problem, owner_settings=doubt)
     defaults = _flatten(base_config(ConfigFiles({}, files.owner), connector.settings).config)
     differences = tuple(
         f"{name}: {value}" for name, value in _flatten(base.config).items() if value != defaults.get(name)
     )
-    return RepositoryRow(str(repo), required, differences, base.config.enforced.overruled)
+    return RepositoryRow(
+        str(repo), required, differences, base.config.enforced.overruled, owner_settings=doubt
+    )
 
 
 def _flatten(config: Config) -> dict[str, str]:

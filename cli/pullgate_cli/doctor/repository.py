@@ -7,6 +7,7 @@ from pullgate.github.client import GitHub
 from pullgate.github.connector import Connector
 from pullgate.github.errors import Forbidden, GitHubError, NotFound
 from pullgate.github.names import Repo
+from pullgate.github.pull import ConfigFiles
 from pullgate.github.pull_state import read_branch_config
 from pullgate.github.remote_repository import RemoteRepository
 from pullgate.review.config.base import base_config
@@ -29,8 +30,30 @@ async def check_repository(connector: Connector, repo: Repo) -> AsyncIterator[Re
         )
     else:
         yield Result("config", "ok", f"Valid, from: {base.source}.")
+    if doubt := await check_owner_settings(github, repo.owner, files):
+        yield doubt
     yield await _check_fetch(RemoteRepository(github, repo, details["id"]), branch)
     yield await check_required(connector, github, repo, branch, base.config.gate.name)
+
+
+async def check_owner_settings(github: GitHub, owner: str, files: ConfigFiles) -> Result | None:
+    """Return a warning if reviews may be made without the owner's settings."""
+    if files.owner_repository == "unknown":
+        found = (
+            f"{owner}/.github is missing, or private and out of reach; GitHub doesn't say which. "
+            "Nothing in it applies, not even `enforce`."
+        )
+        return Result("owner's config", "warning", found, "If it exists, give Pullgate access to it.")
+    # With an App, the reviews are made with the very credentials that have just read it.
+    if (
+        files.owner
+        and not github.installation
+        and (await github.get(Repo(owner, ".github").path()))["private"]
+    ):
+        found = f"{owner}/.github is private, so the Action's own token can't read it, nor what it enforces."
+        fix = "If you use the Action, make that repository public, or pass a `token` that can read it."
+        return Result("owner's config", "warning", found, fix)
+    return None
 
 
 async def check_required(connector: Connector, github: GitHub, repo: Repo, branch: str, name: str) -> Result:

@@ -10,12 +10,15 @@ from pullgate.agents.approvals.footprint import Footprint
 from pullgate.agents.keys import Key
 from pullgate.analysis.config import AgentsConfig
 from pullgate.change.globs import matcher
+from pullgate.errors import PullgateError
 from pullgate.github.client import GitHub
 from pullgate.github.concurrency import together
 from pullgate.github.errors import NotFound
 from pullgate.github.names import Repo
 from pullgate.github.pull_state import read_branch_config
 from pullgate.review.config.file import ConfigError, load_config
+from pullgate.review.config.lost_owner import lost_owner_settings
+from pullgate.runtime import Runtime
 from pullgate.settings import Action
 
 # A near miss counts too, such as `Agent:` or an indented `agents:`.
@@ -40,7 +43,12 @@ class Demands(Struct, frozen=True, kw_only=True):
 
 
 async def read_demands(
-    github: GitHub, repo: Repo, default_branch: str, footprint: Footprint | None, actions: Collection[Action]
+    runtime: Runtime,
+    github: GitHub,
+    repo: Repo,
+    default_branch: str,
+    footprint: Footprint | None,
+    actions: Collection[Action],
 ) -> Demands:
     """Read the settings of the default branch and of the write's base.
 
@@ -53,7 +61,7 @@ async def read_demands(
     if footprint and footprint.branch and (footprint.number is None or "commit.push" in actions):
         path = repo.path("/pulls?state=open{&head}", head=f"{repo.owner}:{footprint.branch}")
         branches.update(pull["base"]["ref"] for pull in await github.get(path))
-    found = await together([_read_settings(github, repo, branch) for branch in sorted(branches)])
+    found = await together([_read_settings(runtime, github, repo, branch) for branch in sorted(branches)])
     configs = [config for config in found if config]
 
     no_grants_because = ""
@@ -84,14 +92,16 @@ def objection_to(identity: str, agent: Key, demands: Demands) -> str:
     return ""
 
 
-async def _read_settings(github: GitHub, repo: Repo, branch: str) -> AgentsConfig | None:
+async def _read_settings(runtime: Runtime, github: GitHub, repo: Repo, branch: str) -> AgentsConfig | None:
     """Return a branch's settings for agents, or None if it is missing or its settings are invalid."""
     try:
         files, _ = await read_branch_config(github, repo, f"refs/heads/{branch}")
     except NotFound:
         return None
+    if problem := await lost_owner_settings(runtime, github.installation, repo.owner, files):
+        raise PullgateError(problem)
     try:
-        return load_config(files.repository, files.owner).agents
+        return load_config(files.repository, files.owner, is_owners=files.is_owners).agents
     except ConfigError:
         # Guessing what a broken file demands could let through a write that it was meant to stop.
         contents = [*files.repository.values(), *files.owner.values()]

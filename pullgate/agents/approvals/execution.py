@@ -138,7 +138,12 @@ class Execution:
         """Raise `Stale` if the repository's settings have come to demand more than this approval gave."""
         approval, frozen, repository = self.approval, self._frozen, self.repository
         demands = await read_demands(
-            repository.github, self.repo, repository.default_branch, frozen.footprint, frozen.actions
+            self.runtime,
+            repository.github,
+            self.repo,
+            repository.default_branch,
+            frozen.footprint,
+            frozen.actions,
         )
         approvers = {approval.decider_id or "", *(each.identity for each in approval.endorsements)}
         counted = [identity for identity in approvers if not objection_to(identity, key, demands)]

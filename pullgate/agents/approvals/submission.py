@@ -62,7 +62,12 @@ async def submit(runtime: Runtime, request: NewRequest, proposal: Proposal[Any])
     if key:
         check_branch(key, actions, proposal.footprint)
         demands = await read_demands(
-            repository.github, repository.repo, repository.default_branch, proposal.footprint, actions
+            runtime,
+            repository.github,
+            repository.repo,
+            repository.default_branch,
+            proposal.footprint,
+            actions,
         )
     preview, risk = await _preview(runtime, request, proposal)
     approval = _pending(runtime, request, preview, risk, proposal.footprint or Footprint(), demands)
