@@ -50,11 +50,6 @@ class CachedStore(ObjectStore):
         with self._discarding_on_failure():
             return super().read(object_ids)
 
-    def blobs_with(self, texts: Iterable[str], blob_ids: Iterable[str]) -> set[str]:
-        """Search blobs that have been fetched."""
-        with self._discarding_on_failure():
-            return super().blobs_with(texts, blob_ids)
-
     def fetch_blobs(self, blob_ids: Iterable[str]) -> dict[str, int]:
         """Fetch those of the blobs that the cache lacks, and return the sizes of all."""
         wanted = list(dict.fromkeys(blob_ids))

@@ -5,7 +5,9 @@ attribute, diff driver or hook can change a result or run a program, and a clone
 """
 
 import hashlib
+import os
 import shutil
+import threading
 import weakref
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,9 +16,9 @@ from typing import IO, NamedTuple
 
 from pullgate.change.model import MAX_FILE_BYTES
 from pullgate.change.names import quote
-from pullgate.change.process import GitError, bare_environment, run_git
+from pullgate.change.process import GitError, bare_environment, run_git, run_git_to_file
 
-MAX_KEPT_BYTES = 8 * 1024 * 1024
+MAX_KEPT_BYTES = 128 * 1024 * 1024
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
 _INDEX_IDS_START = len(_INDEX_HEADER) + 256 * 4
 _CONFIG = """\
@@ -40,6 +42,13 @@ class ObjectInfo(NamedTuple):
     size: int
 
 
+class _Extent(NamedTuple):
+    """Says where an object's content is in the file of unpacked objects."""
+
+    start: int
+    size: int
+
+
 class ObjectStore:
     """Gives access to the objects in the `borrowed` folders, and holds any that are written to it.
 
@@ -53,8 +62,8 @@ class ObjectStore:
         self.objects = self.directory / "objects"
         self.object_format = object_format
         self._known: dict[str, ObjectInfo] = {}
-        self._kept: dict[str, bytes] = {}
-        self._kept_bytes = 0
+        self._kept: dict[str, _Extent] = {}
+        self._unpacking = threading.Lock()
         self.environment = bare_environment(self.directory) | {"GIT_DIR": str(self.directory)}
 
         (self.directory / "refs").mkdir()
@@ -114,57 +123,42 @@ class ObjectStore:
     def read(self, object_ids: Iterable[str]) -> dict[str, bytes]:
         """Return the content of objects that are known to be on this machine, by id.
 
-        Several analyses read the same files, so up to `MAX_KEPT_BYTES` of them are kept in memory.
+        Several analyses search the same files, and unpacking them is most of that work. So up to
+        `MAX_KEPT_BYTES` of them stay unpacked, in a file in the store's folder.
         """
         wanted = list(dict.fromkeys(object_ids))
-        fresh = self._read_from_git([object_id for object_id in wanted if object_id not in self._kept])
-        size = sum(map(len, fresh.values()))
-        if self._kept_bytes + size <= MAX_KEPT_BYTES:
-            self._kept_bytes += size
-            self._kept.update(fresh)
-        return {each: fresh[each] if each in fresh else self._kept[each] for each in wanted}
-
-    def blobs_with(self, texts: Iterable[str], blob_ids: Iterable[str]) -> set[str]:
-        """Return those of the blobs that hold one of the texts. All must be on this machine."""
-        # Git searches only trees, so the blobs are put into one, each under its own id.
-        listing = as_lines(f"100644 blob {blob}\t{blob}" for blob in set(blob_ids))
-        tree = self.git("mktree", "--missing", stdin=listing).decode().strip()
-        command = (
-            "grep",
-            "--threads=1",
-            "--text",
-            "--files-with-matches",
-            "--fixed-strings",
-            "-f",
-            "-",
-            tree,
-        )
-        # Git only complains of a blob that it can't read, and exits as if the blob held none of the texts.
-        found = run_git(
-            self.directory,
-            self.environment,
-            *command,
-            stdin=as_lines(texts),
-            successes=(0, 1),
-            fails_on=b"unable to read",
-        )
-        return {line.removeprefix(f"{tree}:") for line in found.decode().splitlines()}
-
-    def _read_from_git(self, wanted: list[str]) -> dict[str, bytes]:
         if not wanted:
             return {}
-        output = self.git("cat-file", "--batch=%(objectsize)", "--buffer", stdin=as_lines(wanted))
-        contents = {}
-        position = 0
-        for object_id in wanted:
-            start = output.index(b"\n", position) + 1
-            header = output[position:start]
-            if header.endswith(b"missing\n"):
-                raise GitError(f"The object {object_id} is missing.")
-            end = start + int(header)
-            contents[object_id] = output[start:end]
-            position = end + 1
+        with self._unpacking, (self.directory / "unpacked").open("a+b") as file:
+            kept_bytes = file.seek(0, os.SEEK_END)
+            fresh = self._unpack([object_id for object_id in wanted if object_id not in self._kept], file)
+            contents = {}
+            for object_id in wanted:
+                extent = fresh.get(object_id) or self._kept[object_id]
+                contents[object_id] = os.pread(file.fileno(), extent.size, extent.start)
+            if file.tell() <= MAX_KEPT_BYTES:
+                self._kept |= fresh
+            else:
+                file.truncate(kept_bytes)
         return contents
+
+    def _unpack(self, object_ids: list[str], file: IO[bytes]) -> dict[str, _Extent]:
+        """Append objects to a file that is positioned at its end, and return where they are."""
+        if not object_ids:
+            return {}
+        start = file.tell()
+        command = ("cat-file", "--batch=%(objectsize)", "--buffer")
+        run_git_to_file(file, self.directory, self.environment, *command, stdin=as_lines(object_ids))
+        file.seek(start)
+        extents = {}
+        for object_id in object_ids:
+            # Each object has its size on a line before it, and a line feed after it.
+            header = file.readline().strip()
+            if not header.isdigit():
+                raise GitError(f"The object {object_id} is missing.")
+            extents[object_id] = _Extent(file.tell(), int(header))
+            file.seek(int(header) + 1, os.SEEK_CUR)
+        return extents
 
 
 def as_lines(items: Iterable[str]) -> bytes:

@@ -17,32 +17,35 @@ class GitError(PullgateError):
 
 
 def run_git(
+    directory: Path, environment: Mapping[str, str], *arguments: str, stdin: bytes | IO[bytes] = b""
+) -> bytes:
+    """Run git with exactly this environment and return its output. Raise `GitError` if it fails."""
+    # Through a pipe, a large diff would wake us for every few kilobytes.
+    with TemporaryFile() as output:
+        run_git_to_file(output, directory, environment, *arguments, stdin=stdin)
+        output.seek(0)
+        return output.read()
+
+
+def run_git_to_file(
+    output: IO[bytes],
     directory: Path,
     environment: Mapping[str, str],
     *arguments: str,
-    stdin: bytes | IO[bytes] = b"",
-    successes: tuple[int, ...] = (0,),
-    fails_on: bytes = b"",
-) -> bytes:
-    """Run git with exactly this environment and return its output.
-
-    Raise `GitError` if its exit code is not among the `successes` or if its errors mention `fails_on`.
-    """
+    stdin: bytes | IO[bytes],
+) -> None:
+    """Run git as `run_git` does, and write its output to an open file."""
     command = ["git", "-C", str(directory), *arguments]
     data, file = (stdin, None) if isinstance(stdin, bytes) else (None, stdin)
-    # Through a pipe, a large diff would wake us for every few kilobytes.
-    with TemporaryFile() as output:
-        try:
-            result = subprocess.run(
-                command, input=data, stdin=file, stdout=output, stderr=subprocess.PIPE, env=environment
-            )
-        except FileNotFoundError:
-            raise GitError("git is not on PATH.", "Install git 2.31 or later.") from None
-        if result.returncode not in successes or (fails_on and fails_on in result.stderr):
-            said = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise GitError(f"git {arguments[0]} failed: {said[:1000] or f'exit code {result.returncode}'}")
-        output.seek(0)
-        return output.read()
+    try:
+        result = subprocess.run(
+            command, input=data, stdin=file, stdout=output, stderr=subprocess.PIPE, env=environment
+        )
+    except FileNotFoundError:
+        raise GitError("git is not on PATH.", "Install git 2.31 or later.") from None
+    if result.returncode:
+        said = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+        raise GitError(f"git {arguments[0]} failed: {said[:1000] or f'exit code {result.returncode}'}")
 
 
 def with_config(environment: Mapping[str, str], config: Mapping[str, str]) -> dict[str, str]:

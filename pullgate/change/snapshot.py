@@ -1,6 +1,6 @@
 """Lists, reads and searches the files of one commit, wherever its objects came from."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from pullgate.change.content import is_binary_name
 from pullgate.change.line_patterns import compile_line_pattern
 from pullgate.change.model import MAX_FILE_BYTES, TOO_LARGE
 from pullgate.change.names import path_text
-from pullgate.change.objects import MAX_KEPT_BYTES, ObjectStore
+from pullgate.change.objects import ObjectStore
 from pullgate.change.process import GitError
 
 FOLDER_MODE = "040000"
@@ -19,10 +19,6 @@ MAX_SEARCHED_FILE_BYTES = 1024 * 1024
 _BATCH_BYTES = 16 * 1024 * 1024
 # With more paths than this, listing the whole tree is quicker than matching each path.
 _MAX_PATHS_TO_LOOK_UP = 200
-# Git searches for each text in turn. With more than this, reading the files and searching once is quicker.
-_MAX_TEXTS_FOR_GIT = 24
-# A shorter text is in most files, which would then be unpacked twice.
-_MIN_CUE_LENGTH = 6
 
 
 class UnreadableFile(GitError):
@@ -110,19 +106,14 @@ class Snapshot:
         return {entry.path: content for entry, content in self.read_each(paths, skip_over=skip_over)}
 
     def read_each(
-        self, paths: Iterable[str], *, skip_over: int | None = None, cues: Collection[str] = ()
+        self, paths: Iterable[str], *, skip_over: int | None = None
     ) -> Iterator[tuple[TreeEntry, bytes]]:
         """Yield each path that names a file, with its content, holding only a few megabytes at a time.
 
         Files of more than `skip_over` bytes are left out. Any other file that can't be read raises
-        `UnreadableFile`, so that it is never mistaken for one that doesn't exist. `cues` only save time: a
-        file that holds none of these texts may be left out.
+        `UnreadableFile`, so that it is never mistaken for one that doesn't exist.
         """
         sizes = self._readable(paths, skip_over)
-        are_cues_rare = 0 < len(cues) <= _MAX_TEXTS_FOR_GIT and min(map(len, cues)) >= _MIN_CUE_LENGTH
-        if are_cues_rare and sum(sizes.values()) > MAX_KEPT_BYTES:
-            cued = self.store.blobs_with(cues, (entry.object_id for entry in sizes))
-            sizes = {entry: size for entry, size in sizes.items() if entry.object_id in cued}
         batch: list[TreeEntry] = []
         batch_bytes = 0
         for entry, size in sizes.items():

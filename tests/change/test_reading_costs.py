@@ -14,12 +14,13 @@ FILES = {
     "no_line_end.py": b"\0\xff --each\r\ntotals",
     "unicode.py": "größere = 1\n".encode(),
 }
-FILLER = {f"filler{number}.py": b"%d" % number + b"#\n" * 500_000 for number in range(9)}
 
 
-@pytest.mark.parametrize("filler", [{}, FILLER], ids=["read by us", "searched by git"])
-def test_a_search_finds_the_same_files_in_a_repository_of_any_size(filler):
-    head = compare_trees({}, FILES | filler).head
+@pytest.mark.parametrize("limit", [0, 20, objects.MAX_KEPT_BYTES], ids=["none kept", "some kept", "all kept"])
+def test_a_search_finds_the_same_files_however_many_stay_unpacked(limit, monkeypatch):
+    monkeypatch.setattr(objects, "MAX_KEPT_BYTES", limit)
+    head = compare_trees({}, FILES).head
+    assert head.read("call.py") == FILES["call.py"]
 
     def found(*words):
         return sorted(path for path, _ in files_with(head, head.files, words))
@@ -27,12 +28,28 @@ def test_a_search_finds_the_same_files_in_a_repository_of_any_size(filler):
     assert found("totals") == ["call.py", "copy of call.py", "no_line_end.py"]
     assert found("größere", "--each") == ["no_line_end.py", "unicode.py"]
     assert found("absent") == []
+    assert (head.store.directory / "unpacked").stat().st_size <= limit
+
+
+def test_a_later_review_searches_only_the_files_that_changed_or_had_the_words(monkeypatch):
+    earlier = compare_trees({}, FILES).head
+    assert len(dict(files_with(earlier, earlier.files, ["cart"]))) == 2
+    later = compare_trees({}, FILES | {"unicode.py": b"cart = 1\n"}).head
+    read_each, read = later.read_each, []
+
+    def recording(paths, **options):
+        read.extend(paths)
+        return read_each(paths, **options)
+
+    monkeypatch.setattr(later, "read_each", recording)
+    found = list(dict(files_with(later, later.files, ["cart"])))
+    assert found == read == ["call.py", "copy of call.py", "unicode.py"]
 
 
 def test_a_file_is_read_from_git_once(monkeypatch):
     head = compare_trees({}, FILES).head
     assert head.read_many(head.files) == FILES
-    monkeypatch.delattr(objects, "run_git")
+    monkeypatch.delattr(objects, "run_git_to_file")
     assert head.read("call.py") == FILES["call.py"]
 
 

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from pullgate.change import snapshot
 from pullgate.change.git import open_repository
 from tests.github.test_remote_repository import FILES, Reader
 from tests.support.git import GitRepo
@@ -92,8 +91,7 @@ def test_links_submodules_odd_names_and_merged_in_projects(reader, clone, has_bi
     assert_agrees(reader, clone)
 
 
-def test_a_search_of_a_cache_that_was_just_deleted_never_finds_nothing(own_github, reader, monkeypatch):
-    monkeypatch.setattr(snapshot, "MAX_KEPT_BYTES", 0)
+def test_a_search_of_a_cache_that_was_just_deleted_never_finds_nothing(own_github, reader):
     shop = own_github.create_repository("acme/shop", FILES | {"found.py": "rare_name = 1\n"})
     deletions = [reader.root]
 
@@ -101,7 +99,7 @@ def test_a_search_of_a_cache_that_was_just_deleted_never_finds_nothing(own_githu
         files.store.fetch_blobs(entry.object_id for entry in files.files.values())
         if deletions:
             shutil.rmtree(deletions.pop())
-        return [entry.path for entry, _ in files.read_each(files.files, cues=["rare_name"])]
+        return [match.path for match in files.search("rare_name")]
 
     assert reader.run(shop, lambda remote: remote.read(shop.sha("main"), search)) == ["found.py"]
 

@@ -1,21 +1,24 @@
 """Finds where a name is defined and used, in any language. Only files that hold the word are parsed."""
 
+import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise
 from typing import Literal
 
 import re2
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from pullgate.analysis import paths
 from pullgate.analysis.patterns import byte_options
+from pullgate.analysis.syntax.cache import CACHE
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES
 from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.snapshot import Snapshot
 
 MAX_PARSED_BYTES = 8 * 1024 * 1024
 _WORDS_IN_A_PATTERN = 500
+_WORDS_QUICKER_THAN_A_PATTERN = 3
 _WORDS_TO_FIND_ONE_BY_ONE = 100
 SEVERAL_WORDS = re.compile(r"^_[a-z]|[A-Za-z]_[A-Za-z]|[a-z][A-Z]")
 """This finds a name that is unlikely to be used twice by chance."""
@@ -55,18 +58,43 @@ def find_definitions(snapshot: Snapshot, name: str) -> list[Occurrence]:
 def files_with(
     snapshot: Snapshot, candidates: Iterable[str], words: Collection[str]
 ) -> Iterator[tuple[str, bytes]]:
-    """Yield the path and content of each candidate that holds one of the words."""
-    escaped = [re.escape(word) for word in sorted(words) if word]
+    """Yield the path and content of each candidate that holds one of the words.
+
+    A pull request is reviewed again after each push, with mostly the same words and files. So the blobs that
+    hold none of the words are remembered, and the next search for them reads only the others.
+    """
+    wanted = sorted(filter(None, words))
+    if not wanted:
+        return
+    holds_a_word = _word_test(wanted)
+    key = ("blobs without", hashlib.sha256(msgpack.encode(wanted)).digest())
+    blobs = {path: entry.object_id for path, entry in snapshot.entries(candidates).items() if entry.is_file}
+    ruled_out = set((CACHE.get(key) or b"").decode().split()).intersection(blobs.values())
+    unsearched = [path for path, blob in blobs.items() if blob not in ruled_out]
+    for entry, content in snapshot.read_each(unsearched, skip_over=MAX_SOURCE_BYTES):
+        if holds_a_word(content):
+            yield entry.path, content
+        else:
+            ruled_out.add(entry.object_id)
+    CACHE.put(key, " ".join(ruled_out).encode())
+
+
+def _word_test(words: list[str]) -> Callable[[bytes], bool]:
+    """Return a test for whether a text holds one of the words, other than as a part of a longer name."""
+    texts = [word.encode() for word in words]
+    escaped = [re.escape(word) for word in words]
     # The words come from the change, so their patterns are not kept as our own are.
     patterns = [
         re2.compile(whole_words(escaped[start : start + _WORDS_IN_A_PATTERN]).encode(), byte_options())
         for start in range(0, len(escaped), _WORDS_IN_A_PATTERN)
     ]
-    if not patterns:
-        return
-    for entry, content in snapshot.read_each(candidates, skip_over=MAX_SOURCE_BYTES, cues=words):
-        if entry.is_file and any(pattern.search(content) for pattern in patterns):
-            yield entry.path, content
+
+    def holds_a_word(content: bytes) -> bool:
+        if len(texts) <= _WORDS_QUICKER_THAN_A_PATTERN and not any(text in content for text in texts):
+            return False
+        return any(pattern.search(content) for pattern in patterns)
+
+    return holds_a_word
 
 
 def lines_with(content: bytes, pattern: re.Pattern[bytes], words: Collection[str] | None = None) -> set[int]:

@@ -1,15 +1,15 @@
 """Runs a function over files in the isolated parser process, and caches its results by blob id."""
 
 import hashlib
-import threading
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from msgspec import msgpack
 
 from pullgate.analysis.syntax import pool
+from pullgate.analysis.syntax.cache import CACHE
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES, TOO_LARGE, TaskJob, TaskRequest
 from pullgate.change.blob_ids import blob_id
 
@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 
 MAX_TASK_SECONDS = 180
 OUT_OF_TIME = f"parsing the other files took over {MAX_TASK_SECONDS} seconds"
-MAX_CACHE_BYTES = 64 * 1024 * 1024
 _BATCH_BYTES = 1024 * 1024
-# What Python needs for a cache entry's key and bookkeeping.
-_ENTRY_OVERHEAD_BYTES = 500
 
 T = TypeVar("T")
 _CacheKey = tuple[str, bytes, str, str]
@@ -80,7 +77,7 @@ class Task(Generic[T]):
         """Put the cached results into `results`, and return the paths that have none."""
         missing = []
         for path, key in keys.items():
-            encoded = _cache.get(key)
+            encoded = CACHE.get(key)
             if encoded is None:
                 missing.append(path)
             else:
@@ -124,36 +121,7 @@ class Task(Generic[T]):
                     if outcome.degraded:
                         results.failures[path] = outcome.degraded
                     else:
-                        _cache.put(keys[path], outcome.result)
+                        CACHE.put(keys[path], outcome.result)
                         results[path] = msgpack.decode(outcome.result, type=self._result_type)
         while jobs:
             results.failures[jobs.popleft().path] = OUT_OF_TIME
-
-
-class _Cache:
-    """Keeps encoded results, and drops the least recently used ones beyond `MAX_CACHE_BYTES`."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[_CacheKey, bytes] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: _CacheKey) -> bytes | None:
-        """Return a result if it is kept, and count it as just used."""
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-            return self._entries.get(key)
-
-    def put(self, key: _CacheKey, encoded: bytes) -> None:
-        """Keep a result."""
-        with self._lock:
-            if key not in self._entries:
-                self._entries[key] = encoded
-                self._size += len(encoded) + _ENTRY_OVERHEAD_BYTES
-            while self._size > MAX_CACHE_BYTES:
-                _, dropped = self._entries.popitem(last=False)
-                self._size -= len(dropped) + _ENTRY_OVERHEAD_BYTES
-
-
-_cache = _Cache()

@@ -2,7 +2,7 @@ import os
 import signal
 import time
 
-from pullgate.analysis.syntax import job, tasks
+from pullgate.analysis.syntax import cache, job
 from pullgate.analysis.syntax.source import UnparsedError
 from pullgate.analysis.syntax.tasks import Task
 from tests.support.analysis import change_of
@@ -41,7 +41,7 @@ def test_results_are_cached_by_blob_and_arguments():
 
 
 def test_the_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(tasks, "MAX_CACHE_BYTES", 2000)
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 2000)
     first = DESCRIBE.run({"a.py": b"oldest"})
     DESCRIBE.run({f"{number}.py": b"newer" for number in range(5)})
     assert DESCRIBE.run({"a.py": b"oldest"}) != first
