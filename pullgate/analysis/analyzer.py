@@ -19,6 +19,7 @@ from pullgate.analysis.languages.python.minimum_version import find_unsupported
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.linter_paths import place_in_repository
 from pullgate.analysis.redaction import redacted
+from pullgate.analysis.references.fragments import one_for_all_fragments
 from pullgate.analysis.references.rule import BROKEN_REFERENCE
 from pullgate.analysis.report import NO_RULES_FOR_LANGUAGE, NOT_HANDWRITTEN, FileReport, Report, Suppression
 from pullgate.analysis.rule import Hit
@@ -98,7 +99,7 @@ def analyze(
 
     files = tuple(_file_report(each, each.text in handwritten, outcomes) for each in scoped)
     files = tuple(_unread_if_failed(file, own_matches.failures) for file in files)
-    findings, suppressions = _settle(candidates.found, config.gate, trusted and not change.by_agent)
+    findings, suppressions = _settle(candidates.found, change, config.gate, trusted and not change.by_agent)
     if SECRET_IN_HISTORY.id in selection.rules:
         notes += _history_notes(change)
     verdict = verdict_of(findings, files, config.gate)
@@ -229,7 +230,7 @@ def _handwritten(
 
 
 def _settle(
-    candidates: Iterable[Candidate], gate: GateConfig, trusted: bool
+    candidates: Iterable[Candidate], change: Change, gate: GateConfig, trusted: bool
 ) -> tuple[tuple[Finding, ...], tuple[Suppression, ...]]:
     """Fingerprint and mask the candidates, and sort them into findings and suppressions."""
     identities = Identities()
@@ -258,6 +259,7 @@ def _settle(
             suppressions.append(Suppression(finding, waiver.by, honoured))
         if not honoured:
             findings.append(finding)
+    findings = one_for_all_fragments(findings, change)
     # A model's findings come last, so that no cap on what is shown drops a rule's for one of them.
     findings.sort(key=lambda finding: (finding.source == "model", SEVERITY_RANK[finding.severity]))
     return tuple(one_for_each_focus(findings)), tuple(suppressions)

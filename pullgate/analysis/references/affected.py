@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pullgate.analysis.references.breakage import Edits, edited_lines
-from pullgate.analysis.references.facts import Module, Reference, Use
+from pullgate.analysis.references.facts import Module, Reference, Use, key_of
 from pullgate.analysis.references.index import RepositoryIndex
 from pullgate.analysis.references.lookup import Lookup
 from pullgate.analysis.references.outcomes import Outcome
@@ -69,7 +69,7 @@ class AffectedUses:
             # An uncertain problem counts only if the change has caused it. Every library looks like one.
             has_moved = self._edits.old_path(followed.path) not in (followed.path, None)
             return problem.is_certain or has_moved or self._names_altered(followed.use, module)
-        if any(self._shifts.breakages(followed.path, followed.use, followed.outcome.callee)):
+        if any(self._shifts.breakages(followed.path, followed.use, followed.outcome)):
             return True
         named = self._words.intersection(followed.use.reference.steps)
         return followed.is_unresolved and any(map(SEVERAL_WORDS.search, named))
@@ -125,7 +125,8 @@ class AffectedUses:
         """Tell whether an altered word is in a reference, or in what its first name imports or extends."""
         if not self._words:
             return False
-        if not self._words.isdisjoint((*re.split(r"[./@]", reference.name), *reference.steps)):
+        names = (key_of(step) or step for step in reference.steps)
+        if not self._words.isdisjoint((*re.split(r"[./@]", reference.name), *names)):
             return True
         definition = module.members.get(reference.name) if reference.root == "name" else None
         if definition is None:

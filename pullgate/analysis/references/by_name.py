@@ -35,7 +35,8 @@ def matched_by_name(
     for name, named in uses.items():
         alterations = members[name]
         is_passed_on = any(
-            each.may_have_moved or (each.old and each.old.is_forwarding) for each in alterations
+            each.may_have_moved or each.gains_a_decorator or (each.old and each.old.is_forwarding)
+            for each in alterations
         )
         if is_passed_on or inheritance_of(alterations[0].old_path).is_builtin_attribute(name):
             continue

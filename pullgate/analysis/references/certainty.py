@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.references.facts import CALL, LITERAL, Module, Use, is_attribute
+from pullgate.analysis.references.facts import CALL, LITERAL, Module, Use, is_attribute, key_step
 from pullgate.analysis.references.index import JAVASCRIPT_SUFFIXES, PYTHON_SUFFIXES, TYPESCRIPT_SUFFIXES
 from pullgate.analysis.references.interface import Alteration
 from pullgate.analysis.references.lookup import inheritance_of
@@ -48,6 +48,12 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
     is_by_name = use.context == "guess" or (problem.kind == "attribute" and problem.is_tolerated)
     if is_by_name and any(each.has_alias and each.word == problem.name for each in altered):
         return False
+    if problem.kind == "await" and any(
+        each.gains_a_decorator for each in altered if each.word == problem.name
+    ):
+        return False
+    if key_step(problem.name) in use.reference.steps and _sets_or_tests_key(content, problem.name):
+        return False
     # A test can empty this in order to make an abstract class.
     if problem.kind == "arguments" and b"__abstractmethods__" in content:
         return False
@@ -57,11 +63,26 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
     if use.reference.steps[-1:] == (LITERAL,) and paths.is_test(suspect.path):
         # Tests are often run without a type check, and fill in only the part of an object that they need.
         return problem.kind == "attribute" and bool(suspect.old_trail)
+    if problem.kind == "attribute" and not suspect.old_trail and _may_be_filled_in(problem):
+        return False
     if problem.may_be_inherited:
         return any(_was_its_own(each) for each in altered if each.word == problem.name)
     # JavaScript reads a missing property as `undefined`, which code often counts on.
     is_lenient = _is_plain_read(suspect) and not suspect.path.endswith(TYPESCRIPT_SUFFIXES)
     return not is_lenient or bool(suspect.old_trail)
+
+
+def _sets_or_tests_key(content: bytes, key: str) -> bool:
+    forms = (f"{key}{quote}{rest}" for quote in "'\"" for rest in ("] = ", " in ", " not in "))
+    return any(form.encode() in content for form in forms)
+
+
+def _may_be_filled_in(problem: Problem) -> bool:
+    """Tell whether the class is an empty holder, or gives its object to a function that may add to it."""
+    owner = problem.owner
+    if owner is None or owner.kind != "instance" or owner.definition.is_type:
+        return False
+    return owner.definition.is_handed_over or not (owner.definition.members or owner.definition.bases)
 
 
 def _was_its_own(removed: Alteration) -> bool:
@@ -154,7 +175,6 @@ def is_certain(suspect: Suspect, altered: list[Alteration]) -> bool:
     # An annotation may be wrong, and a class without a constructor may be a mixin for others to complete.
     has_constructor = inheritance_of(owner.path).CONSTRUCTOR in owner.definition.members
     may_be_mixin = owner.origin == "super" or (owner.origin == "self" and not has_constructor)
-    may_be_filled_in = owner.definition.is_handed_over or not owner.definition.members
-    if (may_be_mixin or may_be_filled_in) and problem.kind == "attribute":
+    if (may_be_mixin or not owner.definition.members) and problem.kind == "attribute":
         return False
     return owner.origin != "annotation" and owner.kind != "object"

@@ -14,7 +14,7 @@ _BASES_WITHOUT_FIELDS = ("object", "abc.ABC", "typing.Generic", "Exception")
 
 def check_is_concrete(instance: Value, ancestry: list[Value | None], trail: list[Place]) -> None:
     """Raise `Broken` if the class leaves an abstract method unimplemented, and add that to `trail`."""
-    libraries = _library_bases(ancestry)
+    libraries = library_bases(ancestry)
     if "abc.ABC" not in libraries or not libraries.issubset(_BASES_WITHOUT_FIELDS):
         return
     seen: set[str] = set()
@@ -38,7 +38,7 @@ def generated_constructor(
     model's field may give it a default.
     """
     classes = [each for each in ancestry if each is not None and each.kind != "library"]
-    libraries = _library_bases(ancestry)
+    libraries = library_bases(ancestry)
     libraries.difference_update(_BASES_WITHOUT_FIELDS)
     if libraries not in (set(), {_MODEL_BASE}, {_TUPLE_BASE}):
         return None
@@ -80,6 +80,6 @@ def generated_constructor(
     return Value("function", sources[-1].path, "__init__", definition, owner=instance)
 
 
-def _library_bases(ancestry: list[Value | None]) -> set[str]:
+def library_bases(ancestry: list[Value | None]) -> set[str]:
     """Return the names of the bases from outside the repository. An unknown one has an empty name."""
     return {each.name if each else "" for each in ancestry if each is None or each.kind == "library"}

@@ -38,11 +38,14 @@ class _Routes:
         self.paths: set[str] = set()
         self._clues: set[bytes] = set()
         self._packages: tuple[str, ...] = ()
+        self._test_folders: tuple[str, ...] = ()
 
     def add(self, path: str) -> None:
         """Add a module."""
         self.paths.add(path)
         word = module_word(path)
+        if _shares_fixtures(path):
+            self._test_folders += (path.removesuffix(basename(path)),)
         if path.endswith(PYTHON_SUFFIXES):
             self._clues.add(word.encode())
         else:
@@ -55,7 +58,7 @@ class _Routes:
 
     def may_be_imported_by(self, path: str, content: bytes) -> bool:
         """Tell whether a file may import one of the modules."""
-        if any(clue in content for clue in self._clues):
+        if path.startswith(self._test_folders) or any(clue in content for clue in self._clues):
             return True
         return path.startswith(self._packages) and any(clue in content for clue in _FROM_INSIDE)
 
@@ -121,8 +124,15 @@ def _is_entry_file(path: str) -> bool:
     return basename(path).startswith(("__init__.", "index."))
 
 
+def _shares_fixtures(path: str) -> bool:
+    """Tell whether pytest passes a file's objects to the tests below it, which import nothing for that."""
+    return basename(path) == "conftest.py"
+
+
 def _may_pass_on(path: str, content: bytes) -> bool:
-    return _is_entry_file(path) or compiled(_MAY_PASS_ON).search(content) is not None
+    return (
+        _is_entry_file(path) or _shares_fixtures(path) or compiled(_MAY_PASS_ON).search(content) is not None
+    )
 
 
 def _passes_on(path: str, content: bytes, name: bytes) -> bool:

@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.registry import language_of, module_of
 from pullgate.analysis.references.facts import (
+    FIXTURE,
     INSTANCE,
     LIST,
     Arguments,
@@ -121,7 +122,7 @@ class TreeWalker:
         if reference.root == "unknown":
             return any(map(is_attribute, reference.steps))
         is_bound = reference.name in module.members or bool(module.stars) or module.is_dynamic
-        return reference.root != "name" or is_bound
+        return reference.root != "name" or is_bound or FIXTURE in reference.steps
 
     def finish(self) -> None:
         """Complete the facts after the walk."""

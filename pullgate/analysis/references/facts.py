@@ -29,6 +29,10 @@ LITERAL = "<literal>"
 """An object literal, or a component's props, is given for this type. Its keys are the use's keywords."""
 UNPACK = "<unpack>"
 """The value is assigned to several variables. Their number is the count of the use's arguments."""
+INFERRED = "<inferred>"
+"""A function without an annotation returns this value, which is trusted as far as an annotation would be."""
+FIXTURE = "<fixture>"
+"""This takes the name of a test's parameter to the value that pytest passes for it."""
 FIELDS = "<fields>"
 """This member of a class is the constructor that a library would make from its annotated fields."""
 
@@ -118,6 +122,12 @@ class Definition(Struct, omit_defaults=True, gc=False):
     is_optional: bool = False
     """An object of the type may leave this member out."""
     is_abstract: bool = False
+    is_property: bool = False
+    is_fixture: bool = False
+    """pytest calls the function. It is also `is_dynamic` if it may alter the object that it gives."""
+    returns_nothing: bool = False
+    handles_awaitables: bool = False
+    """The function's code suggests that it could return an awaitable without being async."""
     has_plain_result: bool = False
     """The function is declared to return something that can't be awaited."""
     result_count: int = 0
@@ -195,6 +205,16 @@ def parameter_step(position: int) -> str:
 def parameter_position(step: str) -> int | None:
     """Return the position for which `parameter_step` made a step, or None for any other step."""
     return int(step.removeprefix("<parameter ")[:-1]) if step.startswith("<parameter ") else None
+
+
+def key_step(key: str) -> str:
+    """Return the step that takes a dictionary to its item for a constant key."""
+    return f"<key {key}>"
+
+
+def key_of(step: str) -> str | None:
+    """Return the key for which `key_step` made a step, or None for any other step."""
+    return step.removeprefix("<key ")[:-1] if step.startswith("<key ") else None
 
 
 def is_attribute(step: str) -> bool:

@@ -46,6 +46,11 @@ class Alteration(Struct, frozen=True):
     is_renamed: bool = False
     """The method is gone, and its class has a new one with the same parameters."""
 
+    @property
+    def gains_a_decorator(self) -> bool:
+        """Tell whether the function is newly wrapped, perhaps in order to keep its callers working."""
+        return bool(self.old and self.new and self.new.is_wrapped and not self.old.is_wrapped)
+
 
 def module_word(path: str) -> str:
     """Return the word by which imports name a file."""
@@ -155,6 +160,8 @@ def _of_members(
 def _differs(old: Definition, new: Definition) -> bool:
     """Tell whether code that works with the old definition may fail with the new one."""
     if (old.kind, old.is_async, old.receiver) != (new.kind, new.is_async, new.receiver):
+        return True
+    if new.returns_nothing and not old.returns_nothing:
         return True
     if old.result_count and new.result_count not in (0, old.result_count):
         return True

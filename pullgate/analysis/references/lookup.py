@@ -5,18 +5,23 @@ from types import ModuleType
 
 from msgspec.structs import replace
 
+from pullgate.analysis.languages.python.standard_names import is_missing_from
 from pullgate.analysis.languages.registry import module_of
 from pullgate.analysis.references.calls import (
     check_arguments,
+    check_is_callable,
     check_literal,
     check_needs_no_await,
+    check_needs_no_result,
     check_unpacking,
 )
-from pullgate.analysis.references.constructors import check_is_concrete, generated_constructor
+from pullgate.analysis.references.constructors import check_is_concrete, generated_constructor, library_bases
 from pullgate.analysis.references.facts import (
     AWAIT,
     CALL,
     ELEMENT,
+    FIXTURE,
+    INFERRED,
     INSTANCE,
     LIST,
     LITERAL,
@@ -28,6 +33,7 @@ from pullgate.analysis.references.facts import (
     Module,
     Reference,
     is_attribute,
+    key_of,
     parameter_position,
 )
 from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
@@ -37,6 +43,7 @@ from pullgate.analysis.references.outcomes import Broken, Outcome, Place, Proble
 _MAX_DEPTH = 30
 # References can branch at each class and star import, so one lookup's work is bounded too.
 _MAX_STEPS = 3000
+_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _ORIGINS = {INSTANCE: "annotation", SELF: "self", SUPER: "super"}
 
 
@@ -113,6 +120,8 @@ class Lookup:
             return None
         if reference.root == "import":
             return self._modules.imported(path, reference.name)
+        if reference.steps[:1] == (FIXTURE,):
+            path = self._modules.holder_of_fixture(path, reference.name) or path
         module = self._index.module(path)
         if definition := module.members.get(reference.name):
             return self._enter(path, reference.name, definition)
@@ -134,8 +143,8 @@ class Lookup:
         if value is not None and definition.is_wrapped:
             # An attribute that starts as None is often set from outside, perhaps to something else.
             return replace(value, origin="annotation") if value.kind == "instance" else None
-        # A promise that is stored is meant to be awaited later, or to mark work under way.
-        return None if value is not None and value.kind == "promise" else value
+        # A stored promise is meant to be awaited later, and a stored None to be replaced.
+        return None if value is not None and value.kind in ("promise", "none") else value
 
     def _held_by(self, path: str, definition: Definition) -> Value | None:
         if definition.value is None or id(definition) in self._active or len(self._active) > _MAX_DEPTH:
@@ -148,14 +157,18 @@ class Lookup:
 
     def _step(self, value: Value, step: str, arguments: Arguments | None) -> Value | None:
         if value.kind == "library":
-            return replace(value, name=f"{value.name}.{step}")
+            return self._step_on_library(value, step)
         result = None
-        if step == LIST:
+        if step == INFERRED:
+            result = replace(value, origin="annotation") if value.kind in ("instance", "list") else None
+        elif step == LIST:
             result = Value("list", owner=value)
         elif value.kind == "promise" and step == AWAIT:
             result = self._result_of(value)
         elif value.kind == "promise":
             check_needs_no_await(value, step)
+        elif value.kind == "none":
+            check_needs_no_result(value, step)
         elif value.kind == "tuple" and step == UNPACK and arguments is not None:
             check_unpacking(value, arguments.count)
         elif value.kind == "list" and step == ELEMENT:
@@ -170,6 +183,18 @@ class Lookup:
             return replace(result, is_certain=False)
         return result
 
+    def _step_on_library(self, library: Value, step: str) -> Value:
+        if step == CALL and self._trail:
+            check_is_callable(library, self._trail[-1].name)
+        if (
+            is_attribute(step)
+            and library.path.endswith(PYTHON_SUFFIXES)
+            and is_missing_from(library.name, step)
+        ):
+            message = f"The standard library's `{library.name}` has no `{step}`."
+            raise Broken(Problem("name", step, message, is_tolerated=True))
+        return replace(library, name=f"{library.name}.{step}")
+
     def _step_on_module(self, module: Value, step: str, arguments: Arguments | None) -> Value | None:
         if is_attribute(step):
             return self._export(module, step)
@@ -179,12 +204,17 @@ class Lookup:
     def _step_on_function(self, function: Value, step: str, arguments: Arguments | None) -> Value | None:
         if step == CALL:
             return self._call(function, arguments)
+        if step == FIXTURE and function.definition.is_fixture:
+            given = self._held_by(function.path, function.definition)
+            return replace(given, is_certain=False) if given and function.definition.is_dynamic else given
         position = parameter_position(step)
         return None if position is None else self._parameter_type(function, position)
 
     def _step_on_object(self, value: Value, step: str, arguments: Arguments | None) -> Value | None:
         if is_attribute(step):
             return self.member(value, step)
+        if value.kind == "instance" and (key := key_of(step)):
+            return self._item(value, key)
         if value.kind == "class" and step == CALL:
             return self._construct(value, arguments)
         if value.kind == "class" and step in _ORIGINS:
@@ -193,6 +223,19 @@ class Lookup:
             self._check_keywords(value, arguments)
             check_literal(value, self.ancestry(value), arguments)
         return None
+
+    def _item(self, instance: Value, key: str) -> Value | None:
+        """Return what a `TypedDict` holds for a key. Nothing is known of another object's items."""
+        ancestry = self.ancestry(instance)
+        if not all(ancestry) or library_bases(ancestry).isdisjoint(_TYPED_DICTS):
+            return None
+        for ancestor in filter(None, ancestry):
+            if definition := ancestor.definition.members.get(key):
+                return self._enter(ancestor.path, key, definition)
+        is_certain = instance.is_certain and library_bases(ancestry).issubset(_TYPED_DICTS)
+        is_certain &= not instance.definition.is_dynamic
+        message = f"`{instance.name}` has no key `{key}`."
+        raise Broken(Problem("attribute", key, message, instance, is_certain, is_tolerated=True))
 
     def _parameter_type(self, function: Value, position: int) -> Value | None:
         types = function.definition.parameter_types
@@ -215,6 +258,8 @@ class Lookup:
         definition = function.definition
         if definition.is_wrapped:
             return None
+        if definition.returns_nothing:
+            return replace(function, kind="none")
         if definition.result_count:
             return replace(function, kind="tuple")
         if definition.members:

@@ -1,11 +1,11 @@
 """Finds the module that an import names, and the file in which one of a module's names is defined."""
 
-from posixpath import basename, splitext
+from posixpath import basename, join, splitext
 
 from msgspec.structs import replace
 
 from pullgate.analysis.references.facts import Module, Reference
-from pullgate.analysis.references.file_tree import Location
+from pullgate.analysis.references.file_tree import Location, folders_above
 from pullgate.analysis.references.index import RepositoryIndex
 from pullgate.analysis.references.outcomes import Broken, Place, Problem, Value
 
@@ -29,7 +29,7 @@ class ModuleFinder:
             raise Broken(Problem("module", specifier, message, is_certain=location.is_certain))
         if self._wraps_a_library(location, specifier):
             return Value("library", name=specifier)
-        return self._module_at(location, specifier)
+        return self._module_at(location, specifier, importer)
 
     def as_import(self, path: str, dotted: Reference) -> Reference:
         """Split a dotted name into a module and steps. A plain folder's name alone could be a library's."""
@@ -71,6 +71,15 @@ class ModuleFinder:
                 is_complete &= is_source_complete
         return is_complete, None
 
+    def holder_of_fixture(self, test: str, name: str) -> str | None:
+        """Return the test's own file or the nearest `conftest.py`, whichever first has a fixture's name."""
+        shared = (join(folder, "conftest.py") for folder in folders_above(test))
+        for path in (test, *filter(self._index.imports.tree.has_file, shared)):
+            module = self._index.module(path)
+            if name in module.members or module.stars or module.is_dynamic:
+                return path
+        return None
+
     def has_declarations(self, path: str) -> bool:
         """Tell whether a file beside the module declares its types, which may include more names."""
         stem = splitext(path)[0]
@@ -82,9 +91,9 @@ class ModuleFinder:
             return False
         return any(use.reference.name == specifier for use in self._index.module(location.path).imports)
 
-    def _module_at(self, location: Location, name: str) -> Value:
+    def _module_at(self, location: Location, name: str, importer: str = "") -> Value:
         if location.path is None and location.folder is None:
-            return Value("library", name=name)
+            return Value("library", importer, name)
         self._trail.append(Place(location.path or "", name))
         shown = location.path or f"{location.folder}/"
         return Value(

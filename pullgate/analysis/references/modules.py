@@ -88,7 +88,7 @@ class ModuleCheck:
             elif each.is_unresolved and not each.is_new:
                 unresolved.append(each)
             if not each.is_new:
-                shifted += shifts.breakages(each.path, each.use, each.outcome.callee)
+                shifted += shifts.breakages(each.path, each.use, each.outcome)
         suspects = [each for each in suspects if not is_provided_for(each, modules[each.path], self._words)]
 
         breakages = list(self._judge(self._introduced(suspects, before)))

@@ -8,9 +8,14 @@ from pullgate.analysis.references.facts import Definition
 
 
 class Value(Struct, frozen=True):
-    """Describes what a reference has led to. A `library` is anything from outside the repository."""
+    """Describes what a reference has led to.
 
-    kind: Literal["module", "class", "instance", "object", "function", "promise", "list", "tuple", "library"]
+    A `library` is anything from outside the repository, and its `path` is that of the file which imports it.
+    """
+
+    kind: Literal[
+        "module", "class", "instance", "object", "function", "promise", "list", "tuple", "none", "library"
+    ]
     path: str = ""
     name: str = ""
     definition: Definition = field(default_factory=lambda: Definition("value", 0))

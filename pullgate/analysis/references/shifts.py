@@ -1,42 +1,77 @@
-"""Finds the untouched calls whose arguments go to other parameters, now that one was inserted or removed."""
+"""Finds the untouched uses that still lead to their definition, but whose meaning its edit has shifted."""
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pullgate.analysis.references.breakage import Breakage, Edits
 from pullgate.analysis.references.calls import shifted_argument
-from pullgate.analysis.references.facts import Use
+from pullgate.analysis.references.facts import CALL, Arguments, Definition, Use
 from pullgate.analysis.references.interface import Alteration
-from pullgate.analysis.references.outcomes import Value
+from pullgate.analysis.references.outcomes import Outcome, Value
 
 
 class Shifts:
-    """Knows the functions whose parameters a change alters, by where they are in the head."""
+    """Knows the functions and properties that a change alters, by where they are in the head."""
 
     def __init__(self, altered: list[Alteration], edits: Edits) -> None:
         self._edits = edits
-        self._functions = {
+        self._altered = {
             (edits.by_old_path[each.old_path].path, each.new.line): each
             for each in altered
-            if each.new and each.new.signature
+            if each.new and (each.new.signature or each.new.is_property)
         }
 
-    def breakages(self, path: str, use: Use, callee: Value | None) -> Iterator[Breakage]:
-        """Yield a warning if the use is such a call. Its count of arguments may well still fit."""
-        altered = self._functions.get((callee.path, callee.definition.line)) if callee else None
-        if callee is None or altered is None or use.arguments is None:
-            return
-        old, new = altered.old, callee.definition
-        if old is None or old.signature is None or new.signature is None or old.receiver != new.receiver:
-            return
-        # A generated constructor also has the fields of the bases, which the old definition doesn't show.
-        if (
-            altered.new is None
-            or new.signature.parameters != (altered.new.signature or old.signature).parameters
-        ):
-            return
-        has_receiver = callee.is_bound and old.receiver != "none"
-        shifted = shifted_argument(old.signature, new.signature, use.arguments.count + has_receiver)
-        if shifted and not self._edits.touches(path, use.line, use.last_line):
-            message = f"`{altered.word}` now takes the argument for `{shifted[0]}` as `{shifted[1]}`."
-            cause = self._edits.header_edit(altered.old_path, old, altered.new)
-            yield Breakage(path, use.line, altered.word, message, False, cause)
+    def breakages(self, path: str, use: Use, outcome: Outcome) -> Iterator[Breakage]:
+        """Yield a warning if the use is one of these. Nothing would be wrong with it, were it new."""
+        callee = outcome.callee
+        for place in outcome.trail if self._altered else ():
+            altered = self._altered.get((place.path, place.line))
+            if altered is None or altered.old is None or altered.new is None:
+                continue
+            old, new = altered.old, altered.new
+            fault = None if outcome.problem else _shifted_access(old, new, altered.word, use)
+            if callee and use.arguments and (callee.path, callee.definition.line) == (place.path, place.line):
+                fault = fault or _shifted_call(old, new, callee, use.arguments)
+                if not outcome.problem and use.arguments.is_awaited and _is_no_longer_awaitable(old, new):
+                    fault = "is no longer async, so its result can't be awaited"
+            if fault and not self._edits.touches(path, use.line, use.last_line):
+                cause = self._edits.header_edit(altered.old_path, old, new)
+                cause = cause or self._edits.header_edit(altered.old_path, _line_above(old), _line_above(new))
+                yield Breakage(path, use.line, altered.word, f"`{altered.word}` {fault}.", False, cause)
+
+
+def _shifted_access(old: Definition, new: Definition, name: str, use: Use) -> str | None:
+    """Say what is wrong with a use of a method that has become a property, or the other way round."""
+    steps = use.reference.steps[max(0, use.reference.borrowed) :]
+    if name not in steps or use.context != "plain":
+        return None
+    is_called = steps[steps.index(name) :][1:2] == (CALL,)
+    if old.kind == "function" and new.is_property and is_called:
+        return "is now a property, but is still called"
+    if old.is_property and new.kind == "function" and not new.is_wrapped and not is_called:
+        return "is now a method, but is still read as a property"
+    return None
+
+
+def _shifted_call(old: Definition, new: Definition, callee: Value, arguments: Arguments) -> str | None:
+    """Say which argument goes to another parameter, now that one was inserted or removed."""
+    called = callee.definition.signature
+    if old.signature is None or new.signature is None or called is None or old.receiver != new.receiver:
+        return None
+    # A generated constructor also has the fields of the bases, which the old definition doesn't show.
+    if called.parameters != new.signature.parameters:
+        return None
+    has_receiver = callee.is_bound and old.receiver != "none"
+    shifted = shifted_argument(old.signature, called, arguments.count + has_receiver)
+    return f"now takes the argument for `{shifted[0]}` as `{shifted[1]}`" if shifted else None
+
+
+def _is_no_longer_awaitable(old: Definition, new: Definition) -> bool:
+    may_stay_awaitable = new.is_async or new.is_wrapped or old.handles_awaitables or new.handles_awaitables
+    return old.is_async and not may_stay_awaitable
+
+
+def _line_above(definition: Definition) -> Definition:
+    """Return the place of the decorator that makes a method a property."""
+    return replace(definition, line=definition.line - 1, last_line=0)

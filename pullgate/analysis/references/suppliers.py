@@ -109,7 +109,7 @@ class Suppliers:
             if is_import and not self._adds_to_module(path, owner, problem.name):
                 continue
             # A test's stand-in for a method does nothing for other files.
-            is_in_reach = path == user or not paths.is_test(path)
+            is_in_reach = path == user or not paths.is_test(path) or path.endswith("conftest.py")
             if problem.name in module.assigned and is_in_reach and not (was_defined and paths.is_test(path)):
                 return True
             if is_in_reach and self._is_patched_in(path, module, owner):

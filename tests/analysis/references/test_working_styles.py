@@ -221,9 +221,9 @@ def test_working_code_passes_and_its_broken_twin_does_not(files, breaking):
     assert len(findings("", added=files.replace(*breaking))) == 1
 
 
-def test_an_object_that_a_function_may_fill_in_does_not_block():
+def test_an_object_that_a_function_may_fill_in_is_left_alone():
     files = CLASS + "        wire(self)\nA().b\n"
-    assert places(findings("", added=files)) == ["warning a.py:5"]
+    assert places(findings("", added=files)) == []
     assert places(findings("", added=files.replace("wire(self)", "pass"))) == ["error a.py:5"]
 
 

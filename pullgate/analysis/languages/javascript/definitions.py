@@ -24,6 +24,8 @@ from pullgate.analysis.syntax.tree import field, parts_of
 _DYNAMIC_CLASS = re.compile(r"\.(?:assign|definePropert\w+)\(\s*this\b|\bthis\[[^\n]*\]\s*=[^=]|new Proxy\(")
 _ASSIGNED_TO_THIS = re.compile(r"\b(?:this|self|that)\.([\w$]+)\s*(?:\?\?|\|\|)?=[^=]")
 _HANDS_ITSELF_OVER = re.compile(r"[\n;{][ \t]*+\w++\(this[,)]")
+_ASSIGNMENT = re.compile(r"(?<![\w$.])([\w$.]++) (?:\?\?|\|\|)?= ([^;\n]*)")
+_NEW_OBJECT = re.compile(r"new ([\w.]+)\([^()]*\)?")
 _COMPONENT_TYPE = re.compile(r":\s*(?:React\.)?(?:FC|FunctionComponent|Component|ParentComponent)<")
 # With one of these, a constructor's parameter is also a field of its class.
 _MAKES_A_FIELD = ("accessibility_modifier", "override_modifier", "readonly")
@@ -170,6 +172,7 @@ class DefinitionWalker(TypeWalker):
                 definition.signature = definition.signature or self._untyped_signature(parameters, text)
                 if not field(node, "return_type"):
                     definition.members = self._returned_keys(body)
+                    definition.value = self._returned_instance(body, text) if "*" not in tokens else None
             with self.focused(node, is_callback=is_callback):
                 if not self.outline or name == "constructor":
                     self._bind_parameters(node, name, parameters, this, first)
@@ -215,6 +218,23 @@ class DefinitionWalker(TypeWalker):
                 is_required |= parameter.type == "object_pattern"
                 found.append(Parameter(name if name.isidentifier() else "{…}", is_required, by_keyword=False))
         return Signature(tuple(found), takes_any_count=True)
+
+    def _returned_instance(self, body: Node | None, text: str) -> Reference | None:
+        """Describe the result of a function that returns nothing but an object which it makes with `new`."""
+        if body is None or "new " not in text:
+            return None
+        last = next(reversed(parts_of(body)), None)
+        if last is None or last.type != "return_statement" or not parts_of(last):
+            return None
+        returned = self.text(parts_of(last)[0])
+        if text.count("return ") != text.count(f"return {returned}"):
+            return None
+        values = {returned}
+        if parts_of(last)[0].type != "new_expression":
+            # The object may be kept in a variable first, or in a field as a singleton is.
+            values = {each[2] for each in _ASSIGNMENT.finditer(text) if each[1] == returned}
+        made = _NEW_OBJECT.fullmatch(values.pop()) if len(values) == 1 else None
+        return self.instance_of(made[1]) if made else None
 
     def _returned_keys(self, body: Node | None) -> dict[str, Definition]:
         """Describe the object literal with which a function ends, as a hook or a factory does."""
@@ -288,6 +308,7 @@ class DefinitionWalker(TypeWalker):
             is_decorated = "decorator" in tokens or (previous is not None and previous.type == "decorator")
             if is_decorated or not tokens.isdisjoint(("get", "set")):
                 definition = self.value(member)
+                definition.is_property = "get" in tokens
             for parameter in parts_of(field(member, "parameters")) if name == "constructor" else ():
                 if any(child.type in _MAKES_A_FIELD for child in parameter.children):
                     field_name = self.text(field(parameter, "pattern"))

@@ -20,13 +20,6 @@ _SOURCES_OF = {
     ".cjs": (".cts", ".d.cts"),
 }
 _USUAL_ALIASES = ("@/", "~/")
-_BUNDLER_SETTINGS = (
-    "vite.config.ts",
-    "vite.config.js",
-    "vite.config.mts",
-    "webpack.config.js",
-    "vue.config.js",
-)
 _PLATFORMS = (".native", ".ios", ".android", ".web")
 _MAX_EXTENDS = 10
 
@@ -39,8 +32,6 @@ class _Aliases(Struct):
     root_dirs: list[str] = []
     """A relative import sees these folders as if they were one."""
     out_dir: str | None = None
-    is_complete: bool = True
-    """False if generated folders may be merged with the sources, so that a relative import can't be sure."""
 
 
 class Resolver:
@@ -92,11 +83,11 @@ class Resolver:
             for twin in _in_other_roots(target, aliases.root_dirs):
                 if not (elsewhere := self._find(twin)).is_missing:
                     return elsewhere
-            # Frameworks mark what they generate with a sign that no file of the project begins with.
-            if not aliases.is_complete and re.search(r"/[$+]", specifier):
-                return Location()
             if aliases.out_dir and target.startswith(f"{aliases.out_dir}/"):
                 return Location()
+        # SvelteKit and React Router generate a route's types under names such as `$types` and `+types`.
+        if re.search(r"/[$+]\w+(?:$|/|\.js$)", specifier):
+            return Location()
         if self._may_be_mounted(importer, specifier):
             return replace(location, is_certain=False)
         return location
@@ -163,7 +154,7 @@ class Resolver:
 
     def _named_by_bundler(self, package: str, sign: str) -> list[str]:
         """List the folders that a bundler's settings seem to give to an alias, as in `"@": "./web"`."""
-        texts = self._tree.texts([join(package, name) for name in _BUNDLER_SETTINGS]).values()
+        texts = self._packages.bundler_settings(package)
         entry = rf"""["']{sign}["']: ?[^\n"']{{0,80}}["']\.?/?([\w/-]+)["']"""
         return [folder for text in texts for folder in re.findall(entry, text)]
 
@@ -225,7 +216,6 @@ class Resolver:
                 f"{path}.json"
             )
             if config is None:
-                aliases.is_complete = False
                 continue
             options, folder = config.compiler_options, dirname(path)
             if aliases.base_url is None and options.base_url is not None:
@@ -234,7 +224,6 @@ class Resolver:
                 aliases.out_dir = joined(folder, options.out_dir)
             if paths is None and options.paths is not None:
                 paths, paths_folder = options.paths, folder
-            aliases.is_complete &= not options.root_dirs
             aliases.root_dirs = aliases.root_dirs or [
                 joined(folder, each) for each in options.root_dirs or ()
             ]

@@ -13,7 +13,7 @@ from pullgate.analysis.syntax.tasks import Task
 
 READ_PROJECT_FILE = Task("pullgate.analysis.languages.javascript.projects:read_project_file", ProjectFile)
 PROJECT_FILE = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
-_BUNDLERS = ("tsup.config.", "tsdown.config.", "rollup.config.", "vite.config.", "webpack.config.")
+_BUNDLERS = ("rollup", "tsdown", "tsup", "vite", "vue", "webpack")
 _INDEX_ENTRY = re.compile(r"""\b(?:index|entry|input): ?\[?["']((?:\./)?src/[\w./-]+)["']""")
 
 
@@ -71,8 +71,13 @@ class Packages:
 
     def _bundler_entries(self, package: str) -> list[str]:
         """Return the source that a bundler is told to make the package's `index` from."""
-        settings = [path for name in _BUNDLERS for path in self._tree.starting_with(join(package, name))]
-        return [entry for text in self._tree.texts(settings).values() for entry in _INDEX_ENTRY.findall(text)]
+        return [entry for text in self.bundler_settings(package) for entry in _INDEX_ENTRY.findall(text)]
+
+    def bundler_settings(self, package: str) -> list[str]:
+        """Return the text of each file, such as `vite.config.ts`, that configures a package's bundler."""
+        prefixes = (join(package, f"{name}.config.") for name in _BUNDLERS)
+        paths = [path for prefix in prefixes for path in self._tree.starting_with(prefix)]
+        return list(self._tree.texts(paths).values())
 
     def may_be_published(self, importer: str, specifier: str) -> bool:
         """Tell whether the importer may install a release of a package whose source is here too."""

@@ -1,15 +1,19 @@
 """Extracts what a Python file defines: its imports, variables, functions and classes."""
 
 import re
+from functools import cached_property
 
 from tree_sitter import Node
 
-from pullgate.analysis.languages.python import headers
+from pullgate.analysis.languages.python import headers, pytest_fixtures, results
 from pullgate.analysis.languages.python.command_line import PARSED_ARGUMENTS, parsed_arguments
 from pullgate.analysis.languages.python.fields import constructor_from_fields
 from pullgate.analysis.references.extraction import Scope, TreeWalker
 from pullgate.analysis.references.facts import (
+    CALL,
     FIELDS,
+    FIXTURE,
+    INFERRED,
     INSTANCE,
     SELF,
     SUPER,
@@ -36,7 +40,6 @@ _DYNAMIC_METHODS = ("__getattr__", "__getattribute__", "__get__", "__new__")
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "as_pattern_target")
 _SPLATS = ("list_splat_pattern", "dictionary_splat_pattern", "list_splat", "parenthesized_expression")
 _MAY_SET_ATTRIBUTE = re.compile(r"\.\w+ *(?:=[^=]|: *\S|[,)\]][^\n(]*=)|(?:as|for) \w+\.")
-_RETURNS_A_NEW_OBJECT = re.compile(r"return (_*[A-Z]\w*)\(")
 
 
 class DefinitionWalker(TreeWalker):
@@ -55,6 +58,8 @@ class DefinitionWalker(TreeWalker):
         self._outer_names: set[tuple[Scope, str]] = set()
         # A variable that starts as None takes its class from the assignment that follows.
         self._placeholders: set[tuple[Scope, str]] = set()
+        # The functions whose result is what their one `return` or `yield` gives, by their scopes.
+        self._inferred: dict[Scope, Definition] = {}
         if arguments := parsed_arguments(source):
             self.scope.bind(PARSED_ARGUMENTS, arguments)
 
@@ -200,22 +205,43 @@ class DefinitionWalker(TreeWalker):
         name, body = self.text(field(node, "name")), field(node, "body")
         text = self.text(body)
         decorators = headers.decorator_names(node)
+        inferred = None
         if identifier := field(node, "name"):
-            self.bind(identifier, self._describe_function(node, name, text, decorators))
+            definition = self._describe_function(node, name, text, decorators)
+            self.bind(identifier, definition)
+            inferred = definition if _needs_inference(node, definition, text) else None
         with self.focused(node):
-            # An outline needs a body only if it may set an attribute of its class, or a global variable.
-            is_method = self.scope in self._class_names
-            if not self.outline or "global " in text or (is_method and _MAY_SET_ATTRIBUTE.search(text)):
-                self._walk_function(node, decorators)
+            # An outline needs a body only for its result, or if it may set an attribute or a global variable.
+            may_set_attribute = self.scope in self._class_names and _MAY_SET_ATTRIBUTE.search(text)
+            if not self.outline or inferred or "global " in text or may_set_attribute:
+                self._walk_function(node, decorators, inferred)
 
     visit_lambda = visit_function_definition
 
-    def _walk_function(self, node: Node, decorators: set[str]) -> None:
+    def visit_return_statement(self, node: Node) -> None:
+        """Walk what a function returns or yields, and note it if no annotation says what that is."""
+        function, given = self._inferred.get(self.scope), parts_of(node)
+        if function is None or len(given) != 1 or given[0].type == "none":
+            self.walk_children(node)
+            return
+        result = self.evaluate(given[0])
+        if (result.name, result.steps) == ("cls", (CALL,)):
+            result = Reference("name", "cls")
+        function.value = self.scoped(result.then(INFERRED))
+
+    visit_yield = visit_return_statement
+
+    def _walk_function(self, node: Node, decorators: set[str], inferred: Definition | None) -> None:
         self._annotation(field(node, "return_type"))
         outer, parameters = self.scope, parts_of(field(node, "parameters"))
-        variables = [(headers.parameter_name(each), self._parameter(each)) for each in parameters]
+        is_called_by_pytest = self.text(field(node, "name")).startswith("test") or "fixture" in decorators
+        variables = [
+            (headers.parameter_name(each), self._parameter(each, is_called_by_pytest)) for each in parameters
+        ]
         is_method = outer in self._class_names and "staticmethod" not in decorators
         with self.inside("function") as scope:
+            if inferred:
+                self._inferred[scope] = inferred
             if is_method and variables and variables[0][0].type == "identifier":
                 receiver = variables[0][0]
                 self._classes_by_receiver[scope, self.text(receiver)] = outer
@@ -232,12 +258,17 @@ class DefinitionWalker(TreeWalker):
 
     def _describe_function(self, node: Node, name: str, body: str, decorators: set[str]) -> Definition:
         annotation = headers.without_none(field(node, "return_type"))
-        returned = self._returned(node, annotation, body)
+        returned = self._returned(annotation, body)
         if not decorators.isdisjoint(headers.PROPERTY_DECORATORS):
-            return Definition("value", self.line(node), value=returned, is_declared=True)
+            return Definition("value", self.line(node), value=returned, is_declared=True, is_property=True)
         is_forwarding = f".{name}(" in body or "override" in decorators
         definition = Definition("function", self.line(node), is_forwarding=is_forwarding)
         definition.is_abstract = "abstractmethod" in decorators
+        if decorators == {"fixture"} and not pytest_fixtures.has_another_name(node):
+            definition.is_fixture, definition.is_dynamic = True, pytest_fixtures.may_alter_its_result(body)
+            # A fixture that gives a mock is often annotated with the class which that stands for.
+            if not definition.is_dynamic:
+                definition.value = self.instance_of(pytest_fixtures.given_type(annotation))
         if not decorators.isdisjoint(headers.REPLACING_DECORATORS):
             return definition
         parameters = field(node, "parameters")
@@ -251,30 +282,34 @@ class DefinitionWalker(TreeWalker):
             if not definition.is_async and decorators <= {"staticmethod", "classmethod"}:
                 # Sync and async clients often share methods, which pass on what their subclass gives.
                 definition.has_plain_result = (
-                    headers.has_plain_result(annotation) and "return self." not in body
+                    results.has_plain_result(annotation) and "return self." not in body
                 )
-            definition.result_count = headers.result_count(node, body)
+            definition.result_count = results.result_count(node, body)
+            definition.handles_awaitables = results.handles_awaitables(annotation, body)
+            if annotation in ("", "None") and not definition.is_abstract:
+                definition.returns_nothing = results.returns_nothing(node, body)
         if self.scope.kind == "class" and "staticmethod" not in decorators:
             definition.receiver = "class" if "classmethod" in decorators else "instance"
         return definition
 
-    def _returned(self, function: Node, annotation: str, body: str) -> Reference | None:
-        """Return what a function gives, by its annotation or else by its only `return`."""
+    def _returned(self, annotation: str, body: str) -> Reference | None:
+        """Return what a function is declared to give."""
         if PARSED_ARGUMENTS in self.module.members and re.search(r"return \w+\.parse_args\(\w*\)\Z", body):
             return Reference("name", PARSED_ARGUMENTS)
-        has_one_return = not annotation and body.count("return ") == 1
-        if annotation == "Self" or (has_one_return and body.endswith("return self")):
+        if annotation == "Self":
             owner = self._class_names.get(self.scope)
             return self.scoped(Reference("name", owner, (INSTANCE,)), self.scope.parent) if owner else None
-        if has_one_return and _RETURNS_A_NEW_OBJECT.search(body):
-            last = parts_of(field(function, "body"))[-1]
-            returned = parts_of(last)[0] if last.type == "return_statement" and parts_of(last) else None
-            annotation = self.text(field(returned, "function"))
         return self.instance_of(annotation) if annotation else None
 
-    def _parameter(self, node: Node) -> Definition:
+    @cached_property
+    def _parametrized(self) -> set[str]:
+        return pytest_fixtures.parametrized_names(self.source)
+
+    def _parameter(self, node: Node, is_called_by_pytest: bool) -> Definition:
         if node.type == "identifier":
-            return self.value(node)
+            name = self.text(node)
+            is_fixture = is_called_by_pytest and name not in self._parametrized
+            return self.value(node, Reference("name", name, (FIXTURE,)) if is_fixture else None)
         annotation = field(node, "type")
         self.walk(None if self.outline else field(node, "value"))
         self._annotation(annotation)
@@ -317,6 +352,17 @@ class DefinitionWalker(TreeWalker):
         if constructor := constructor_from_fields(self.source, node, "dataclass" in decorators):
             members.setdefault("__init__" if constructor.is_generated else FIELDS, constructor)
         self.bind(name, definition)
+
+
+def _needs_inference(node: Node, function: Definition, body: str) -> bool:
+    """Tell whether only its code says what a function gives, and whether that can be followed."""
+    if function.value is not None or function.is_wrapped:
+        return False
+    if not function.is_fixture:
+        is_called_plainly = function.signature is not None or function.is_property
+        if not is_called_plainly or field(node, "return_type") or "yield" in body:
+            return False
+    return results.has_one_named_result(body)
 
 
 def _takes_any_attribute(body: str) -> bool:

@@ -1,7 +1,6 @@
 """Reads what the header of a Python function or class says about how it can be used."""
 
 import re
-from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -29,7 +28,6 @@ REPLACING_DECORATORS = frozenset(
 )
 PROPERTY_DECORATORS = frozenset(("property", "cached_property"))
 PLAIN_CLASS_DECORATORS = frozenset(("dataclass", "final", "total_ordering", "runtime_checkable", "unique"))
-_PLAIN_TYPE = re.compile(r"(?:None|bool|int|float|str|bytes|[Dd]ict|[Ll]ist|[Ss]et|[Tt]uple)(?:\[.*\])?")
 _OPTIONAL = re.compile(r"(?:\w+\.)?Optional\[(.*)\]|(.*)\|None|None\|(.*)")
 
 
@@ -80,42 +78,6 @@ def signature_of(parameters: Node | None) -> Signature:
         else:
             found.append(Parameter(text_of(name), "default" not in parameter.type, by_position))
     return Signature(tuple(found), takes_any_count, takes_any_keyword)
-
-
-def result_count(function: Node, body: str) -> int:
-    """Return the length of the tuple that a function's last statement returns, or 0. `body` is its text."""
-    if "," not in body.rpartition("return ")[2]:
-        return 0
-    last = parts_of(field(function, "body"))[-1]
-    # The usual result of a function that handles errors stands at the end of its `try`.
-    while last.type in ("try_statement", "with_statement") and parts_of(field(last, "body")):
-        last = parts_of(field(last, "body"))[-1]
-    count = _tuple_length(last)
-    # A function that returns tuples of several lengths leaves the choice to its caller.
-    if count and body.count("return") > 1:
-        lengths = {_tuple_length(statement) for statement in _returns_in(field(function, "body"))}
-        return count if lengths <= {0, count} else 0
-    return count
-
-
-def _returns_in(node: Node | None) -> Iterator[Node]:
-    """Yield the `return` statements of a block, without those of the functions that it defines."""
-    for child in parts_of(node):
-        if child.type == "return_statement":
-            yield child
-        elif child.type.endswith(("block", "statement", "clause")):
-            yield from _returns_in(child)
-
-
-def _tuple_length(statement: Node) -> int:
-    returned = parts_of(statement) if statement.type == "return_statement" else []
-    items = parts_of(returned[0]) if returned and returned[0].type in ("expression_list", "tuple") else []
-    return 0 if any(each.type == "list_splat" for each in items) else len(items)
-
-
-def has_plain_result(annotation: str) -> bool:
-    """Tell whether a function's return annotation names a built-in type, which can't be awaited."""
-    return _PLAIN_TYPE.fullmatch(annotation) is not None
 
 
 def dotted_reference(node: Node | None) -> Reference:

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from pullgate.analysis.languages.python import headers
 from pullgate.analysis.languages.python.command_line import PARSED_ARGUMENTS
 from pullgate.analysis.languages.python.definitions import DefinitionWalker
+from pullgate.analysis.languages.python.pytest_fixtures import MOCK_ATTRIBUTE
 from pullgate.analysis.languages.python.unbound import is_never_bound
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.references.extraction import Scope
@@ -18,11 +19,13 @@ from pullgate.analysis.references.facts import (
     CONSUME,
     DISCARD,
     ELEMENT,
+    INSTANCE,
     SUPER,
     Context,
     Flaw,
     Reference,
     dotted_name,
+    key_step,
 )
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
@@ -37,7 +40,7 @@ _EXPECTS_FAILURE = re.compile(r"raises\(|assertRaises|suppress\(")
 # A branch under one of these tests runs only on some machines.
 _FILE_TEST = re.compile(r"\.(?:exists|is_?file)\(")
 _ENVIRONMENT_TEST = re.compile(r"version_info|\bPY[23]\b|find_spec|__package__")
-_STATEMENTS = frozenset(("block", "assignment", "with_item", "as_pattern", "as_pattern_target"))
+_STATEMENTS = frozenset(("block", "assignment", "with_item", "as_pattern", "as_pattern_target", "yield"))
 # With these, SQLAlchemy gives a plain class an attribute for each column of a table.
 _MAPS_A_CLASS = ("map_imperatively", "mapper")
 _TESTS_FOR_ASYNC = ("iscoroutinefunction", "is_async_callable")
@@ -48,6 +51,10 @@ _REFLECTION = frozenset(
     )
 )
 _DOTTED_NAME = re.compile(r"""(["'])([A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)+)\1""")
+_NAME_IN_QUOTES = re.compile(r"""["'](\w+)["']""")
+_FIRST_ARGUMENT = re.compile(r"""\(["'](\w+)["'][,)]""")
+# A library completes the class or object that it is given under these keywords.
+_COMPLETED_BY_A_LIBRARY = ("cls", "model_class", "namespace")
 # After these, a dotted string is a label that may well outlive the module which it is named after.
 _TAKES_A_LABEL = (b"name=", b"logger=", b"Logger(", b"logger(", b"Logs(")
 
@@ -95,7 +102,7 @@ class Extractor(DefinitionWalker):
             self.use(reference, node.children[-1])
         return reference
 
-    visit_attribute = visit_call = visit_identifier = evaluate
+    visit_attribute = visit_call = visit_identifier = visit_subscript = evaluate
 
     def visit_await(self, node: Node) -> None:
         """Walk an `await` whose result is not followed any further."""
@@ -111,16 +118,14 @@ class Extractor(DefinitionWalker):
                 return self._read(node)
             case "attribute":
                 parts = node.children
-                return self._chain(parts[0]).then(self.text(parts[-1]))
+                owner, name = self._chain(parts[0]), self.text(parts[-1])
+                if MOCK_ATTRIBUTE.fullmatch(name):
+                    self._note_mock(owner.name)
+                return owner.then(name)
             case "call":
                 return self._call(node)
             case "subscript" if not self.outline:
-                whole, *keys = node.named_children
-                items = self._consume(whole)
-                for key in keys:
-                    self.walk(key)
-                is_one_item = keys[0].type in ("integer", "unary_operator", "identifier")
-                return items.then(ELEMENT) if is_one_item else Reference("unknown")
+                return self._subscript(node)
             case "await" if node.named_child_count:
                 operand = node.named_children[-1]
                 if operand.type == "call":
@@ -132,6 +137,23 @@ class Extractor(DefinitionWalker):
         if not self.outline or node.type == "assignment":
             self.walk(node)
         return Reference("unknown")
+
+    def _subscript(self, node: Node) -> Reference:
+        whole, *keys = node.named_children
+        items = self._consume(whole)
+        for key in keys:
+            self.walk(key)
+        if constant := _NAME_IN_QUOTES.fullmatch(self.text(keys[0])):
+            self.use(items.then(key_step(constant[1])), node)
+            return items.then(key_step(constant[1]))
+        is_one_item = keys[0].type in ("integer", "unary_operator", "identifier")
+        return items.then(ELEMENT) if is_one_item else Reference("unknown")
+
+    def _note_mock(self, name: str) -> None:
+        """Forget the class with which a parameter is annotated, since it is given a mock of that class."""
+        variable = self.scope.names.get(name) if self.scope.kind == "function" else None
+        if variable and variable.value and variable.value.steps[-1:] == (INSTANCE,):
+            self.reassign(name, even_if_declared=True)
 
     def _read(self, node: Node) -> Reference:
         """Describe a variable, and note its read if it is bound only in blocks that have ended."""
@@ -157,6 +179,10 @@ class Extractor(DefinitionWalker):
             self.call(reference, place, headers.arguments_of(arguments, is_awaited=is_awaited), node)
             if name in _REFLECTION:
                 self._note_reflection(callee, name, arguments)
+            elif name == "get" and (key := _FIRST_ARGUMENT.match(self.text(arguments))):
+                self.use(
+                    Reference(callee.root, callee.name, (*callee.steps[:-1], key_step(key[1]))), node, "guess"
+                )
             elif callee.steps[-2:] == ("__dict__", "update"):
                 self.module.patched.append(
                     self.scoped(Reference(callee.root, callee.name, callee.steps[:-2]))
@@ -332,7 +358,7 @@ class Extractor(DefinitionWalker):
             for other in others:
                 self.walk(other)
 
-    visit_assert_statement = visit_subscript = visit_boolean_operator = visit_not_operator
+    visit_assert_statement = visit_boolean_operator = visit_not_operator
 
     def visit_comparison_operator(self, node: Node) -> None:
         """Walk a comparison, which needs its operands' results unless it compares identities."""
@@ -359,6 +385,8 @@ class Extractor(DefinitionWalker):
     def visit_keyword_argument(self, node: Node) -> None:
         """Walk an argument's value. Its keyword is no variable."""
         self.walk(field(node, "value"))
+        if self.text(field(node, "name")) in _COMPLETED_BY_A_LIBRARY:
+            self.module.patched.append(self.scoped(headers.dotted_reference(field(node, "value"))))
 
     def visit_block(self, node: Node) -> None:
         """Walk a block, and note how far the bindings in it are sure to hold."""

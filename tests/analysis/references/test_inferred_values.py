@@ -1,0 +1,162 @@
+"""Values whose class no annotation states, and uses whose meaning an edit shifts."""
+
+import pytest
+
+from tests.analysis.references.cases import findings, places
+
+CART = "== shop.py\nclass Cart:\n    def __init__(self):\n        self.items = []\n    def add(self): pass\n"
+FIXTURE = "import pytest\nfrom shop import Cart\n@pytest.fixture\n"
+
+
+def messages(base, added):
+    return [(each.severity, each.message) for each in findings(base, added=added)]
+
+
+@pytest.mark.parametrize(
+    "factory",
+    [
+        "def make():\n    cart = Cart()\n    return cart",
+        "def make():\n    from shop import Cart as Local\n    return Local()",
+        "def inner() -> Cart: ...\ndef make():\n    if OFF:\n        return None\n    return inner()",
+        "class Sub(Cart):\n    @classmethod\n    def new(cls):\n        return cls()\nmake = Sub.new",
+    ],
+)
+def test_the_result_of_an_unannotated_function_is_followed(factory):
+    base = f"{CART}== f.py\nfrom shop import Cart\n{factory}\n"
+    assert messages(base, "== u.py\nfrom f import make\nmake().add()\n") == []
+    ((severity, message),) = messages(base, "== u.py\nfrom f import make\nmake().push()\n")
+    assert (severity, message.endswith("has no attribute `push`.")) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if old:\n        return Cart()\n    return other()",
+        "cart = Cart()\n    cart = wrap(cart)\n    return cart",
+        "yield Cart()",
+    ],
+)
+def test_a_result_that_may_be_something_else_is_not_followed(body):
+    base = f"{CART}== f.py\nfrom shop import Cart\ndef make():\n    {body}\n"
+    assert messages(base, "== u.py\nfrom f import make\nmake().push()\n") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "is_followed"),
+    [
+        ("return new Server();", True),
+        ("if (!Server.one) {\n Server.one = new Server();\n }\n return Server.one;", True),
+        ("let s = new Server();\n s = wrap(s);\n return s;", False),
+        ("if (a) return b;\n return new Server();", False),
+        ("return new Server().wrapped();", False),
+    ],
+)
+def test_a_javascript_factory_is_followed(body, is_followed):
+    base = f"== s.js\nexport class Server {{\n static get() {{\n {body}\n }}\n wrapped() {{}}\n}}\n"
+    found = messages(base, '== u.js\nimport { Server } from "./s";\nServer.get().stop();\n')
+    assert found == [("warning", "`Server` has no attribute `stop`.")] * is_followed
+
+
+@pytest.mark.parametrize(
+    "fixture", ["def cart():\n    return Cart()", "def cart():\n    c = Cart()\n    yield c\n    c.add()"]
+)
+def test_a_tests_parameter_is_what_its_fixture_gives(fixture):
+    test = "== tests/unit/test_a.py\ndef test_a(cart):\n    cart.add()\n"
+    base = f"{CART}== tests/conftest.py\n{FIXTURE}{fixture}\n"
+    assert messages(base, test.replace("add", "push")) == [("warning", "`Cart` has no attribute `push`.")]
+    (found,) = findings(base + test, {"shop.py": ("def add", "def put")})
+    assert (found.severity, found.related[-1].path) == ("error", "tests/unit/test_a.py")
+
+
+@pytest.mark.parametrize(
+    ("fixture", "test"),
+    [
+        ("def cart() -> Cart:\n    return MagicMock()", "def test_a(cart):"),
+        ("def cart():\n    c = Cart()\n    c.push = print\n    return c", "def test_a(cart):"),
+        ("def cart():\n    return Cart()", "@pytest.mark.parametrize('cart', LISTS)\ndef test_a(cart):"),
+        ("def cart():\n    return Cart()", "def helper(cart):"),
+        ("def cart():\n    return Cart()", "@pytest.fixture\ndef cart():\n    return []\ndef test_a(cart):"),
+        ("def cart():\n    return Mock()", "def test_a(cart: Cart):\n    cart.add.assert_not_called()"),
+    ],
+)
+def test_a_parameter_that_gets_something_else_is_left_alone(fixture, test):
+    added = f"== tests/test_a.py\nimport pytest\nfrom shop import Cart\n{test}\n    cart.push()\n"
+    assert messages(f"{CART}== tests/conftest.py\n{FIXTURE}{fixture}\n", added) == []
+
+
+VALUES = """
+    == m.py
+    from typing import TypedDict
+    class Row(TypedDict):
+        name: str
+    class Box:
+        @property
+        def size(self) -> int:
+            return 1
+    def load() -> Row: ...
+    def save(row):
+        print(row)
+    def hook():
+        pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("load()['title']", "`Row` has no key `title`."),
+        ("Box().size()", "`size` is of type `int`, so it can't be called."),
+        ("save(1).id", "`save` returns nothing, but its result is used."),
+        ("done = save(1)\n    if done: pass", "`save` returns nothing, but its result is used."),
+        ("os.path.exist('a')", "The standard library's `os.path` has no `exist`."),
+        ("from typing import Path", "The standard library's `typing` has no `Path`."),
+        ("load()['name'], load().get('title'), hook().id, save(1) is None", None),
+        ("row = load()\n    row['title'] = 1\n    row['title']", None),
+        ("from itertools import batched", None),
+        ("try:\n        from collections import Mapping\n    except ImportError: pass", None),
+    ],
+)
+def test_a_value_is_used_as_what_it_is_not(code, message):
+    found = messages(
+        VALUES, f"== u.py\nimport os\nfrom m import Box, load, save, hook\ndef f():\n    {code}\n"
+    )
+    assert found == ([("warning", message)] if message else [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "use", "is_broken"),
+    [
+        ("def size(self): return 1", "@property\n    def size(self): return 1", "A().size()", True),
+        ("@property\n    def size(self): return 1", "def size(self): return 1", "A().size > 1", True),
+        ("async def get(self): return 1", "def get(self): return 1", "await A().get()", True),
+        ("async def get(self): return await g()", "def get(self): return g()", "await A().get()", False),
+        ("def get(self): return g()", "def get(self): g()", "A().get().id", True),
+        ("def go(self): pass", "@to_sync\n    async def go(self): pass", "A().go()", False),
+    ],
+)
+def test_an_edit_changes_how_a_member_has_to_be_used(before, after, use, is_broken):
+    base = f"== m.py\nclass A:\n    {before}\n== u.py\nfrom m import A\nasync def f():\n    {use}\n"
+    assert places(findings(base, {"m.py": (before, after)})) == ["warning m.py:2 u.py:3"] * is_broken
+
+
+def test_a_javascript_method_becomes_a_getter():
+    base = '== a.js\nexport class A {\n size() {}\n}\n== u.js\nimport { A } from "./a";\nnew A().size();\n'
+    assert places(findings(base, {"a.js": ("size", "get size")})) == ["warning a.js:2 u.js:2"]
+
+
+@pytest.mark.parametrize("read", ["load()['name']", "load().get('name')"])
+def test_a_key_of_a_typed_dictionary_is_renamed(read):
+    base = f"{VALUES}    == u.py\n    from m import load\n    {read}\n"
+    assert places(findings(base, {"m.py": ("name", "title")})) == ["warning m.py:3 u.py:2"]
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        "== a.py\nclass A:\n  def __init__(self):\n    inject(self)\n  def f(self): return self.db\n",
+        "== a.py\nclass A:\n  def f(self): return self.query\nBase = declarative_base(cls=A)\n",
+        '== src/routes/+page.ts\nimport type { PageLoad } from "./$types";\n',
+    ],
+)
+def test_what_a_library_supplies_is_not_missing(added):
+    assert messages(CART, added) == []
