@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from pullgate.analysis import paths
 from pullgate.analysis.config import Config
 from pullgate.analysis.secrets import MASK
 from pullgate.change.model import FileChange
@@ -64,24 +62,13 @@ async def propose_patch(
         explanation = remark(repair.explanation)
         if not repair.edits:
             return None, [f"The model proposes no patch. Its view: {explanation}", usage]
-        sources = await asyncio.to_thread(_editable_sources, workspace, repair.edits)
         try:
-            patch = await asyncio.to_thread(make_patch, explanation, repair.edits, sources, displayed, config)
+            patch = await asyncio.to_thread(
+                make_patch, explanation, repair.edits, workspace, displayed, config
+            )
         except PatchError as error:
             objection = error.message
             message = f"Your edits were refused. {objection} Answer again."
         else:
             return patch, [usage]
     return None, [f"The model's patch was dropped. {objection}", usage]
-
-
-def _editable_sources(workspace: Workspace, edits: Sequence[Edit]) -> dict[str, bytes]:
-    """Return the real content of the edited files, as far as they are UTF-8 that the model may read."""
-    head = workspace.change.head
-    readable = workspace.read(edit.path for edit in edits if paths.is_handwritten(edit.path))
-    sources = {}
-    for path, content in (head.read_many(readable) if head else {}).items():
-        with suppress(UnicodeDecodeError):
-            content.decode()
-            sources[path] = content
-    return sources

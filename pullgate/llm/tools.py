@@ -16,7 +16,7 @@ from pullgate.llm.listings import file_listing, found_listing, whole_rows
 from pullgate.llm.masking import shown_path
 from pullgate.llm.messages import ToolCall, ToolDeclaration, ToolResult
 from pullgate.llm.schemas import schema_of
-from pullgate.llm.workspace import IDENTIFIER, FoundLine, Side, Workspace
+from pullgate.llm.workspace import IDENTIFIER, FoundLine, Side, Workspace, relative_path
 from pullgate.wording import counted
 
 MAX_CALLS_PER_TURN = 16
@@ -53,7 +53,7 @@ class _Read(_Tool, frozen=True):
     side: _Side = "head"
 
     def run(self, workspace: Workspace) -> str:
-        path = _relative(self.path)
+        path = relative_path(self.path)
         lines = workspace.lines(path, self.side)
         if lines is None:
             return self._list_folder(workspace, path)
@@ -87,7 +87,7 @@ class _Search(_Tool, frozen=True):
     side: _Side = "head"
 
     def run(self, workspace: Workspace) -> str:
-        place = _relative(self.path)
+        place = relative_path(self.path)
         within = [path for path in workspace.paths(self.side) if not is_binary_name(path)]
         if place:
             within = [path for path in within if path == place or path.startswith(f"{place}/")]
@@ -182,11 +182,6 @@ class Toolbox:
             return tool.run(self._workspace)
         except msgspec.DecodeError as error:
             return f"The arguments are wrong: {error}"
-
-
-def _relative(path: str) -> str:
-    path = path.removeprefix("./").strip("/")
-    return "" if path == "." else path
 
 
 def _occurrence_listing(workspace: Workspace, ranges: list[tuple[Occurrence, int, int]], in_full: int) -> str:

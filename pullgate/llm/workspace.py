@@ -160,6 +160,12 @@ class Workspace:
         return {text.number_of(index): _one_row(row) for index, row in enumerate(rows)}
 
 
+def relative_path(path: str) -> str:
+    """Return a path that a model has written as the snapshots spell it. The root is the empty path."""
+    path = path.removeprefix("./").strip("/")
+    return "" if path == "." else path
+
+
 def _one_row(line: str) -> str:
     """Replace the rarer line breaks, with which a line of code could pass for one of our headings."""
     return " ".join(line.splitlines())

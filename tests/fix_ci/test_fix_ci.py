@@ -230,7 +230,7 @@ GUARDED = {
     ("edit", "reason"),
     [
         *(((path, "guarded", "open"), "may not be changed") for path in GUARDED),
-        (("../cart.py", "a - b", "a + b"), "may not be changed"),
+        (("../cart.py", "a - b", "a + b"), "no existing text file"),
         (("cart.py", "a * b", "a + b"), "exactly once"),
         (("cart.py", "b", "c"), "exactly once"),
         (("cart.py", "a - b", "a - b"), "change no text"),

@@ -12,7 +12,7 @@ from pullgate.llm.masking import remark
 from pullgate.llm.reviewer.diffs import FileDiff, checksum
 from pullgate.llm.reviewer.quotes import find_quote
 from pullgate.llm.reviewer.suggestions import checked_suggestion
-from pullgate.llm.workspace import Lines, Workspace
+from pullgate.llm.workspace import Lines, Workspace, relative_path
 
 RULE = "model-review"
 MAX_CLAIMS = 20
@@ -167,8 +167,10 @@ class ClaimChecker:
 
     def _places(self, quoted: Claim | Evidence, *, whole_line: bool) -> list[Place]:
         """Find a quote, the likeliest place first. Models miscount, so their line and side are only hints."""
-        diff = self._diffs.get(quoted.path)
-        path = diff.path if diff else quoted.path
+        path = relative_path(quoted.path)
+        diff = self._diffs.get(path)
+        if diff:
+            path = diff.path  # The quote may name a renamed file by its old path.
         sides: dict[bool, Lines] = {False: self._workspace.lines(path) or {}}
         if diff:
             sides[True] = {row.number: row.text for row in diff.rows if row.mark == "-"}
