@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from pullgate.analysis.config import Config
-from pullgate.analysis.finding import Finding
 from pullgate.change.model import Change
 from pullgate.errors import PullgateError
 from pullgate.github.client import GitHub
@@ -17,7 +16,7 @@ from pullgate.llm.reviewer.brief import DIFF_SHARE, BriefWriter, with_headings
 from pullgate.llm.reviewer.claims import Claim, ClaimChecker, Unfounded
 from pullgate.llm.reviewer.diffs import file_diffs
 from pullgate.llm.reviewer.memory import Memory
-from pullgate.llm.reviewer.open_findings import OpenFindings
+from pullgate.llm.reviewer.open_findings import NewClaim, OpenFindings
 from pullgate.llm.reviewer.parts import choose_sections, group_sections
 from pullgate.llm.workspace import Workspace
 from pullgate.review.config.base import BaseConfig
@@ -57,9 +56,9 @@ async def judge_findings(github: GitHub, pull: Pull, claims: Sequence[Claim]) ->
     complaints: list[str] = []
 
     async def consult(_: Repo, change: Change, config: Config, __: Pull | None) -> Consultation:
-        findings, failed = await asyncio.to_thread(_check, change, config, pull, claims)
+        consultation, failed = await asyncio.to_thread(_check, change, config, pull, claims)
         complaints.extend(failed)
-        return Consultation(findings)
+        return consultation
 
     options = ReviewOptions(adjust=_with_agent_as_model, consult=consult, filtered=False)
     judgement = await judge(github, pull, options, heed_stop=False)
@@ -98,7 +97,7 @@ def _write_brief(change: Change, config: Config, pull: Pull, index: int) -> tupl
 
 def _check(
     change: Change, config: Config, pull: Pull, claims: Sequence[Claim]
-) -> tuple[tuple[Finding, ...], list[str]]:
+) -> tuple[Consultation, list[str]]:
     """Return the findings for the claims that pass and are new, and a complaint for each that fails."""
     workspace = Workspace(change, config)
     checker = ClaimChecker(workspace, file_diffs(workspace))
@@ -107,10 +106,11 @@ def _check(
     complaints = []
     for number, claim in enumerate(claims, 1):
         try:
-            reported.add(checker.check(claim), earlier=0)
+            reported.add(NewClaim(checker.check(claim)))
         except Unfounded as error:
             complaints.append(f"Finding {number}: {error}")
-    return tuple(each for each in reported.findings() if each not in earlier), complaints
+    new = tuple(each for each in reported.findings() if each not in earlier)
+    return Consultation(new, repeats=frozenset(reported.possible_repeats())), complaints
 
 
 def _reported(workspace: Workspace, checker: ClaimChecker, pull: Pull) -> OpenFindings:

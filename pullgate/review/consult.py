@@ -114,7 +114,9 @@ def _consultation(review: ModelReview, workspace: Workspace, config: Config) -> 
         findings += (_unread(left_out),)
     notes = tuple(_notes(memory, list(left_out), workspace))
     kept = encode_memory(memory) if memory.usage.requests else None
-    return Consultation(findings, notes, memory.usage, frozenset(memory.resolved), kept)
+    return Consultation(
+        findings, notes, memory.usage, frozenset(memory.resolved), kept, frozenset(memory.repeats)
+    )
 
 
 def _unread(left_out: Mapping[str, Sequence[int]]) -> Finding:

@@ -49,6 +49,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     """Without the dismissed findings."""
     anchored: frozenset[str] = frozenset()
     """The fingerprints of the findings that sit on a line of GitHub's diff."""
+    repeats: frozenset[str] = frozenset()
+    """The fingerprints of the model's findings that may repeat a comment. They count, but get none."""
     resolved_by_model: frozenset[str] = frozenset()
     """The fingerprints of the model's earlier findings whose cause has gone."""
     model_memory: str | None = None

@@ -146,11 +146,20 @@ async def examine(
         resolved_by_model=consultation.resolved,
         model_memory=consultation.memory,
         anchored=anchored,
+        repeats=consultation.repeats | _on_lines_of_others(report),
         problem=problem,
         waiting_for=ledger.waiting_for if ledger else (),
         hides_check_runs=head.hides_check_runs,
         depends_on_checks=ledger is not None,
     )
+
+
+def _on_lines_of_others(report: Report) -> frozenset[str]:
+    """Return the fingerprints of a model's findings on the lines where a rule or a linter comments."""
+    others = [each for each in report.findings if each.source != "model" and each.severity != "info"]
+    taken = {(each.path, each.line) for each in others if each.line}
+    by_model = [each for each in report.findings if each.source == "model"]
+    return frozenset(each.fingerprint for each in by_model if (each.path, each.line) in taken)
 
 
 async def _with_author(comparison: Comparison, author: Author | None) -> Comparison:

@@ -26,6 +26,8 @@ class Consultation:
     """The fingerprints of its earlier findings whose cause has gone."""
     memory: str | None = None
     """What the summary keeps for the model's next review, encoded. It is None if no model was asked."""
+    repeats: frozenset[str] = frozenset()
+    """The fingerprints of the findings that may be an earlier one in other words."""
 
     def noted_in(self, report: Report) -> Report:
         """Return a report with these notes and this usage."""

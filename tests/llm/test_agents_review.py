@@ -51,3 +51,26 @@ def test_findings_are_checked_approved_and_posted_once(stack, pull):
     stack.settle()
     assert len(pull.review_comments) == before[0] + 1 and "Fixed" not in comment.body
     assert (len(pull.comments), pull.status().state) == (len(before[1]), before[2])
+
+
+def test_findings_about_code_that_has_a_comment_are_left_out_and_the_agent_is_told(stack, repo):
+    agent, person = KeyHolder(stack, repo), KeyHolder(stack, role="admin")
+    pull = repo.open_pull("feature", MEAN | {"run.py": "def run(text):\n    return eval(text)\n"})
+    stack.settle()
+    person.approve(agent.result("review_post", pr=pull.number, findings=[claim(BUG, path="./mean.py")]))
+    repeats = [claim("def mean(items):", "Other words."), claim("return eval(text)", path="run.py")]
+    outcome = person.approve(agent.result("review_post", pr=pull.number, findings=repeats))
+    assert "Left out 2 findings" in outcome["message"]
+    assert [each.path for each in pull.review_comments] == ["run.py", "mean.py"]
+
+
+def test_findings_about_an_older_commit_are_not_posted(stack, repo):
+    agent, person = KeyHolder(stack, repo), KeyHolder(stack, role="admin")
+    pull = repo.open_pull("feature", MEAN)
+    arguments = {"pr": pull.number, "head_sha": pull.head_sha, "findings": [claim(BUG)]}
+    request = agent.result("review_post", **arguments)
+    pull.push({"mean.py": MEAN["mean.py"].replace("    ", "    items = items or [0]\n    ")})
+    stack.settle()
+    person.approve(request, expect="stale")
+    assert "new commit" in agent.error(409, "review_post", **arguments)["message"]
+    assert not pull.review_comments

@@ -20,6 +20,8 @@ _MAX_EVIDENCE = 6
 _MAX_LOOKALIKES = 10
 # Equal lines are told apart by this many lines on either side.
 _NEIGHBOURS = 2
+# A shorter line, such as `} else {`, is found all over a file and so marks no place.
+_MIN_LANDMARK_LENGTH = 12
 
 _Quote = Annotated[str, Meta(description="The line's code, copied exactly")]
 
@@ -61,13 +63,19 @@ class Place(Struct, frozen=True):
     text: str
     neighbourhood: int
     """A checksum of the lines around it."""
+    neighbours: tuple[int, ...]
+    """A checksum of each of those lines that is long enough to mark a place."""
 
 
 class Landmarks(Struct, frozen=True):
-    """Tells a finding's line from the others with the same text, by their neighbourhoods."""
+    """Holds the checksums by which a finding's place is known again after a push."""
 
     own: int = 0
+    """The neighbourhood of its line."""
     lookalikes: tuple[int, ...] = ()
+    """The neighbourhoods of the other lines with the same text, to which it must not move."""
+    neighbours: tuple[int, ...] = ()
+    """The single lines around it, which still mark the place when its own line is rewritten."""
 
 
 class Checked(Struct, frozen=True):
@@ -81,6 +89,12 @@ class Checked(Struct, frozen=True):
         """Return the same finding with no suggestion."""
         claim, finding = replace(self.claim, suggestion=""), replace(self.finding, suggestion=None)
         return replace(self, claim=claim, finding=finding)
+
+    def in_words_of(self, other: Claim) -> "Checked":
+        """Return what another claim says, at this one's line and with this one's evidence."""
+        words = {"message": other.message, "remedy": other.remedy, "severity": other.severity}
+        reworded = replace(self, claim=replace(self.claim, **words), finding=replace(self.finding, **words))
+        return reworded.without_suggestion()
 
 
 class ClaimChecker:
@@ -160,7 +174,8 @@ class ClaimChecker:
         )
         neighbourhoods = (each.neighbourhood for each in self._places(claim, whole_line=True))
         lookalikes = [each for each in neighbourhoods if each != place.neighbourhood]
-        return Checked(claim, finding, Landmarks(place.neighbourhood, tuple(lookalikes[:_MAX_LOOKALIKES])))
+        landmarks = Landmarks(place.neighbourhood, tuple(lookalikes[:_MAX_LOOKALIKES]), place.neighbours)
+        return Checked(claim, finding, landmarks)
 
     def _locate(self, quoted: Claim | Evidence, *, whole_line: bool = False) -> Place | None:
         return next(iter(self._places(quoted, whole_line=whole_line)), None)
@@ -177,7 +192,7 @@ class ClaimChecker:
         if whole_line:
             sides = {quoted.removed: sides.get(quoted.removed, {})}
         places = [
-            Place(path, number, removed, lines[number], _neighbourhood(lines, number))
+            _place_at(path, lines, number, removed=removed)
             for removed, lines in sides.items()
             for number in find_quote(quoted.quote, lines, whole_line=whole_line)
         ]
@@ -205,9 +220,10 @@ class ClaimChecker:
         return next((line for line in (position, position - 1) if diff.file.shows(line)), None)
 
 
-def _neighbourhood(lines: Lines, number: int) -> int:
-    around = range(number - _NEIGHBOURS, number + _NEIGHBOURS + 1)
-    return checksum(lines.get(each, "").strip() for each in around)
+def _place_at(path: str, lines: Lines, number: int, *, removed: bool) -> Place:
+    around = [lines.get(each, "").strip() for each in range(number - _NEIGHBOURS, number + _NEIGHBOURS + 1)]
+    neighbours = tuple(checksum([text]) for text in around if len(text) >= _MIN_LANDMARK_LENGTH)
+    return Place(path, number, removed, lines[number], checksum(around), neighbours)
 
 
 def _related(claim: Claim, *, is_on_its_line: bool) -> Iterator[Related]:

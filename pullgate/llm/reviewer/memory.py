@@ -29,6 +29,8 @@ class Memory(Struct, frozen=True):
     """The latest findings that went with their line. They return if a revert brings the line back."""
     resolved: tuple[str, ...] = ()
     """The fingerprints of the findings whose cause has gone."""
+    repeats: dict[str, str] = {}
+    """For each finding that may be an earlier open one in other words, that one. Both are fingerprints."""
     dropped: int = 0
     """How many claims failed their checks or their verification."""
     usage: ModelUsage = ModelUsage()

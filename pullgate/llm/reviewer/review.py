@@ -18,10 +18,10 @@ from pullgate.llm.endpoint import Endpoint
 from pullgate.llm.errors import PromptTooLong, TokensSpent
 from pullgate.llm.reviewer import prompts
 from pullgate.llm.reviewer.brief import DIFF_SHARE, BriefWriter, with_headings
-from pullgate.llm.reviewer.claims import MAX_CLAIMS, Checked, Claim, ClaimChecker, Unfounded
+from pullgate.llm.reviewer.claims import MAX_CLAIMS, Claim, ClaimChecker, Unfounded
 from pullgate.llm.reviewer.diffs import file_diffs
 from pullgate.llm.reviewer.memory import Memory, Remembered
-from pullgate.llm.reviewer.open_findings import OpenFindings
+from pullgate.llm.reviewer.open_findings import NewClaim, OpenFindings
 from pullgate.llm.reviewer.parts import Part, choose_sections, group_sections
 from pullgate.llm.reviewer.pushes import catch_up
 from pullgate.llm.reviewer.verifier import verify
@@ -158,19 +158,17 @@ class ModelReview:
         made = await self._ask_for_claims(brief)
         founded = await asyncio.to_thread(self._check, made)
         self._dropped += len(made) - len(founded)
-        new = [
-            (checked, number) for checked, number in founded if not self._open.is_reported(checked, number)
-        ]
+        new = self._open.with_predecessors([each for each in founded if not self._open.is_reported(each)])
         reported = with_headings({"Earlier findings": self._open.describe_standing()})
-        claims = [checked.claim for checked, _ in new]
+        claims = [each.checked.claim for each in new]
         rulings = await verify(self._endpoint, self._new_toolbox(), f"{brief}\n\n{reported}".rstrip(), claims)
-        for (checked, number), ruling in zip(new, rulings, strict=True):
+        for claim, ruling in zip(new, rulings, strict=True):
             if ruling is None or not ruling.holds:
                 self._dropped += 1
             elif ruling.suggestion_is_right:
-                self._open.add(checked, number)
+                self._open.add(claim)
             else:
-                self._open.add(checked.without_suggestion(), number)
+                self._open.add(NewClaim(claim.checked.without_suggestion(), claim.earlier))
 
     async def _ask_for_claims(self, brief: str) -> list[ReviewersClaim]:
         """Have the reviewer read a brief, and note the earlier findings that it takes for fixed."""
@@ -180,11 +178,11 @@ class ModelReview:
         self._open.doubt(answer.fixed)
         return answer.findings
 
-    def _check(self, claims: Sequence[ReviewersClaim]) -> list[tuple[Checked, int]]:
+    def _check(self, claims: Sequence[ReviewersClaim]) -> list[NewClaim]:
         founded = []
         for claim in claims:
             try:
-                founded.append((self._checker.check(claim), claim.earlier))
+                founded.append(NewClaim(self._checker.check(claim), claim.earlier))
             except Unfounded:
                 continue
         return founded

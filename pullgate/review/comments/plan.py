@@ -100,8 +100,8 @@ def plan_comments(judgement: Judgement, pull: Pull) -> CommentPlan:
 def _deserving_a_comment(judgement: Judgement) -> list[Finding]:
     """Choose the findings for inline comments, ignoring what is posted, so that a repeat adds no more."""
     shown = judgement.report.findings[: judgement.config.review.max_findings or None]
-    placeable = [each for each in shown if each.severity != "info" and each.fingerprint in judgement.anchored]
-    return placeable[:MAX_INLINE]
+    placeable = judgement.anchored - judgement.repeats
+    return [each for each in shown if each.severity != "info" and each.fingerprint in placeable][:MAX_INLINE]
 
 
 def _calls_for_summary(judgement: Judgement) -> bool:

@@ -19,6 +19,7 @@ from pullgate.agents.tools.declaration import Body, Id, PullRef, Tool, Write, Wr
 from pullgate.agents.tools.diffs import text_diff
 from pullgate.agents.tools.issues.posting import post_comment
 from pullgate.agents.tools.jobs.job_tools import found_by, own_job
+from pullgate.agents.tools.paging import Sha
 from pullgate.agents.tools.pulls.reads import pull_at
 from pullgate.github.client import GitHub
 from pullgate.github.pull import Pull
@@ -53,6 +54,7 @@ class PostArguments(WriteArguments, frozen=True):
         tuple[AgentFinding, ...],
         Meta(max_length=MAX_CLAIMS, description="Your own, as review_brief describes"),
     ] = ()
+    head_sha: Annotated[Sha | None, Meta(description="The commit that your findings are about")] = None
     body: Annotated[Body, Meta(description="Your own words, posted as a comment of their own")] = ""
 
     def __post_init__(self) -> None:
@@ -94,6 +96,8 @@ async def propose(judgement: Judgement, pull: Pull, plan: CommentPlan) -> Propos
     )
     if plan.summary and plan.posted_summary:
         proposal.diffs.append(await text_diff("Summary", without_memory(plan.posted_summary.body), summary))
+    if not pull.is_open:
+        proposal.warnings.append("The pull request is closed.")
     if plan.is_empty:
         proposal.facts.append(Fact("Findings", "all are posted already, and none is posted again"))
     if judgement.head != pull.head.sha:
@@ -115,6 +119,8 @@ async def _plan_for_findings(call: Call, arguments: PostArguments, pr: int | str
     """Plan an inline comment for each new finding. The summary is the rules' own, and stays as it is."""
     repository, number = await call.pull(arguments.repo, pr)
     pull = await pull_at(repository, number)
+    if arguments.head_sha not in (None, pull.head.sha):
+        raise Conflict(f"#{number} has a new commit.", "Check your findings against review_brief again.")
     judgement = await judge_findings(repository.github, pull, arguments.findings)
     plan = replace(plan_comments(judgement, pull), restatements=(), summary=None)
     return repository, pull, judgement, plan
@@ -168,8 +174,10 @@ async def _post(execution: Execution, arguments: PostArguments, review: ReviewTo
     number = review.plan.number
     async with publishing_lock(execution.runtime, execution.approval.repo_id, number):
         pull = await read_pull(execution.repository.github, execution.repo, number)
-        if not execution.approval.key_id and not execution.steps and pull.head.sha != review.plan.head:
-            raise Stale(f"#{number} has a new commit, which gets a review of its own.")
+        # A job's summary names its commit, so only that is still true once the head has moved on.
+        is_of_job = execution.approval.key_id and arguments.job_id
+        if not is_of_job and not execution.steps and pull.head.sha != review.plan.head:
+            raise Stale(f"#{number} has a new commit, which needs a review of its own.")
         plan = _unposted(review, pull)
         await _publish(execution, review, plan, "inline comments", _inline_part)
         await _publish(execution, review, plan, "summary", _summary_part)
@@ -187,12 +195,14 @@ async def _post(execution: Execution, arguments: PostArguments, review: ReviewTo
     if execution.steps or not plan.is_empty:
         message = "Posted the review."
     if unplaced := len(_unposted(review, pull).inline):
-        message += (
-            f" GitHub doesn't show {counted(unplaced, 'inline comment')}; the summary lists every finding."
-        )
+        message += f" GitHub doesn't show {counted(unplaced, 'inline comment')}."
+        if arguments.job_id:
+            message += " The summary lists every finding."
+    if arguments.findings and (repeats := len(arguments.findings) - len(review.plan.inline)):
+        message += f" Left out {counted(repeats, 'finding')} about code that has a comment or a finding."
     if comment:
         return Outcome(message, url=comment["url"], number=number)
-    summary = posted_summary(pull)
+    summary = posted_summary(pull) if arguments.job_id else None
     return Outcome(message, url=summary.url if summary else pull.url, number=number)
 
 
