@@ -13,7 +13,7 @@ RULE = Rule(
     why="It passes on the empty database that tests use, and nobody can undo it in production.",
     remedy="Keep the data or give it a default, and put each change in a new migration after the last.",
     details=(
-        "In SQL, Alembic, Django, Rails, Knex, Sequelize, Laravel and Entity Framework, the rule reports a "
+        "In SQL, Alembic, Django, Rails, Knex, Kysely, Sequelize, Laravel and Entity Framework, it reports a "
         "dropped table or column, a required column with no default or backfill, a `DELETE` or `UPDATE` with "
         "no `WHERE`, an edit to a migration that the base branch has, and two heads. A whole schema in SQL "
         "that says that it can be run again may be edited.",

@@ -1,7 +1,8 @@
 """Runs the checks of `risky-migration` on the migrations that a change adds, edits or deletes."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from posixpath import dirname
 
 from msgspec.structs import replace
@@ -10,16 +11,21 @@ from pullgate.analysis import paths
 from pullgate.analysis.finding import Related
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.migrations import RULE
+from pullgate.analysis.guards.migrations.history import (
+    READ_MIGRATION,
+    WAY_DOWN,
+    allows_null,
+    earlier_steps,
+    has_table,
+    in_order,
+)
 from pullgate.analysis.guards.migrations.model import Migration, Step
-from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 from pullgate.change.snapshot import Snapshot
 from pullgate.wording import counted
 
-_READ_MIGRATION = Task("pullgate.analysis.guards.migrations.reading:read_migration", Migration)
-_WAY_DOWN = re.compile(r"(?i)(?:^|[/._-])(?:down|rollback|revert|undo)(?:\.sql$|/)|(?:^|/)U\d[\d._]*__")
-# Flyway and golang-migrate refuse two migrations with one version.
-_VERSION = re.compile(r"V(\d[\d._]*)__.*\.sql$|(\d+)_.*\.up\.sql$")
+# Flyway, golang-migrate and Rails refuse two migrations with one version.
+_VERSION = re.compile(r"V(\d[\d._]*)__.*\.sql$|(\d+)_.*\.(?:up\.sql|rb)$")
 _NO_STEP = re.compile(rb"\s*(?:$|#|--|//|import |from )")
 _MESSAGES = {
     "drop schema": "This drops {table}, with all the tables in it.",
@@ -35,15 +41,16 @@ _MESSAGES = {
 def inspect(inspection: Inspection) -> Iterator[Concern]:
     """Yield each risk that the change's migrations bring."""
     files = [file for file in inspection.files if _is_a_way_up(file.path, inspection.exists)]
-    new = _READ_MIGRATION.run({file.path: file.new for file in files if file.new is not None})
-    old = _READ_MIGRATION.run({file.path: file.old for file in files if file.old is not None})
+    new = READ_MIGRATION.run({file.path: file.new for file in files if file.new is not None})
+    old = READ_MIGRATION.run({file.path: file.old for file in files if file.old is not None})
     inspection.note_unexamined(RULE.id, new.failures)
 
-    added = {file.path: new[file.path] for file in files if file.status == "added" and file.path in new}
+    base, head = inspection.change.base, inspection.change.head
+    added = in_order(file.path for file in files if file.status == "added" and file.path in new)
     # A table that this very change creates holds nothing yet.
-    new_steps = [step for migration in added.values() for step in migration.steps]
-    for path, migration in added.items():
-        yield from _risky_steps(path, migration, new_steps)
+    new_steps = [step for path in added for step in new[path].steps]
+    for path in added:
+        yield from _risky_steps(path, new[path].steps, new_steps, base)
 
     edited = [file for file in files if file.path in old and file.path in new]
     edited = [file for file in edited if old[file.path].digest != new[file.path].digest]
@@ -52,27 +59,40 @@ def inspect(inspection: Inspection) -> Iterator[Concern]:
         if old[file.path].is_repeatable:
             earlier = {replace(step, line=0) for step in old[file.path].steps}
             steps = [step for step in new[file.path].steps if replace(step, line=0) not in earlier]
-            yield from _risky_steps(file.path, Migration(steps), [*new_steps, *steps])
+            yield from _risky_steps(file.path, steps, [*new_steps, *steps], None)
     # Squashing replaces old migrations by a new one.
     if not added:
         yield from _rewritten([file for file in files if file.status == "removed"], "deletes")
 
-    base, head = inspection.change.base, inspection.change.head
     if base and head:
         for path in {dirname(path): path for path in added}.values():
             yield from _second_head(path, base, head)
 
 
 def _is_a_way_up(path: str, exists: paths.Exists) -> bool:
-    if not paths.is_migration(path) or _WAY_DOWN.search(path):
+    if not paths.is_migration(path) or WAY_DOWN.search(path):
         return False
     return paths.kinds(path, exists).isdisjoint(("vendored", "fixture", "test", "example", "docs"))
 
 
-def _risky_steps(path: str, migration: Migration, new_steps: list[Step]) -> Iterator[Concern]:
+def _risky_steps(
+    path: str, own_steps: list[Step], new_steps: list[Step], base: Snapshot | None
+) -> Iterator[Concern]:
     """Yield one concern for each kind of risk in a migration, with its other places as related ones."""
+    history = cache(partial(earlier_steps, base, path))
+    risky = []
+    for step in own_steps:
+        if step.action == "restate required":
+            before = [*history(), *new_steps[: new_steps.index(step)]]
+            if not allows_null(before, step.table, step.column):
+                continue
+        judged = replace(step, action="forbid null") if step.action == "restate required" else step
+        if judged.action in _MESSAGES and (
+            not _is_safe(judged, new_steps) or _is_made_anew(step, new_steps, history)
+        ):
+            risky.append(judged)
     for action, template in _MESSAGES.items():
-        steps = [step for step in migration.steps if step.action == action and not _is_safe(step, new_steps)]
+        steps = [step for step in risky if step.action == action]
         places = [Related(path, step.line, _describe(template, step)) for step in steps]
         if places:
             subject = f"{action} {steps[0].table} {steps[0].column}"
@@ -83,15 +103,25 @@ def _is_safe(step: Step, new_steps: list[Step]) -> bool:
     for other in new_steps:
         if step.action == "forbid null" and _may_fill(other, step):
             return True
+        # A model's name need not be its table's.
+        is_new_column = other.action in ("add column", "require column") and other.column == step.column
+        if is_new_column and step.action == "update":
+            return True
         if other.table != step.table or not step.table:
             continue
         # Copying a table's rows makes it safe to drop, but not to alter.
         if other.action == "create" and (not other.column or step.action == "drop table"):
             return True
-        is_new_column = other.action in ("add column", "require column") and other.column == step.column
-        if is_new_column and step.action == "update":
-            return True
     return False
+
+
+def _is_made_anew(step: Step, new_steps: list[Step], history: Callable[[], list[Step]]) -> bool:
+    """Tell whether a table that the base has is dropped before its rows are copied, and created again."""
+    if step.action != "drop table" or not step.table:
+        return False
+    before = new_steps[: new_steps.index(step)]
+    is_new_or_copied = any((each.action, each.table) == ("create", step.table) for each in before)
+    return not is_new_or_copied and has_table(history(), step.table)
 
 
 def _may_fill(step: Step, required: Step) -> bool:
@@ -149,7 +179,7 @@ def _version_of(path: str) -> str | None:
 
 def _read_folder(snapshot: Snapshot, folder: str) -> Mapping[str, Migration]:
     sources = [entry.path for entry in snapshot.list_folder(folder) if paths.suffix(entry.path) == "py"]
-    return _READ_MIGRATION.run_on(snapshot, sources)
+    return READ_MIGRATION.run_on(snapshot, sources)
 
 
 def _heads(migrations: Mapping[str, Migration]) -> list[str]:

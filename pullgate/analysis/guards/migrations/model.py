@@ -12,11 +12,14 @@ Action = Literal[
     "add column",
     "require column",
     "forbid null",
+    "restate required",
+    "allow null",
     "fill",
     "delete",
     "update",
 ]
 """`require column` adds a required column, and `forbid null` makes one required that exists.
+`restate required` gives a column's whole definition again, which may have been required already.
 
 `fill` is any change to rows, which may be what gives such a column its values.
 """
@@ -43,3 +46,13 @@ class Migration(Struct, frozen=True):
     revision: str = ""
     """Its name, in frameworks where each migration names those before it."""
     parents: list[str] = []
+
+
+def new_column(*, is_required: bool, has_default: bool) -> list[Action]:
+    """Say what adding a column does."""
+    actions: list[Action] = ["require column" if is_required and not has_default else "add column"]
+    if has_default:
+        actions.append("fill")
+    if not is_required:
+        actions.append("allow null")
+    return actions

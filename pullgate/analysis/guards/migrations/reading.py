@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis import paths
@@ -14,7 +15,7 @@ from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import call_of, field, text_of
 
 _WAY_DOWN = re.compile(
-    r"(?i)(?:[\w.]+\.)?(?:down|downgrade\w*|reverse\w*|backwards?\w*|rollback|state_operations)"
+    r"(?i)(?:[\w.]+\.)?(?:down(?-i:[A-Z\d_]\w*)?|downgrade\w*|reverse\w*|backwards?\w*|rollback|state_operations)"
 )
 _NO_PART_OF_THE_WORK = re.compile(r"comment|import|^type$|type_annotation|return_type")
 _STRING = re.compile(r"string$|string_literal$|heredoc_body|^heredoc$")
@@ -43,11 +44,17 @@ def read_migration(path: str, content: bytes) -> Migration:
         words += re.findall(r"\w+|[-+*/<>!=]", re.sub(r"""^[fru](?=["'])""", "", word))
         if _STRING.search(token.type):
             steps += _steps_in_string(token, line)
-        elif word in frameworks.CALL_NAMES and (call := call_of(token)):
+        elif word in frameworks.CALL_NAMES and (call := call_of(_with_type_arguments(token))):
+            call = replace(call, name=word)
             steps += frameworks.read_call(call, line)
     steps = [step for step in steps if not _is_rebuilt(step, source.text)]
     revision, parents = _place_in_history(path, text)
     return Migration(steps, _digest(words), revision=revision, parents=parents)
+
+
+def _with_type_arguments(name: Node) -> Node:
+    """Return the whole of a name such as C#'s `AddColumn<string>`."""
+    return name.parent if name.parent and name.parent.type == "generic_name" else name
 
 
 def _is_rebuilt(step: Step, text: bytes) -> bool:
