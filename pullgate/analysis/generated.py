@@ -61,9 +61,6 @@ def _attribute_files(change: Change) -> tuple[dict[str, bytes], dict[str, bytes]
 
 
 def _has_header(text: FileText) -> bool:
-    # Every phrase has this word. On a long opening comment the pattern takes milliseconds.
-    if b"generated" not in text.data[:_HEADER_BYTES].lower():
-        return False
     match = compiled(_HEADER).search(text.data, 0, _HEADER_BYTES)
     # A patch may begin anywhere in its file, so the line's real number is checked too.
     return match is not None and text.number_of(text.data.count(b"\n", 0, match.start())) <= _HEADER_LINES
