@@ -75,10 +75,13 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"pullgate {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if argv[:1] == [name]:
-            module = importlib.import_module(f"pullgate_cli.commands.{name.replace('-', '_')}")
-            module.add_arguments(command)
-            command.set_defaults(run_command=module.run)
+    name = argv[0] if argv else ""
+    if name in COMMANDS:
+        command = commands.add_parser(name, description=COMMANDS[name])
+        module = importlib.import_module(f"pullgate_cli.commands.{name.replace('-', '_')}")
+        module.add_arguments(command)
+        command.set_defaults(run_command=module.run)
+    else:
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
     return parser.parse_args(argv)
