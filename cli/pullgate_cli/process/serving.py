@@ -10,7 +10,7 @@ import uvicorn
 
 from pullgate.errors import PullgateError
 from pullgate.runtime import Runtime
-from pullgate_cli.process.http_protocol import TimeLimitedProtocol
+from pullgate_cli.process.http_protocol import TimeLimitedProtocol, reporting_answers
 from pullgate_cli.process.supervisor import run_child, supervised
 from pullgate_service.app import create_app
 
@@ -45,7 +45,7 @@ def address_of(listener: socket.socket) -> str:
 async def serve(runtime: Runtime, listener: socket.socket, stop: asyncio.Event, *, with_worker: bool) -> None:
     """Answer requests until `stop` is set."""
     config = uvicorn.Config(
-        create_app(runtime),
+        reporting_answers(create_app(runtime)),
         http=TimeLimitedProtocol,
         log_config=None,
         access_log=False,
