@@ -99,7 +99,7 @@ def check_literal(expected: Value, ancestry: list[Value | None], literal: Argume
         if key not in members:
             message = f"`{expected.name}` has no attribute `{key}`."
             raise Broken(Problem("attribute", key, message, expected, expected.is_certain, is_tolerated=True))
-    for name, member in () if literal.unpacks else members.items():
+    for name, member in () if literal.unpacks or expected.origin == "partial" else members.items():
         # The content of a JSX element is its `children`, and attributes such as `aria-label` are not listed.
         may_be_given = name in (*literal.keywords, "children", "key", "ref") or not name.isidentifier()
         if not member.is_optional and not may_be_given:

@@ -14,7 +14,6 @@ from pullgate.analysis.languages.registry import language_of, module_of
 from pullgate.analysis.references.facts import (
     FIXTURE,
     INSTANCE,
-    LIST,
     Arguments,
     Context,
     Definition,
@@ -26,6 +25,7 @@ from pullgate.analysis.references.facts import (
 from pullgate.analysis.syntax.source import Source
 
 _MAX_STEPS = 24
+_MAX_NESTING = 4
 
 
 def read_module(path: str, content: bytes, outline: bool, focus: list[int] | None = None) -> Module:
@@ -80,8 +80,8 @@ class TreeWalker:
 
     NAMED_TYPE: ClassVar[re.Pattern[str]]
     """This matches an annotation that names one class, and captures that name."""
-    LIST_TYPE: ClassVar[re.Pattern[str]]
-    """This matches the annotation of a collection, and captures the class of its elements."""
+    WRAPPING_TYPES: ClassVar[tuple[tuple[re.Pattern[str], tuple[str, ...]], ...]]
+    """Each pattern captures the type inside another, and comes with the steps that lead to the outer one."""
 
     def __init__(self, source: Source, outline: bool) -> None:
         self.source = source
@@ -209,14 +209,19 @@ class TreeWalker:
         return Definition("value", self.line(node), value=self.scoped(reference))
 
     def instance_of(self, annotation: str) -> Reference | None:
-        """Return a reference to an instance of the type, if the annotation names just one or a list of it."""
-        listed = self.LIST_TYPE.fullmatch(annotation)
-        named = listed or self.NAMED_TYPE.fullmatch(annotation)
+        """Return a reference to an instance of the type, if the annotation names one, or a list of one."""
+        steps: tuple[str, ...] = ()
+        for _ in range(0 if annotation.isidentifier() else _MAX_NESTING):
+            matches = ((pattern.fullmatch(annotation), added) for pattern, added in self.WRAPPING_TYPES)
+            wrapping, added = next((each for each in matches if each[0]), (None, ()))
+            if wrapping is None:
+                break
+            annotation, steps = wrapping[1], added + steps
+        named = self.NAMED_TYPE.fullmatch(annotation)
         if named is None:
             return None
-        name, *attributes = named[named.lastindex or 0].split(".")
-        steps = (INSTANCE, LIST) if listed else (INSTANCE,)
-        return self.scoped(Reference("name", name, (*attributes, *steps)))
+        name, *attributes = named[1].split(".")
+        return self.scoped(Reference("name", name, (*attributes, INSTANCE, *steps)))
 
     def reassign(self, name: str, *, even_if_declared: bool = False) -> None:
         """Forget what a variable holds, in whichever scope it turns out to be bound."""

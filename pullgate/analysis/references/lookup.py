@@ -16,15 +16,18 @@ from pullgate.analysis.references.calls import (
     check_unpacking,
 )
 from pullgate.analysis.references.constructors import check_is_concrete, generated_constructor, library_bases
+from pullgate.analysis.references.containers import step_on_container
 from pullgate.analysis.references.facts import (
     AWAIT,
     CALL,
-    ELEMENT,
     FIXTURE,
     INFERRED,
     INSTANCE,
+    ITEM,
     LIST,
     LITERAL,
+    MAPPING,
+    PARTIAL,
     SELF,
     SUPER,
     UNPACK,
@@ -160,9 +163,12 @@ class Lookup:
             return self._step_on_library(value, step)
         result = None
         if step == INFERRED:
-            result = replace(value, origin="annotation") if value.kind in ("instance", "list") else None
-        elif step == LIST:
-            result = Value("list", owner=value)
+            is_lasting = value.kind in ("instance", "list", "mapping")
+            result = replace(value, origin="annotation") if is_lasting else None
+        elif step == PARTIAL:
+            result = replace(value, origin="partial")
+        elif step in (LIST, MAPPING):
+            result = Value("list" if step == LIST else "mapping", owner=value)
         elif value.kind == "promise" and step == AWAIT:
             result = self._result_of(value)
         elif value.kind == "promise":
@@ -171,8 +177,8 @@ class Lookup:
             check_needs_no_result(value, step)
         elif value.kind == "tuple" and step == UNPACK and arguments is not None:
             check_unpacking(value, arguments.count)
-        elif value.kind == "list" and step == ELEMENT:
-            result = value.owner
+        elif value.kind in ("list", "mapping", "method"):
+            result = step_on_container(value, step)
         elif value.kind == "module":
             result = self._step_on_module(value, step, arguments)
         elif value.kind == "function":
@@ -323,6 +329,8 @@ class Lookup:
                 is_complete = False
             elif ancestor.kind == "library":
                 is_inherited = inheritance.inherits(ancestor.name, name)
+                if is_inherited and inheritance.makes_an_instance(ancestor.name, name):
+                    return Value("method", owner=replace(owner, kind="instance", origin="annotation"))
                 if is_inherited:
                     return None
                 is_complete &= is_inherited is not None
@@ -400,7 +408,7 @@ class Lookup:
             definition = ancestor.definition.members.get(field)
             if definition is not None and definition.value is not None:
                 value = self._held_by(ancestor.path, definition)
-                return value is None or ELEMENT in value.name
+                return value is None or ITEM in value.name
         return False
 
     def _check_arguments(self, function: Value, shown: str, arguments: Arguments | None) -> None:

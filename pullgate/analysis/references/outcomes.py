@@ -6,6 +6,12 @@ from msgspec import Struct, field
 
 from pullgate.analysis.references.facts import Definition
 
+Kind = (
+    Literal["module", "class", "instance", "object", "function", "library"]
+    | Literal["promise", "tuple", "none"]  # These are what a call gives.
+    | Literal["list", "mapping", "method"]  # These are a library's, and give their `owner`.
+)
+
 
 class Value(Struct, frozen=True):
     """Describes what a reference has led to.
@@ -13,18 +19,16 @@ class Value(Struct, frozen=True):
     A `library` is anything from outside the repository, and its `path` is that of the file which imports it.
     """
 
-    kind: Literal[
-        "module", "class", "instance", "object", "function", "promise", "list", "tuple", "none", "library"
-    ]
+    kind: Kind
     path: str = ""
     name: str = ""
     definition: Definition = field(default_factory=lambda: Definition("value", 0))
     folder: str | None = None
-    origin: Literal["constructed", "self", "super", "annotation"] = "constructed"
+    origin: Literal["constructed", "self", "super", "annotation", "partial"] = "constructed"
     """How an instance's class is known. Unless it was constructed, it may belong to a subclass."""
     is_bound: bool = False
     owner: "Value | None" = None
-    """The object of which this function is a method, or the element of a list."""
+    """The object of which this function is a method, or what a collection holds."""
     is_certain: bool = True
 
 

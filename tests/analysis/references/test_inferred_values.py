@@ -160,3 +160,81 @@ def test_a_key_of_a_typed_dictionary_is_renamed(read):
 )
 def test_what_a_library_supplies_is_not_missing(added):
     assert messages(CART, added) == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(d: dict[str, Cart]):\n  for c in d.values(): c.add()",
+        "def f(d: dict[str, list[Cart]], k): d[k][0].add()",
+        "def f(d: dict[str, Cart]): d.get('a').add()",
+        "def f(c: Annotated[Cart, Depends(g)]): c.add()",
+        "class B:\n  def __init__(self, c): self.c = c or Cart()\n  def f(self): self.c.add()",
+        "def f():\n  c = None\n  if NEW:\n    c = Cart()\n  c.add()",
+        "def f(c): cast(Cart, c).add()",
+        "try: g()\nexcept Cart as c: c.add()",
+    ],
+)
+def test_a_python_object_is_followed_through_a_wrapper(code):
+    (found,) = findings(f"{CART}== u.py\nfrom shop import Cart\n{code}\n", {"shop.py": ("add", "put")})
+    assert (found.severity, found.path, found.related[0].path) == ("error", "shop.py", "u.py")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(d: dict[str, Cart]):\n  for key in d: key.upper()",
+        "def f(d: dict[str, Cart | str]): d['a'].upper()",
+        "async def g(): return 1\ndef f():\n  task = None\n  if NEW:\n    task = g()\n  if task: run(task)",
+    ],
+)
+def test_a_python_wrapper_may_give_something_else(code):
+    assert messages(CART, f"== u.py\nfrom shop import Cart\n{code}\n") == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "const f = (all: Record<string, Task>, id: string) => all[id].name;",
+        "const all = new Map<string, Task>();\nall.get(id)?.name;",
+        "const f = (all: Task[]) => all.filter(g).find(g)?.name;",
+        "const f = (task: Partial<Task>) => task.name;",
+        "function f(): Task { return { name: 'a' }; }",
+        "function f(): Promise<Task> { return g(); }\n(await f()).name;",
+        "const C = forwardRef<HTMLElement, Task>(g);\n<C name='a' />;",
+    ],
+)
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "export interface Task { name: string }",
+        "const task = z.object({ name: z.string() });\nexport type Task = z.infer<typeof task>;",
+    ],
+)
+def test_a_typescript_object_is_followed_through_a_wrapper(declaration, code):
+    base = f"== t.ts\n{declaration}\n== u.tsx\nimport type {{ Task }} from './t';\n{code}\n"
+    (found,) = findings(base, {"t.ts": ("name", "title")})
+    assert (found.path, found.line, found.related[0].path) == ("t.ts", 1, "u.tsx")
+
+
+def test_a_partial_type_needs_no_property():
+    base = "== t.ts\nexport interface T { a: 1 }\nconst t: Partial<T> = {};\n"
+    assert places(findings(base, {"t.ts": ("a: 1", "a: 1; b: 1")})) == []
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "== p/u.py\ntry:\n  from .m import run\nexcept ImportError:\n  from m import run\nrun(x=1)\n",
+        "== p/u.py\ntry:\n  from .m import run\nexcept ImportError:\n  run = None\nrun(x=1)\n",
+    ],
+)
+def test_an_overloaded_function_is_followed_through_an_import_with_a_fallback(user):
+    stubs = "@overload\ndef run(x: int): ...\n@overload\ndef run(x: str): ...\n"
+    base = f"== p/__init__.py\n== p/m.py\n{stubs}def run(x): pass\n{user}"
+    assert places(findings(base, {"p/m.py": ("(x)", "(y)")})) == ["error p/m.py:5 p/u.py:5"]
+
+
+def test_a_module_that_is_loaded_lazily_is_followed():
+    base = "== a.js\nexport function run() {}\n== u.js\nimport('./a.js').then(({ run }) => run());\n"
+    assert places(findings(base, {"a.js": ("run", "go")})) == ["error a.js:1 u.js:1"]

@@ -64,7 +64,7 @@ def test_what_only_a_compiler_or_a_test_minds_is_a_warning(code, message):
 @pytest.mark.parametrize(
     "code",
     [
-        "function f(a: Loose, b: Line | Order, c: Partial<Item>) { a.any; b.any; c.any; }",
+        "function f(a: Loose, b: Line | Order, c: Pick<Item, Keys>) { a.any; b.any; c.any; }",
         "function f<Item extends Line>(a: Item) { a.count; }",
         'function f(a: Order["lines"], b: Item[][]) { a.length; b.map((c) => c.length); }',
         "function f(a: Item) { if (isLine(a)) a.size; }",

@@ -6,11 +6,21 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.javascript.exports import ModuleWalker
 from pullgate.analysis.references.extraction import Scope
-from pullgate.analysis.references.facts import Definition, Parameter, Reference, Signature
+from pullgate.analysis.references.facts import (
+    LIST,
+    MAPPING,
+    PARTIAL,
+    Definition,
+    Parameter,
+    Reference,
+    Signature,
+)
+from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
 _NULLISH = re.compile(r"^:|\s|\|\s*(?:null|undefined)\b")
-_PROMISE = re.compile(r":\s*Promise<(.*)>", re.DOTALL)
+_PROMISE = re.compile(r":\s*Promise<((?:(?!>\s*[|&]\s*\w+<).)*)>", re.DOTALL)
+_TYPE_OF_A_SCHEMA = re.compile(r"z\.(?:infer|input|output)<typeof (\w+)>")
 _NAMED_TYPES = ("type_identifier", "nested_type_identifier", "generic_type")
 
 
@@ -18,7 +28,17 @@ class TypeWalker(ModuleWalker):
     """Handles the parts of a file that exist only for TypeScript's compiler."""
 
     NAMED_TYPE = re.compile(r"([\w.]+)(?:<[^|&]*>)?")
-    LIST_TYPE = re.compile(r"(?:Readonly)?Array<([\w.]+)>|(?:readonly)?([\w.]+)\[\]")
+    WRAPPING_TYPES = (
+        (re.compile(r"(?:Array|ReadonlyArray|Set|ReadonlySet)<([^|&]+)>"), (LIST,)),
+        (re.compile(r"(?:readonly)?([^|&]+)\[\]"), (LIST,)),
+        (re.compile(r"(?:Record|Map|ReadonlyMap)<[\w.]+,([^|&]+)>"), (MAPPING,)),
+        (re.compile(r"(?:Readonly|Required|NonNullable)<([^|&]+)>"), ()),
+        (re.compile(r"Partial<([^|&]+)>"), (PARTIAL,)),
+    )
+
+    def __init__(self, source: Source, outline: bool) -> None:
+        super().__init__(source, outline)
+        self._schemas: dict[str, Definition] = {}
 
     def typed(self, annotation: Node | None, place: Node) -> Definition:
         """Describe a variable at `place` that has this type, or this annotation."""
@@ -30,10 +50,8 @@ class TypeWalker(ModuleWalker):
         """Describe a function by its parameters and its return type."""
         returned = self.text(field(function, "return_type"))
         promised = _PROMISE.fullmatch(returned)
-        # An interface can say only by its return type that a method is async.
-        is_async |= promised is not None and function.type == "method_signature"
-        if is_async and promised:
-            returned = promised[1]
+        if promised:
+            is_async, returned = True, promised[1]
         definition = Definition(
             "function",
             self.line(function),
@@ -93,11 +111,26 @@ class TypeWalker(ModuleWalker):
             else:
                 parts.append(part)
         definition = self.value(node)
-        if any(part.type == "object_type" for part in parts):
+        if inferred := _TYPE_OF_A_SCHEMA.fullmatch(self.text(field(node, "value"))):
+            definition = self._schemas.get(inferred[1], definition)
+        elif any(part.type == "object_type" for part in parts):
             with self.inside("block"):
                 self.bind_type_parameters(node)
                 definition = self._object_type(node, parts)
         self.scope.bind(self.text(field(node, "name")), definition)
+
+    def note_schema(self, name: str, value: Node | None) -> None:
+        """Note the keys of a variable that is `z.object({…})`, for the type that Zod infers from it."""
+        if value is None or self.scope is not self.module_scope or value.type != "call_expression":
+            return
+        shapes = parts_of(field(value, "arguments")) if self.text(value.children[0]) == "z.object" else []
+        pairs = parts_of(shapes[0]) if shapes and shapes[0].type == "object" else []
+        keys = [field(pair, "key") or pair for pair in pairs]
+        if keys and all(key.type.endswith(("property_identifier", "string")) for key in keys):
+            members = {
+                self.string(key): Definition("value", self.line(key), is_optional=True) for key in keys
+            }
+            self._schemas[name] = Definition("class", self.line(value), members=members, is_type=True)
 
     def _object_type(self, node: Node, parts: list[Node]) -> Definition:
         """Describe a type that has the members of all its parts, each a list of members or another type."""

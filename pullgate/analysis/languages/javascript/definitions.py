@@ -21,6 +21,8 @@ from pullgate.analysis.references.facts import (
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
+RESULT = "<result>"
+"""Inside a function, this name stands for the type that it is declared to return."""
 _DYNAMIC_CLASS = re.compile(r"\.(?:assign|definePropert\w+)\(\s*this\b|\bthis\[[^\n]*\]\s*=[^=]|new Proxy\(")
 _ASSIGNED_TO_THIS = re.compile(r"\b(?:this|self|that)\.([\w$]+)\s*(?:\?\?|\|\|)?=[^=]")
 _HANDS_ITSELF_OVER = re.compile(r"[\n;{][ \t]*+\w++\(this[,)]")
@@ -63,6 +65,14 @@ class DefinitionWalker(TypeWalker):
         self.walk(value)
         if value.type == "as_expression":
             return self.typed(value.children[-1], place)
+        if types := field(value, "type_arguments"):
+            callee = self.text(field(value, "function", "constructor"))
+            if value.type == "new_expression" and callee in ("Map", "Set"):
+                held = self.instance_of("".join(f"{callee}{self.text(types)}".split()))
+                return Definition("value", self.line(place), value=held)
+            if callee.endswith("forwardRef") and len(parts_of(types)) == 2:
+                props = self.parameter_type(parts_of(types)[1], place)
+                return Definition("function", self.line(place), parameter_types=[props])
         return self.value(place, self.reference(value))
 
     def visit_lexical_declaration(self, node: Node) -> None:
@@ -77,6 +87,7 @@ class DefinitionWalker(TypeWalker):
                 self.note_literal(self.typed(annotation, declarator).value, value)
             if name is not None and name.type == "identifier":
                 scope.bind(self.text(name), definition)
+                self.note_schema(self.text(name), value)
             elif name is not None:
                 self._destructure(name, definition.value, scope)
                 self._type_state(name, value, scope)
@@ -176,6 +187,8 @@ class DefinitionWalker(TypeWalker):
             with self.focused(node, is_callback=is_callback):
                 if not self.outline or name == "constructor":
                     self._bind_parameters(node, name, parameters, this, first)
+                    declared = definition.value if field(node, "return_type") else None
+                    self.scope.bind(RESULT, Definition("value", self.line(node), value=declared))
                     self.walk(body)
         return definition
 
@@ -193,7 +206,7 @@ class DefinitionWalker(TypeWalker):
             definition = first if first and is_known else self._parameter(annotation, pattern)
             if pattern.type == "identifier":
                 scope.bind(self.text(pattern), definition)
-            elif pattern.type == "object_pattern" and not is_known:
+            elif pattern.type == "object_pattern":
                 self._destructure(pattern, definition.value, scope)
             else:
                 for bound in bound_names(parameter):

@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from pullgate.analysis.references.extraction import TreeWalker
-from pullgate.analysis.references.facts import AWAIT, CALL, ELEMENT, Definition, Reference
+from pullgate.analysis.references.facts import AWAIT, CALL, INFERRED, ITEM, Definition, Reference
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import field, parts_of
 
@@ -62,7 +62,11 @@ class ModuleWalker(TreeWalker):
                     return Reference("import", specifier)
                 return function.then(CALL)
             case "subscript_expression" if node.children[-2].type != "string":
-                return self.reference(node.children[0]).then(ELEMENT)
+                return self.reference(node.children[0]).then(ITEM)
+            case "binary_expression" if node.children[-1].type == "new_expression":
+                # In `store ?? new Store()`, whatever is done with the result has to work for the default.
+                if node.children[-2].type in ("??", "||"):
+                    return self.reference(node.children[-1]).then(INFERRED)
             case "await_expression":
                 if specifier := self.loaded_by(node.named_children[-1], "import"):
                     return Reference("import", specifier)

@@ -28,6 +28,11 @@ def inherits(base: str, name: str) -> bool | None:
     return name in _OF_ERRORS if base == "Error" else None
 
 
+def makes_an_instance(base: str, name: str) -> bool:
+    """Tell whether a method of a library's class returns an object of its subclass. None is known to."""
+    return False
+
+
 def is_builtin_attribute(name: str) -> bool:
     """Tell whether the usual built-in types have a property of this name."""
     return name in _OF_BUILTIN_TYPES or is_universal(name, may_be_class=True)

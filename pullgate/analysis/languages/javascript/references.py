@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from pullgate.analysis.languages.javascript.definitions import DefinitionWalker, function_around
+from pullgate.analysis.languages.javascript.definitions import RESULT, DefinitionWalker, function_around
 from pullgate.analysis.languages.javascript.exports import bound_names
 from pullgate.analysis.languages.javascript.hooks import FUNCTIONS, HOOK_NAME, why_conditional
 from pullgate.analysis.references.extraction import Scope
@@ -111,6 +111,12 @@ class Extractor(DefinitionWalker):
         named = tuple(key for key in keys if not key.startswith(("...", "[")))
         self.call(expected.then(LITERAL), value, Arguments(0, named, len(named) < len(keys)), value)
 
+    def visit_return_statement(self, node: Node) -> None:
+        """Walk a returned value, which has to fit the type that its function declares."""
+        for value in parts_of(node):
+            self.note_literal(Reference("name", RESULT), value)
+            self.walk(value)
+
     def visit_assignment_expression(self, node: Node) -> None:
         """Note what an assignment exports, adds to an object, or rebinds."""
         left, right = field(node, "left"), field(node, "right")
@@ -169,6 +175,10 @@ class Extractor(DefinitionWalker):
             self._check_callback(name, method, arguments[0])
             element = self.value(node, self.reference(field(callee, "object")).then(ELEMENT))
             self.function(arguments.pop(0), first=element)
+        elif name == "then" and arguments and arguments[0].type in FUNCTIONS:
+            specifier = self.loaded_by(field(callee, "object") or node, "import")
+            loaded = self.value(node, Reference("import", specifier)) if specifier else None
+            self.function(arguments.pop(0), first=loaded)
         for argument in arguments:
             self.walk(argument)
         self.context = outer

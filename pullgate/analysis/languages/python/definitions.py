@@ -15,6 +15,8 @@ from pullgate.analysis.references.facts import (
     FIXTURE,
     INFERRED,
     INSTANCE,
+    LIST,
+    MAPPING,
     SELF,
     SUPER,
     UNPACK,
@@ -46,8 +48,14 @@ class DefinitionWalker(TreeWalker):
     """Handles the statements that bind names. `references.Extractor` adds the expressions that use them."""
 
     NAMED_TYPE = re.compile(r"([\w.]+)(?:\[[^|]+\])?")
-    LIST_TYPE = re.compile(
-        r"(?:typing\.)?(?:[Ll]ist|[Ss]et|Sequence|Iterable|Iterator|Collection)\[([\w.]+)\]"
+    WRAPPING_TYPES = (
+        (
+            re.compile(r"(?:typing\.)?(?:[Ll]ist|[Ss]et|Sequence|Iterable|Iterator|Collection)\[(.+)\]"),
+            (LIST,),
+        ),
+        (re.compile(r"(?:typing\.)?(?:[Dd]ict|Mapping|defaultdict)\[[\w.]+,(.+)\]"), (MAPPING,)),
+        (re.compile(r"(?:\w+\.)?(?:ClassVar|Final|Mapped|Optional)\[(.+?)(?:\|None)?\]"), ()),
+        (re.compile(r"(?:\w+\.)?Annotated\[([\w.]+)(?:\|None)?,.+\]"), ()),
     )
 
     def __init__(self, source: Source, outline: bool) -> None:
@@ -79,15 +87,23 @@ class DefinitionWalker(TreeWalker):
             self.note_binding(name, node)
 
     def _bind_in(self, scope: Scope, name: str, definition: Definition, is_none: bool) -> None:
+        earlier = scope.names.get(name)
         if is_none and not definition.is_declared:
-            if name not in scope.names:
+            if earlier is None:
                 scope.names[name] = definition
                 self._placeholders.add((scope, name))
-        elif (scope, name) in self._placeholders:
+            elif (
+                scope.kind != "class" and not _is_import(earlier) and (scope, name) not in self._placeholders
+            ):
+                self.reassign(name)
+        elif earlier and (scope, name) in self._placeholders:
             self._placeholders.remove((scope, name))
-            definition.line, definition.is_wrapped = scope.names[name].line, True
+            if definition.kind == "value":
+                definition.line, definition.is_wrapped = earlier.line, True
+            if definition.value and scope.kind == "function" and not definition.is_declared:
+                definition.value = self.scoped(definition.value.then(INFERRED))
             scope.names[name] = definition
-        else:
+        elif earlier is None or not _import_the_same(earlier, definition):
             scope.bind(name, definition)
 
     def assign(
@@ -97,7 +113,7 @@ class DefinitionWalker(TreeWalker):
         if target is None:
             return
         if target.type == "identifier":
-            self.bind(target, definition, is_none=is_none and self.scope.kind == "class")
+            self.bind(target, definition, is_none=is_none)
         elif target.type == "attribute":
             owner, name = field(target, "object"), self.text(field(target, "attribute"))
             receiver = self.text(owner)
@@ -208,7 +224,8 @@ class DefinitionWalker(TreeWalker):
         inferred = None
         if identifier := field(node, "name"):
             definition = self._describe_function(node, name, text, decorators)
-            self.bind(identifier, definition)
+            # The stubs of an overloaded function give way to its implementation.
+            self.bind(identifier, definition, is_none="overload" in decorators)
             inferred = definition if _needs_inference(node, definition, text) else None
         with self.focused(node):
             # An outline needs a body only for its result, or if it may set an attribute or a global variable.
@@ -352,6 +369,18 @@ class DefinitionWalker(TreeWalker):
         if constructor := constructor_from_fields(self.source, node, "dataclass" in decorators):
             members.setdefault("__init__" if constructor.is_generated else FIELDS, constructor)
         self.bind(name, definition)
+
+
+def _is_import(definition: Definition) -> bool:
+    return definition.value is not None and definition.value.root == "import"
+
+
+def _import_the_same(first: Definition, second: Definition) -> bool:
+    """Tell whether these are two ways to one thing, as `from .a import b` and `from a import b` are."""
+    if first.value is None or second.value is None or not (_is_import(first) and _is_import(second)):
+        return False
+    shorter, longer = sorted((f".{each.name.lstrip('.')}" for each in (first.value, second.value)), key=len)
+    return longer.endswith(shorter) and first.value.steps == second.value.steps != ()
 
 
 def _needs_inference(node: Node, function: Definition, body: str) -> bool:

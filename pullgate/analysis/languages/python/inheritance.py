@@ -41,6 +41,11 @@ def inherits(base: str, name: str) -> bool | None:
     return None if names is None else name in names
 
 
+def makes_an_instance(base: str, name: str) -> bool:
+    """Tell whether a method of a library's class returns an object of the subclass that it is called on."""
+    return base in _PYDANTIC_BASES and name in ("model_validate", "model_validate_json", "model_copy")
+
+
 def is_builtin_attribute(name: str) -> bool:
     """Tell whether the usual built-in types have an attribute of this name."""
     return any(hasattr(kind, name) for kind in (str, dict, list, set, int, type(sys.stdin)))

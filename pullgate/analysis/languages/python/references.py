@@ -19,7 +19,9 @@ from pullgate.analysis.references.facts import (
     CONSUME,
     DISCARD,
     ELEMENT,
+    INFERRED,
     INSTANCE,
+    ITEM,
     SUPER,
     Context,
     Flaw,
@@ -28,7 +30,7 @@ from pullgate.analysis.references.facts import (
     key_step,
 )
 from pullgate.analysis.syntax.source import Source
-from pullgate.analysis.syntax.tree import field, parts_of
+from pullgate.analysis.syntax.tree import field, parent_of_type, parts_of
 
 _DYNAMIC_MODULE = (
     r"(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=|\.update|\.setdefault|\n|\))"
@@ -132,6 +134,10 @@ class Extractor(DefinitionWalker):
                     return self._call(operand, is_awaited=True).then(AWAIT)
                 self.note_awaited(operand)
                 return self.evaluate(operand).then(AWAIT)
+            case "boolean_operator" if node.children[-2].type == "or" and node.children[-1].type == "call":
+                # In `store or Store()`, whatever is done with the result has to work for the default.
+                self._consume(node.children[0])
+                return self.evaluate(node.children[-1]).then(INFERRED)
             case "parenthesized_expression" if node.named_child_count == 1:
                 return self.evaluate(node.named_children[0])
         if not self.outline or node.type == "assignment":
@@ -146,8 +152,8 @@ class Extractor(DefinitionWalker):
         if constant := _NAME_IN_QUOTES.fullmatch(self.text(keys[0])):
             self.use(items.then(key_step(constant[1])), node)
             return items.then(key_step(constant[1]))
-        is_one_item = keys[0].type in ("integer", "unary_operator", "identifier")
-        return items.then(ELEMENT) if is_one_item else Reference("unknown")
+        is_one_item = len(keys) == 1 and keys[0].type != "slice"
+        return items.then(ITEM) if is_one_item else Reference("unknown")
 
     def _note_mock(self, name: str) -> None:
         """Forget the class with which a parameter is annotated, since it is given a mock of that class."""
@@ -190,6 +196,8 @@ class Extractor(DefinitionWalker):
             self.walk(arguments)
         if callee.steps[-1:] == ("parse_args",) and PARSED_ARGUMENTS in self.module.members:
             return Reference("name", PARSED_ARGUMENTS)
+        if name == "cast" and not self.outline and len(parts_of(arguments)) == 2:
+            return headers.dotted_reference(parts_of(arguments)[0]).then(INSTANCE)
         return reference
 
     def _note_reflection(self, callee: Reference, function: str, listed: Node) -> None:
@@ -284,8 +292,13 @@ class Extractor(DefinitionWalker):
         self.assign(target[0], self.value(node, self.evaluate(value.named_children[0]).then(*entering)))
 
     def visit_as_pattern_target(self, node: Node) -> None:
-        """Bind the name after `as`."""
-        self.assign(node)
+        """Bind the name after `as`, which in an `except` is an instance of the class before it."""
+        pattern = parent_of_type(node, "as_pattern")
+        if pattern and parent_of_type(pattern, "except_clause") and node.named_child_count == 1:
+            caught = headers.dotted_reference(pattern.named_children[0])
+            self.assign(node.named_children[0], self.value(node, caught.then(INSTANCE)))
+        else:
+            self.assign(node)
 
     def visit_case_clause(self, node: Node) -> None:
         """Bind the names that a pattern captures."""
