@@ -22,15 +22,19 @@ def answer_in(text: str, shape: type[Shape]) -> Shape | None:
     """
     # Many chat templates put the opening tag into the prompt, so the reply has only the closing one.
     *reasoning, rest = re.split(f"</{_THINKING}", text, maxsplit=1)
+    starts_with_reasoning = re.match(rf"\s*<{_THINKING}", text)
+    if starts_with_reasoning and not reasoning:
+        return None  # The reasoning never ends, so whatever fits is only a draft.
     answers = _fitting(rest, shape)
-    if re.match(rf"\s*<{_THINKING}", text):
-        answers *= len(reasoning)
-    elif not answers and "}" in rest:
+    if not starts_with_reasoning and not answers and "}" in rest:
         answers = _fitting(text, shape)  # The tag was in a quoted line.
-    return answers[0] if answers and all(answer == answers[0] for answer in answers) else None
+    if not answers or any(answer != answers[0] for answer in answers):
+        return None
+    return answers[0]
 
 
 def _fitting(text: str, shape: type[Shape]) -> list[Shape]:
+    """Return each JSON object in the text that fits the shape."""
     starts = re.finditer(rf'\{{\s*"(?:{"|".join(shape.__struct_fields__)})"', text)
     # Keys that the schema lacks may come first.
     positions = {text.find("{"), *(start.start() for start in itertools.islice(starts, _MAX_TRIES))}

@@ -178,8 +178,10 @@ class Toolbox:
         if call.name not in _TOOLS:
             return f"There is no such tool. The tools are {', '.join(_TOOLS)}."
         try:
-            tool = msgspec.json.decode(call.arguments, type=_TOOLS[call.name], strict=False)
-            return tool.run(self._workspace)
+            arguments = msgspec.json.decode(call.arguments, type=dict[str, object])
+            # Many models write null for an argument that they mean to leave out.
+            given = {name: value for name, value in arguments.items() if value is not None}
+            return msgspec.convert(given, _TOOLS[call.name], strict=False).run(self._workspace)
         except msgspec.DecodeError as error:
             return f"The arguments are wrong: {error}"
 

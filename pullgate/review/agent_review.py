@@ -49,7 +49,7 @@ async def read_brief(github: GitHub, pull: Pull, index: int) -> tuple[str, int]:
 
 
 async def judge_findings(github: GitHub, pull: Pull, claims: Sequence[Claim]) -> Judgement:
-    """Return a judgement that holds those of an agent's findings that nobody has reported yet.
+    """Return a judgement that holds an agent's findings, along with those that were posted earlier.
 
     If any of them fails its checks, this raises `BadFindings`, so that the agent can mend them all at once.
     """
@@ -98,19 +98,18 @@ def _write_brief(change: Change, config: Config, pull: Pull, index: int) -> tupl
 def _check(
     change: Change, config: Config, pull: Pull, claims: Sequence[Claim]
 ) -> tuple[Consultation, list[str]]:
-    """Return the findings for the claims that pass and are new, and a complaint for each that fails."""
+    """Return the posted findings with the new ones that pass, and a complaint for each that fails."""
     workspace = Workspace(change, config)
     checker = ClaimChecker(workspace, file_diffs(workspace))
     reported = _reported(workspace, checker, pull)
-    earlier = reported.findings()
     complaints = []
     for number, claim in enumerate(claims, 1):
         try:
             reported.add(NewClaim(checker.check(claim)))
         except Unfounded as error:
             complaints.append(f"Finding {number}: {error}")
-    new = tuple(each for each in reported.findings() if each not in earlier)
-    return Consultation(new, repeats=frozenset(reported.possible_repeats())), complaints
+    # The earlier findings stay, or a new one on a line with the same text would be paired with their comment.
+    return Consultation(reported.findings(), repeats=frozenset(reported.possible_repeats())), complaints
 
 
 def _reported(workspace: Workspace, checker: ClaimChecker, pull: Pull) -> OpenFindings:

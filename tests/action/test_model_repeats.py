@@ -51,3 +51,14 @@ def test_an_error_on_the_line_of_a_rules_warning_blocks_without_a_second_comment
     pull = open_pull({"run.py": "def run(text):\n    return eval(text)\n"}, BLOCKING)
     assert review(pull) == 1
     assert len(pull.review_comments) == 1 and "Anyone can run code." in summary_of(pull).body
+
+
+def test_a_rewritten_line_keeps_its_one_open_comment(open_pull, model, review):
+    edited = BUG.replace("items", "values")
+    model.claims = [claim(BUG), claim(edited, "Other words.")]
+    pull = open_pull(MEAN, BLOCKING)
+    review(pull)
+    pull.push({"mean.py": MEAN["mean.py"].replace("items", "values")})
+    assert review(pull) == 1
+    (comment,) = pull.review_comments
+    assert "**Fixed**" not in comment.body

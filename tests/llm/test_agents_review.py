@@ -74,3 +74,30 @@ def test_findings_about_an_older_commit_are_not_posted(stack, repo):
     person.approve(request, expect="stale")
     assert "new commit" in agent.error(409, "review_post", **arguments)["message"]
     assert not pull.review_comments
+
+
+async def test_a_lookalike_line_gets_a_comment_and_a_defect_that_returns_reopens_its_own(
+    stack, repo, tmp_path
+):
+    agent, person = KeyHolder(stack, repo), KeyHolder(stack, role="admin")
+    twins = {"mean.py": f"{MEAN['mean.py']}\n\ndef average(items):\n    {BUG}\n"}
+    pull = repo.open_pull("feature", twins)
+
+    async def post(line):
+        stack.settle()
+        reply = await client.call_tool(
+            "review_post", {"pr": pull.number, "findings": [claim(BUG, line=line)]}
+        )
+        assert person.approve(reply.structured_content["result"])["message"] == "Posted the review."
+
+    async with connected("http", agent, tmp_path) as client:
+        await post(2)
+        await post(6)
+        first, second = pull.review_comments
+        assert (first.line, second.line) == (2, 6)
+        pull.push({"mean.py": twins["mean.py"].replace(BUG, "return 0", 1)})
+        stack.settle()
+        assert "**Fixed**" in first.body
+        pull.push(twins)
+        await post(2)
+    assert len(pull.review_comments) == 2 and "**Fixed**" not in first.body + second.body

@@ -78,6 +78,7 @@ async def test_each_tool_answers_and_a_mistaken_call_gets_an_explanation(model, 
         (("search", {"pattern": "(?=x)", "regex": True}), "backreferences."),
         (("definition", {"name": "Table.Rate()"}), "6|\treturn 19\n7|}"),
         (("callers", {"name": "Rate"}), "3|var total = table.Rate(code)"),
+        (("search", {"pattern": "table.Rate", "path": None}), "3|var total = table.Rate(code)"),
         (("shell", {"command": "ls"}), "read, search, definition, callers."),
         (("read", {}), "`path`"),
     ]

@@ -1,6 +1,6 @@
 """Checks a claim's quotes against the snapshots, and turns a claim that passes into a finding."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -112,10 +112,11 @@ class ClaimChecker:
         if place is None:
             raise Unfounded("Its quote is not in that file.", "Copy one line exactly.")
         evidence = claim.evidence[:_MAX_EVIDENCE]
-        supports = [(each, found) for each in evidence if (found := self._locate(each))]
+        supports = self._locate_each(evidence)
         if len(supports) < len(evidence):
             raise Unfounded("A quote in its evidence is not in that file.", "Copy one line exactly.")
-        cause = next((each for each in (place, *dict(supports).values()) if self._is_touched(each)), None)
+        quoted = [place, *(found for _, found in supports)]
+        cause = next(filter(self._is_touched, quoted), None)
         if cause is None:
             raise Unfounded(
                 "It quotes nothing that the change touches.", "Quote the changed line in its `evidence`."
@@ -129,10 +130,9 @@ class ClaimChecker:
         place = next((each for each in places if each.neighbourhood not in landmarks.lookalikes), None)
         if place is None:
             return None
-        supports = [
-            (each, found) for each in claim.evidence if (found := self._locate(each, whole_line=True))
-        ]
-        cause = next((each for each in (place, *dict(supports).values()) if self._is_displayed(each)), None)
+        supports = self._locate_each(claim.evidence, whole_line=True)
+        quoted = [place, *(found for _, found in supports)]
+        cause = next(filter(self._is_displayed, quoted), None)
         if cause is None:
             return None
         return self._checked(claim, place, supports, cause)
@@ -140,6 +140,7 @@ class ClaimChecker:
     def _checked(
         self, claim: Claim, place: Place, supports: list[tuple[Evidence, Place]], cause: Place
     ) -> Checked:
+        """Make the finding. `place` is the claim's line, and `cause` the quoted one that the diff holds."""
         # A comment can sit only on a line that the diff shows.
         anchor = place if self._is_displayed(place) else cause
         suggestion = None
@@ -180,12 +181,19 @@ class ClaimChecker:
     def _locate(self, quoted: Claim | Evidence, *, whole_line: bool = False) -> Place | None:
         return next(iter(self._places(quoted, whole_line=whole_line)), None)
 
+    def _locate_each(
+        self, evidence: Sequence[Evidence], *, whole_line: bool = False
+    ) -> list[tuple[Evidence, Place]]:
+        """Pair each piece of evidence with its place, leaving out those that have none."""
+        return [(each, found) for each in evidence if (found := self._locate(each, whole_line=whole_line))]
+
     def _places(self, quoted: Claim | Evidence, *, whole_line: bool) -> list[Place]:
         """Find a quote, the likeliest place first. Models miscount, so their line and side are only hints."""
         path = relative_path(quoted.path)
         diff = self._diffs.get(path)
         if diff:
             path = diff.path  # The quote may name a renamed file by its old path.
+        # The head's lines and the removed ones, by the value that `removed` has for them.
         sides: dict[bool, Lines] = {False: self._workspace.lines(path) or {}}
         if diff:
             sides[True] = {row.number: row.text for row in diff.rows if row.mark == "-"}

@@ -1,4 +1,7 @@
-"""Turns each changed file into masked rows, and marks those that no earlier review has read."""
+"""Turns each changed file into masked rows, and marks those that no earlier review has read.
+
+Such a row is called *fresh*. On a first review, every added or removed row is.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher

@@ -112,6 +112,7 @@ def _closeness(one: Section, other: Section) -> tuple[bool, int]:
 
 
 def _sections(diff: FileDiff, room: int) -> Iterator[Section]:
+    """Cut a file's rows into sections of at most `room` characters, and yield those with fresh rows."""
     room -= len(heading(diff))
     width = room // 2
     if width <= 0:
@@ -130,6 +131,7 @@ def _sections(diff: FileDiff, room: int) -> Iterator[Section]:
 
 
 def _row_text(diff: FileDiff, index: int, width: int) -> str:
+    """Write a row with its mark and number, cut to `width`. The mark of a reviewed row is in brackets."""
     row = diff.rows[index]
     was_reviewed = row.mark != " " and index not in diff.fresh
     is_shown_whole = row.mark == "+" and not was_reviewed and len(row.text) <= width

@@ -46,7 +46,7 @@ class Review(Struct, frozen=True):
 
 
 class ModelReview:
-    """Reviews what a change holds beyond its memory. Making one blocks."""
+    """Reviews what a change holds beyond its memory. The constructor blocks, so call it in a thread."""
 
     def __init__(
         self,
@@ -154,6 +154,7 @@ class ModelReview:
             self._read[section.diff.path].update(section.fully_shown)
 
     async def _review(self, brief: str) -> None:
+        """Ask for one part's claims, and keep those that pass their checks and their verification."""
         self._last_brief = brief
         made = await self._ask_for_claims(brief)
         founded = await asyncio.to_thread(self._check, made)

@@ -1,6 +1,6 @@
 """Declares review_post. A person approves a plan of comments, and the part still missing is sent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -27,7 +27,7 @@ from pullgate.github.pull_state import read_pull
 from pullgate.llm.reviewer.claims import MAX_CLAIMS, Claim
 from pullgate.review.agent_review import judge_findings
 from pullgate.review.comments.markdown import render_review, render_summary
-from pullgate.review.comments.markers import posted_summary, without_memory
+from pullgate.review.comments.markers import posted_findings, posted_summary, without_memory
 from pullgate.review.comments.plan import CommentPlan, plan_comments
 from pullgate.review.comments.posting import publish_comments
 from pullgate.review.comments.publishing_lock import publishing_lock
@@ -122,8 +122,11 @@ async def _plan_for_findings(call: Call, arguments: PostArguments, pr: int | str
     if arguments.head_sha not in (None, pull.head.sha):
         raise Conflict(f"#{number} has a new commit.", "Check your findings against review_brief again.")
     judgement = await judge_findings(repository.github, pull, arguments.findings)
-    plan = replace(plan_comments(judgement, pull), restatements=(), summary=None)
-    return repository, pull, judgement, plan
+    plan = plan_comments(judgement, pull)
+    # The judgement lacks the rules' findings, so it may reopen a comment but must not call one fixed.
+    fixed = {each.comment.node_id for each in posted_findings(pull) if each.state == "fixed"}
+    reopened = tuple(each for each in plan.restatements if each.comment in fixed)
+    return repository, pull, judgement, replace(plan, restatements=reopened, summary=None)
 
 
 async def _plan_for_job(call: Call, arguments: PostArguments) -> _Planned:
@@ -174,9 +177,9 @@ async def _post(execution: Execution, arguments: PostArguments, review: ReviewTo
     number = review.plan.number
     async with publishing_lock(execution.runtime, execution.approval.repo_id, number):
         pull = await read_pull(execution.repository.github, execution.repo, number)
-        # A job's summary names its commit, so only that is still true once the head has moved on.
-        is_of_job = execution.approval.key_id and arguments.job_id
-        if not is_of_job and not execution.steps and pull.head.sha != review.plan.head:
+        # A job's summary names its commit, so an agent may post it late. Nothing else outlasts a push.
+        is_agents_job = execution.approval.key_id and arguments.job_id
+        if not is_agents_job and not execution.steps and pull.head.sha != review.plan.head:
             raise Stale(f"#{number} has a new commit, which needs a review of its own.")
         plan = _unposted(review, pull)
         await _publish(execution, review, plan, "inline comments", _inline_part)
@@ -194,16 +197,22 @@ async def _post(execution: Execution, arguments: PostArguments, review: ReviewTo
     message = "All of it was posted already."
     if execution.steps or not plan.is_empty:
         message = "Posted the review."
-    if unplaced := len(_unposted(review, pull).inline):
-        message += f" GitHub doesn't show {counted(unplaced, 'inline comment')}."
-        if arguments.job_id:
-            message += " The summary lists every finding."
-    if arguments.findings and (repeats := len(arguments.findings) - len(review.plan.inline)):
-        message += f" Left out {counted(repeats, 'finding')} about code that has a comment or a finding."
+    message = " ".join([message, *_omissions(arguments, review, pull)])
     if comment:
         return Outcome(message, url=comment["url"], number=number)
     summary = posted_summary(pull) if arguments.job_id else None
     return Outcome(message, url=summary.url if summary else pull.url, number=number)
+
+
+def _omissions(arguments: PostArguments, review: ReviewToPost, pull: Pull) -> Iterator[str]:
+    """Yield a sentence about each kind of finding that has got no comment."""
+    if unplaced := len(_unposted(review, pull).inline):
+        yield f"GitHub doesn't show {counted(unplaced, 'inline comment')}."
+        if arguments.job_id:
+            yield "The summary lists every finding."
+    repeats = len(arguments.findings) - len(review.plan.inline) - len(review.plan.restatements)
+    if repeats > 0:
+        yield f"Left out {counted(repeats, 'finding')} about code that already has a comment."
 
 
 def _inline_part(plan: CommentPlan) -> CommentPlan:
