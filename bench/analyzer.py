@@ -20,6 +20,7 @@ from bench.worker import megabytes
 from pullgate.analysis import paths
 from pullgate.analysis.analyzer import analyze
 from pullgate.analysis.config import Config
+from pullgate.change.compare import compare_trees
 from pullgate.change.git import open_repository
 from tests.support.git import GitRepo
 
@@ -125,9 +126,12 @@ def small_change(workload: Workload, semgrep_rules: list[str]) -> None:
     show("cold review / bare Python, wall", cold.wall / costs["python -c pass"].wall, "at most 15")
 
     repository = open_repository(workload.path)
-    change = repository.change_of(repository.log(repository.resolve("HEAD"), 1)[0])
+    head = repository.snapshot(repository.resolve("HEAD"))
+    files = head.read_many(path for path in head.files if path.startswith("src/"))
     times = []
-    for _ in range(21):
+    for blank_lines in range(21):
+        # Results are cached by blob, so each round gets files that the process has not seen.
+        change = compare_trees({}, {path: content + b"\n" * blank_lines for path, content in files.items()})
         started = time.perf_counter()
         analyze(change, Config())
         times.append(time.perf_counter() - started)

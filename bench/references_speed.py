@@ -1,7 +1,8 @@
 """Times a cold review with every rule on, beside `ty check` and semgrep, in 1,000 and in 10,000 files.
 
 The change is the first repository's latest commit that modifies exactly ten Python files. The Python files
-of the other repositories pad it, in as many copies as are needed.
+of the other repositories pad it, in as many copies as are needed: as projects of their own, and once more
+as a single project, all of which must be searched for callers.
 """
 
 import argparse
@@ -48,13 +49,18 @@ def main() -> None:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         commands = {}
-        for size in (1000, 10_000):
-            path = folder / str(size)
-            write_history(path, [padded(base, padding, size), edits])
+        workloads = {
+            "1,000": padded(base, padding, 1000),
+            "10,000": padded(base, padding, 10_000),
+            "10,000 as one": padded(base, list(map(without_manifests, padding)), 10_000),
+        }
+        for name, files in workloads.items():
+            path = folder / name
+            write_history(path, [files, edits])
             sides = ["--base", SIDES["base"], "--head", SIDES["head"]]
-            commands[f"pullgate, {size:,}"] = [PULLGATE, "review", "-C", str(path), *sides]
+            commands[f"pullgate, {name}"] = [PULLGATE, "review", "-C", str(path), *sides]
         run(commands["pullgate, 1,000"])
-        trees = [export(folder / "1000", revision, folder / name) for name, revision in SIDES.items()]
+        trees = [export(folder / "1,000", revision, folder / name) for name, revision in SIDES.items()]
         semgreps = semgrep_commands(args.semgrep_rules, [trees[1] / path for path in edits])
         costs = measure(commands | ty_commands(trees, list(edits)) | semgreps, args.rounds)
 
@@ -64,7 +70,8 @@ def main() -> None:
         show(f"ty on {scope} of base and head / cold review, CPU", both / cold.cpu, "at least 2 for all")
     for name in semgreps:
         show(f"{name} / cold review, CPU", costs[name].cpu / cold.cpu, "at least 15")
-    show("10,000 / 1,000 files, CPU", costs["pullgate, 10,000"].cpu / cold.cpu, "far below 10")
+    for name in ("10,000", "10,000 as one"):
+        show(f"{name} / 1,000 files, CPU", costs[f"pullgate, {name}"].cpu / cold.cpu, "far below 10")
 
 
 def ten_file_change(path: Path) -> Change:
@@ -83,6 +90,11 @@ def ten_file_change(path: Path) -> Change:
 def python_files(snapshot: Snapshot) -> Files:
     """Return a commit's Python files, and those that mark its projects."""
     return snapshot.read_many(path for path in snapshot.files if path.endswith((".py", "pyproject.toml")))
+
+
+def without_manifests(files: Files) -> Files:
+    """Return the files, less those that would make a folder a project of its own."""
+    return {path: files[path] for path in files if not path.endswith(("pyproject.toml", "setup.py"))}
 
 
 def padded(files: Files, padding: list[Files], size: int) -> Files:

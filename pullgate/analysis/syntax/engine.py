@@ -1,14 +1,18 @@
 """Runs the syntax rules over a change's files, away from the caller's process."""
 
+import hashlib
 import threading
 import time
 from collections import deque
 from collections.abc import Collection, Sequence
 
+from msgspec import msgpack
+
 from pullgate.analysis import paths
 from pullgate.analysis.languages.recent import MAX_TEXT_BYTES
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax import pool
+from pullgate.analysis.syntax.cache import CACHE
 from pullgate.analysis.syntax.catalog import RULES
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES, TOO_LARGE, Job, Outcome, Request
 from pullgate.change.model import FileChange
@@ -51,7 +55,11 @@ class Pending:
                 deadline = time.monotonic() + MAX_CHANGE_SECONDS
                 while jobs and time.monotonic() < deadline:
                     for outcome in child.ask(Request(_batch(jobs), enabled)):
-                        self._outcomes[jobs.popleft().path] = outcome
+                        job = jobs.popleft()
+                        self._outcomes[job.path] = outcome
+                        # A crash or a lack of time may be the machine's fault, so the next review tries anew.
+                        if not outcome.degraded:
+                            CACHE.put(_cache_key(job, enabled), msgpack.encode(outcome))
             self._outcomes.update((job.path, Outcome(degraded=OUT_OF_TIME)) for job in jobs)
         except Exception as failure:
             self._failure = failure
@@ -60,17 +68,27 @@ class Pending:
 def start(
     files: Sequence[FileChange], enabled: Collection[str], exists: paths.Exists | None = None
 ) -> Pending:
-    """Begins the enabled syntax rules and returns at once. Safe to call from several threads."""
+    """Begin the enabled syntax rules and return at once. Safe to call from several threads.
+
+    A file that this process has already checked, with the same base and rules, is not checked again.
+    """
     rules = _IDS.intersection(enabled)
     jobs: list[Job] = []
     outcomes: dict[str, Outcome] = {}
     for file in files if rules else ():
         match _plan(file, exists):
+            case Job() as job if cached := CACHE.get(_cache_key(job, rules)):
+                outcomes[file.path] = msgpack.decode(cached, type=Outcome)
             case Job() as job:
                 jobs.append(job)
             case str(reason):
                 outcomes[file.path] = Outcome(degraded=reason)
     return Pending(sorted(jobs, key=lambda job: job.language), rules, outcomes)
+
+
+def _cache_key(job: Job, rules: frozenset[str]) -> bytes:
+    """Return a digest of everything that the child is told about a file."""
+    return hashlib.sha256(msgpack.encode((job, rules), order="deterministic")).digest()
 
 
 def _plan(file: FileChange, exists: paths.Exists | None) -> Job | str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pullgate.analysis.syntax import job, pool
+from pullgate.analysis.syntax import cache, engine, job, pool
 from tests.support.stack import wait_for
 
 EVAL = "eval(code);\n"
@@ -20,6 +20,13 @@ print(len(engine.start(compare_files({}, {"a.py": b"eval(input())"}), ["eval-usa
 sys.stdout.flush()
 sys.stdin.read()
 """
+
+
+@pytest.fixture(autouse=True)
+def nothing_cached(monkeypatch):
+    """Make every file reach the child."""
+    monkeypatch.setattr(engine, "CACHE", cache.Cache())
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 0)
 
 
 def parsers_of(parent, name="syntax.child"):
