@@ -14,9 +14,10 @@ RULE = Rule(
     remedy="Add the package under its right name with the package manager, and commit the lock file too.",
     details=(
         "For Python, npm, Go, Cargo and Bundler, the rule reports an import that nothing provides, a "
-        "manifest that changes without its lock file, a lock entry from a new host, a name that is one slip "
-        "from a known package, and the versions `latest` and `*`. It asks no registry. Without a lock file, "
-        "it knows only what widely used Python packages install along with them.",
+        "manifest that changes without its lock file, a lock file that is deleted or doubled, a lock entry "
+        "from a new host, a name that is one slip from a known package, and the versions `latest` and `*`. "
+        "It asks no registry. Without a lock file, it knows only what widely used Python packages install "
+        "along with them.",
     ),
     matches=(
         Sample("package.json", '{"dependencies": {"express": "latest"}}\n', _BEFORE),

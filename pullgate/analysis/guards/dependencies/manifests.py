@@ -53,14 +53,19 @@ class ManifestEdit:
 
 
 def loose_versions(edit: ManifestEdit, head: Projects | None) -> Iterator[Concern]:
-    """Yield a concern for each dependency that now takes whatever version is newest."""
-    for dependency in edit.altered:
-        # In a workspace, `*` is how one of its packages asks for another.
-        if dependency.version in _ANY_VERSION and not (head and dependency.name in head.own_names):
-            message = (
-                f"{dependency.name} is required as {dependency.version!r}, so any future version will do."
-            )
-            yield edit.concern(dependency, message, f"any version of {dependency.name}")
+    """Yield a concern about the dependencies that now take whatever version is newest."""
+    # In a workspace, `*` is how one of its packages asks for another.
+    loose = [
+        each
+        for each in edit.altered
+        if each.version in _ANY_VERSION and not (head and each.name in head.own_names)
+    ]
+    if loose:
+        first, *others = loose
+        message = f"{first.name} is required as {first.version!r}, so any future version will do."
+        if others:
+            message += f" The same goes for {listed([each.name for each in others], 3)}."
+        yield edit.concern(first, message, f"any version of {' '.join(each.name for each in loose)}")
 
 
 def misspelt_names(edit: ManifestEdit, base: Projects | None) -> Iterator[Concern]:

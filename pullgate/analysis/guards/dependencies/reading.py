@@ -7,7 +7,7 @@ import msgspec
 from pullgate.analysis import paths
 from pullgate.analysis.guards.dependencies.ecosystem import Import, Manifest
 from pullgate.analysis.guards.dependencies.ecosystems import ecosystem_of_language, ecosystem_of_manifest
-from pullgate.analysis.languages.registry import language_of
+from pullgate.analysis.languages.registry import all_languages, language_of
 from pullgate.analysis.syntax.source import Source, UnparsedError
 
 _DECLARES_ITS_OWN_PACKAGES = re.compile(rb"^# /// script\b|^require ['\"]bundler/inline", re.MULTILINE)
@@ -32,4 +32,8 @@ def read_imports(path: str, content: bytes) -> list[Import]:
     ecosystem = ecosystem_of_language(language)
     if language is None or ecosystem is None or _DECLARES_ITS_OWN_PACKAGES.search(content):
         return []
-    return sorted(ecosystem.find_imports(Source(path, language, content).root), key=lambda each: each.line)
+    source = Source(path, language, content)
+    if extract := all_languages()[language].extract:
+        script = extract(content)
+        source = Source(path, script.language, script.text)
+    return sorted(ecosystem.find_imports(source.root), key=lambda each: each.line)

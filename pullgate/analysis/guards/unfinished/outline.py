@@ -13,6 +13,10 @@ class Function(Struct, frozen=True):
     """The lines of its body that hold code, without their indentation."""
     is_stub: bool
     """It does nothing, returns an empty value, or says that it is not implemented."""
+    makes_its_result_up: bool
+    """It only returns a value, which is a stub if it also admits to being one."""
+    admissions: frozenset[str]
+    """The words in it, such as `todo`, which say that it is not the real thing."""
     decorators: frozenset[str] = frozenset()
 
 

@@ -6,33 +6,38 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from pullgate.analysis.guards.unfinished.outline import Function, Outline
-from pullgate.analysis.guards.unfinished.placeholders import PLACEHOLDER
+from pullgate.analysis.guards.unfinished.placeholders import ADMISSION, PLACEHOLDER
 from pullgate.analysis.languages.registry import all_languages, language_of
 from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import ancestors, field, parts_of, text_of
 
 _FUNCTION = re.compile("function|method")
+_EMPTY_VALUE = r"""
+    (?: None | null | nil | undefined | [Tt]rue | [Ff]alse | 0 (?: \.0 )? | "" | '' | \[\] | \{\} | \(\)
+      | vec!\[\] | (?: Vec | String | HashMap ) ::new\(\) | Default::default\(\) | Task\.CompletedTask
+      | (?: \w+\. )? (?: empty\w* | of ) \(\) | Promise\.resolve\(\) )
+"""
 _STUB = re.compile(
-    r"""
+    rf"""
       pass | \.\.\.
-    | (?: return \b \s* )? (?: None | null | nil | undefined | [Tt]rue | [Ff]alse | 0 | "" | '' | \[\] | \{\}
-                             | Ok\(\(\)\) | nil,\ nil )?
+    | (?: return \b \s* )?
+      (?: {_EMPTY_VALUE} (?: \ as\ [\w<>\[\] ]+ | (?: ,\ {_EMPTY_VALUE} )* )
+        | (?: Ok | Promise\.resolve | Task\.FromResult ) \( {_EMPTY_VALUE} \) )?
     """,
     re.VERBOSE,
 )
 _GIVES_UP = re.compile(
     r"""
-      (?: raise | throw\ new ) \s+ NotImplemented .*
-    | (?: raise | throw | panic | fatalError ) \b .* (?i: not.{0,5}implemented | unimplemented | todo ) .*
+      (?: raise | throw\ new ) \s+ (?: NotImplemented .* | UnsupportedOperationException\(\) )
+    | (?: raise | throw | panic | fatalError | return \b .* \b (?: errors | fmt ) ) \b
+      .* (?i: not.{0,5}implemented | unimplemented | todo ) .*
     | (?: todo! | unimplemented! | TODO ) \( .*
     """,
     re.VERBOSE | re.DOTALL,
 )
-_ADMISSION = re.compile(
-    r"(?i)\b(?:todo|fixme|stub(?:bed)?|placeholder|for now|hard-?coded|not.{0,5}implemented)\b"
-)
 _LOGS = re.compile(r"(?:(?:self|this)\.)?(?:_?log\w*|console|warnings)\.|print")
-_RETURNS_A_CONSTANT = re.compile(r"""(?:return )?(?:-?[\d.]+|"[^"{}$]*"|'[^'{}$]*')""")
+# A call does work, unless all that it is given is one literal, as in `Decimal("9.99")`.
+_WORK = re.compile(r"""[\w\]>]\((?!["'\d{\[])""")
 
 
 def read_outline(path: str, content: bytes) -> Outline:
@@ -77,7 +82,7 @@ def _function(node: Node, source: Source) -> Function | None:
     has_docstring = source.language == "python" and statements and text_of(statements[0])[:1] in "\"'"
     code = [text_of(each) for each in statements[1 if has_docstring else 0 :]]
 
-    is_stub = _is_stub(code, text_of(node))
+    plain = [each.rstrip("; \n") for each in code]
     decorators = ""
     if node.parent and node.parent.type == "decorated_definition":
         decorators = source.excerpt(node.parent.start_byte, node.start_byte)
@@ -86,22 +91,32 @@ def _function(node: Node, source: Source) -> Function | None:
         name=".".join([*filter(None, reversed(owners)), name]),
         line=source.line_at((statements[-1] if statements else node).start_byte),
         code_lines=[line.strip() for text in code for line in text.splitlines() if re.search(r"\w", line)],
-        is_stub=is_stub,
+        is_stub=_is_stub(plain),
+        makes_its_result_up=_makes_its_result_up(plain),
+        admissions=frozenset(re.findall(ADMISSION, text_of(node).lower())),
         decorators=frozenset(re.findall(r"@([\w.]+)", decorators)),
     )
 
 
-def _is_stub(statements: list[str], whole: str) -> bool:
-    """Tell whether a function's statements do no work. `whole` is its text, with the comments."""
-    statements = [each.rstrip("; \n") for each in statements]
-    if statements and _GIVES_UP.fullmatch(statements[0]):
-        return True
-    is_admitted = _ADMISSION.search(whole) is not None
-    if is_admitted:
-        statements = [each for each in statements if not _LOGS.match(each)]
-    only = "".join(statements)
-    is_made_up = is_admitted and _RETURNS_A_CONSTANT.fullmatch(only) is not None
-    return len(statements) <= 1 and (is_made_up or _STUB.fullmatch(only) is not None)
+def _is_stub(statements: list[str]) -> bool:
+    """Tell whether a function does nothing, or else gives up before it does anything."""
+    first = "".join(statements[:1])
+    # JavaScript may declare its inner functions after the `return`.
+    is_cut_short = first.startswith("return") and not statements[-1].startswith(
+        ("function", "async function")
+    )
+    if len(statements) <= 1 or is_cut_short:
+        return bool(_STUB.fullmatch(first) or _GIVES_UP.fullmatch(first))
+    return _GIVES_UP.fullmatch(first) is not None
+
+
+def _makes_its_result_up(statements: list[str]) -> bool:
+    """Tell whether a function only logs, and returns something that it hasn't worked out."""
+    rest = [each for each in statements if not _LOGS.match(each)]
+    if len(rest) != 1:
+        return not rest
+    is_result = re.match(r"""return\b|["'\d]""", rest[0]) and not _WORK.search(rest[0])
+    return bool(is_result) or _is_stub(rest)
 
 
 def _name_of(function: Node) -> str:

@@ -48,9 +48,13 @@ def takes_nothing_away(
         return not lasting_files(inspection, file.folder, tests=True)
     if setting.name.startswith("without not "):
         return _shares_tests_out(versions) or _marks_only_new_tests(setting, inspection)
+    if not setting.scope and any(
+        _exempts_from_the_same(each, setting) for each in file.old.settings if not each.scope
+    ):
+        return True
     if setting.tool in _GAIN_RULES_WITH_RELEASES and _is_upgraded(setting.tool, inspection):
         return True
-    return bool(setting.scope) and _covers_only_new_files(setting.scope, inspection)
+    return bool(setting.scope) and _spares_no_further_file(setting, file, inspection)
 
 
 def _shares_tests_out(versions: Sequence[Versions]) -> bool:
@@ -98,10 +102,29 @@ def _is_upgraded(tool: str, inspection: Inspection) -> bool:
     return False
 
 
-def _covers_only_new_files(scope: str, inspection: Inspection) -> bool:
-    base = inspection.change.base
-    tests = [covers(pattern) for pattern in scope.split(", ")]
-    added = (file.path for file in inspection.change.files if file.status == "added")
-    if base is None or not any(matches(path) for path in added for matches in tests):
+def _spares_no_further_file(setting: Setting, file: Versions, inspection: Inspection) -> bool:
+    """Tell whether each file that an exemption covers is new, or was already exempt from the same rule."""
+    base, head = inspection.change.base, inspection.change.head
+    if base is None or head is None:
         return False
-    return not any(matches(path) for path in base.files for matches in tests)
+    files = [path for path in head.files if path.startswith(file.folder)]
+    covered = set(_within(setting.scope, file.folder, files))
+    further = {path for path in covered if path in base.files}
+    for earlier in file.old.settings:
+        if _exempts_from_the_same(earlier, setting):
+            further.difference_update(_within(earlier.scope or "*", file.folder, list(further)))
+    return bool(covered) and not further
+
+
+def _within(scope: str, folder: str, files: list[str]) -> list[str]:
+    """Return the files that a setting's globs cover."""
+    tests = [covers(pattern) for pattern in scope.split(", ")]
+    return [path for path in files if any(matches(path.removeprefix(folder)) for matches in tests)]
+
+
+def _exempts_from_the_same(earlier: Setting, setting: Setting) -> bool:
+    if earlier.tool != setting.tool or earlier.level > setting.level:
+        return False
+    # For Ruff and Flake8, `S` stands for `S101` and the rest of its family, but not for `SIM101`.
+    is_in_family = re.fullmatch(rf"{re.escape(earlier.value)}\d*", setting.value) or earlier.value == "ALL"
+    return earlier.name == setting.name or (setting.is_entry and earlier.is_entry and bool(is_in_family))

@@ -72,7 +72,7 @@ NEVER_FAILS = re.compile(
     r"""
       --exit-zero\b | -- (?: issues- )? exit-code [=\ ] 0 | --soft-fail | --warn-only | --no-fail (?! -fast )
     | -DskipTests (?! =false ) | -Dmaven\.test\.\S+=true | -x\ test\b
-    | --collect-only | --co\b | --no-run\b | --listTests | --list-tests | --noCheck | --cap-lints
+    | --collect-only | --co\b | --no-run\b | --listTests | --list-tests | --noCheck | --cap-lints | --fix-only
     """,
     re.VERBOSE,
 )

@@ -18,7 +18,7 @@ from pullgate.analysis.syntax.tasks import Task
 from pullgate.change.model import FileChange
 
 FACTS = Task("pullgate.analysis.guards.weakened_checks.facts:read_facts", Facts)
-_ACTION_VERSION = rb"(uses: \S+)@.*"
+_ACTION_VERSION = rb"(uses: \S+)@[\w./-]+(?: *#.*)?"
 # This RE2 pattern matches `"zod": "^4.1",` and `httpx = "0.28"`, or else `"httpx[http2]>=0.28",`.
 _REQUIREMENT = r"""(?:"?[\w@/.-]+"? *[:=] *"[\^~<>= ]*\d+\.|"[\w.\[\],-]+ *[<>=~!]=? *\d)[^"]*",?(?: *#.*)?"""
 

@@ -14,12 +14,11 @@ from pullgate.analysis.syntax.source import Source
 
 _SCRIPT_KEY = re.compile(
     r"""
-      (?: ^ | \. ) (?: scripts | tasks ) \. (?P<name> [^.]+ ) (?: \. (?: cmd | shell ) )? $  # npm, Hatch, Poe
+      (?: ^ | \. ) (?: scripts | tasks ) \. (?P<name> [^.]+ ) (?: \. (?: cmd | shell | run ) )? $  # npm, Poe
     | ^ (?P<environment> testenv.* ) \.commands $                                         # tox
     """,
     re.VERBOSE,
 )
-_JENKINS_STEP = re.compile(r"""(?ms)^[ \t]*sh[ (]+(?:script: *)?('{3}|"{3}|['"])(.*?)\1""")
 _TARGET = re.compile(r"([\w./-]+)[^:=\n]*:(?!=)")
 # A hook in conftest.py can skip or pass every test without touching one.
 _PYTEST_HOOKS = {
@@ -40,9 +39,9 @@ def read_facts(path: str, content: bytes) -> Facts:
             if language_of(path, content) == "shell" or not content.startswith(b"#!"):
                 _add_shell_file(facts, path, Source(path, "shell", content).text.decode())
         elif tool == "jenkins":
-            facts.is_pipeline = True
-            for _, script in _JENKINS_STEP.findall(content.decode(errors="replace")):
-                add_script(facts, "Jenkinsfile", script, shell=Shell(pipefail=False))
+            from pullgate.analysis.guards.weakened_checks.other_services import add_jenkinsfile
+
+            add_jenkinsfile(facts, content.decode(errors="replace"))
         elif tool == "make":
             _add_recipes(facts, Source(path, "shell", content).text.decode())
         elif tool in ("workflow", "pipeline", "tasks"):
@@ -76,21 +75,23 @@ def _add_shell_file(facts: Facts, path: str, text: str) -> None:
 
 
 def _add_steps(facts: Facts, tool: str, source: Source) -> None:
-    from pullgate.analysis.guards.weakened_checks import pipelines
+    from pullgate.analysis.guards.weakened_checks import other_services, pipelines
 
     root = read_yaml(source)
     if tool == "workflow":
         pipelines.add_workflow(facts, source, root)
     elif tool == "pre-commit":
-        pipelines.add_hooks(facts, source, root)
+        other_services.add_hooks(facts, source, root)
     else:
         facts.is_pipeline = tool == "pipeline"
-        pipelines.add_pipeline(facts, source, root)
+        other_services.add_pipeline(facts, source, root)
 
 
 def _add_entry(facts: Facts, file_tool: str, entry: Entry) -> None:
     script = _SCRIPT_KEY.search(entry.key) if file_tool == "shared" else None
     if script and not entry.key.startswith(("project.", "tool.poetry.")):
+        if script["environment"]:
+            facts.tools.add("tox")
         for line in entry.value.strip().split("\n"):
             _add_line(facts, script["name"] or script["environment"], line.strip(), PLAIN_SHELL)
     elif meaning := meaning_of(entry, file_tool):
@@ -112,9 +113,13 @@ def _add_recipes(facts: Facts, text: str) -> None:
     target, shell = "", PLAIN_SHELL
     for setting in re.findall(r"(?m)^(?:\.?SHELL|set shell).*", text):
         shell = shell.with_options(re.sub(r"""["',=]""", " ", setting))
+    # This special target ignores the failures of the targets that it names, or else of all.
+    ignoring = re.search(r"(?m)^\.IGNORE *:(.*)", text)
     for line in text.replace("\\\n", " ").split("\n"):
         if target and line.startswith(("\t", " ")):
-            _add_line(facts, target, re.sub(r"\$\((\w+)\)", r"${\1}", line.strip()), shell)
+            is_ignored = ignoring and target in (ignoring[1].split() or [target])
+            command = re.sub(r"\$\((\w+)\)", r"${\1}", line.strip())
+            _add_line(facts, target, command, shell, ".IGNORE" if is_ignored else "")
         elif heading := _TARGET.match(line):
             target = heading[1]
             facts.owners.add(target)
@@ -124,11 +129,12 @@ def _add_recipes(facts: Facts, text: str) -> None:
                     _add_line(facts, target, f"make {needed}", shell)
 
 
-def _add_line(facts: Facts, owner: str, line: str, shell: Shell) -> None:
+def _add_line(facts: Facts, owner: str, line: str, shell: Shell, defused_by: str = "") -> None:
     """Add a command of make, just or tox, which all ignore its failure if it starts with a dash."""
     command = line.lstrip("@-+ ")
-    is_ignored = "-" in line.removesuffix(command)
-    add_script(facts, owner, command, f"-{command.partition(' ')[0]}" if is_ignored else "", shell=shell)
+    if "-" in line.removesuffix(command):
+        defused_by = f"-{command.partition(' ')[0]}"
+    add_script(facts, owner, command, defused_by, shell=shell)
 
 
 def _add_pytest_hooks(facts: Facts, text: str) -> None:

@@ -35,12 +35,17 @@ _NAMES_BY_TOOL = {
     "maven": r"pom\.xml",
     "gradle": r"build\.gradle(\.kts)?",
     "msbuild": r".*\.(csproj|props)|\.editorconfig|.*\.globalconfig",
+    "detekt": r"detekt\.ya?ml",
+    "bandit": r"\.bandit",
+    "sonar": r"sonar-project\.properties",
+    "semgrep": r"\.semgrepignore",
+    "audit": r"\.trivyignore|(deny|audit)\.toml",
     "pre-commit": r"\.pre-commit-config\.ya?ml",
     # These hold the settings of several tools, or commands.
-    "shared": r"pyproject\.toml|setup\.cfg|tox\.ini|package\.json|composer\.json|deno\.jsonc?",
+    "shared": r"pyproject\.toml|setup\.cfg|tox\.ini|package\.json|composer\.json|deno\.jsonc?|\.?mise\.toml",
     "make": r"(gnu)?makefile|.*\.mk|\.?justfile",
     "pipeline": r"""\.gitlab-ci\.yml|\.travis\.yml|.*azure-pipelines.*\.ya?ml|bitbucket-pipelines\.yml
-        |\.drone\.yml|\.?appveyor\.yml|\.?lefthook\.ya?ml""",
+        |\.drone\.yml|\.?appveyor\.yml|\.?lefthook\.ya?ml|(\.woodpecker|buildspec|cloudbuild)\.ya?ml""",
     "jenkins": r"jenkinsfile",
     "tasks": r"taskfile\.ya?ml",
 }
@@ -57,6 +62,8 @@ def tool_of(path: str) -> str | None:
     if path == CONFIG_PATHS[0]:
         return "pullgate"
     if paths.is_workflow(path) or (path.startswith(".github/") and name in ("action.yml", "action.yaml")):
+        return "workflow"
+    if path.startswith((".forgejo/workflows/", ".gitea/workflows/")) and name.endswith((".yml", ".yaml")):
         return "workflow"
     if path.startswith(_PIPELINE_FOLDERS) and name.endswith((".yml", ".yaml")):
         return "pipeline"

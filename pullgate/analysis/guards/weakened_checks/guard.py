@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
+from pullgate.analysis.guards.causes import one_for_each_cause
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks import RULE
 from pullgate.analysis.guards.weakened_checks.configuration import read_versions
-from pullgate.analysis.guards.weakened_checks.suppressions import file_wide_suppressions
+from pullgate.analysis.guards.weakened_checks.suppressions import file_wide_suppressions, lost_strictness
 
 
 def inspect(inspection: Inspection) -> Iterator[Concern]:
     """Yield a concern for each check that the change weakens."""
+    return one_for_each_cause(_concerns(inspection), inspection, RULE.id)
+
+
+def _concerns(inspection: Inspection) -> Iterator[Concern]:
     yield from file_wide_suppressions(inspection)
+    yield from lost_strictness(inspection)
 
     # Most changes touch no check, and are spared the imports below.
     versions, unexamined = read_versions(inspection)

@@ -51,6 +51,7 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "severity": r"rules\.\w+\.(\w+)(?:\.level)?",
         "standard": r"linter\.enabled | rules\.recommended",
         "excludes": r"(?:linter|files)\.ignore",
+        "includes": r"(?:linter|files)\.includes",
     },
     "next": {"lenient": r"ignorebuilderrors | ignoreduringbuilds"},
     "jest": {
@@ -64,7 +65,7 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "lenient": r"dangerouslyignoreunhandlederrors | test\.update",
         "disabled": r"testnamepattern",
     },
-    "playwright": {"excludes": r"testignore | excludespecpattern"},
+    "playwright": {"excludes": r"testignore | excludespecpattern", "disabled": r"grepinvert"},
     "mocha": {"excludes": r"ignore | exclude", "includes": r"spec"},
     "pytest": {
         "excludes": r"norecursedirs | collect-ignore(?:-glob)? (?: \.append | \.extend )?",
@@ -82,7 +83,8 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "excludes": r"omit | ^exclude | ^ignore | (?:coverage|nyc|c8)\.exclude",
         "excludes regex": r"coveragepathignorepatterns",
         "lenient": r"informational",
-        "strict": r"check-coverage",
+        "strict": r"check-coverage | run\.branch",
+        "standard": r"status\.(?:project|patch)(?:\.default\.enabled)?",
         "maximum": r"status\..*threshold",
         "minimum": r"""fail-under | minimum-coverage(?:-by-file)? | status\..*target | limit\.minimum
             | (?: coveragethreshold\..* | thresholds\.(?:.*\.)? | ^ | (?:coverage|nyc|c8)\. )
@@ -103,7 +105,7 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "strict": r"strict(?:-equality)? | disallow-[\w-]+ | check-untyped-defs"
         r"| warn-(?:return-any|unreachable)",
         "standard": r"strict-optional",
-        "lenient": r"ignore-errors",
+        "lenient": r"ignore-errors | allow-untyped-(?:defs|calls)",
         "disabled": r"disable-error-code",
         "enabled": r"enable-error-code",
         "excludes regex": r"exclude",
@@ -115,12 +117,18 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "includes": r"include",
     },
     "ty": {"severity": r"rules\.([^.]+)", "excludes": r"exclude"},
-    "bandit": {"disabled": r"skips"},
+    "bandit": {"disabled": r"skips", "excludes": r"exclude(?:-dirs)?"},
+    "sonar": {"strict": r"qualitygate\.wait", "excludes": r"sonar\.(?:coverage\.)?exclusions"},
+    "semgrep": {"excludes": r"ignorepatterns"},
+    "audit": {"disabled": r"ignorepatterns | advisories\.ignore(?:\.id)?"},
+    "detekt": {"standard": r"[\w-]+\.active"},
+    "tox": {"lenient": r"testenv[^.]*\.ignore-outcome"},
     "golangci": {
         "enabled": r"(?:linters|formatters)\.(enable) | ^version",
         "disabled": r"linters\.disable | (?:exclusions\.rules|exclude-rules)\.linters",
         "excludes regex": r"(?:skip|exclude)-(?:dirs|files) | exclusions\.paths",
         "standard": r"run\.tests | issues-exit-code",
+        "lenient": r"issues\.new",
     },
     "cargo": {"severity": r"lints\.(\w+\.[\w-]+)(?:\.level)?", "standard": r"lib\.test | autotests"},
     "rubocop": {
@@ -128,7 +136,11 @@ _KNOWN: dict[str, dict[_Kind, str]] = {
         "excludes": r"allcops\.exclude",
         "disabled": r"\w+/\w+\.exclude",
     },
-    "phpstan": {"minimum": r"parameters\.level", "excludes": r"excludepaths(?:\.\w+)?"},
+    "phpstan": {
+        "minimum": r"parameters\.level",
+        "excludes": r"excludepaths(?:\.\w+)?",
+        "disabled": r"ignoreerrors(?:\.identifier)?",
+    },
     "psalm": {"maximum": r"psalm\.errorlevel"},
     "swiftlint": {"disabled": r"disabled-rules", "enabled": r"opt-in-rules", "excludes": r"^excluded"},
     "maven": {
@@ -166,10 +178,11 @@ _ALSO = {
     "gradle": "tests",
     "msbuild": "tests",
 }
+_TOOL_OF_SECTION = {"nyc": "coverage", "c8": "coverage", "testenv": "tox"}
 _SECTION = re.compile(
     r"""(?: tool[.:] )? (?: based )?
     ( pytest | ruff | mypy | pyright | pylint | flake8 | coverage | bandit | ty
-    | jest | mocha | eslint | nyc | c8 )
+    | jest | mocha | eslint | nyc | c8 | testenv )
     (?: config | ignore )? (?: [.:-] | $ )""",
     re.VERBOSE,
 )
@@ -189,9 +202,11 @@ def meaning_of(entry: Entry, file_tool: str) -> Meaning | None:
         section = _SECTION.match(entry.key)
         if section is None:
             return None
-        tool = "coverage" if section[1] in ("nyc", "c8") else section[1]
+        tool = _TOOL_OF_SECTION.get(section[1], section[1])
     if tool == "pytest" and entry.key.endswith("filterwarnings") and entry.value.split()[:1] == ["error"]:
         return Meaning(tool, [Setting(tool, "warnings", 1, 0, "filterwarnings", "error", is_entry=True)])
+    if tool == "mypy" and entry.key.endswith("mypy.follow-imports") and entry.value == "skip":
+        return Meaning(tool, [Setting(tool, "follow-imports", 0, 1, "follow_imports", "skip")])
     for candidate in (tool, *_ALSO.get(tool, "").split()):
         for kind, pattern in _KNOWN.get(candidate, {}).items():
             if match := re.search(rf"(?:^|(?<=\.))(?:{pattern})$", entry.key, re.VERBOSE):
@@ -221,10 +236,10 @@ def _facts(tool: str, kind: _Kind, name: str, key: str, entry: Entry) -> Iterato
     elif kind in ("minimum", "maximum"):
         yield from threshold(tool, key, "10" if word == "max" else word, is_minimum=kind == "minimum")
     elif kind in ("enabled", "disabled"):
-        for item in re.findall(r"[^\s,;]+", entry.value):
-            if not item.startswith("$("):
-                level = 1 if kind == "enabled" else -1
-                yield Setting(tool, f"{name} {item}", level, 0, key, item, is_entry=True, scope=scope)
+        level = 1 if kind == "enabled" else -1
+        for item, files in _items(name, entry.value, scope):
+            identity = f"{name} {item}" if files == scope else f"{name}.{files} {item}"
+            yield Setting(tool, identity, level, 0, key, item, is_entry=True, scope=files)
     elif kind == "excludes regex":
         yield PathFilter(tool, key, entry.value.replace("<rootDir>", ""), excludes=True, is_regex=True)
     elif kind in ("includes", "excludes") and (not scope or tool != "eslint"):
@@ -232,7 +247,20 @@ def _facts(tool: str, kind: _Kind, name: str, key: str, entry: Entry) -> Iterato
         if name == "compile.remove":
             patterns = patterns.replace("\\", "/").replace(";", ",")
         for pattern in re.findall(r"(?:\{[^{}]*\}|[^\s,])+", patterns):
-            yield PathFilter(tool, key, pattern, excludes=kind == "excludes")
+            # A negated pattern among those to include leaves files out.
+            if kind == "includes" and pattern.startswith("!"):
+                yield PathFilter(tool, key, pattern.lstrip("!"), excludes=True)
+            else:
+                yield PathFilter(tool, key, pattern, excludes=kind == "excludes")
+
+
+def _items(name: str, text: str, scope: str) -> list[tuple[str, str]]:
+    """Split a list of rules, and return each with the files that it is limited to."""
+    if name == "per-file-ignores":
+        # Flake8 has one text, in which each glob is followed by its rules.
+        groups = re.findall(r"([^\s:]+): *((?:[A-Z]+\d*\b(?![./*])[\s,]*)+)", text)
+        return [(rule, glob) for glob, rules in groups for rule in re.findall(r"\w+", rules)]
+    return [(item, scope) for item in re.findall(r"[^\s,;]+", text) if not item.startswith("$(")]
 
 
 def threshold(tool: str, key: str, value: str, *, is_minimum: bool) -> Iterator[Setting]:

@@ -24,11 +24,24 @@ _OWN_SELECTING_FLAGS = {
     "rspec": ("-e",),
 }
 _IGNORING_FLAGS = ("--ignore", "--ignore-glob", "--exclude", "--exclude-pattern", "--ignore-pattern")
+_RULE_IGNORING_FLAGS = (
+    "--ignore",
+    "--extend-ignore",
+    "--disable-error-code",
+    "--disable",
+    "--except",
+    "--ignore-vuln",
+    "--skip",
+    "--allow",
+    "-A",
+)
 _LENIENT_FLAG = re.compile(
     r"""
-      --no-cov | --lf | --last-failed | -short | --onlyChanged                     # fewer tests
+      --no-cov | --lf | --last-failed | -short | --onlyChanged | --changed | --reruns  # fewer tests
     | --snapshot-update | --update-?[sS]napshots?                                  # no snapshot can fail
     | --no-strict-optional | --allow-untyped-\w+ | --no-check-untyped-defs | --ignore-errors
+    | --follow-imports\ skip | --(?: strict\w* | noImplicitAny )\ false            # fewer type errors
+    | --fail-level\ (?: E | F | error | fatal ) | --rule\ .*: \ * (?: off | 0 )     # fewer failures of lint
     """,
     re.VERBOSE,
 )
@@ -54,12 +67,15 @@ def add_flags(facts: Facts, tool: str, purpose: Purpose, command: str) -> None:
             facts.settings += threshold(owner, flag.lstrip("-"), value, is_minimum=True)
         elif flag == "--max-warnings" and value.isdecimal():
             facts.settings.append(Setting("eslint", flag, -float(value), float("-inf"), flag, value))
-        elif flag == "--strict" and purpose == "types":
-            facts.settings.append(Setting(tool, "strict", 1, 0, "the options", flag, is_entry=True))
+        elif (flag, purpose) in (("--strict", "types"), ("-race", "tests")) and value != "false":
+            facts.settings.append(Setting(tool, flag.lstrip("-"), 1, 0, "the options", flag, is_entry=True))
         elif f"{flag} {value}".strip() in ("-D warnings", "-Dwarnings", "--deny warnings"):
             facts.settings.append(Setting(tool, "deny", 1, 0, "the options", "-D warnings", is_entry=True))
         elif flag == "--audit-level" and value in _AUDIT_LEVELS:
             facts.settings.append(Setting(tool, flag, _AUDIT_LEVELS.index(value), 3, flag, value))
+        elif _LENIENT_FLAG.fullmatch(f"{flag} {value}"):
+            written = f"{flag} {value}"
+            facts.settings.append(Setting(tool, written, -1, 0, "the options", written, is_entry=True))
         elif _LENIENT_FLAG.fullmatch(flag) or (flag == "-u" and tool in ("jest", "vitest")):
             owner = "tests" if purpose == "tests" else tool
             facts.settings.append(Setting(owner, flag, -1, 0, "the options", flag, is_entry=True))
@@ -67,14 +83,14 @@ def add_flags(facts: Facts, tool: str, purpose: Purpose, command: str) -> None:
             facts.settings.append(Setting("tests", flag, -1, 0, "the options", flag, is_entry=True))
         elif purpose == "tests":
             _add_test_selection(facts, tool, flag, value)
-        elif purpose in ("lint", "types"):
+        elif purpose in ("lint", "types", "security"):
             _add_rule_selection(facts, tool, flag, value)
 
 
 def _add_rule_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
     if flag == "--select":
         facts.settings.append(Setting(tool, f"only by {flag}", -1, 0, flag, value, is_entry=True))
-    elif flag in ("--ignore", "--extend-ignore", "--disable-error-code"):
+    elif flag in _RULE_IGNORING_FLAGS and value:
         for rule in value.split(","):
             facts.settings.append(Setting(tool, f"ignore {rule}", -1, 0, flag, rule, is_entry=True))
     elif flag in _IGNORING_FLAGS:
@@ -87,7 +103,7 @@ def _add_test_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
     chooses_by_name = is_selecting or (flag == "-k" and tool == "pytest" and "not " not in value)
     if chooses_by_name and "$" not in value:
         facts.settings.append(Setting("tests", f"only by {flag}", -1, 0, flag, value, is_entry=True))
-    if flag in _DESELECTING_FLAGS:
+    if flag in _DESELECTING_FLAGS or (flag == "--exclude" and tool.startswith("cargo")):
         left_out = [value]
     elif flag in ("-k", "-m"):
         left_out = re.findall(r"\bnot [\w(]+", value)

@@ -15,6 +15,7 @@ from pullgate.change.globs import GlobError, matcher
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}|([?@+])\(([^()]*)\)")
 _MAX_EXPANSIONS = 256
+IS_SCAFFOLDING = re.compile(r"\.config\.\w+$|\.d\.ts$|(?:conftest|__init__)\.py$")
 _SCRIPTS = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte")
 SUFFIXES_BY_TOOL = {
     **dict.fromkeys(("pytest", "ruff", "flake8", "pylint", "mypy", "pyright", "ty"), ("py",)),
@@ -67,7 +68,7 @@ def lasting_files(inspection: Inspection, folder: str, *, tests: bool) -> list[s
         for path in head.files
         if path.startswith(folder) and paths.is_code(path) and path in base.files
         if paths.kinds(path, inspection.exists) == wanted and not paths.is_tooling(path)
-        if not re.search(r"\.config\.\w+$|\.d\.ts$|(?:conftest|__init__)\.py$", path)
+        if not IS_SCAFFOLDING.search(path)
     ]
     # Where tests are known by their names, the other files among them are helpers.
     named_as_tests = [path for path in found if paths.is_test(paths.file_name(path))] if tests else []

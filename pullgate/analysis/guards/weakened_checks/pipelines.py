@@ -1,4 +1,4 @@
-"""Reads the steps of GitHub Actions, other CI services and pre-commit."""
+"""Reads the steps of GitHub Actions."""
 
 import re
 from fnmatch import fnmatch
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_checks.commands import NEVER_FAILS, add_script, purpose_of_name
 from pullgate.analysis.guards.weakened_checks.model import Facts, Matrix, PathFilter, Run, Setting
+from pullgate.analysis.guards.weakened_checks.options import add_flags
 from pullgate.analysis.guards.weakened_checks.shell import PLAIN_SHELL, STRICT_SHELL, Shell
 from pullgate.analysis.languages.yaml.document import Node
 from pullgate.analysis.syntax.source import Source
@@ -17,7 +18,7 @@ _GATING_EVENTS = frozenset(
 _NEVER = re.compile(
     r"""
       (?: ^ | &&\ ? ) (?: false | 0 | !true | 1\ ?==\ ?[02] ) (?: $ | \ ?&& )
-    | ^ contains\(\ ? github\.event\.pull_request\.labels                       # only on request
+    | ^ contains\(\ ? github\.event\. (?: pull_request\.labels | head_commit\.message )  # only on request
     | ^ vars\.\w+\ ?==\ ?'true'$
     | (?: ^ | &&\ ? ) github\.event_name\ ?==\ ?'(?: workflow_dispatch | schedule | never )'
     | (?: github\.actor\ ?!= | user\.login\ ?!= | ! (?: startswith | contains ) \( [\w.]+ , )
@@ -28,19 +29,9 @@ _NEVER = re.compile(
 _NOT_ON_PULL_REQUESTS = re.compile(
     r"(?:^|&& ?)github\.(?:ref ?== ?'refs/heads/|event_name ?(?:== ?'push'|!= ?'pull_request'))"
 )
+_MAY_FAIL = re.compile(r"true|github\.event_name ?== ?'pull_request'")
+_SUMS_UP = re.compile(r"alls-green|exit 1")
 _PREPARES = re.compile(r" (?:--version|build|install)(?: |$)")
-_SCRIPT_KEYS = ("script", "run", "command", "commands", "cmds", "cmd", "bash", "test_script")
-# These are the ways in which services other than GitHub let a step fail, or leave it out.
-_DEFUSING = {
-    "allow_failure": ("true",),
-    "continueonerror": ("true",),
-    "soft_fail": ("true",),
-    "ignore_error": ("true",),
-    "skip": ("true",),
-    "when": ("never", "manual"),
-    "condition": ("false",),
-    "enabled": ("false",),
-}
 _LENIENT_INPUT = re.compile(r"exit[-_]code: 0|(?:soft[-_]fail|warn[-_]only): true|fail[-_]on[-_]error: false")
 _ON_ONE_LEG = re.compile(r"(?:matrix\.[\w-]+|runner\.os) ?(?P<operator>[=!]=) ?'?(?P<value>[\w.-]+)'?")
 # Other axes, such as `shard` and `package`, only share the work out.
@@ -71,7 +62,7 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
             defuser = of_job if of_job[0] else _defuser(source, step, events)
             owner = step["name"].text or name
             if step["uses"].text:
-                _add_action(facts, owner, step["uses"].text, defuser)
+                _add_action(facts, owner, step["uses"].text, defuser, step["with"]["args"].text)
                 # Some actions wrap a command, to retry it or to give it a display or an emulator.
                 for key in ("command", "run"):
                     if step["with"][key].text:
@@ -80,11 +71,31 @@ def add_workflow(facts: Facts, source: Source, root: Node) -> None:
                 _add_step(facts, owner, step, defuser, _shell_of(step, job, root))
             if any(run.purpose == "tests" for run in facts.runs[first_of_step:]):
                 test_steps.append(step)
+                for holder in (root, job, step):
+                    add_flags(facts, "pytest", "tests", holder["env"]["pytest_addopts"].text)
         purposes = {purpose_of_name(name), *(run.purpose for run in facts.runs[first_run:])}
+        if not purposes.isdisjoint(("tests", "lint", "types", "security")):
+            _add_summing_up(facts, name, root["jobs"].fields)
         if not of_job[0] and not purposes.isdisjoint(("tests", "any")):
             _add_matrix(facts, name, job, test_steps)
     if any(run.purpose not in (None, "build") for run in facts.runs) and not outer[0]:
         _add_triggers(facts, triggers, events)
+
+
+def _add_summing_up(facts: Facts, job_id: str, jobs: dict[str, Node]) -> None:
+    """Add whether a job is awaited by each of those that sum up the others as one required check."""
+    for name, job in jobs.items():
+        if name == job_id or _expression(job["if"]) != "always()" or not _SUMS_UP.search(_text_of_steps(job)):
+            continue
+        is_awaited = job_id in (each.text.lower() for each in (job["needs"], *job["needs"].items))
+        value = job_id if is_awaited else f"no longer {job_id}"
+        facts.settings.append(
+            Setting("CI", f"{name} needs {job_id}", int(is_awaited), None, f"{name}.needs", value)
+        )
+
+
+def _text_of_steps(job: Node) -> str:
+    return " ".join(step[key].text for step in job["steps"].items for key in ("uses", "run", "if"))
 
 
 def _add_matrix(facts: Facts, job_id: str, job: Node, test_steps: list[Node]) -> None:
@@ -127,6 +138,9 @@ def _add_triggers(facts: Facts, triggers: Node, events: set[str]) -> None:
     )
     if targets and trunks and not any(fnmatch(trunk, target) for trunk in trunks for target in targets):
         on_new_commits = False
+    ignored = [each.text for each in triggers["pull_request"]["branches-ignore"].items]
+    if trunks and all(any(fnmatch(trunk, pattern) for pattern in ignored) for trunk in trunks):
+        on_new_commits = False
     if (
         on_every_push
         or on_new_commits
@@ -146,8 +160,8 @@ def _defuser(source: Source, node: Node, events: set[str]) -> _Defuser:
     if "||" not in condition and (_NEVER.search(condition) or leaves_out_pulls):
         return f"if: {condition}", source.line_at(node["if"].start)
     is_judged_later = f"steps.{node['id'].text}.outcome".encode() in source.text and b"exit 1" in source.text
-    if may_fail == "true" and not is_judged_later:
-        return "continue-on-error: true", source.line_at(node["continue-on-error"].start)
+    if _MAY_FAIL.fullmatch(may_fail) and not is_judged_later:
+        return f"continue-on-error: {may_fail}", source.line_at(node["continue-on-error"].start)
     return _lenient_input(source, node["with"])
 
 
@@ -165,7 +179,7 @@ def _expression(node: Node) -> str:
     return " ".join(node.text.strip().removeprefix("${{").removesuffix("}}").lower().split())
 
 
-def _add_action(facts: Facts, owner: str, uses: str, defuser: _Defuser) -> None:
+def _add_action(facts: Facts, owner: str, uses: str, defuser: _Defuser, arguments: str = "") -> None:
     action = uses.partition("@")[0]
     facts.owners.add(owner)
     # An owner's name says what an action does only if the action has no name, as in `pre-commit/action`.
@@ -173,6 +187,8 @@ def _add_action(facts: Facts, owner: str, uses: str, defuser: _Defuser) -> None:
     is_own = action.startswith("./") or ".github/workflows/" in action
     if is_own or purpose in ("lint", "types", "tests", "security"):
         facts.runs.append(Run(owner, action, action, purpose, (), *defuser))
+    if purpose:
+        add_flags(facts, action, purpose, arguments)
 
 
 def _shell_of(step: Node, job: Node, workflow: Node) -> Shell:
@@ -195,44 +211,3 @@ def _add_step(facts: Facts, owner: str, step: Node, defuser: _Defuser, shell: Sh
     is_named_a_check = purpose in ("tests", "lint", "types") and not any(run.purpose for run in added)
     if added and is_named_a_check and not _PREPARES.search(added[-1].command):
         facts.runs[-1] = replace(added[-1], purpose=purpose)
-
-
-def add_pipeline(facts: Facts, source: Source, root: Node) -> None:
-    """Add the commands of another CI service or a task runner, wherever its format nests them."""
-    seen: set[int] = set()
-
-    def visit(node: Node, owner: str, defuser: _Defuser, is_script: bool) -> None:
-        if id(node) in seen:
-            return
-        seen.add(id(node))
-        if is_script and node.text:
-            add_script(facts, owner, node.text, *defuser, shell=STRICT_SHELL)
-        for holder in (node, *node["rules"].items[:1]):
-            for key, values in _DEFUSING.items():
-                if holder[key].text.lower() in values and "if" not in holder.fields:
-                    defuser = (f"{key}: {holder[key].text}", source.line_at(holder[key].start))
-        for item in node.items:
-            visit(item, owner, defuser, is_script)
-        # A task of Taskfile runs those that it names.
-        for task in (node["task"], *node["deps"].items):
-            if task.text and not facts.is_pipeline:
-                add_script(facts, owner, f"task {task.text}", *defuser, shell=STRICT_SHELL)
-        for key, value in node.fields.items():
-            holds_script = key in _SCRIPT_KEYS
-            visit(value, owner if holds_script or key == "steps" else key, defuser, holds_script)
-
-    visit(root, "", _NOT_DEFUSED, is_script=False)
-
-
-def add_hooks(facts: Facts, source: Source, root: Node) -> None:
-    """Add the hooks of pre-commit."""
-    facts.is_pipeline = True
-    for repository in root["repos"].items:
-        for hook in repository["hooks"].items:
-            stages = hook["stages"]
-            defuser = _NOT_DEFUSED
-            if [stage.text for stage in stages.items] == ["manual"]:
-                defuser = ("stages: [manual]", source.line_at(stages.start))
-            words = [hook["entry"].text or hook["id"].text, *(item.text for item in hook["args"].items)]
-            if hook["id"].text != "ruff-format":
-                add_script(facts, hook["id"].text, " ".join(words), *defuser, shell=STRICT_SHELL)

@@ -10,7 +10,12 @@ from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_checks.configuration import FACTS
 from pullgate.analysis.guards.weakened_checks.files import tool_of
 from pullgate.analysis.guards.weakened_checks.model import LATER_COMMANDS, Run
-from pullgate.analysis.guards.weakened_checks.path_filters import SUFFIXES_BY_TOOL, covers, lasting_files
+from pullgate.analysis.guards.weakened_checks.path_filters import (
+    IS_SCAFFOLDING,
+    SUFFIXES_BY_TOOL,
+    covers,
+    lasting_files,
+)
 from pullgate.analysis.guards.weakened_checks.versions import Versions
 from pullgate.analysis.guards.wording import code, listed
 
@@ -96,7 +101,11 @@ class RunComparison:
             return False
         if any(_includes(other, run) for other in _running_with(run, file)):
             return False
-        if self._has_lost_its_subject(run) or self._is_taken_up_elsewhere(run):
+        if (
+            self._has_lost_its_subject(run)
+            or self._has_nothing_to_check(run, file)
+            or self._is_taken_up_elsewhere(run)
+        ):
             return False
         if not file.old.is_pipeline:
             return True
@@ -143,6 +152,22 @@ class RunComparison:
             return False
         was_there = any(covers(target)(path) for target in run.targets for path in deleted)
         return was_there and not any(covers(target)(path) for target in run.targets for path in head.files)
+
+    def _has_nothing_to_check(self, run: Run, file: Versions) -> bool:
+        """Tell whether the change takes the last of the tests, or of the code, out of the check's package."""
+        base, head = self._inspection.change.base, self._inspection.change.head
+        if base is None or head is None:
+            return False
+        folder = "" if file.old.is_pipeline else file.folder
+        suffixes = SUFFIXES_BY_TOOL.get(run.tool)
+
+        def is_checked(path: str) -> bool:
+            if not path.startswith(folder) or (suffixes and paths.suffix(path) not in suffixes):
+                return False
+            is_code = paths.is_code(path) and not tool_of(path) and not IS_SCAFFOLDING.search(path)
+            return is_code and (run.purpose != "tests" or paths.is_test(path))
+
+        return any(map(is_checked, base.files)) and not any(map(is_checked, head.files))
 
     @cached_property
     def _untouched_runs(self) -> list[Run]:

@@ -79,7 +79,10 @@ def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> I
     arrived = {(setting.tool, setting.name): setting for setting in gained}
     departed = {(setting.tool, setting.name): setting for setting in lost}
     # Whoever takes up a new preset or family of rules turns off those parts that don't suit.
-    widened = {each.tool for each in gained if each.is_entry and each.level > 0} - {"Pullgate"}
+    taken_up = [
+        each for each in gained if each.is_entry and each.level > 0 and not _is_a_step_down(each, lost)
+    ]
+    widened = {each.tool for each in taken_up} - {"Pullgate"}
     # So does whoever lets a tool see files that it used to pass over.
     excluded_before, excluded_after = (
         {each for each in facts.filters if each.excludes} for facts in (file.old, file.new)
@@ -97,6 +100,14 @@ def _loosenings(file: Versions, gained: list[Setting], lost: list[Setting]) -> I
         is_looser = identity not in after and old.default is not None and old.default < old.level
         if is_looser and identity[:2] not in arrived and _is_still_in_force(old, file, widened):
             yield _Loosening(old, is_removed=True)
+
+
+def _is_a_step_down(preset: Setting, lost: list[Setting]) -> bool:
+    """Tell whether a preset takes the place of a stricter one of its package."""
+    lenient = re.fullmatch(r"(.+[./])(?:recommended|base)", preset.value)
+    return lenient is not None and any(
+        re.match(rf"{re.escape(lenient[1])}(?:strict|all|recommended.)", each.value) for each in lost
+    )
 
 
 def _was_in_force(setting: Setting, file: Versions) -> bool:

@@ -1,18 +1,16 @@
 """Finds new comments and attributes that turn a checker off for a whole file."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from pullgate.analysis import paths
-from pullgate.analysis.finding import Related
 from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.code_search import added_matches
-from pullgate.analysis.guards.inspection import Concern, Inspection
+from pullgate.analysis.guards.inspection import Concern, Inspection, line_near_removal
 from pullgate.analysis.guards.weakened_checks import RULE
-from pullgate.analysis.guards.wording import code, listed
+from pullgate.analysis.guards.weakened_checks.files import tool_of
+from pullgate.analysis.guards.wording import code
+from pullgate.analysis.patterns import compiled
 from pullgate.analysis.text import FileText
 
 _BLANKET = (
@@ -33,35 +31,22 @@ _OF_SOME_RULES = (
     r"#!\[allow\([^\n]+|@file:Suppress\([^\n]+|#pragma warning disable [\w, ]+",
     r"# *rubocop:disable [\w/, ]+|// *swiftlint:disable [\w ]+|//nolint:[\w,]+",
 )
+# Each of these asks for more checking of its file. Settings for the whole project can take its place.
+_STRICTNESS = (
+    r"(?m)^(?:#!\[(?:deny|forbid)\(.*\)\]|// *@ts-check"
+    r"|# *(?:typed: *(?:true|strict|strong)|(?:pyright|mypy): *strict))"
+)
 _ENDS_THE_REGION = re.compile(
     rb"(?:lint|rubocop)[-:] ?enable|#pragma warning restore|#nullable (?:restore|enable)"
 )
 
 
 def file_wide_suppressions(inspection: Inspection) -> Iterator[Concern]:
-    """Yield one concern for each kind of suppression that the change adds to whole files."""
-    by_subject: dict[str, list[Concern]] = defaultdict(list)
-    for concern in _suppressions(inspection):
-        by_subject[concern.subject].append(concern)
-    for subject, (first, *others) in by_subject.items():
-        if not others:
-            yield first
-            continue
-        yield replace(
-            first,
-            message=f"{first.message} It does so in {listed([each.path for each in others])} too.",
-            subject=" ".join([subject, *(each.path for each in others)]),
-            related=tuple(Related(each.path, each.line or 1, each.message) for each in others),
-        )
-
-
-def _suppressions(inspection: Inspection) -> Iterator[Concern]:
     """Yield a concern for each suppression that the change adds at the outermost level of a file."""
     files = [
         file
         for file in inspection.files
         if paths.is_source(file.path) and paths.kinds(file.path, inspection.exists) <= {"test", "script"}
-        if inspection.is_in_scope(RULE.id, file.path)
     ]
     pattern = f"(?m)^(?:{'|'.join(_BLANKET + _OF_SOME_RULES)})"
     for file, match in added_matches(inspection, RULE.id, files, pattern, in_comments=True):
@@ -80,3 +65,23 @@ def _suppressions(inspection: Inspection) -> Iterator[Concern]:
             f"{code(text.line(match.line).decode(errors='replace'))} turns {what} off for the whole file."
         )
         yield Concern(file.path, match.line, message, f"suppresses {match.text}")
+
+
+def lost_strictness(inspection: Inspection) -> Iterator[Concern]:
+    """Yield a concern for each file that no longer asks to be checked strictly."""
+    pattern = compiled(_STRICTNESS)
+    changed_tools = {tool_of(file.path) for file in inspection.files}
+    if not changed_tools.isdisjoint(("cargo", "typescript", "mypy", "pyright", "shared")):
+        return
+    for file in inspection.files:
+        if file.status != "modified" or not paths.is_product(file.path) or not paths.is_code(file.path):
+            continue
+        # One that is reworded or replaced by another is not judged.
+        if len(pattern.findall(file.new or b"")) >= len(pattern.findall(file.old or b"")):
+            continue
+        for line in file.removed_lines():
+            if pattern.match(line.text):
+                text = line.text.decode(errors="replace").strip()
+                message = f"Without {code(text)}, this file is checked less strictly."
+                yield Concern(file.path, line_near_removal(file, line.number), message, f"drops {text}")
+                break

@@ -26,6 +26,8 @@ _MODULE_BY_LANGUAGE = {
     "javascript": "npm",
     "typescript": "npm",
     "tsx": "npm",
+    "vue": "npm",
+    "svelte": "npm",
     "go": "go",
     "rust": "cargo",
     "ruby": "bundler",
@@ -44,10 +46,13 @@ def ecosystem_of_language(language: str | None) -> "Ecosystem | None":
     return _load(module) if module else None
 
 
-def is_lock_file(name: str) -> bool:
-    """Tell whether one of the package managers writes a lock file of this name."""
-    ecosystems = map(_load, _MANIFEST.groupindex)
-    return any(name in names for each in ecosystems for names in each.lock_names.values())
+def manifest_of_lock(name: str) -> tuple[str, tuple[str, ...]]:
+    """Return the manifest that a lock file goes with and all the lock files that it may have, by name."""
+    for ecosystem in map(_load, _MANIFEST.groupindex):
+        for manifest, lock_names in ecosystem.lock_names.items():
+            if name in lock_names:
+                return manifest, lock_names
+    return "", ()
 
 
 def _load(module: str) -> "Ecosystem":

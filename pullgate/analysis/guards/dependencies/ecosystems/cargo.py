@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _NOT_CRATES = ("std", "core", "alloc", "proc_macro", "test", "crate", "self", "super")
 _FIRST_SEGMENT = re.compile(rb"(?:pub\S*\s+)?(?:use\s+(?:::)?|extern\s+crate\s+)([a-z_][a-z0-9_]*)\b")
-_OWN_GLOB = re.compile(rb"\buse\s+(?:crate|super|self)\b[^;]*\*")
+_OWN_GLOB = re.compile(rb"(?:pub\S*\s+)?use\s+(?:crate|super|self)\b[^;]*\*")
 _COMMON = """
     anyhow async-trait axum bitflags bytes chrono clap crossbeam env-logger futures hyper itertools
     lazy-static libc once-cell parking-lot quote rand rayon regex reqwest rustls serde serde-json tempfile
@@ -24,7 +24,7 @@ def _read_manifest(_file_name: str, text: str) -> Manifest:
 
     document = tomli.loads(text)
     dependencies = []
-    for holder in (document, *document.get("target", {}).values()):
+    for holder in (document, document.get("workspace", {}), *document.get("target", {}).values()):
         for section in ("dependencies", "dev-dependencies", "build-dependencies"):
             for name, entry in holder.get(section, {}).items():
                 if isinstance(entry, str):
@@ -38,11 +38,14 @@ def _read_manifest(_file_name: str, text: str) -> Manifest:
 
 
 def _find_imports(root: "Node") -> Iterator[Import]:
-    """Yield the top-level `use`s that start with a name which the file itself doesn't bring into scope."""
+    """Yield the `use`s that start with a name which the file itself doesn't bring into scope."""
     text = root.text or b""
-    if _OWN_GLOB.search(text):
+    if any(_OWN_GLOB.match(node.text or b"") for node in root.named_children):
         return
-    for node in root.named_children:
+    # An inner module, such as `tests`, can take from `super::*` only what this file has.
+    modules = (node.child_by_field_name("body") for node in root.named_children if node.type == "mod_item")
+    inner = [body for body in modules if body and not re.search(rb"use crate\b[^;]*\*", body.text or b"")]
+    for node in (child for holder in (root, *inner) for child in holder.named_children):
         is_import = node.type in ("use_declaration", "extern_crate_declaration")
         match = _FIRST_SEGMENT.match(node.text or b"") if is_import else None
         if match is None or match[1].decode() in _NOT_CRATES:
@@ -58,7 +61,7 @@ def _provides(package: str, crate: str) -> bool:
 
 ECOSYSTEM = Ecosystem(
     lock_names={"Cargo.toml": ("Cargo.lock",)},
-    import_hint=re.compile(rb"^(?:pub\S* +)?(?:use|extern crate) +(?:::)?(\w+)", re.MULTILINE),
+    import_hint=re.compile(rb"^ *(?:pub\S* +)?(?:use|extern crate) +(?:::)?(\w+)", re.MULTILINE),
     built_in=_NOT_CRATES,
     read_manifest=_read_manifest,
     find_imports=_find_imports,

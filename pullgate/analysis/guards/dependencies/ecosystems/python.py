@@ -145,13 +145,17 @@ def _provides(package: str, module: str) -> bool:
 
 
 ECOSYSTEM = Ecosystem(
-    lock_names={"pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock"), "Pipfile": ("Pipfile.lock",)},
+    lock_names={
+        "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock"),
+        "Pipfile": ("Pipfile.lock",),
+        "requirements.in": ("requirements.txt",),
+    },
     import_hint=re.compile(rb"^[ \t]*(?:from|import)[ \t]+([\w.]+(?: as \w+)?,.*|\w+)", re.MULTILINE),
     built_in=_STANDARD,
     read_manifest=_read_manifest,
     find_imports=_find_imports,
     provides=_provides,
-    locked_name=re.compile(r'^name = "([^"]+)"|^ {8}"([\w.-]+)": \{', re.MULTILINE),
+    locked_name=re.compile(r'^name = "([^"]+)"|^ {8}"([\w.-]+)": \{|^([\w.-]+)(?:\[.*\])?==', re.MULTILINE),
     common_packages=frozenset(_COMMON.split()),
     normalize=_normalize,
     well_known_needs=NEEDS,
