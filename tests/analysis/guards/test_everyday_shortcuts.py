@@ -160,6 +160,7 @@ WORK = "    check(items);\n    return add(items);"
         ("shop/sum.py", "    # TODO: round it.\n    return checked_sum(items)", False),
         ("shop/sum.py", "    return items.total", False),
         ("src/sum.ts", "    return Promise.resolve([]);", True),
+        ("src/sum.ts", "    // This is deliberately empty, since nothing shows the total.", False),
         ("src/sum.ts", "    // TODO\n    return { total: 100 };", True),
         ("shop/sum.go", '    return 0, errors.New("not implemented")', True),
         ("src/sum.rs", "    Ok(Vec::new())", True),
@@ -212,3 +213,20 @@ CARGO = {"Cargo.toml": '[package]\nname = "shop"\n[dependencies]\nserde = "1"\n'
 )
 def test_manifests_locks_and_imports_must_agree(old, edits, words):
     assert [words in each.message for each in comments(old, edits)] == ([True] if words else [])
+
+
+def test_a_stray_lock_file_need_not_follow_where_the_workspaces_does():
+    def project(version):
+        return {
+            "web/package.json": json.dumps({"dependencies": {"zod": version}}),
+            "pnpm-lock.yaml": f"importers:\n  web:\npackages:\n  zod@{version}:\n",
+        }
+
+    assert comments(project("3.0.0") | {"web/pnpm-lock.yaml": "  zod@2.0.0:\n"}, project("4.0.0")) == []
+
+
+def test_a_migration_may_follow_a_module_that_moves():
+    text = 'const names = require("../{}/names.json");\nexports.up = (knex) => knex("a").insert(names);\n'
+    assert (
+        comments({"migrations/1_a.js": text.format("lib")}, {"migrations/1_a.js": text.format("data")}) == []
+    )

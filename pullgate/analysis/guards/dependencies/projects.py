@@ -45,20 +45,20 @@ class Projects:
         return None if found.failures else found
 
     def locks_of(self, manifest_path: str, manifest: Manifest) -> list[str]:
-        """Return the lock files beside a manifest or, failing that, those of a workspace that lists it."""
+        """Return the lock files beside a manifest, and those of any workspace that lists it."""
         lock_names = self.ecosystem.lock_names
         names = lock_names.get(paths.file_name(manifest_path)) or lock_names.get(
             paths.suffix(manifest_path), ()
         )
         own_folder = dirname(manifest_path)
+        locks = []
         for folder in folders_above(manifest_path):
             found = list(self.snapshot.entries(join(folder, name) for name in names))
             if folder != own_folder:
                 member = own_folder.removeprefix(folder).lstrip("/")
                 found = [lock for lock in found if self._lists_member(lock, member, manifest.name)]
-            if found:
-                return found
-        return []
+            locks += found
+        return locks
 
     def lock_text(self, path: str) -> str:
         """Return a lock file's text, which is empty if the file is past the limit."""

@@ -74,7 +74,10 @@ def _tokens_of_the_way_up(root: Node) -> Iterator[Node]:
         node = waiting.pop()
         name = text_of(field(node, "name", "left", "key", "method")) if node.child_count else ""
         is_docstring = node.type == "expression_statement" and text_of(node).startswith(('"""', "'''"))
-        if is_docstring or _NO_PART_OF_THE_WORK.search(node.type) or _WAY_DOWN.fullmatch(name):
+        is_import = node.type == "variable_declarator" and text_of(field(node, "value")).startswith(
+            "require("
+        )
+        if is_docstring or is_import or _NO_PART_OF_THE_WORK.search(node.type) or _WAY_DOWN.fullmatch(name):
             continue
         if _STRING.search(node.type) or not node.child_count:
             yield node

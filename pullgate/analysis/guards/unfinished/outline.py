@@ -12,7 +12,7 @@ class Function(Struct, frozen=True):
     code_lines: list[str]
     """The lines of its body that hold code, without their indentation."""
     is_stub: bool
-    """It does nothing, returns an empty value, or says that it is not implemented."""
+    """It does nothing, returns an empty value, or says that it is not implemented, and not by design."""
     makes_its_result_up: bool
     """It only returns a value, which is a stub if it also admits to being one."""
     admissions: frozenset[str]

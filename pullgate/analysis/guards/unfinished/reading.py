@@ -35,6 +35,7 @@ _GIVES_UP = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_IS_MEANT = re.compile(r"(?i)\b(?:intentionally|deliberately|on purpose|no-?op|deprecated)\b")
 _LOGS = re.compile(r"(?:(?:self|this)\.)?(?:_?log\w*|console|warnings)\.|print")
 # A call does work, unless all that it is given is one literal, as in `Decimal("9.99")`.
 _WORK = re.compile(r"""[\w\]>]\((?!["'\d{\[])""")
@@ -91,7 +92,7 @@ def _function(node: Node, source: Source) -> Function | None:
         name=".".join([*filter(None, reversed(owners)), name]),
         line=source.line_at((statements[-1] if statements else node).start_byte),
         code_lines=[line.strip() for text in code for line in text.splitlines() if re.search(r"\w", line)],
-        is_stub=_is_stub(plain),
+        is_stub=_is_stub(plain) and not _IS_MEANT.search(text_of(node)),
         makes_its_result_up=_makes_its_result_up(plain),
         admissions=frozenset(re.findall(ADMISSION, text_of(node).lower())),
         decorators=frozenset(re.findall(r"@([\w.]+)", decorators)),
