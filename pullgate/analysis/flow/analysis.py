@@ -1,12 +1,13 @@
 """Runs the flow engine over one file, as far as it has anything to do with a sink."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.cues import dialect_of
+from pullgate.analysis.flow.dialect import NEED_A_REQUEST, RETURN, Use
 from pullgate.analysis.flow.engine import CONSTRUCTORS, MAX_CALLED_BYTES, Engine
 from pullgate.analysis.flow.frames import Definition
 from pullgate.analysis.flow.places import mentions_of
@@ -24,10 +25,13 @@ TOO_MANY_CALLS = f"values were followed through only {MAX_CALLED_BYTES >> 10} KB
 _MAX_ROUNDS = 6
 
 
-def run_around(source: Source, cues: list[int], foreign: Mapping[str, Summary]) -> Engine:
+def run_around(
+    source: Source, cues: list[int], foreign: Mapping[str, Summary], *, may_get_requests: bool = True
+) -> Engine:
     """Run the functions around these offsets, and then the callers of those that lead to a sink.
 
     `foreign` has the summaries of other files' functions, by the names under which this file calls them.
+    Unless the file `may_get_requests`, a sink at which only a request does harm is no reason to run more.
     """
     dialect = dialect_of(source.language)
     if dialect is None:
@@ -49,7 +53,7 @@ def run_around(source: Source, cues: list[int], foreign: Mapping[str, Summary]) 
     cues = sorted(cues)
     engine = run()
     for _ in range(_MAX_ROUNDS):
-        more = _names_that_lead_to_sinks(engine) - names
+        more = set(_names_that_lead_to_sinks(engine, is_relevant, may_get_requests)) - names - {""}
         if not more:
             break
         names |= more
@@ -85,12 +89,20 @@ def reaches_of(engine: Engine) -> Iterator[Reach]:
             )
 
 
-def _names_that_lead_to_sinks(engine: Engine) -> set[str]:
-    names = set(engine.aliases)
+def _names_that_lead_to_sinks(
+    engine: Engine, is_relevant: Callable[[form.Node], bool], may_get_requests: bool
+) -> Iterator[str]:
+    """Yield the aliases of sinks, and the relevant functions whose callers may bring harm to a sink."""
+
+    def matters(use: Use) -> bool:
+        return may_get_requests or use not in NEED_A_REQUEST
+
+    yield from (name for name, sink in engine.aliases if matters(sink.use))
     for identity, summary in engine.reaches.summaries.items():
-        if summary.reaches:
-            names.add(name_for_callers(summary, engine.definitions[identity]))
-    return names - {""}
+        definition = engine.definitions[identity]
+        passes_on = any(reach.sink != RETURN and matters(reach.use) for reach in summary.reaches)
+        if passes_on and is_relevant(definition.setting.function):
+            yield name_for_callers(summary, definition)
 
 
 def name_for_callers(summary: Summary, definition: Definition) -> str:

@@ -153,7 +153,7 @@ class ControlFlow(ABC):
         before = dict(self.scope.variables)
         value = self.maybe(lambda: self.evaluate(node.body))
         # A second round carries an input from the end of the body to its start.
-        if self._loop_depth <= _MAX_REPEATED_LOOPS and _holds_input(self.scope.variables, before):
+        if self._loop_depth <= _MAX_REPEATED_LOOPS and _gains_input(self.scope.variables, before):
             self.maybe(lambda: self.evaluate(node.body))
         self._loop_depth -= 1
         return value
@@ -177,9 +177,13 @@ class ControlFlow(ABC):
         return OWN
 
 
-def _holds_input(variables: dict[str, Value], before: dict[str, Value]) -> bool:
-    """Tell whether a variable from before a loop was changed in it, and may hold an input."""
+def _gains_input(variables: dict[str, Value], before: dict[str, Value]) -> bool:
+    """Tell whether a loop has put an input into a variable that did not hold it before the loop."""
     return any(
-        variables.get(name, value) is not value and any(taint.origin for taint in variables[name].taints)
+        variables.get(name, value) is not value and _inputs_in(variables[name]) - _inputs_in(value)
         for name, value in before.items()
     )
+
+
+def _inputs_in(value: Value) -> set[object]:
+    return {(taint.key, taint.cleared) for taint in value.taints if taint.origin}

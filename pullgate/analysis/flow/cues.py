@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
-from pullgate.analysis.flow.dialect import RETURN, Dialect, Sink, expand
+from pullgate.analysis.flow.dialect import NEED_A_REQUEST, RETURN, Dialect, Sink, expand
 from pullgate.analysis.languages import registry
 from pullgate.analysis.patterns import compiled
 
@@ -22,7 +22,6 @@ _SQL = (
     r"(?i:\b(?:select\s|insert\s+(?:\w+\s+){0,2}into\b|update\s+\S+\s+set\s|delete\s+from\s))"
     r"|\b(?:WHERE|AND|ORDER BY) "
 )
-_NEED_A_REQUEST = ("request", "address", "view", "output")
 _SPELLINGS = {"`": "`|%x", "echo": r"\becho\b|<\?="}
 _GETS_NO_TEXT = re.compile(
     rb"""
@@ -157,7 +156,7 @@ def _cues_by_word(language: str, may_get_requests: bool) -> dict[bytes, set[_Cue
     cues: dict[bytes, set[_Cue]] = {}
     for table in (dialect.sinks, dialect.assigned_sinks):
         for sink in table.entries:
-            is_wanted = may_get_requests or sink.use not in _NEED_A_REQUEST
+            is_wanted = may_get_requests or sink.use not in NEED_A_REQUEST
             if not is_wanted or sink.names.startswith(RETURN):
                 continue
             for name in expand(sink.names):

@@ -56,6 +56,8 @@ Use = Literal[
     "address",  # Only a request's text does harm there, and only where it chooses the host.
     "view",  # It names a view or is a header, and is an address after `redirect:` or `Location:`.
 ]
+NEED_A_REQUEST = ("request", "address", "view", "output")
+"""The uses that can do harm only in a file that reads a request."""
 Linking = Literal[
     "imports",  # An import names the file, and the language's `imports` module finds it.
     "class files",  # A class is in the file that is named after it.
@@ -200,7 +202,10 @@ class Table(Generic[_Entry]):
 
     def first(self, name: str) -> _Entry | None:
         """Return the most exact entry that lists the name."""
-        return next(iter(self.find(name)), None)
+        for pattern, entry in self._by_last_part.get(name.rpartition(".")[2], ()):
+            if _fits(name, pattern):
+                return entry
+        return None
 
     def has_last_part(self, word: str) -> bool:
         """Tell whether any of the names ends in this word, whatever its receiver."""

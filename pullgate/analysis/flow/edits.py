@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.flow.cues import dialect_of, has_any, request_cues, sink_cues
+from pullgate.analysis.flow.cues import Role, dialect_of, has_any, request_cues, sink_cues
 from pullgate.analysis.flow.dialect import Dialect
 from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES
@@ -18,6 +18,8 @@ from pullgate.change.snapshot import Snapshot
 _NEARBY_LINES = 25
 _IMPORTS_BYTES = 4096
 """A file names the others that it uses near its start."""
+_MAX_COMMENT_BYTES = 200
+_COMMENT_LINE = re.compile(rb"[ \t]*(?://|\# )")
 _CALLED_NAME = re.compile(r"\b([A-Za-z_]\w*)\((?!\))", re.ASCII)
 _DEFINITION = rb"""
     \b (?: def | fun | func | function | const | exports | async | static | public | internal ) \b
@@ -115,15 +117,22 @@ def _is_near_a_cue(language: str, content: bytes, hunks: Sequence[Hunk]) -> bool
             range(max(0, hunk.new_start - _NEARBY_LINES), hunk.new_start + hunk.new_count + _NEARBY_LINES)
         )
     nearby = b"\n".join(line for index, line in enumerate(lines) if index in near)
-    if has_any(request_cues(language, nearby)):
+    if has_any(request_cues(language, nearby, partial(_role_by_line, nearby))):
         return True
     line = previous = 0
-    for offset in sorted(sink_cues(language, content, may_get_requests=True)):
+    sinks = sink_cues(language, content, partial(_role_by_line, content), may_get_requests=True)
+    for offset in sorted(sinks):
         line += content.count(b"\n", previous, offset)
         previous = offset
         if line in near:
             return True
     return False
+
+
+def _role_by_line(text: bytes, offset: int) -> Role | None:
+    """Recognize a line that is all comment. Anything else takes a parser to tell."""
+    line_start = text.rfind(b"\n", max(0, offset - _MAX_COMMENT_BYTES), offset)
+    return "prose" if line_start >= 0 and _COMMENT_LINE.match(text, line_start + 1) else None
 
 
 def _defined_near_a_sink(language: str, content: bytes, names: list[str]) -> Iterator[str]:

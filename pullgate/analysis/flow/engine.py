@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import conditions, form, library
 from pullgate.analysis.flow.conditions import Check
-from pullgate.analysis.flow.dialect import EVERY_RULE, RETURN, Arguments, Dialect, Setting
+from pullgate.analysis.flow.dialect import EVERY_RULE, RETURN, Arguments, Dialect, Setting, Sink
 from pullgate.analysis.flow.evaluator import Evaluator
 from pullgate.analysis.flow.frames import Definition, Frame
 from pullgate.analysis.flow.outside import call_outside
@@ -60,7 +60,7 @@ class Engine(Evaluator):
         self.definitions: dict[str, Definition] = {}
         self.classes: dict[str, Value] = {}
         """The file's classes by their identities, wherever they are nested."""
-        self.aliases: set[str] = set()
+        self.aliases: list[tuple[str, Sink]] = []
         """The file's own names for sinks."""
         self.outside_calls: set[str] = set()
         """The resolved names of the functions that it calls but does not define."""
@@ -123,8 +123,9 @@ class Engine(Evaluator):
 
     def note_binding(self, target: form.Name | form.Member, holder: Value | None, value: Value) -> None:
         """Take note of an alias of a sink, an exported function, or a field that other methods may read."""
-        if self.dialect.sinks.find(value.name):
-            self.aliases.add(target.name)
+        # The result of a call goes by its function's name too.
+        if not any(taint.made_by for taint in value.taints):
+            self.aliases += ((target.name, sink) for sink in self.dialect.sinks.find(value.name))
         if holder is None:
             return
         if holder.definition in self.classes and value.definition not in self.definitions:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from pullgate.analysis.finding import Confidence, Related
 from pullgate.analysis.flow.analysis import TOO_DEEP_TO_FOLLOW, TOO_MANY_CALLS, reaches_of, run_around
+from pullgate.analysis.flow.places import reads_requests
 from pullgate.analysis.flow.summaries import Reach
 from pullgate.analysis.flow.weighing import identity, weigh
 from pullgate.analysis.syntax.source import Match, PartlyReadError, Source
@@ -17,7 +18,7 @@ def check(source: Source, starting_points: list[int]) -> Iterator[Match]:
     Raise PartlyReadError after the matches if a limit cut the work short.
     """
     try:
-        engine = run_around(source, starting_points, {})
+        engine = run_around(source, starting_points, {}, may_get_requests=reads_requests(source))
     except RecursionError:
         raise PartlyReadError(TOO_DEEP_TO_FOLLOW) from None
     for reach, confidence in surest(reaches_of(engine)):

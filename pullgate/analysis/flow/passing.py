@@ -17,37 +17,44 @@ class Passing:
 
     def __init__(self) -> None:
         self._receivers: dict[str, set[str]] = {}
-        self._uses: dict[str, list[str]] = {}
+        self._givers: dict[str, set[str]] = {}
+        self._uses: dict[str, list[tuple[Taint, str]]] = {}
 
     def note_call(self, receiver: str, name: str, arguments: Arguments) -> None:
         """Record what a function, which is called by this name, is given."""
         for place, value in (*enumerate(arguments.positional), *arguments.keywords.items()):
+            destination = f"{name} {place}"
             for taint in value.taints:
-                self.note_result(taint, f"{name} {place}")
+                self.note_result(taint, destination)
                 giver = A_REQUEST if taint.origin is Origin.REQUEST else taint.function
                 if giver:
                     self._receivers.setdefault(giver, set()).add(receiver)
-                    self._uses.setdefault(receiver, []).append(_described(taint, f"{name} {place}"))
+                    self._givers.setdefault(receiver, set()).add(giver)
+                    self._uses.setdefault(receiver, []).append((taint, destination))
 
     def note_result(self, taint: Taint, destination: str) -> None:
         """Record where a value goes, if it is the result of another file's function."""
         if taint.made_by:
-            self._uses.setdefault(taint.made_by, []).append(_described(taint, destination))
+            self._uses.setdefault(taint.made_by, []).append((taint, destination))
 
     def receivers_from(self, givers: Iterable[str]) -> set[str]:
         """Return the functions that get the values of these, directly or through others."""
-        waiting = list(givers)
-        reached: set[str] = set()
-        while waiting:
-            further = self._receivers.get(waiting.pop(), set()) - reached
-            reached |= further
-            waiting += further
-        return reached
+        return _reachable(self._receivers, givers)
 
     def uses_of(self, function: str) -> list[str]:
         """Describe how values get to a function and where its results go, alike in any version."""
-        on_the_way = (giver for giver in self._receivers if function in self.receivers_from([giver]))
-        return [use for each in {function, *on_the_way} for use in self._uses.get(each, ())]
+        on_the_way = {function, *_reachable(self._givers, [function])}
+        return [_described(*use) for each in on_the_way for use in self._uses.get(each, ())]
+
+
+def _reachable(edges: dict[str, set[str]], starts: Iterable[str]) -> set[str]:
+    waiting = list(starts)
+    reached: set[str] = set()
+    while waiting:
+        further = edges.get(waiting.pop(), set()) - reached
+        reached |= further
+        waiting += further
+    return reached
 
 
 def _described(taint: Taint, destination: str) -> str:

@@ -28,6 +28,11 @@ def starting_points(source: Source) -> list[int]:
     return [*sinks, *_beside(requests, sinks, source)]
 
 
+def reads_requests(source: Source) -> bool:
+    """Tell whether any of the file's code may read a request."""
+    return has_any(request_cues(source.language, source.text, partial(role_at, source)))
+
+
 def role_at(source: Source, offset: int) -> Role:
     """Tell whether the text at an offset is a word of code, a phrase in a string, or prose."""
     node = source.root.descendant_for_byte_range(offset, offset + 1)

@@ -1,5 +1,7 @@
 """Holds the state of one function at one point: its variables, and which inputs it has checked."""
 
+from operator import is_
+
 from msgspec.structs import replace
 
 from pullgate.analysis.flow.values import Taint, Value, is_item, join
@@ -44,7 +46,8 @@ class Scope:
             differing |= {
                 name: None for name, value in other.variables.items() if variables.get(name) is not value
             }
-            checks = {key: rules & other.checks[key] for key, rules in checks.items() if key in other.checks}
+            if checks != other.checks:
+                checks = {key: checks[key] & other.checks[key] for key in checks if key in other.checks}
         for name in differing:
             # A value that one way has checked and another has replaced is harmless on both.
             variables[name] = join(
@@ -66,11 +69,14 @@ class Scope:
         """Return the value with its checked inputs cleared."""
         if not self.checks or not value.taints:
             return value
-        return replace(value, taints=tuple(map(self._with_checks, value.taints)))
+        taints = tuple(map(self._with_checks, value.taints))
+        # A value that stays the same object needs no joining where branches meet.
+        return value if all(map(is_, taints, value.taints)) else replace(value, taints=taints)
 
     def _with_checks(self, taint: Taint) -> Taint:
         # A check of an object covers its members.
         for length in range(1, len(taint.key) + 1):
-            if rules := self.checks.get(taint.key[:length]):
+            rules = self.checks.get(taint.key[:length])
+            if rules and not rules <= taint.cleared:
                 taint = replace(taint, cleared=taint.cleared | rules)
         return taint

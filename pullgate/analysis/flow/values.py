@@ -133,17 +133,14 @@ def collection(fields: dict[str, Value]) -> Value:
 
 def join(values: Iterable[Value], depth: int = 0) -> Value:
     """Return a value that stands for any of these, as after a branch."""
-    values = list(values)
-    if not values:
-        return OWN
-    first = values[0]
-    if all(value is first for value in values):
-        return first
+    values = list({id(value): value for value in values}.values())
+    if len(values) < 2:
+        return values[0] if values else OWN
     holders = [value.fields for value in values if value.fields is not None]
     fields = None
     if holders and depth < 2:
         keys = list({key: None for holder in holders for key in holder})[:_MAX_FIELDS]
-        fields = {key: join((member(value, key) for value in values), depth + 1) for key in keys}
+        fields = {key: join([member(value, key) for value in values], depth + 1) for key in keys}
     names = [value.name for value in values if value.name]
     return Value(
         max((value.text for value in values), key=len),

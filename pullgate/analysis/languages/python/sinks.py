@@ -229,7 +229,7 @@ DIALECT = flow.Dialect(
     ),
     assigned_sinks=Table(
         Sink(flow.HTML, "output", flow.RETURN, needs="</[a-z]"),
-        Sink(flow.HTML, "response", f"{flow.RETURN}.route", needs=r"@[\w.]*route\("),
+        Sink(flow.HTML, "response", f"{flow.RETURN}.route", needs=r"(?m)^[ \t]*@[\w.]*route\("),
     ),
     sanitizers=Table(
         Sanitizer([flow.SHELL], "{shlex,pipes}.quote shlex.join"),
