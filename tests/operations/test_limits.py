@@ -61,7 +61,9 @@ CONSTANTS = {
     "One fetch": "pullgate.change.protocol:MAX_PACK_BYTES",
     "Pull requests that share a head": "pullgate.review.shared_head:MAX_SHARING",
     "A file in which values are followed": "pullgate.analysis.flow.analysis:MAX_FOLLOWED_BYTES",
-    "Helpers of one file through which values are followed": "pullgate.analysis.flow.engine:MAX_CALLED_BYTES",
+    "Helpers of one file through which values are followed": (
+        "pullgate.analysis.flow.functions:MAX_CALLED_BYTES"
+    ),
     "Changed files from which values are followed into others": "pullgate.analysis.flow.linking:MAX_BYTES",
     "Changed source checked for references": "pullgate.analysis.references.review:MAX_CHANGED_BYTES",
     "Source that one search for references parses": "pullgate.analysis.references.search:MAX_PARSED_BYTES",

@@ -7,9 +7,12 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.cues import dialect_of
+from pullgate.analysis.flow.declarations import CONSTRUCTORS
 from pullgate.analysis.flow.dialect import NEED_A_REQUEST, RETURN, Use
-from pullgate.analysis.flow.engine import CONSTRUCTORS, MAX_CALLED_BYTES, Engine
+from pullgate.analysis.flow.engine import Engine
 from pullgate.analysis.flow.frames import Definition
+from pullgate.analysis.flow.functions import MAX_CALLED_BYTES
+from pullgate.analysis.flow.outline import Focus
 from pullgate.analysis.flow.places import mentions_of
 from pullgate.analysis.flow.summaries import Reach, Summary
 from pullgate.analysis.flow.values import Origin
@@ -23,14 +26,21 @@ TOO_LARGE_TO_FOLLOW = f"it is over {MAX_FOLLOWED_BYTES >> 10} KB, the limit for 
 TOO_DEEP_TO_FOLLOW = "it is nested too deeply to follow its values"
 TOO_MANY_CALLS = f"values were followed through only {MAX_CALLED_BYTES >> 10} KB of its functions"
 _MAX_ROUNDS = 6
+_WHOLE_FILE = Focus(is_new=True)
 
 
 def run_around(
-    source: Source, cues: list[int], foreign: Mapping[str, Summary], *, may_get_requests: bool = True
+    source: Source,
+    cues: list[int],
+    foreign: Mapping[str, Summary],
+    *,
+    focus: Focus = _WHOLE_FILE,
+    may_get_requests: bool = True,
 ) -> Engine:
     """Run the functions around these offsets, and then the callers of those that lead to a sink.
 
     `foreign` has the summaries of other files' functions, by the names under which this file calls them.
+    The functions that use what the `focus` is on under another name are run too.
     Unless the file `may_get_requests`, a sink at which only a request does harm is no reason to run more.
     """
     dialect = dialect_of(source.language)
@@ -45,6 +55,9 @@ def run_around(
         index = bisect_left(cues, node.start)
         return index < len(cues) and cues[index] < node.end
 
+    def matters(use: Use) -> bool:
+        return may_get_requests or use not in NEED_A_REQUEST
+
     def run() -> Engine:
         engine = Engine(source, dialect, is_relevant, foreign)
         engine.run(program)
@@ -53,7 +66,8 @@ def run_around(
     cues = sorted(cues)
     engine = run()
     for _ in range(_MAX_ROUNDS):
-        more = set(_names_that_lead_to_sinks(engine, is_relevant, may_get_requests)) - names - {""}
+        leading = {*_functions_that_lead_to_sinks(engine, matters), *_aliases(engine, focus, matters)}
+        more = leading - names - {""}
         if not more:
             break
         names |= more
@@ -89,20 +103,22 @@ def reaches_of(engine: Engine) -> Iterator[Reach]:
             )
 
 
-def _names_that_lead_to_sinks(
-    engine: Engine, is_relevant: Callable[[form.Node], bool], may_get_requests: bool
-) -> Iterator[str]:
-    """Yield the aliases of sinks, and the relevant functions whose callers may bring harm to a sink."""
-
-    def matters(use: Use) -> bool:
-        return may_get_requests or use not in NEED_A_REQUEST
-
-    yield from (name for name, sink in engine.aliases if matters(sink.use))
+def _functions_that_lead_to_sinks(engine: Engine, matters: Callable[[Use], bool]) -> Iterator[str]:
+    """Yield the names of the relevant functions whose callers may bring harm to a sink."""
     for identity, summary in engine.reaches.summaries.items():
         definition = engine.definitions[identity]
         passes_on = any(reach.sink != RETURN and matters(reach.use) for reach in summary.reaches)
-        if passes_on and is_relevant(definition.setting.function):
+        if passes_on and engine.is_relevant(definition.setting.function):
             yield name_for_callers(summary, definition)
+
+
+def _aliases(engine: Engine, focus: Focus, matters: Callable[[Use], bool]) -> Iterator[str]:
+    """Yield the file's own names for the imports that may lead to a sink, and in a new file for the sinks."""
+    for name, value in engine.module.variables.items():
+        if value.name.replace("/", ".").rpartition(".")[2] in focus.leading:
+            yield name
+    if focus.is_new:
+        yield from (name for name, sink in engine.aliases if matters(sink.use))
 
 
 def name_for_callers(summary: Summary, definition: Definition) -> str:

@@ -39,6 +39,7 @@ NUMBER_TYPE = re.compile(
     r"""
       u?(?:int|long|short)\d* | float\d* | double | decimal | number | bool(?:ean)? | size_t
     | [iuf](?:8|16|32|64|size) | integer | bigdecimal | (?:uuid\.)?uuid\d? | guid | (?:local)?date(?:time)?
+    | enum\.\w+
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -52,7 +53,7 @@ _ORIGIN_IN_WORDS = {
 
 
 class Evaluator(ControlFlow):
-    """Evaluates everything but calls and definitions, which `Engine` adds."""
+    """Evaluates everything but calls and definitions, which the further layers of `Engine` add."""
 
     def __init__(self, source: Source, dialect: Dialect, foreign: Mapping[str, Summary]) -> None:
         super().__init__()

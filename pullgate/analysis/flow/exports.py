@@ -53,9 +53,8 @@ def _of_class(engine: Engine, owner: Value) -> Summary:
     converted = converted_fields(engine, owner)
     summary = None
     if constructor := engine.constructor_of(owner):
-        for method in list((owner.fields or {}).values()):
-            if method.definition in engine.definitions:
-                engine.summarize(method.definition)
+        for method in engine.methods_of(owner):
+            engine.summarize(method)
         summary = engine.summarize(constructor)
     summary = summary or Summary(owner.definition, owner.name, [], result=unknown())
     return replace(summary, is_constructor=True, converted=converted)

@@ -34,7 +34,8 @@ def survey(path: str, content: bytes, given_focus: dict[str, Any], known: dict[s
     cues = list(_cues(source, focus))
     if not cues and not focus.wanted:
         return Outline()
-    engine = run_around(source, cues, msgspec.convert(known, dict[str, Summary]))
+    foreign = msgspec.convert(known, dict[str, Summary])
+    engine = run_around(source, cues, foreign, focus=focus)
 
     summaries: dict[str, Summary] = {}
     needed = set()

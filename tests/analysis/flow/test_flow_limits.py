@@ -8,7 +8,7 @@ from pullgate.analysis.flow.analysis import (
     TOO_LARGE_TO_FOLLOW,
     TOO_MANY_CALLS,
 )
-from pullgate.analysis.flow.engine import MAX_CALLED_BYTES
+from pullgate.analysis.flow.functions import MAX_CALLED_BYTES
 from tests.support.analysis import found, review
 
 
