@@ -32,12 +32,13 @@ DEFINITION = re.compile(
     rb"""
     ^ (?P<indent> [ \t]* )
     (?: (?:@\w+|export|default|async|pub|pub\(crate\)|public|private|internal|static|final)\ )*
-    (?P<keyword> def | function | func | func\ \([^)]*\) | fn | fun | class )
+    (?P<keyword> def | function | func | func\ \([^)]*\) | fn | fun | class
+      | (?:public|internal|static)\ (?:async\ )? [\w<>\[\]?]+ (?=\ \w+\() )  # Java, C# and C have a type.
     \ (?P<name> \w+ ) (?P<open> \( )?
     """,
     re.VERBOSE | re.MULTILINE,
 )
-SOURCE_GLOBS = "*.py *.js *.ts *.tsx *.go *.rb *.rs *.kt *.php *.swift"
+SOURCE_GLOBS = "*.py *.js *.ts *.tsx *.go *.rb *.rs *.kt *.php *.swift *.java *.cs *.c"
 CALL = re.compile(rb"(\w+)\(")
 SEVERAL_WORDS = re.compile(rb"[a-z]_[a-z]|[a-z][A-Z]")
 

@@ -2,6 +2,7 @@
 
 import re
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis.languages.registry import all_languages, language_of
@@ -33,7 +34,13 @@ _TYPE = re.compile(
     r"^(?:class|struct|interface|enum|trait|impl|object|module|record|protocol)(?!.*(?:body|list))"
 )
 _IMPORT = re.compile(r"^(?:import|use_declaration|using_directive|namespace_use)")
-_QUALIFIER = re.compile(rb"(\w*)[)\]>?!]*\s*(?:\.|::|->|\\)\s*\Z")
+_QUALIFIER = re.compile(rb"(\w*)[)\]>?!]*\s*(?:(?<!\.)\.|::|->|\\)\s*\Z")
+# In the other languages, an arrow leads to a lambda's body or a function's result.
+_ARROW_LEADS_TO_A_MEMBER = ("c", "cpp", "php")
+# These take a Ruby symbol that names a method which exists already.
+_USES_A_SYMBOL = re.compile(
+    rb"(?:send|method|receive|have_received|before_action|after_action|validate)[( ]\Z|&\Z"
+)
 
 
 def read_occurrences(path: str, content: bytes, names: list[str]) -> list[Occurrence]:
@@ -50,7 +57,8 @@ def read_occurrences(path: str, content: bytes, names: list[str]) -> list[Occurr
         if name in wanted:
             node = source.root.descendant_for_byte_range(word.start(), word.start() + len(name))
             if node is not None and _NAME.search(node.type) and text_of(node).lstrip(":") == name.decode():
-                found.append(_describe(source, node, name.decode()))
+                has_parentheses = source.text.startswith((b"(", b"<", b"::<"), node.end_byte)
+                found.append(replace(_describe(source, node, name.decode()), has_parentheses=has_parentheses))
     return found
 
 
@@ -58,7 +66,8 @@ def _describe(source: Source, node: Node, name: str) -> Occurrence:
     line = source.line_at(node.start_byte)
     if _is_bound_by_a_pattern(node, name):
         return Occurrence(source.path, line, name, "binding")
-    declaration = _declaration_of(node)
+    is_symbol_used = node.type == "simple_symbol" and _is_used_as_a_symbol(source, node)
+    declaration = None if is_symbol_used else _declaration_of(node)
     if declaration is None:
         if any(_IMPORT.match(each.type) for each in ancestors(node, 8)):
             return Occurrence(source.path, line, name, "import", qualifier=_qualifier(source, node))
@@ -71,7 +80,7 @@ def _describe(source: Source, node: Node, name: str) -> Occurrence:
     if is_local and not _FUNCTION.match(declaration.type) and node.type != "simple_symbol":
         return Occurrence(source.path, line, name, "binding")
     types = [each for each in around if _TYPE.match(each.type) and each.parent is not None]
-    owners = [text_of(field(each, "name", "type")) for each in types]
+    owners = [text_of(field(each, "name", "type")).partition("<")[0] for each in types]
     if receiver := field(declaration, "receiver"):
         owners += re.findall(r"\w+", text_of(receiver))[-1:]
     header = source.text[declaration.start_byte : node.start_byte].lower()
@@ -82,6 +91,11 @@ def _describe(source: Source, node: Node, name: str) -> Occurrence:
     )
     last_line = source.line_at(declaration.end_byte - 1)
     return Occurrence(source.path, line, name, "definition", last_line, None, tuple(owners), is_override)
+
+
+def _is_used_as_a_symbol(source: Source, symbol: Node) -> bool:
+    before = source.text[max(0, symbol.start_byte - 30) : symbol.start_byte]
+    return _USES_A_SYMBOL.search(before) is not None and not before.endswith((b"_method(", b"_method "))
 
 
 def _is_bound_by_a_pattern(node: Node, name: str) -> bool:
@@ -114,7 +128,9 @@ def _declaration_of(name: Node) -> Node | None:
     is_named |= parent.type in _DECLARES_MANY and name in parent.children_by_field_name("name")
     if is_named and parent.type.endswith("_specifier"):
         return parent if field(parent, "body") else None
-    if not (is_named and _DECLARES.search(parent.type)):
+    # Swift's grammar takes an extension of a type for a declaration of it.
+    is_extension = text_of(field(parent, "declaration_kind")) == "extension"
+    if is_extension or not (is_named and _DECLARES.search(parent.type)):
         return None
     whole = next((each for each in ancestors(parent, 3) if not each.type.endswith("declarator")), parent)
     return whole if parent.type == "function_declarator" and whole.type == "function_definition" else parent
@@ -127,12 +143,13 @@ def _first_name(declaration: Node) -> Node | None:
 
 
 def _qualifier(source: Source, node: Node) -> str | None:
-    preceding = source.text[max(0, node.start_byte - 80) : node.start_byte]
+    preceding = source.code[max(0, node.start_byte - 80) : node.start_byte]
     # The label of a field or an argument belongs to whatever is being made or called.
     if preceding.rstrip().endswith((b",", b"(", b"{")) and _LABEL_END.match(source.text, node.end_byte):
         return ""
     before = _QUALIFIER.search(preceding)
-    if before is None:
+    is_another_arrow = preceding.rstrip().endswith(b"->") and source.language not in _ARROW_LEADS_TO_A_MEMBER
+    if before is None or is_another_arrow:
         return None
     is_a_name = re.match(rb"\w+\s*(?:\.|::|->|\\)", before[0]) is not None
     return before[1].decode() if is_a_name else ""

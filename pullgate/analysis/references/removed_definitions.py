@@ -90,14 +90,23 @@ class DefinitionCheck:
             ]
             if gone and file.new is not None:
                 after = READ_OCCURRENCES.run({file.path: file.new}, sorted({each.name for each in gone}))
-                kept = {each.name for each in after.get(file.path, ()) if each.role == "definition"}
-                gone = [each for each in gone if each.name not in kept]
+                kept = [each for each in after.get(file.path, ()) if each.role == "definition"]
+                anything = {each.name for each in kept}
+                functions = {each.name for each in kept if each.has_parentheses}
+                gone = [
+                    each
+                    for each in gone
+                    if each.name not in (functions if _is_apart_from_fields(each, file) else anything)
+                ]
             yield from (each for each in gone if not each.is_override)
 
     def _broken(
         self, gone: Occurrence, found: list[Occurrence], contents: dict[str, bytes]
     ) -> Iterator[Breakage]:
         found = [each for each in found if _family(each.path) == _family(gone.path)]
+        has_a_field = any(each.role == "definition" and not each.has_parentheses for each in found)
+        if has_a_field and _is_apart_from_fields(gone, self._edits.by_old_path[gone.path]):
+            found = [each for each in found if each.has_parentheses]
         # Each folder of Go is a namespace, so a function of the same name elsewhere is another function.
         is_in_package = gone.path.endswith(".go") and not gone.owners
         rivals = [each for each in found if each.role == "definition"]
@@ -108,7 +117,7 @@ class DefinitionCheck:
                 if _folder_name(each.path) == _folder_name(gone.path) and not each.owners
             ]
         if rivals:
-            return
+            found = self._named_through_its_type(gone, rivals, found)
         homes = {basename(gone.path).partition(".")[0], _folder_name(gone.path), *gone.owners}
         shadowed = {each.path for each in found if each.role == "binding"}
         shadowed |= {each.path for each in found if each.role == "import" and self._is_added(each)}
@@ -124,9 +133,30 @@ class DefinitionCheck:
                 message = f"`{gone.name}` is no longer defined."
                 yield Breakage(use.path, use.line, gone.name, message, is_certain, cause)
 
+    def _named_through_its_type(
+        self, gone: Occurrence, rivals: list[Occurrence], found: list[Occurrence]
+    ) -> list[Occurrence]:
+        """Return the uses such as `Cart::parse`, unless that type may get a member of this name elsewhere."""
+        owner = gone.owners[0] if gone.owners else None
+        file = self._edits.by_old_path[gone.path]
+        for rival in rivals:
+            # A base is named in the file that defines the type.
+            may_be_a_base = not rival.owners or rival.owners[0].encode() in (file.new or b"")
+            if may_be_a_base or rival.owners[0] == owner or self._is_added(rival):
+                return []
+        return [each for each in found if owner and each.role == "use" and each.qualifier == owner]
+
     def _is_added(self, occurrence: Occurrence) -> bool:
         """Tell whether the change wrote this use. Its author then meant something else of the same name."""
         return self._edits.addition(occurrence.path, occurrence.line) is not None
+
+
+def _is_apart_from_fields(gone: Occurrence, file: FileChange) -> bool:
+    """Tell whether this is a method of Java or Rust, for which a field of the same name is no substitute."""
+    if not (gone.has_parentheses and gone.owners and file.path.endswith((".java", ".rs"))):
+        return False
+    # An annotation or a macro can make the method from the field.
+    return not any(line.text.lstrip().startswith((b"@", b"#[")) for line in file.added_lines())
 
 
 def _is_private_member_in_go(gone: Occurrence, use: Occurrence) -> bool:

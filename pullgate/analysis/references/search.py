@@ -39,6 +39,8 @@ class Occurrence(Struct, frozen=True):
     owners: tuple[str, ...] = ()
     """The classes or other types that a definition belongs to."""
     is_override: bool = False
+    has_parentheses: bool = False
+    """The name is called here, or is defined as a function."""
 
 
 READ_OCCURRENCES = Task("pullgate.analysis.references.occurrences:read_occurrences", list[Occurrence])

@@ -69,3 +69,47 @@ def test_only_its_own_package_can_have_a_go_method_in_lower_case(name, severity)
 def test_a_review_of_a_diff_says_that_references_were_not_checked():
     report = review({"a.py": "from .gone import a\n"}, patch_only=True, only=["broken-reference"])
     assert (report.findings, report.notes) == ((), (NO_REPOSITORY,))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "definition", "use"),
+    [
+        ("kt", "package a\nfun oldName() = 1", "package a\nfun b() = each { x -> oldName() }"),
+        ("go", "package a\nfunc oldName() {}", "package a\nfunc b() { // Run it.\noldName() }"),
+        ("rs", "impl<'a> Cart<'a> {\npub fn oldName() {} }", "fn b() {\nCart::oldName(); }"),
+        ("rb", "class Cart\ndef oldName; end\nend", "c = Cart.new\nc.oldName\nc.send(:oldName)"),
+        ("swift", "import X\nclass oldName {}", "import X\nextension oldName {}"),
+        ("rs", "impl Cart {\nfn oldName() {} }", "impl Bag { fn oldName() {} }\nfn b() { Cart::oldName(); }"),
+    ],
+)
+def test_a_use_is_told_from_what_looks_like_another_definition_or_owner(suffix, definition, use):
+    base = f"== src/a.{suffix}\n{definition}\n== src/b.{suffix}\n{use}\n"
+    (finding,) = findings(base, {f"src/a.{suffix}": ("oldName", "newName")})
+    assert (finding.line, finding.related[0].path) == (2, f"src/b.{suffix}")
+
+
+def test_a_static_method_may_be_inherited_once_its_override_is_gone():
+    base = """
+        == src/Base.php
+        <?php class Base { static function make() {} }
+        == src/Cart.php
+        <?php class Cart extends Base { static function make() {} }
+        == src/use.php
+        <?php Cart::make();
+    """
+    assert findings(base, {"src/Cart.php": ("make", "build")}) == ()
+
+
+def test_a_field_does_not_stand_in_for_a_method_unless_an_annotation_may_make_one():
+    base = """
+        == src/A.java
+        class A { int netPrice;
+        int netPrice() { return 1; } }
+        == src/B.java
+        class B { int b(A a) { return a.netPrice
+        + a.netPrice(); } }
+    """
+    (finding,) = findings(base, {"src/A.java": ("netPrice()", "price()")})
+    assert [(each.path, each.line) for each in finding.related] == [("src/B.java", 2)]
+    generated = ("int netPrice;\nint netPrice() { return 1; }", "\n@Getter int netPrice;")
+    assert findings(base, {"src/A.java": generated}) == ()
