@@ -21,6 +21,7 @@ from pullgate.analysis.linter_paths import place_in_repository
 from pullgate.analysis.redaction import redacted
 from pullgate.analysis.references.fragments import one_for_all_fragments
 from pullgate.analysis.references.rule import BROKEN_REFERENCE
+from pullgate.analysis.repeats import one_comment_for_each_cause
 from pullgate.analysis.report import NO_RULES_FOR_LANGUAGE, NOT_HANDWRITTEN, FileReport, Report, Suppression
 from pullgate.analysis.rule import Hit
 from pullgate.analysis.scope import Scoped, scope
@@ -95,7 +96,7 @@ def analyze(
 
     for rule_id, concern in run_guards(inspection, selection.rules):
         candidates.add_concern(rule_id, concern)
-    notes += inspection.notes
+    notes += (*inspection.notes, *pending.notes)
 
     files = tuple(_file_report(each, each.text in handwritten, outcomes) for each in scoped)
     files = tuple(_unread_if_failed(file, own_matches.failures) for file in files)
@@ -260,6 +261,7 @@ def _settle(
         if not honoured:
             findings.append(finding)
     findings = one_for_all_fragments(findings, change)
+    findings = one_comment_for_each_cause(findings, gate)
     # A model's findings come last, so that no cap on what is shown drops a rule's for one of them.
     findings.sort(key=lambda finding: (finding.source == "model", SEVERITY_RANK[finding.severity]))
     return tuple(one_for_each_focus(findings)), tuple(suppressions)

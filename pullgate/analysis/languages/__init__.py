@@ -10,8 +10,9 @@ It needs only the first two of these files:
 - `references.py`, `imports.py` and `inheritance.py` give it to the index of references.
 
 A check names the text that wakes it (`on_call`, `on_word` or `on_pattern`), and gets the syntax node that
-stands there. Parsing costs more than all the checks, so a common pattern needs a gate (`where`) that looks at
-the text alone. A check reports all that it finds in one version of a file; `syntax/introduced.py` compares
+stands there. That text is in the standard layout of `syntax/layout.py`, however the file was written. A
+common pattern needs a gate (`where`) that looks at the text alone, since the tree costs far more.
+A check reports all that it finds in one version of a file; `syntax/introduced.py` compares
 the versions, and `syntax/judgement.py` weighs the place. For Python, first look for a code of ruff's to add
 to `bug_codes.py`. A check that reads the same in every language belongs in `syntax/structure/`. Its cases go
 in `tests/analysis/languages/bug_cases/`.

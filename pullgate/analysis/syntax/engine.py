@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from pullgate.analysis import paths
 from pullgate.analysis.languages.recent import MAX_TEXT_BYTES
@@ -14,7 +15,14 @@ from pullgate.analysis.languages.registry import language_of
 from pullgate.analysis.syntax import pool
 from pullgate.analysis.syntax.cache import CACHE
 from pullgate.analysis.syntax.catalog import RULES
-from pullgate.analysis.syntax.job import MAX_SOURCE_BYTES, TOO_LARGE, Job, Outcome, Request
+from pullgate.analysis.syntax.job import (
+    MAX_FORMATTED_BYTES,
+    MAX_SOURCE_BYTES,
+    TOO_LARGE,
+    Job,
+    Outcome,
+    Request,
+)
 from pullgate.change.model import FileChange
 
 __all__ = ["Outcome", "Pending", "start"]
@@ -23,6 +31,7 @@ MAX_CHANGE_SECONDS = 180
 OUT_OF_TIME = f"parsing the change's other files took over {MAX_CHANGE_SECONDS} seconds"
 ONLY_A_PATCH = "only its patch is known, not the whole file"
 NO_LINES = "git shows no lines for it"
+NOT_FORMATTED = f"After the first {MAX_FORMATTED_BYTES >> 20} MB of code, unusual layout may hide a bug."
 _BATCH_BYTES = 1024 * 1024
 _IDS = frozenset(rule.id for rule in RULES)
 
@@ -33,6 +42,7 @@ class Pending:
     def __init__(self, jobs: list[Job], enabled: frozenset[str], outcomes: dict[str, Outcome]) -> None:
         self.is_quick = sum(len(job.new) for job in jobs) <= MAX_TEXT_BYTES
         """Their child keeps all these trees, so waiting for it costs less than parsing them in another."""
+        self.notes: list[str] = []
         self._outcomes = outcomes
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, args=(deque(jobs), enabled), daemon=True)
@@ -75,15 +85,22 @@ def start(
     rules = _IDS.intersection(enabled)
     jobs: list[Job] = []
     outcomes: dict[str, Outcome] = {}
+    size = 0
     for file in files if rules else ():
         match _plan(file, exists):
-            case Job() as job if cached := CACHE.get(_cache_key(job, rules)):
-                outcomes[file.path] = msgpack.decode(cached, type=Outcome)
-            case Job() as job:
-                jobs.append(job)
+            case Job() as planned:
+                size += len(planned.new)
+                job = replace(planned, keeps_layout=size > MAX_FORMATTED_BYTES)
+                if cached := CACHE.get(_cache_key(job, rules)):
+                    outcomes[file.path] = msgpack.decode(cached, type=Outcome)
+                else:
+                    jobs.append(job)
             case str(reason):
                 outcomes[file.path] = Outcome(degraded=reason)
-    return Pending(sorted(jobs, key=lambda job: job.language), rules, outcomes)
+    pending = Pending(sorted(jobs, key=lambda job: job.language), rules, outcomes)
+    if size > MAX_FORMATTED_BYTES:
+        pending.notes.append(NOT_FORMATTED)
+    return pending
 
 
 def _cache_key(job: Job, rules: frozenset[str]) -> bytes:

@@ -12,6 +12,7 @@ from pullgate.analysis.languages import registry
 from pullgate.analysis.rule import Hit
 from pullgate.analysis.syntax import structure
 from pullgate.analysis.syntax.job import CRASHED, TOO_DEEP, Job, Outcome, not_installed
+from pullgate.analysis.syntax.layout import check_formatted
 from pullgate.analysis.syntax.source import Match, PartlyReadError, Source, UnparsedError
 from pullgate.analysis.syntax.suppression import silencing_line
 
@@ -41,8 +42,8 @@ def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Ite
     """Yield for each file the problems that its change introduces, or why it could not be checked."""
     sources = []
     for job in jobs:
-        old = Source(job.path, language, job.old, kinds=job.kinds) if job.old else None
-        sources.append(Source(job.path, language, job.new, old, job.kinds))
+        old = Source(job.path, language, job.old, None, job.kinds, job.keeps_layout) if job.old else None
+        sources.append(Source(job.path, language, job.new, old, job.kinds, job.keeps_layout))
     if prepare := getattr(registry.module_of(language, "checks"), "prepare", None):
         prepare(sources)
     for job, source in zip(jobs, sources, strict=True):
@@ -104,7 +105,7 @@ def _run(source: Source) -> tuple[list[Match], str | None]:
     except PartlyReadError as gap:
         reason = str(gap)
     try:
-        matches += structure.check(source)
+        matches += check_formatted(source, structure.check)
         if source.host and (host_checks := registry.module_of(source.host, "checks")):
             matches += host_checks.check(source)
         for match in checks.check(source):

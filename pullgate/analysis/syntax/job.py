@@ -11,6 +11,7 @@ from pullgate.analysis.paths import Kind
 from pullgate.analysis.rule import Hit
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
+MAX_FORMATTED_BYTES = 2 * 1024 * 1024
 MAX_MEMORY_BYTES = 400 * 1024 * 1024
 MAX_CPU_SECONDS = 5
 # For ruff and zizmor. It is wall time, so it allows for a busy machine.
@@ -39,6 +40,8 @@ class Job(Struct, frozen=True, array_like=True):
     """The numbers of the added lines; None when all are."""
     kinds: frozenset[Kind] = frozenset()
     """The file's roles, which the child can't work out, since it doesn't see the neighbours."""
+    keeps_layout: bool = False
+    """The file comes after `MAX_FORMATTED_BYTES` of others, and is checked without being formatted."""
 
 
 class Request(Struct, frozen=True, array_like=True, tag=True):

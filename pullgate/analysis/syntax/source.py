@@ -70,8 +70,11 @@ class Source:
         content: bytes,
         old: "Source | None" = None,
         kinds: frozenset[Kind] = frozenset(),
+        keeps_layout: bool = False,
     ) -> None:
         self.path = path
+        self.keeps_layout = keeps_layout
+        """The checks read this text as it is, without formatting it first."""
         self.kinds = kinds
         self.language = language
         self.old = old
@@ -123,6 +126,10 @@ class Source:
     def line(self, number: int) -> bytes:
         """Return the text of a line, without its end."""
         return self.text[self._git_starts[number - 1] : self._git_starts[number]].rstrip(b"\n")
+
+    def line_around(self, offset: int) -> bytes:
+        """Return the text of an offset's line, without its end."""
+        return self.text[self.text.rfind(b"\n", 0, offset) + 1 : self.text.find(b"\n", offset)]
 
     def offset_of(self, row: int, column: int) -> int:
         """Return the offset of a parser's row and column. Both count from 0, the column in characters."""

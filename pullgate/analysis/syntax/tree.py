@@ -13,6 +13,7 @@ from tree_sitter import Node
 
 from pullgate.analysis.finding import Severity
 from pullgate.analysis.patterns import compiled, compiled_set
+from pullgate.analysis.syntax.layout import check_formatted
 from pullgate.analysis.syntax.source import Match, Source
 
 _CALL = re.compile(r"(?:^|_)(?:call|invocation|object_creation|new)(?:_expression)?$")
@@ -20,9 +21,6 @@ _ARGUMENT_LISTS = ("arguments", "argument_list", "value_arguments", "call_suffix
 _BLOCK_ARGUMENTS = ("block", "do_block", "annotated_lambda", "template_string")
 _BEFORE_ARGUMENTS = ("type_arguments", "optional_chain", "?.")
 _PROSE = ("string_fragment", "string_content", "heredoc_content", "jsx_text", "regex_pattern")
-
-GAP = r"(?:\s|(?://|#)[^\n]*\n)*"
-"""Matches the blanks and comments between two lines of a cue."""
 
 
 class Call(Struct, frozen=True):
@@ -76,8 +74,13 @@ class Checker:
         return register
 
     def run(self, source: Source, part: Node | None = None) -> Iterator[Match]:
-        """Run each check wherever its word or pattern occurs. A file without any is not parsed."""
-        # `part` is the tree of a piece of the file that is in another language, such as a Dockerfile's `RUN`.
+        """Run each check wherever its word or pattern occurs in the formatted file.
+
+        `part` is the tree of a piece of the file that is in another language, such as a Dockerfile's `RUN`.
+        """
+        return self._run(source, part) if part else check_formatted(source, self._run)
+
+    def _run(self, source: Source, part: Node | None = None) -> Iterator[Match]:
         bounds = part.byte_range if part else (0, len(source.text))
         for index in sorted(self._all_patterns.Match(source.text[slice(*bounds)]) or ()):
             pattern, where, check = self._by_pattern[index]

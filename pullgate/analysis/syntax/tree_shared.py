@@ -9,6 +9,7 @@ from tree_sitter import Node
 from pullgate.analysis.finding import Severity
 from pullgate.analysis.syntax import crypto
 from pullgate.analysis.syntax.comparisons import with_equal_sides
+from pullgate.analysis.syntax.layout import check_formatted
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.tree import (
     Call,
@@ -31,10 +32,14 @@ def equal_arguments(source: Source, call: Call) -> Match | None:
     return at("self-comparison", call.node) if sides[:1] == sides[1:] else None
 
 
-def self_comparisons(source: Source, root: Node) -> Iterator[Match]:
+def self_comparisons(source: Source) -> Iterator[Match]:
     """Yield each comparison whose two sides are the same."""
+    return check_formatted(source, _self_comparisons)
+
+
+def _self_comparisons(source: Source) -> Iterator[Match]:
     for _, start, _ in with_equal_sides(source.text):
-        operator = root.descendant_for_byte_range(start, start + 1)
+        operator = source.root.descendant_for_byte_range(start, start + 1)
         if operator is None or operator.type not in _OPERATORS:
             continue
         comparison = parent_of_type(operator, "binary_expression", "binary", "equality_expression")
@@ -80,7 +85,6 @@ def unused_comparison(source: Source, first_token: Node) -> Match | None:
 
 def duplicate_keys(
     source: Source,
-    root: Node,
     key_pattern: re.Pattern[bytes],
     holders: tuple[str, ...],
     name_of: Callable[[Node], str | None],
@@ -90,6 +94,17 @@ def duplicate_keys(
     `key_pattern` matches from the bracket, comma or line end before a key, and captures the key's text. Only
     an object in which it finds one text twice is read. `name_of` gives a key's name, or None if it has none.
     """
+    return check_formatted(
+        source, lambda formatted: _duplicate_keys(formatted, key_pattern, holders, name_of)
+    )
+
+
+def _duplicate_keys(
+    source: Source,
+    key_pattern: re.Pattern[bytes],
+    holders: tuple[str, ...],
+    name_of: Callable[[Node], str | None],
+) -> Iterator[Match]:
     latest: dict[bytes, int] = {}
     visited = set()
     for found in key_pattern.finditer(source.text):
@@ -97,7 +112,7 @@ def duplicate_keys(
         latest[found[1]] = found.end(1)
         if previous is None:
             continue
-        holder = root.descendant_for_byte_range(found.start(), found.end(1))
+        holder = source.root.descendant_for_byte_range(found.start(), found.end(1))
         if holder and holder.type in holders and holder.start_byte <= previous and holder.id not in visited:
             visited.add(holder.id)
             yield from _repeated_keys(holder, name_of)

@@ -22,7 +22,7 @@ _FORMAT_POSITIONS = {"printf": 0, "fprintf": 1, "sprintf": 1, "dprintf": 1, "sys
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
-    yield from shared.self_comparisons(source, source.root)
+    yield from shared.self_comparisons(source)
 
 
 @checker.on_call(" ".join(_FORMAT_POSITIONS))

@@ -27,7 +27,7 @@ _WEAK_ALGORITHMS = ("MD5", "SHA1", "DES", "RC2")
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
-    yield from shared.self_comparisons(source, source.root)
+    yield from shared.self_comparisons(source)
     # The branches of a conditional directive need not pair their own brackets.
     if b"#if" not in source.text:
         yield from unpaired_brackets(source, "C#")

@@ -9,7 +9,6 @@ from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import variables
 from pullgate.analysis.syntax.tree import (
-    GAP,
     Call,
     Checker,
     at,
@@ -52,7 +51,7 @@ def _nanoseconds(source: Source, call: Call) -> Match | None:
     return at("api-misuse", call.node, "A bare number is in nanoseconds. Multiply it by a unit.")
 
 
-@checker.on_pattern(rf"defer \w+\.Body\.Close\(\){GAP}if err != nil")
+@checker.on_pattern(r"defer \w+\.Body\.Close\(\)\s*if err != nil")
 def _closed_before_check(source: Source, keyword: Node) -> Match | None:
     deferred = parent_of_type(keyword, "defer_statement")
     assigned = text_of(field(deferred and neighbour(deferred, -1), "left"))
@@ -122,13 +121,13 @@ def _returns_while_locked(source: Source, call: Call) -> Match | None:
     return Match("api-misuse", offset, offset + len("return"), message, twin=call.node.start_byte)
 
 
-@checker.on_pattern(rf"\bgo func\([^\n]*\{{{GAP}\w+\.Add\(1\){GAP}defer \w+\.Done\(")
+@checker.on_pattern(r"\bgo func\([^\n]*\{\s*\w+\.Add\(1\)\s*defer \w+\.Done\(")
 def _counted_too_late(source: Source, word: Node) -> Match | None:
     message = "`Wait` may return before this goroutine calls `Add`. Call it before `go`."
     return at("async-mistake", word, message) if word.type == "go" else None
 
 
-@checker.on_pattern(rf"\bcase <-[\w.]*(?:Done\(\)|done|quit|stop\w*):{GAP}break\n")
+@checker.on_pattern(r"\bcase <-[\w.]*(?:Done\(\)|done|quit|stop\w*):\s*break\n")
 def _break_in_select(source: Source, word: Node) -> Match | None:
     selection = variables.enclosing(word, "select_statement")
     loop = selection and variables.enclosing(selection, "for_statement")
@@ -141,7 +140,7 @@ def _break_in_select(source: Source, word: Node) -> Match | None:
     return at("api-misuse", word, "This `break` leaves only the `select`, so the loop goes on. Use `return`.")
 
 
-@checker.on_pattern(rf"\berr :?= [^\n]*\){GAP}(?:\w+, )*err :?= ")
+@checker.on_pattern(r"\berr :?= [^\n]*\)\s*(?:\w+, )*err :?= ")
 def _error_overwritten(source: Source, name: Node) -> Match | None:
     first = variables.enclosing(name, "short_var_declaration", "assignment_statement")
     second = first and neighbour(first, 1)

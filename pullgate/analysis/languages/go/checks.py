@@ -10,6 +10,7 @@ from pullgate.analysis.languages.go import bugs, errors
 from pullgate.analysis.syntax import crypto
 from pullgate.analysis.syntax import tree_shared as shared
 from pullgate.analysis.syntax.format_strings import printf_mismatch
+from pullgate.analysis.syntax.layout import check_formatted
 from pullgate.analysis.syntax.literals import literal
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.tree import (
@@ -35,10 +36,10 @@ def check(source: Source) -> Iterator[Match]:
     root = source.root
     if root.has_error and _NEW_VALUE.search(source.text):
         root = registry.parse("go", _NEW_VALUE.sub(b"New(", source.text))
-    yield from checker.run(source, root)
+    yield from checker.run(source)
     yield from bugs.check(source)
-    yield from errors.check(source)
-    yield from shared.self_comparisons(source, root)
+    yield from check_formatted(source, errors.check)
+    yield from shared.self_comparisons(source)
     yield from syntax_errors(source, root, "Go", trusted=True)
 
 
@@ -98,7 +99,7 @@ def _print(source: Source, call: Call) -> Match | None:
     if is_built_in:
         return shared.printed(call.node)
     # An example's output is what its test compares.
-    if call.receiver != "fmt" or b"// Output:" in source.text:
+    if call.receiver != "fmt" or b"// Output:" in source.host_text:
         return None
     text = literal(call.arguments[0]) if call.arguments else None
     shows_whole_value = re.fullmatch(r"%[+#]v(?:\\n)?", text or "")

@@ -37,8 +37,8 @@ checker.on_pattern(r"(?m)^[ \t]*new \w*(?:Exception|Error)\(")(misuse.never_thro
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     root = source.root
-    yield from checker.run(source, root)
-    yield from shared.self_comparisons(source, root)
+    yield from checker.run(source)
+    yield from shared.self_comparisons(source)
     is_velocity_template = root.has_error and re.search(
         rb"(?m)^(?:package \$|#(?:if|set|foreach)\b)", source.text
     )

@@ -10,6 +10,7 @@ from pullgate.analysis.languages.javascript import bindings, bugs, test_code
 from pullgate.analysis.languages.javascript.names import undefined_names
 from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax import tree_shared as shared
+from pullgate.analysis.syntax.layout import check_formatted
 from pullgate.analysis.syntax.literals import literal
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.tree import (
@@ -34,16 +35,16 @@ _TEMPLATED = re.compile(rb"@flow|@noflow|<%|\{%|\A---\n")
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     root = source.root
-    yield from checker.run(source, root)
-    yield from bugs.check(source)
+    yield from checker.run(source)
+    yield from check_formatted(source, bugs.check)
     yield from test_code.check(source)
-    yield from shared.self_comparisons(source, root)
-    yield from shared.duplicate_keys(source, root, _KEY, ("object",), _key_name)
+    yield from shared.self_comparisons(source)
+    yield from shared.duplicate_keys(source, _KEY, ("object",), _key_name)
     if root.has_error:
         yield from _broken_syntax(source, root)
     else:
         yield from undefined_names(source, root)
-        yield from bindings.check(source)
+        yield from check_formatted(source, bindings.check)
 
 
 def _broken_syntax(source: Source, root: Node) -> Iterator[Match]:

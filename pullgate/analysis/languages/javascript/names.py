@@ -227,7 +227,10 @@ def first_unbound_use(name: bytes, offsets: list[int], text: bytes, root: Node) 
 
 def _is_made_global(node: Node, text: bytes) -> bool:
     """Tell whether the file sets the name on the global object, or asks if it exists."""
-    return text.endswith((b"typeof ", b"typeof(", b"window.", b"global.", b"globalThis."), 0, node.start_byte)
+    is_probed = node.parent is not None and node.parent.children[0].type == "typeof"
+    return is_probed or text.endswith(
+        (b"typeof(", b"window.", b"global.", b"globalThis."), 0, node.start_byte
+    )
 
 
 def _scope_bound_by(node: Node, root: Node) -> Node | None:

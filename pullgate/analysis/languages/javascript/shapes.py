@@ -4,6 +4,11 @@ from pullgate.analysis.syntax.structure.shapes import Shapes
 
 SHAPES = Shapes(
     blocks=("statement_block", "program", "switch_case", "switch_default"),
+    has_equal_quotes=True,
+    ends_with_semicolon=(
+        *("expression_statement", "lexical_declaration", "variable_declaration", "return_statement"),
+        *("throw_statement", "break_statement", "continue_statement"),
+    ),
     reachable_after_jump=(
         "function_declaration",
         "generator_function_declaration",

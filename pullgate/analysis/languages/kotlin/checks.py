@@ -24,7 +24,7 @@ checker.on_call("lowercase uppercase trimIndent substring removePrefix removeSuf
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
-    yield from shared.self_comparisons(source, source.root)
+    yield from shared.self_comparisons(source)
     yield from unpaired_brackets(source, "Kotlin")
 
 

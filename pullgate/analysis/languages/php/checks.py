@@ -27,8 +27,8 @@ def check(source: Source) -> Iterator[Match]:
         is_echoed = source.above(match.start, 1).rstrip().endswith(b"<?=")
         if match.rule != "no-effect" or not is_echoed:
             yield match
-    yield from shared.self_comparisons(source, source.root)
-    yield from shared.duplicate_keys(source, source.root, _KEY, ("array_creation_expression",), _key_name)
+    yield from shared.self_comparisons(source)
+    yield from shared.duplicate_keys(source, _KEY, ("array_creation_expression",), _key_name)
     yield from unpaired_brackets(source, "PHP")
 
 

@@ -76,7 +76,7 @@ def _redefinition(source: Source, match: Match) -> Match | None:
         return None
     name = source.text[match.start : match.end]
     twin = source.offset_of(int(earlier[1]) - 1, 0)
-    definition = re.compile(rb"([ \t]*)(?:async def|def|class) %s\b" % re.escape(name))
+    definition = re.compile(rb"([ \t]*)(?:async\s+def|def|class)\s+%s\b" % re.escape(name))
     first = definition.match(source.text, twin)
     second = definition.match(source.text, source.text.rfind(b"\n", 0, match.start) + 1)
     if not first or not second or first[1] != second[1] or _is_registered(source, twin):

@@ -13,6 +13,7 @@ from pullgate.analysis.languages.python import extras as python_extras
 from pullgate.analysis.languages.python.expressions import call_at
 from pullgate.analysis.languages.python.ruff_server import RuffServer
 from pullgate.analysis.syntax import crypto, indentation
+from pullgate.analysis.syntax.layout import check_formatted, formatted
 from pullgate.analysis.syntax.source import NEVER_THROWN, Match, PartlyReadError, Source
 from pullgate.analysis.syntax.tree import ancestors, parent_of_type
 
@@ -80,15 +81,26 @@ def check(source: Source) -> Iterator[Match]:
             if not broken:
                 yield _syntax_error(source, match)
             broken = True
-        elif rule in bug_codes.SELECTION:
-            found += filter(None, [bug_codes.narrowed(source, match, said)])
-        elif narrowed := _NARROWERS.get(rule, _as_it_is)(source, match):
+        elif narrowed := _narrowed(source, match, said):
             found.append(narrowed)
     yield from found
     if not broken:
         known = {(match.rule, line) for match in found for line in source.lines_of(match)}
-        extras = (*python_extras.check(source), *bugs.check(source))
+        extras = (*check_formatted(source, python_extras.check), *check_formatted(source, bugs.check))
         yield from (match for match in extras if (match.rule, source.line_at(match.start)) not in known)
+
+
+def _narrowed(source: Source, match: Match, said: str) -> Match | None:
+    """Judge one of ruff's reports by the formatted code around it."""
+    # The report of a redefinition names a line of the file as it was written.
+    standard = None if match.code == "F811" else formatted(source)
+    if standard:
+        source, match = standard, standard.as_formatted(match)
+    if match.rule in bug_codes.SELECTION:
+        kept = bug_codes.narrowed(source, match, said)
+    else:
+        kept = _NARROWERS.get(match.rule, _as_it_is)(source, match)
+    return standard.as_written(kept) if standard and kept else kept
 
 
 def _syntax_error(source: Source, match: Match) -> Match:
@@ -216,16 +228,14 @@ def _mutable_default(source: Source, match: Match) -> Match | None:
 
 
 def _self_comparison(source: Source, match: Match) -> Match | None:
-    line = source.line(source.line_at(match.start))
+    line = source.line_around(match.start)
     # `x != x` is the test for NaN.
     return None if b"!=" in line or python_extras.NAN.search(line) else match
 
 
 def _swallowed(source: Source, match: Match) -> Match | None:
-    line_end = source.text.find(b"\n", match.end)
-    explained = b"#" in source.text[match.start : line_end if line_end > 0 else None]
     # Going on to the next item is more often meant than not.
-    return None if explained else replace(match, key="", severity="info" if match.code == "S112" else None)
+    return replace(match, key="", severity="info" if match.code == "S112" else None)
 
 
 def _debug(source: Source, match: Match) -> Match | None:

@@ -5,6 +5,7 @@ from pullgate.analysis.syntax.structure.shapes import Shapes
 SHAPES = Shapes(
     blocks=("block", "module"),
     is_indented=True,
+    has_equal_quotes=True,
     jumps=("return", "raise", "break", "continue"),
     else_words=("elif", "else"),
     else_clauses=("elif_clause", "else_clause"),

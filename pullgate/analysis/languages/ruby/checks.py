@@ -31,9 +31,9 @@ _KEY = re.compile(rb"[{,(\n][ \t]*+:?[\"']?([\w./-]+)[\"']?(?:: | *=>)")
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     root = source.root
-    yield from checker.run(source, root)
-    yield from shared.self_comparisons(source, root)
-    yield from shared.duplicate_keys(source, root, _KEY, ("hash", "argument_list"), _key_name)
+    yield from checker.run(source)
+    yield from shared.self_comparisons(source)
+    yield from shared.duplicate_keys(source, _KEY, ("hash", "argument_list"), _key_name)
     if root.has_error and b"<%" not in source.text and not _NESTED_HEREDOC.search(source.text):
         yield from syntax_errors(source, root, "Ruby", trusted=True)
 

@@ -25,7 +25,7 @@ def check(source: Source) -> Iterator[Match]:
     root = source.root
     # Unit tests stand at the end of the file that they test.
     before_tests, _, _ = source.text.partition(b"#[cfg(test)]\nmod test")
-    for match in (*checker.run(source, root), *shared.self_comparisons(source, root)):
+    for match in (*checker.run(source), *shared.self_comparisons(source)):
         is_dbg_macro = match.rule == "debug-artifact" and not match.prints
         if match.start < len(before_tests) or is_dbg_macro:
             yield match

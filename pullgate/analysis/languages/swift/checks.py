@@ -19,7 +19,7 @@ checker.on_pattern(misuse.EMPTY_CATCH)(misuse.empty_catch)
 def check(source: Source) -> Iterator[Match]:
     """Yield the file's problems."""
     yield from checker.run(source)
-    yield from shared.self_comparisons(source, source.root)
+    yield from shared.self_comparisons(source)
     if b"#if" not in source.text:
         yield from unpaired_brackets(source, "Swift")
 

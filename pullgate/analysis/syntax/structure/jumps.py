@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from pullgate.analysis.syntax.source import Match, Source
+from pullgate.analysis.syntax.structure.nodes import is_same_code
 from pullgate.analysis.syntax.structure.shapes import Shapes
 from pullgate.analysis.syntax.tree import at, parent_of_type, parts_of, text_of, tokens
 
@@ -34,7 +35,7 @@ def check(source: Source, shapes: Shapes) -> Iterator[Match]:
             if shapes.return_takes_next_line and text_of(jump) == "return":
                 continue
             following = _next_statement(jump) if jump else None
-            if jump and following and _is_cut_off(following, word, shapes):
+            if jump and following and _is_cut_off(following, jump, word, shapes):
                 start = following.start_byte
                 message = f"This never runs, because of the `{word}` before it."
                 key = "".join(text_of(following).split())[:40]
@@ -76,9 +77,11 @@ def _next_statement(statement: Node) -> Node | None:
     return None if following is None or following.is_extra or "preproc" in following.type else following
 
 
-def _is_cut_off(statement: Node, jump_word: str, shapes: Shapes) -> bool:
+def _is_cut_off(statement: Node, jump: Node, jump_word: str, shapes: Shapes) -> bool:
     text = text_of(statement).rstrip("; ")
     if statement.type in shapes.reachable_after_jump or text in _HARMLESS or text.startswith("yield"):
+        return False
+    if is_same_code([jump], [statement]):
         return False
     # Some compilers and linters demand a `return` after a throw.
     return not (jump_word in ("throw", "raise") and text.startswith("return"))

@@ -10,6 +10,10 @@ class Shapes(Struct, frozen=True, kw_only=True):
     """The children of these nodes are statements that run one after another."""
     is_indented: bool = False
     """Indentation alone says where a block ends."""
+    has_equal_quotes: bool = False
+    """A string means the same between single and double quotes."""
+    ends_with_semicolon: tuple[str, ...] = ()
+    """These statements may be written with or without their semicolon."""
     jumps: tuple[str, ...] = ("return", "throw", "break", "continue")
     return_takes_next_line: bool = False
     """The line after a bare `return` is its value, though the grammar reads it as a statement."""

@@ -23,7 +23,7 @@ def _month_for_minute(source: Source, call: Call) -> Match | None:
 @checker.on_call_like(r"\bget(?:UTC)?(?:Month|Day)\(\)(?:\}|\)\.padStart|\.toString\(\)\.padStart| \+ [\"'])")
 def _wrong_field(source: Source, call: Call) -> Match | None:
     # Only beside the year, and between separators, is the number shown as part of a date.
-    line = source.line(source.line_at(call.node.start_byte))
+    line = source.line_around(call.node.start_byte)
     around = source.above(call.node.start_byte, 2) + line
     if b"FullYear()" not in around or re.search(rb"(?i)key|\bid\b", line):
         return None

@@ -36,7 +36,7 @@ def _home_variable(source: Source, process: Node) -> Match | None:
     variable = process.parent and process.parent.parent
     if process.type != "identifier" or variable is None or find_in_file(source, rb"USERPROFILE|homedir"):
         return None
-    around = source.line(source.line_at(process.start_byte))
+    around = source.line_around(process.start_byte)
     makes_a_path = re.search(rb"\b(?:join|resolve)\(|\b(?:const|let) home\w* = ", around)
     if not makes_a_path or "test" in source.kinds:
         return None

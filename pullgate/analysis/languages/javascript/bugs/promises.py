@@ -8,7 +8,7 @@ from pullgate.analysis.languages.javascript.bugs.reading import callback_of, che
 from pullgate.analysis.syntax import misuse
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import nulls, variables
-from pullgate.analysis.syntax.tree import GAP, Call, at, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import Call, at, field, parent_of_type, parts_of, text_of
 
 _RULE = "async-mistake"
 _WAITING_MATCHERS = r"""
@@ -69,7 +69,7 @@ def _lost_rejection(source: Source, word: Node) -> Match | None:
     return None
 
 
-@checker.on_pattern(rf"\btry \{{{GAP}(?:return )?(?:this\.)?\w+\(")
+@checker.on_pattern(r"\btry \{\s*(?:return )?(?:this\.)?\w+\(")
 def _escapes_the_handler(source: Source, word: Node) -> Match | None:
     """Find a `try` around nothing but an async call that is not awaited."""
     attempt = parent_of_type(word, "try_statement")

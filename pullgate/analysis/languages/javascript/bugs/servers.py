@@ -9,7 +9,7 @@ from pullgate.analysis.languages.javascript.bugs.reading import checker
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import nulls
 from pullgate.analysis.syntax.structure.routes import Route, hidden_routes
-from pullgate.analysis.syntax.tree import GAP, at, field, parent_of_type, parts_of, text_of
+from pullgate.analysis.syntax.tree import at, field, parent_of_type, parts_of, text_of
 
 _ROUTE = rb"""\.(get|post|put|patch|delete)\(["'](/[^"'\n]*)["'],"""
 
@@ -38,7 +38,7 @@ def _routes(source: Source) -> Iterator[Route]:
 
 
 @checker.on_pattern(
-    rf"(?m)^[ \t]*(?:res|response)\.(?:status\([45]\d\d\)|sendStatus\([45]\d\d\))[^;]*?\);?{GAP}\}}\n"
+    r"(?m)^[ \t]*(?:res|response)\.(?:status\([45]\d\d\)|sendStatus\([45]\d\d\))[^;]*?\);?\s*\}\n"
 )
 def _refusal_without_return(source: Source, name: Node) -> Match | None:
     answer = nulls.statement_of(name)

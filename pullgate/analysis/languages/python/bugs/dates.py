@@ -53,7 +53,7 @@ def _field_out_of_range(source: Source, call: Call) -> Match | None:
 
 
 def _may_be_default(source: Source, offset: int) -> bool:
-    line = source.above(offset, 0)
+    line = source.above(offset, 0).rstrip()
     return (
         line.endswith((b"default", b"onupdate")) or re.search(rb"\bdef |\w: [\w.| \[\]]+\Z", line) is not None
     )

@@ -10,7 +10,6 @@ from pullgate.analysis.languages.python.bugs.reading import checker, string_text
 from pullgate.analysis.syntax.source import Match, Source
 from pullgate.analysis.syntax.structure import nulls, patterns, variables
 from pullgate.analysis.syntax.tree import (
-    GAP,
     Call,
     at,
     field,
@@ -122,7 +121,7 @@ def _unchecked(source: Source, call: Call, cause: str) -> Match | None:
 
 
 @checker.on_call_like(
-    rf"\b(?:match|search|fullmatch)\([^\n]*\)(?:\.group|\[|{GAP}(?:return|[\w, ]+ =) [^\n]*\.group)",
+    r"\b(?:match|search|fullmatch)\([^\n]*\)(?:\.group|\[|\s*(?:return|[\w, ]+ =) [^\n]*\.group)",
     in_product_code,
 )
 def _match_result(source: Source, call: Call) -> Match | None:

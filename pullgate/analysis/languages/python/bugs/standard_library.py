@@ -182,7 +182,7 @@ def _unloaded_submodules(source: Source) -> Iterator[Match]:
 def _tilde(source: Source, call: Call) -> Match | None:
     # A default that is stored for later may be expanded there.
     is_used_here = call.name != "Path" or parent_of_type(call.node, "attribute")
-    if not is_used_here or b"expanduser" in source.line(source.line_at(call.node.end_byte)):
+    if not is_used_here or b"expanduser" in source.line_around(call.node.end_byte):
         return None
     is_standard = call.receiver in ("", "os", "os.path", "pathlib")
     return (
