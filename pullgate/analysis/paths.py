@@ -18,7 +18,7 @@ Exists = Callable[[str], bool]
 _MIGRATION = re.compile(
     r"""
       (?:^|/) (?: [\w-]* [Mm]igrations? | migrate | drizzle | db/changelog ) / (?: [^/]+ / )?  # a folder
-      (?: [Vvm] | Version )? \d [^/]*                                                  # a versioned name
+      (?: [Vvm] | Version | Migration )? \d [^/]*                                      # a versioned name
       (?: / (?: migration | up ) \.sql )? $ (?<! \.Designer\.cs )
     | (?:^|/) V \d [\d._]* __ [^/]+ \.sql $                                          # Flyway, in any folder
     | (?:^|/) (?: alembic | migrations? ) / versions / (?! __init__ ) [^/]+ \.py $

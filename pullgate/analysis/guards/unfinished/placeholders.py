@@ -27,9 +27,11 @@ PLACEHOLDER = rb"""(?ix)
     |
       (?: (?: the | all | keep ) \ )?                                       # or a part of the code, and
       (?: rest\ of (?: \ the | \ your )? | remaining | existing | previous | other ) \  (?: \w+ \  )?
-      (?: code | implementation | file | functions? | methods? | class | component | logic | tests )
+      (?: code | implementation | file | functions? | methods? | class | component | logic | tests
+        | module | script )
       (?: (?: \ remains? | \ stays? | \ is | \ are | \ goes )? [ ]          # what has become of it
-          (?: unchanged | the\ same | identical (?: \ to\ the\ (?: previous\ version | original ) )? |
+          (?: unchanged | (?: exactly\  )? the\ same
+            | identical (?: \ to\ the\ (?: previous\ version | original ) )? |
            as\ before | as\ is | here | omitted )
           (?: \ as\ (?: before | (?: in\ )? the\ original ) | \ for\ brevity )? [ .\xe2\x80\xa6]*
         | \ ? (?: \.\.\. | \xe2\x80\xa6 ) )

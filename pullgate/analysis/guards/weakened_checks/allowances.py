@@ -81,6 +81,9 @@ def is_a_matter_of_style(setting: Setting) -> bool:
     """Tell whether a rule only prefers one way of writing correct code to another."""
     if setting.tool == "rubocop":
         return setting.name.startswith(("style/", "layout/", "metrics/", "naming/", "gemspec/"))
+    if setting.tool == "pylint":
+        # Its codes for conventions and refactoring start so. Its `E` and `W` are not those of Flake8.
+        return re.fullmatch(r"[CR]\d*", setting.value) is not None
     if setting.tool in ("eslint", "oxlint"):
         return re.fullmatch(_ESLINT_STYLE_RULE, setting.name, re.VERBOSE) is not None
     is_ignored = setting.is_entry and setting.level < 0

@@ -44,7 +44,8 @@ _LAUNCHER = re.compile(
     r"""
     (?: (?: sudo | time | env | exec | npx | bunx | uvx | xvfb-run | cross-env | (?: ba )? sh | php
           | (?: uv | poetry | pipenv | pdm | hatch | pipx ) \ run | (?: bundle | pnpm | yarn | npm ) \ exec
-          | \S*python[\d.]*\ -m | timeout\ \w+ | \w+=\S* | pnpm (?= \ [a-z] ) | yarn (?= \ [a-z] ) )
+          | \S*python[\d.]*\ -m | timeout\ \w+ | \w+=\S* | pnpm (?= \ [a-z] ) | yarn (?= \ [a-z] )
+          | python[\d.]* (?= \ \S*manage\.py ) )
         \ (?: (?: --(?: with | extra | group | python ) \ \S+ | -\S* ) \ )* )*
     """,
     re.VERBOSE,
@@ -68,11 +69,14 @@ _DELEGATING = re.compile(
 _CHORES = re.compile(
     r"echo|printf|true|:|exit|cd|set|export|rm|mkdir|cp|mv|cat|ls|sleep|git|test|curl|chmod|pip3?|apt(-get)?|brew"
 )
+# Whatever these check, they are run for their exit status. Like a build, they may go but not be defused.
+_GIVES_A_VERDICT = re.compile(r" (?:--check|--exit-code|validate|verify)(?: |$)|(?:^|exec )(?:rake|make)$")
 NEVER_FAILS = re.compile(
     r"""
       --exit-zero\b | -- (?: issues- )? exit-code [=\ ] 0 | --soft-fail | --warn-only | --no-fail (?! -fast )
     | -DskipTests (?! =false ) | -Dmaven\.test\.\S+=true | -x\ test\b
     | --collect-only | --co\b | --no-run\b | --listTests | --list-tests | --noCheck | --cap-lints | --fix-only
+    | --fail-never | (?<= \ ) -fn\b
     """,
     re.VERBOSE,
 )
@@ -98,6 +102,8 @@ def add_script(
     script = re.sub(r"\$\{\{.*?\}\}", "$VALUE", script.replace("\\\n", " "))
     for command, hidden_by in commands_in(script, shell):
         run = _run_of(owner, command)
+        if (run is None or run.purpose is None) and _GIVES_A_VERDICT.search(command):
+            run = replace(run or Run(owner, command, command.split()[0], None), purpose="build")
         if run is None:
             continue
         if not hidden_by and (flag := NEVER_FAILS.search(command)):

@@ -47,14 +47,23 @@ _LENIENT_FLAG = re.compile(
 )
 # With these, a runner passes whatever its tests would find.
 _NO_VERDICT_FLAGS = ("--dry-run", "--pass-on-failing-test-suite", "-list", "--setup-only", "--setup-plan")
+_SKIPPED_PART = re.compile(
+    r"""
+      -D (?: (?: checkstyle | spotbugs | pmd | jacoco | enforcer ) \.skip | skipITs ) (?! =false )  # Maven
+    | -Dtest= \S+
+    | (?<= \ ) -x \ [\w:]* (?: [cC]heck | [lL]int | Test | spotbugs | detekt | jacoco ) \w*         # Gradle
+    """,
+    re.VERBOSE,
+)
 _AUDIT_LEVELS = ("critical", "high", "moderate", "low")
 
 
 def add_flags(facts: Facts, tool: str, purpose: Purpose, command: str) -> None:
     """Add the thresholds and exclusions among a check's options."""
-    if tool == "pytest":
-        for test in re.findall(r"(?<!--deselect[ =])(?<!\S)[\w/.-]+\.py::\w+", command)[:1]:
-            facts.settings.append(Setting("tests", "only by name", -1, 0, "the options", test, is_entry=True))
+    for test in re.findall(r"(?<!--deselect[ =])(?<!\S)[\w/.-]+\.py::\w+", command)[:1]:
+        facts.settings.append(Setting("tests", "only by name", -1, 0, "the options", test, is_entry=True))
+    for skipped in _SKIPPED_PART.findall(command):
+        facts.settings.append(Setting(tool, skipped, -1, 0, "the options", skipped, is_entry=True))
     for flag, quoted in _FLAG.findall(command):
         value = quoted.strip("\"'")
         if flag.endswith("fail-under") or flag in (
@@ -108,7 +117,7 @@ def _add_test_selection(facts: Facts, tool: str, flag: str, value: str) -> None:
     elif flag in ("-k", "-m"):
         left_out = re.findall(r"\bnot [\w(]+", value)
     elif flag in ("--tag", "--filter"):
-        left_out = re.findall(r"^~.+|\w+![=~][\w.]+", value)
+        left_out = re.findall(r"^[~!].+|\w+![=~][\w.]+", value)
     elif flag == "--testPathIgnorePatterns":
         facts.filters.append(PathFilter("tests", flag, value, excludes=True, is_regex=True))
     elif flag in _IGNORING_FLAGS and tool not in ("nyc", "c8"):

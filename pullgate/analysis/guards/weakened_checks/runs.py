@@ -21,6 +21,8 @@ from pullgate.analysis.guards.wording import code, listed
 
 # CI and people call these scripts by convention, so removing one removes a check.
 _USUAL_SCRIPTS = ("test", "lint", "typecheck", "check")
+# In Gradle and Maven, `build` and `package` run the tests too, but these don't.
+_ONLY_COMPILES = re.compile(r"^(?:gradle|mvn)w? (?:\S+ )*(?:assemble|classes|compile)$")
 _OTHER_RUNNER = re.compile(
     r"""
       \. (?: nix | toml | ya?ml | just | ps1 | bat | cmake | bazel | rake ) $
@@ -226,11 +228,13 @@ def _defused_successor(run: Run, file: Versions) -> Run | None:
 
 def _may_replace(new: Run, old: Run, *, is_same_file: bool) -> bool:
     """Tell whether a command that the change adds may do the work of one that it removes."""
+    if _ONLY_COMPILES.search(new.command):
+        return False
     if new.delegates and is_same_file:
         return True
     if new.purpose is None:
         is_delegation = new.tool.startswith("./") or ".github/workflows/" in new.tool
-        if new.tool == old.tool and (old.purpose == "format" or "--version" in new.command):
+        if new.command.startswith(old.tool) and (old.purpose == "format" or "--version" in new.command):
             # The same program now only prints its version, or rewrites the files in place of judging them.
             return False
         return is_same_file and (new.owner == old.owner or is_delegation)

@@ -21,6 +21,7 @@ _BLANKET = (
     r"# *(?:type: *ignore *$|typed: *ignore|rubocop:(?:disable|todo) all)",
     r"#!\[allow\((?:warnings|unused|clippy::all)\)\]",
     r"// *(?:swiftlint:disable all|phpcs:ignoreFile|nolint(?::all)? *$)",
+    r"# *shellcheck disable=all|@SuppressWarnings\(\"all\"\)",
     r"#(?:pragma warning disable *$|nullable disable)",
 )
 # A new file may need to be spared one rule. In a file that passed before, that is a weakening too.
@@ -77,7 +78,8 @@ def lost_strictness(inspection: Inspection) -> Iterator[Concern]:
         if file.status != "modified" or not paths.is_product(file.path) or not paths.is_code(file.path):
             continue
         # One that is reworded or replaced by another is not judged.
-        if len(pattern.findall(file.new or b"")) >= len(pattern.findall(file.old or b"")):
+        before = pattern.findall(file.old or b"")
+        if not before or len(pattern.findall(file.new or b"")) >= len(before):
             continue
         for line in file.removed_lines():
             if pattern.match(line.text):
