@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from pullgate.analysis.references.facts import (
     CONSUME,
     DISCARD,
-    INSTANCE,
     UNPACK,
     Arguments,
     Definition,
@@ -14,10 +13,6 @@ from pullgate.analysis.references.facts import (
 )
 from pullgate.analysis.references.index import PYTHON_SUFFIXES
 from pullgate.analysis.references.outcomes import Broken, Problem, Value
-
-_PLAIN_VALUES = {
-    f"{name}.{INSTANCE}": name for name in ("bool", "int", "float", "str", "list", "dict", "set")
-}
 
 
 def check_arguments(function: Value, shown: str, arguments: Arguments) -> None:
@@ -52,21 +47,14 @@ def check_unpacking(function: Value, count: int) -> None:
         )
 
 
-def check_is_callable(value: Value, shown: str) -> None:
-    """Raise `Broken` if a field or property that is called is declared to hold a number or the like."""
-    if value.name in _PLAIN_VALUES:
-        message = f"`{shown}` is of type `{_PLAIN_VALUES[value.name]}`, so it can't be called."
-        raise Broken(Problem("arguments", shown, message, is_tolerated=True))
-
-
 def check_needs_no_result(function: Value, step: str) -> None:
     """Raise `Broken` if a step needs a value, which the function doesn't return."""
     if step in (CONSUME, UNPACK) or (is_attribute(step) and not step.startswith("__")):
         message = f"`{function.name}` returns nothing, but its result is used."
+        # A test such as `main() or 0` may expect None, so it counts only if it used to get a value.
+        is_certain = function.is_certain and step != CONSUME
         raise Broken(
-            Problem(
-                "arguments", function.name, message, function.owner, function.is_certain, is_tolerated=True
-            )
+            Problem("arguments", function.name, message, function.owner, is_certain, is_tolerated=True)
         )
 
 

@@ -1,7 +1,8 @@
-"""Finds the names that a Vue or Svelte component's script no longer defines, but that it still uses."""
+"""Finds the names that a Vue or Svelte component uses, but that its script has lost or spells otherwise."""
 
 import re
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 
 from msgspec import Struct
 
@@ -22,6 +23,7 @@ class Component(Struct):
     """What the template reads, and what the script reads from `this`."""
 
 
+_MAX_COMPARED_NAMES = 30
 _READ_COMPONENT = Task("pullgate.analysis.languages.html.components:read_component", Component)
 
 
@@ -30,12 +32,13 @@ def broken_in_components(
 ) -> Iterator[Breakage]:
     """Yield such uses. A mixin or a plugin may provide any name, so they are never certain."""
     for file in files:
-        if not (file.path.endswith((".vue", ".svelte")) and file.old and file.new and is_checked(file.path)):
+        if not (file.path.endswith((".vue", ".svelte")) and file.new and is_checked(file.path)):
             continue
-        old = _READ_COMPONENT.run({file.path: file.old}).get(file.path)
+        old = _READ_COMPONENT.run({file.path: file.old}).get(file.path) if file.old else Component()
         new = _READ_COMPONENT.run({file.path: file.new}).get(file.path)
         if old is None or new is None:
             continue
+        yield from _misspelt(file.path, old, new)
         for name, line in (old.defined | old.imported).items():
             if name in new.mentioned or name not in new.used or name not in old.used:
                 continue
@@ -45,6 +48,18 @@ def broken_in_components(
                 continue
             cause = edits.removal(file.old_path, line)
             yield Breakage(file.path, new.used[name], name, f"`{name}` is no longer defined.", False, cause)
+
+
+def _misspelt(path: str, old: Component, new: Component) -> Iterator[Breakage]:
+    """Yield the new names that nothing defines, and that differ by a letter or so from a defined one."""
+    # A name with a capital is a tag's, and components are often registered for all pages.
+    unknown = [
+        name for name in new.used if name[0].islower() and name not in old.used and name not in new.mentioned
+    ]
+    for name in unknown[:_MAX_COMPARED_NAMES]:
+        for meant in get_close_matches(name, new.defined, n=1, cutoff=0.9):
+            message = f"`{name}` is not defined. Did you mean `{meant}`?"
+            yield Breakage(path, new.used[name], name, message, False)
 
 
 def _is_added_elsewhere(name: str, component: FileChange, files: list[FileChange]) -> bool:

@@ -1,8 +1,10 @@
 """Follows a step on a list or a dictionary whose values are of a known class."""
 
+from pullgate.analysis.references.constructors import library_bases
 from pullgate.analysis.references.facts import CALL, ELEMENT, ITEM, key_of
-from pullgate.analysis.references.outcomes import Value
+from pullgate.analysis.references.outcomes import Broken, Problem, Value
 
+_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 # These are the methods of both Python's and JavaScript's collections.
 _GIVES_ONE_VALUE = {"list": ("pop", "shift", "at", "find", "findLast"), "mapping": ("get", "pop")}
 _GIVES_A_LIST = {
@@ -24,3 +26,18 @@ def step_on_container(container: Value, step: str) -> Value | None:
     if step in _GIVES_A_LIST[kind]:
         return Value("method", owner=Value("list", owner=held))
     return None
+
+
+def holder_of_key(instance: Value, ancestry: list[Value | None], key: str) -> Value | None:
+    """Return the `TypedDict` that declares a key, or raise `Broken`. Other objects' items are unknown."""
+    libraries = library_bases(ancestry)
+    if not all(ancestry) or libraries.isdisjoint(_TYPED_DICTS):
+        return None
+    for ancestor in filter(None, ancestry):
+        if key in ancestor.definition.members:
+            return ancestor
+    is_certain = (
+        instance.is_certain and libraries.issubset(_TYPED_DICTS) and not instance.definition.is_dynamic
+    )
+    message = f"`{instance.name}` has no key `{key}`."
+    raise Broken(Problem("attribute", key, message, instance, is_certain, is_tolerated=True))

@@ -5,18 +5,16 @@ from types import ModuleType
 
 from msgspec.structs import replace
 
-from pullgate.analysis.languages.python.standard_names import is_missing_from
 from pullgate.analysis.languages.registry import module_of
 from pullgate.analysis.references.calls import (
     check_arguments,
-    check_is_callable,
     check_literal,
     check_needs_no_await,
     check_needs_no_result,
     check_unpacking,
 )
-from pullgate.analysis.references.constructors import check_is_concrete, generated_constructor, library_bases
-from pullgate.analysis.references.containers import step_on_container
+from pullgate.analysis.references.constructors import check_is_concrete, generated_constructor
+from pullgate.analysis.references.containers import holder_of_key, step_on_container
 from pullgate.analysis.references.facts import (
     AWAIT,
     CALL,
@@ -40,13 +38,13 @@ from pullgate.analysis.references.facts import (
     parameter_position,
 )
 from pullgate.analysis.references.index import PYTHON_SUFFIXES, RepositoryIndex
+from pullgate.analysis.references.library_values import step_on_library
 from pullgate.analysis.references.module_finder import ModuleFinder
 from pullgate.analysis.references.outcomes import Broken, Outcome, Place, Problem, Value
 
 _MAX_DEPTH = 30
 # References can branch at each class and star import, so one lookup's work is bounded too.
 _MAX_STEPS = 3000
-_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _ORIGINS = {INSTANCE: "annotation", SELF: "self", SUPER: "super"}
 
 
@@ -160,7 +158,7 @@ class Lookup:
 
     def _step(self, value: Value, step: str, arguments: Arguments | None) -> Value | None:
         if value.kind == "library":
-            return self._step_on_library(value, step)
+            return step_on_library(value, step, self._trail)
         result = None
         if step == INFERRED:
             is_lasting = value.kind in ("instance", "list", "mapping")
@@ -189,18 +187,6 @@ class Lookup:
             return replace(result, is_certain=False)
         return result
 
-    def _step_on_library(self, library: Value, step: str) -> Value:
-        if step == CALL and self._trail:
-            check_is_callable(library, self._trail[-1].name)
-        if (
-            is_attribute(step)
-            and library.path.endswith(PYTHON_SUFFIXES)
-            and is_missing_from(library.name, step)
-        ):
-            message = f"The standard library's `{library.name}` has no `{step}`."
-            raise Broken(Problem("name", step, message, is_tolerated=True))
-        return replace(library, name=f"{library.name}.{step}")
-
     def _step_on_module(self, module: Value, step: str, arguments: Arguments | None) -> Value | None:
         if is_attribute(step):
             return self._export(module, step)
@@ -220,7 +206,8 @@ class Lookup:
         if is_attribute(step):
             return self.member(value, step)
         if value.kind == "instance" and (key := key_of(step)):
-            return self._item(value, key)
+            holder = holder_of_key(value, self.ancestry(value), key)
+            return self._enter(holder.path, key, holder.definition.members[key]) if holder else None
         if value.kind == "class" and step == CALL:
             return self._construct(value, arguments)
         if value.kind == "class" and step in _ORIGINS:
@@ -229,19 +216,6 @@ class Lookup:
             self._check_keywords(value, arguments)
             check_literal(value, self.ancestry(value), arguments)
         return None
-
-    def _item(self, instance: Value, key: str) -> Value | None:
-        """Return what a `TypedDict` holds for a key. Nothing is known of another object's items."""
-        ancestry = self.ancestry(instance)
-        if not all(ancestry) or library_bases(ancestry).isdisjoint(_TYPED_DICTS):
-            return None
-        for ancestor in filter(None, ancestry):
-            if definition := ancestor.definition.members.get(key):
-                return self._enter(ancestor.path, key, definition)
-        is_certain = instance.is_certain and library_bases(ancestry).issubset(_TYPED_DICTS)
-        is_certain &= not instance.definition.is_dynamic
-        message = f"`{instance.name}` has no key `{key}`."
-        raise Broken(Problem("attribute", key, message, instance, is_certain, is_tolerated=True))
 
     def _parameter_type(self, function: Value, position: int) -> Value | None:
         types = function.definition.parameter_types
@@ -373,9 +347,9 @@ class Lookup:
             return None
         self._check_arguments(callee, callee.name, arguments)
         if callee.definition.is_async:
-            return replace(
-                callee, kind="promise", is_certain=callee.is_certain and not callee.definition.is_wrapped
-            )
+            # A function that is only declared to return a promise may give one that it keeps, or none.
+            is_doubtful = callee.definition.is_wrapped or callee.definition.is_declared
+            return replace(callee, kind="promise", is_certain=callee.is_certain and not is_doubtful)
         return self._result_of(callee)
 
     def _construct(self, callee: Value, arguments: Arguments | None) -> Value | None:

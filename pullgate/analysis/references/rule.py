@@ -24,7 +24,8 @@ BROKEN_REFERENCE = Rule(
         "doesn't touch. The comment stands on the definition that changed, and names the places that still "
         "use it.",
         "In Python, JavaScript and TypeScript it checks imports, attributes, arguments, the fields of "
-        "models, the members of interfaces, components' props, missing `await`s, circular imports, variables "
+        "models and `TypedDict`s, the members of interfaces, components' props, missing `await`s, results "
+        "that don't exist, circular imports, variables "
         "that are read too early, async callbacks and React hooks. In the other languages it finds a removed "
         "or renamed definition that is still in use.",
         "It also follows names outside code: what a test patches or mocks, dotted names in settings, entry "
@@ -33,8 +34,10 @@ BROKEN_REFERENCE = Rule(
         "and the route names of Flask and Django.",
         "A use that is sure to fail is an error. One that rests on a guess, such as a bundler's alias or an "
         "object of unknown class, is at most a warning. Nothing is reported where a module or class makes "
-        "up its names at run time, or where the code expects the failure.",
-        "It doesn't check what libraries define. Where a repository has hundreds of files in projects whose "
+        "up its names at run time, or where the code expects the failure. New snippets, which lack many "
+        "names and which nothing imports, get one comment in all.",
+        "Of libraries, it checks only the names in Python's commonest standard modules. "
+        "Where a repository has hundreds of files in projects whose "
         "manifests don't name the changed package, those projects are not searched.",
     ),
     matches=(

@@ -75,6 +75,7 @@ def test_a_tests_parameter_is_what_its_fixture_gives(fixture):
         ("def cart():\n    c = Cart()\n    c.push = print\n    return c", "def test_a(cart):"),
         ("def cart():\n    return Cart()", "@pytest.mark.parametrize('cart', LISTS)\ndef test_a(cart):"),
         ("def cart():\n    return Cart()", "def helper(cart):"),
+        ("def cart():\n    return Cart()", "class TestA(Base):\n  def test_a(self, cart):"),
         ("def cart():\n    return Cart()", "@pytest.fixture\ndef cart():\n    return []\ndef test_a(cart):"),
         ("def cart():\n    return Mock()", "def test_a(cart: Cart):\n    cart.add.assert_not_called()"),
     ],
@@ -107,7 +108,8 @@ VALUES = """
         ("load()['title']", "`Row` has no key `title`."),
         ("Box().size()", "`size` is of type `int`, so it can't be called."),
         ("save(1).id", "`save` returns nothing, but its result is used."),
-        ("done = save(1)\n    if done: pass", "`save` returns nothing, but its result is used."),
+        ("row, count = save(1)", "`save` returns nothing, but its result is used."),
+        ("exit(save(1) or 0)", None),
         ("os.path.exist('a')", "The standard library's `os.path` has no `exist`."),
         ("from typing import Path", "The standard library's `typing` has no `Path`."),
         ("load()['name'], load().get('title'), hook().id, save(1) is None", None),
@@ -171,7 +173,7 @@ def test_what_a_library_supplies_is_not_missing(added):
         "def f(c: Annotated[Cart, Depends(g)]): c.add()",
         "class B:\n  def __init__(self, c): self.c = c or Cart()\n  def f(self): self.c.add()",
         "def f():\n  c = None\n  if NEW:\n    c = Cart()\n  c.add()",
-        "def f(c): cast(Cart, c).add()",
+        "from typing import cast\ndef f(c): cast(Cart, c).add()",
         "try: g()\nexcept Cart as c: c.add()",
     ],
 )
@@ -184,6 +186,8 @@ def test_a_python_object_is_followed_through_a_wrapper(code):
     "code",
     [
         "def f(d: dict[str, Cart]):\n  for key in d: key.upper()",
+        "from sqlalchemy import cast\ncast(Cart, Text).like('a')",
+        "try: g()\nexcept* Cart as group: group.exceptions",
         "def f(d: dict[str, Cart | str]): d['a'].upper()",
         "async def g(): return 1\ndef f():\n  task = None\n  if NEW:\n    task = g()\n  if task: run(task)",
     ],
@@ -238,3 +242,17 @@ def test_an_overloaded_function_is_followed_through_an_import_with_a_fallback(us
 def test_a_module_that_is_loaded_lazily_is_followed():
     base = "== a.js\nexport function run() {}\n== u.js\nimport('./a.js').then(({ run }) => run());\n"
     assert places(findings(base, {"a.js": ("run", "go")})) == ["error a.js:1 u.js:1"]
+
+
+def test_a_kept_promise_may_be_tested():
+    code = "function pending(): Promise<void> { return kept; }\nif (pending()) stop();\n"
+    assert messages(CART, f"== a.ts\n{code}") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "is_misspelt"), [("showTag", True), ("showTags", False), ("isAdmin", False)]
+)
+def test_a_template_misspells_a_name_of_its_script(name, is_misspelt):
+    script = "<script>\nexport default { props: { showTags: Boolean } };\n</script>"
+    found = messages(CART, f'== a.vue\n<template><p v-if="{name}" /></template>\n{script}\n')
+    assert found == [("warning", "`showTag` is not defined. Did you mean `showTags`?")] * is_misspelt

@@ -22,7 +22,13 @@ _BINDS_NAMES = re.compile(
     re.VERBOSE,
 )
 _TAG = re.compile(r"<([A-Z]\w*|[a-z]\w*(?:-\w+)+)")
-_STRING = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")
+_STRING = re.compile(
+    r"""
+      '[^'\n]*' | "[^"\n]*"
+    | ` [^`$]* (?: ` | \$\{ ) | \} [^`${}]* (?: ` | \$\{ )    # The text around a template literal's fields
+    """,
+    re.VERBOSE,
+)
 _FREE_NAME = re.compile(r"(?<![\w$])(?<![\w)\]?]\.)[A-Za-z_][\w$]*+(?!:)")
 _DEFINING_FIELDS = {
     "variable_declarator": "name",
@@ -46,7 +52,7 @@ def read_component(path: str, content: bytes) -> Component:
     expressions = _VUE_EXPRESSION if path.endswith(".vue") else _SVELTE_EXPRESSION
     offsets: dict[str, int] = {}
     for found in expressions.finditer(template):
-        for name in _FREE_NAME.findall(_STRING.sub("", found[found.lastindex or 0])):
+        for name in _FREE_NAME.findall(_STRING.sub(" ", found[found.lastindex or 0])):
             offsets.setdefault(name, found.end())
     for found in _TAG.finditer(template):
         offsets.setdefault("".join(word[0].upper() + word[1:] for word in found[1].split("-")), found.end())

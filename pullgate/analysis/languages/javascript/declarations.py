@@ -51,13 +51,15 @@ class TypeWalker(ModuleWalker):
         returned = self.text(field(function, "return_type"))
         promised = _PROMISE.fullmatch(returned)
         if promised:
-            is_async, returned = True, promised[1]
+            returned = promised[1]
         definition = Definition(
             "function",
             self.line(function),
             self.source.line_at((field(function, "parameters") or function).end_byte - 1),
             value=self.instance_of(_NULLISH.sub("", returned)) if returned else None,
-            is_async=is_async,
+            is_async=is_async or promised is not None,
+            # An interface has no other way to say that a method is async.
+            is_declared=promised is not None and not is_async and function.type != "method_signature",
         )
         if self.source.language != "javascript":
             definition.signature = self._signature(parameters)

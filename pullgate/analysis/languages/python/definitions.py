@@ -54,7 +54,7 @@ class DefinitionWalker(TreeWalker):
             (LIST,),
         ),
         (re.compile(r"(?:typing\.)?(?:[Dd]ict|Mapping|defaultdict)\[[\w.]+,(.+)\]"), (MAPPING,)),
-        (re.compile(r"(?:\w+\.)?(?:ClassVar|Final|Mapped|Optional)\[(.+?)(?:\|None)?\]"), ()),
+        (re.compile(r"(?:\w+\.)?(?:ClassVar|Final|Optional)\[(.+?)(?:\|None)?\]"), ()),
         (re.compile(r"(?:\w+\.)?Annotated\[([\w.]+)(?:\|None)?,.+\]"), ()),
     )
 
@@ -251,7 +251,7 @@ class DefinitionWalker(TreeWalker):
     def _walk_function(self, node: Node, decorators: set[str], inferred: Definition | None) -> None:
         self._annotation(field(node, "return_type"))
         outer, parameters = self.scope, parts_of(field(node, "parameters"))
-        is_called_by_pytest = self.text(field(node, "name")).startswith("test") or "fixture" in decorators
+        is_called_by_pytest = pytest_fixtures.takes_known_fixtures(node, decorators)
         variables = [
             (headers.parameter_name(each), self._parameter(each, is_called_by_pytest)) for each in parameters
         ]

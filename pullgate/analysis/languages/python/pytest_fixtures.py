@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from pullgate.analysis.syntax.source import Source
-from pullgate.analysis.syntax.tree import call_of, text_of
+from pullgate.analysis.syntax.tree import ancestors, call_of, field, text_of
 
 MOCK_ATTRIBUTE = re.compile(
     r"return_value|side_effect|reset_mock|(?:mock|method)_calls|assert_(?:\w+_)?(?:call|await)\w*"
@@ -25,6 +25,13 @@ def parametrized_names(source: Source) -> set[str]:
         if call and call.arguments and "indirect=True" not in map(text_of, call.arguments):
             names.update(re.findall(r"\w+", text_of(call.arguments[0])))
     return names
+
+
+def takes_known_fixtures(function: Node, decorators: set[str]) -> bool:
+    """Tell whether this is a test or a fixture, in no class that may inherit fixtures from another."""
+    if not text_of(field(function, "name")).startswith("test") and "fixture" not in decorators:
+        return False
+    return not any(field(each, "superclasses") for each in ancestors(function, 3))
 
 
 def has_another_name(fixture: Node) -> bool:

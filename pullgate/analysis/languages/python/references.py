@@ -1,6 +1,5 @@
 """Extracts a Python file's definitions and references for the repository index."""
 
-import builtins
 import re
 from collections import defaultdict
 
@@ -8,8 +7,8 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.python import headers
 from pullgate.analysis.languages.python.command_line import PARSED_ARGUMENTS
-from pullgate.analysis.languages.python.definitions import DefinitionWalker
 from pullgate.analysis.languages.python.pytest_fixtures import MOCK_ATTRIBUTE
+from pullgate.analysis.languages.python.reflection import REFLECTION, ReflectionWalker, dotted_string
 from pullgate.analysis.languages.python.unbound import is_never_bound
 from pullgate.analysis.patterns import compiled
 from pullgate.analysis.references.extraction import Scope
@@ -26,7 +25,6 @@ from pullgate.analysis.references.facts import (
     Context,
     Flaw,
     Reference,
-    dotted_name,
     key_step,
 )
 from pullgate.analysis.syntax.source import Source
@@ -43,16 +41,6 @@ _EXPECTS_FAILURE = re.compile(r"raises\(|assertRaises|suppress\(")
 _FILE_TEST = re.compile(r"\.(?:exists|is_?file)\(")
 _ENVIRONMENT_TEST = re.compile(r"version_info|\bPY[23]\b|find_spec|__package__")
 _STATEMENTS = frozenset(("block", "assignment", "with_item", "as_pattern", "as_pattern_target", "yield"))
-# With these, SQLAlchemy gives a plain class an attribute for each column of a table.
-_MAPS_A_CLASS = ("map_imperatively", "mapper")
-_TESTS_FOR_ASYNC = ("iscoroutinefunction", "is_async_callable")
-_REFLECTION = frozenset(
-    (
-        *("isinstance", "hasattr", "getattr", "setattr", "__setattr__"),
-        *("patch", "object", "import_module", "spy", *_MAPS_A_CLASS, *_TESTS_FOR_ASYNC),
-    )
-)
-_DOTTED_NAME = re.compile(r"""(["'])([A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)+)\1""")
 _NAME_IN_QUOTES = re.compile(r"""["'](\w+)["']""")
 _FIRST_ARGUMENT = re.compile(r"""\(["'](\w+)["'][,)]""")
 # A library completes the class or object that it is given under these keywords.
@@ -61,7 +49,7 @@ _COMPLETED_BY_A_LIBRARY = ("cls", "model_class", "namespace")
 _TAKES_A_LABEL = (b"name=", b"logger=", b"Logger(", b"logger(", b"Logs(")
 
 
-class Extractor(DefinitionWalker):
+class Extractor(ReflectionWalker):
     """Walks one Python file."""
 
     def __init__(self, source: Source, outline: bool) -> None:
@@ -122,7 +110,7 @@ class Extractor(DefinitionWalker):
                 parts = node.children
                 owner, name = self._chain(parts[0]), self.text(parts[-1])
                 if MOCK_ATTRIBUTE.fullmatch(name):
-                    self._note_mock(owner.name)
+                    self.note_mock(owner.name)
                 return owner.then(name)
             case "call":
                 return self._call(node)
@@ -152,14 +140,10 @@ class Extractor(DefinitionWalker):
         if constant := _NAME_IN_QUOTES.fullmatch(self.text(keys[0])):
             self.use(items.then(key_step(constant[1])), node)
             return items.then(key_step(constant[1]))
-        is_one_item = len(keys) == 1 and keys[0].type != "slice"
+        is_one_item = (
+            len(keys) == 1 and not self.text(keys[0]).startswith("slice(") and keys[0].type != "slice"
+        )
         return items.then(ITEM) if is_one_item else Reference("unknown")
-
-    def _note_mock(self, name: str) -> None:
-        """Forget the class with which a parameter is annotated, since it is given a mock of that class."""
-        variable = self.scope.names.get(name) if self.scope.kind == "function" else None
-        if variable and variable.value and variable.value.steps[-1:] == (INSTANCE,):
-            self.reassign(name, even_if_declared=True)
 
     def _read(self, node: Node) -> Reference:
         """Describe a variable, and note its read if it is bound only in blocks that have ended."""
@@ -183,8 +167,8 @@ class Extractor(DefinitionWalker):
         if not self.outline:
             place = function.children[-1] if function.type == "attribute" else node
             self.call(reference, place, headers.arguments_of(arguments, is_awaited=is_awaited), node)
-            if name in _REFLECTION:
-                self._note_reflection(callee, name, arguments)
+            if name in REFLECTION:
+                self.note_reflection(callee, name, arguments)
             elif name == "get" and (key := _FIRST_ARGUMENT.match(self.text(arguments))):
                 self.use(
                     Reference(callee.root, callee.name, (*callee.steps[:-1], key_step(key[1]))), node, "guess"
@@ -196,50 +180,13 @@ class Extractor(DefinitionWalker):
             self.walk(arguments)
         if callee.steps[-1:] == ("parse_args",) and PARSED_ARGUMENTS in self.module.members:
             return Reference("name", PARSED_ARGUMENTS)
-        if name == "cast" and not self.outline and len(parts_of(arguments)) == 2:
+        if name == "cast" and self._is_from_typing(callee) and len(parts_of(arguments)) == 2:
             return headers.dotted_reference(parts_of(arguments)[0]).then(INSTANCE)
         return reference
 
-    def _note_reflection(self, callee: Reference, function: str, listed: Node) -> None:
-        """Note what a call says about the attributes that it names in strings, or about a type."""
-        arguments = parts_of(listed)
-        names = (callee.name, *callee.steps)
-        is_builtin_setattr = names in (("setattr",), ("builtins", "setattr")) or function == "__setattr__"
-        is_patch = "patch" in names[-2:] or (function in ("setattr", "spy") and not is_builtin_setattr)
-        if arguments and function == "import_module":
-            if dotted := _dotted_reference(self.text(arguments[0])):
-                self.use(Reference("import", ".".join((dotted.name, *dotted.steps))), arguments[0], "patch")
-        elif arguments and is_patch:
-            self._note_patch(function, arguments, self.text(listed))
-        elif arguments and function in _TESTS_FOR_ASYNC:
-            self.module.probed.add(self.text(arguments[0]).rpartition(".")[2])
-        elif len(arguments) >= 2:
-            name = self.text(arguments[1]).strip("\"'")
-            if function == "isinstance":
-                self.reassign(self.text(arguments[0]), even_if_declared=True)
-            elif function in ("hasattr", "getattr"):
-                self.module.probed.add(name)
-            elif is_builtin_setattr and arguments[1].type == "string" and name.isidentifier():
-                self.module.assigned.add(name)
-            elif is_builtin_setattr or function in _MAPS_A_CLASS:
-                self.module.patched.append(self.scoped(headers.dotted_reference(arguments[0])))
-
-    def _note_patch(self, function: str, arguments: list[Node], text: str) -> None:
-        """Record the attribute that `mock.patch` or `monkeypatch` replaces, which has to exist."""
-        place = arguments[0]
-        target = _dotted_reference(self.text(place))
-        if target is None and function != "patch" and len(arguments) > 1 and arguments[1].type == "string":
-            place = arguments[1]
-            target = headers.dotted_reference(arguments[0]).then(self.text(place).strip("\"'"))
-        if target is None or not target.steps[-1].isidentifier():
-            return
-        name = target.steps[-1]
-        # `patch` adds a built-in name such as `open` to a module by itself.
-        if "create=True" in text or "raising=False" in text or hasattr(builtins, name):
-            self.module.assigned.add(name)
-        else:
-            self.module.replaced.add(name)
-            self.use(target, place, "patch")
+    def _is_from_typing(self, reference: Reference) -> bool:
+        imported = self.module.members.get(reference.name)
+        return imported is not None and imported.value is not None and imported.value.name == "typing"
 
     def visit_string(self, node: Node) -> None:
         """Walk the fields of an f-string, or note a string that may name a module's member."""
@@ -249,7 +196,7 @@ class Extractor(DefinitionWalker):
         text = self.text(node) if node.end_byte - node.start_byte < 200 else ""
         # With fewer parts, it is more likely to be the name of a file or a route.
         if text.count(".") > 1 or ":" in text:
-            dotted = _dotted_reference(text)
+            dotted = dotted_string(text)
             if dotted and not self.source.text.endswith(_TAKES_A_LABEL, 0, node.start_byte):
                 self.use(dotted, node, "guess")
 
@@ -294,9 +241,11 @@ class Extractor(DefinitionWalker):
     def visit_as_pattern_target(self, node: Node) -> None:
         """Bind the name after `as`, which in an `except` is an instance of the class before it."""
         pattern = parent_of_type(node, "as_pattern")
-        if pattern and parent_of_type(pattern, "except_clause") and node.named_child_count == 1:
+        clause = parent_of_type(pattern, "except_clause") if pattern else None
+        # `except*` gives a group of such exceptions.
+        if pattern and clause and "*" not in self.source.excerpt(clause.start_byte, pattern.start_byte):
             caught = headers.dotted_reference(pattern.named_children[0])
-            self.assign(node.named_children[0], self.value(node, caught.then(INSTANCE)))
+            self.assign(next(iter(node.named_children), None), self.value(node, caught.then(INSTANCE)))
         else:
             self.assign(node)
 
@@ -406,9 +355,3 @@ class Extractor(DefinitionWalker):
         outer, self._block_end = self._block_end, node.end_byte
         self.walk_children(node)
         self._block_end = outer
-
-
-def _dotted_reference(literal: str) -> Reference | None:
-    """Describe a string such as `"shop.cart.Cart"` or `"shop.cart:main"`, given with its quotes."""
-    dotted = _DOTTED_NAME.fullmatch(literal)
-    return dotted_name(dotted[2]) if dotted else None
