@@ -41,7 +41,7 @@ def narrowed_paths(
         after = [each for each in file.new.filters if each.tool == tool]
         moved_here = [each for other in versions if other is not file for each in other.old.filters]
         before += [each for each in after if each in moved_here]
-        was_read, is_read = _selector(before), _selector(after)
+        was_read, is_read = selector(before), selector(after)
         folder = "" if file.folder.startswith(".") else file.folder
         candidates = lasting_files(inspection, folder, tests=of_test_runners)
         suffixes = SUFFIXES_BY_TOOL.get(tool)
@@ -120,7 +120,8 @@ def _expanded(glob: str) -> list[str]:
     return done
 
 
-def _selector(filters: list[PathFilter]) -> Callable[[str], bool]:
+def selector(filters: list[PathFilter]) -> Callable[[str], bool]:
+    """Return a test for the paths that one tool looks at, given its filters."""
     includes = [covers(each.pattern) for each in filters if not each.excludes]
     excludes = [covers(each.pattern, is_regex=each.is_regex) for each in filters if each.excludes]
 
