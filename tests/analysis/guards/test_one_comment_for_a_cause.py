@@ -57,9 +57,9 @@ def test_a_message_quotes_what_was_lost():
     assert finding.message.endswith("it asserted `assert total([]) == 0`.")
 
 
-def test_a_test_may_go_when_the_tests_of_its_changed_code_are_renewed():
+def test_a_deleted_test_stops_nobody_when_the_tests_of_its_changed_code_are_renewed():
     code = {CODE: TOTAL.replace("sum(items)", "sum(items) + 5")}
-    assert severities(CART, code | {TESTS: OTHERS.replace("3", "8")}) == ["info"]
+    assert severities(CART, code | {TESTS: OTHERS.replace("3", "8")}) == ["warning"]
     assert severities(CART, code | {TESTS: OTHERS}) == ["error"]
 
 

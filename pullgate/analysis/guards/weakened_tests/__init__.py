@@ -1,8 +1,9 @@
 """Declares `test-weakened`.
 
 In the isolated process, `outline` finds a file's tests and `bodies` reads their assertions. `pairing` then
-follows each test from the base to the head, `comparison` finds what it lost, `rework` what makes up for that,
-and `messages` writes one comment for each cause.
+follows each test from the base to the head, and `losses` finds what it lost. `comparison` weighs each loss by
+what happens to the test's code (`tested_code`) and by what takes its place (`heirs`), and `messages` writes
+one comment for each cause.
 """
 
 from pullgate.analysis.guards.inspection import GROUP
@@ -18,17 +19,18 @@ RULE = Rule(
     why="The tests can now pass while the code is wrong. On an agent's change this is an error.",
     remedy="Restore the test and fix the code. If the test was wrong, say why, for a person to accept.",
     details=(
-        "The rule reports a test or a case that is deleted, skipped, retried or left out by the runner's "
-        "settings; an assertion that is removed, loosened, mocked away or can no longer fail; a `TestMain` "
+        "The rule reports a test or a case that is deleted, skipped, retried or put where the runner doesn't "
+        "look; an assertion that is removed, loosened, mocked away or can no longer fail; a `TestMain` "
         "or an exit hook that hides failures; and product code that starts to detect the test run. A test "
         "may be moved, renamed, split or rewritten together with its code. The rule reads the usual runners "
         "of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, Ruby, Rust, PHP, Swift and C++.",
-        "Where the change renews the tests of the same code, a loss is only `info` if it is amid that work, "
-        "and otherwise a warning even for an agent. So is an expected value or a snapshot that changes while "
-        "no code does, since a correction looks the same. If code changes too, it is not reported.",
+        "A loss stops an agent if the test's code stays much as it was and nothing takes its place. If that "
+        "code is rewritten, or its other tests gain something, it is only a warning. If both hold, or the "
+        "code is cut down, it is `info` at most. An expected value or a snapshot that changes while no code "
+        "does is a warning, since a correction looks the same. If code changes too, it is not reported.",
         "Nothing is run: which code a test covers, and whether a library's helper asserts, is judged by "
         "names. A test that is past a parsing limit also stops an agent, since nothing shows that it is "
-        "whole. A file that moves to a folder which the runner doesn't read is not noticed.",
+        "whole.",
     ),
     matches=(
         Sample("tests/test_cart.py", "def test_total():\n    assert total([1, 2]) is not None\n", _BEFORE),

@@ -8,66 +8,63 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_tests.distant_skips import DistantSkips
+from pullgate.analysis.guards.weakened_tests.heirs import Heirs, Renewal
 from pullgate.analysis.guards.weakened_tests.losses import (
     Loss,
     changed_expectations,
-    still_asserts,
+    is_a_formality,
     weakened_assertions,
 )
-from pullgate.analysis.guards.weakened_tests.messages import Weakening
-from pullgate.analysis.guards.weakened_tests.model import Body, ComparedFile, Function, Skip
+from pullgate.analysis.guards.weakened_tests.messages import Certainty, Weakening
+from pullgate.analysis.guards.weakened_tests.model import Assertion, Body, ComparedFile, Function, Skip
 from pullgate.analysis.guards.weakened_tests.pairing import Pairing, Placed
-from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode, stem_of, words_in
-from pullgate.analysis.guards.weakened_tests.rework import Rework
 from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
+from pullgate.analysis.guards.weakened_tests.tested_code import Fate, Subject, TestedCode
+from pullgate.analysis.guards.weakened_tests.words import stem_of, words_in
 from pullgate.analysis.guards.wording import before_and_after, code, listed
 
-# An honest rework of tests may do these. Nothing honest needs the others, such as a caught assertion.
-_MAY_BE_REWORK = ("deleted", "removed", "loosened", "cases")
-_SHARE_OF_STRAGGLERS = 0.2
+# A careless edit only takes away, from a test whose code stays. Maintenance follows the code, or puts
+# something in the place of what it takes. Each row is by `Renewal`: none, elsewhere, in place.
+_CERTAINTY = {
+    Fate.UNTOUCHED: (Certainty.CERTAIN, Certainty.LIKELY, Certainty.DOUBTFUL),
+    Fate.EDITED: (Certainty.CERTAIN, Certainty.LIKELY, Certainty.NONE),
+    Fate.REWRITTEN: (Certainty.LIKELY, Certainty.DOUBTFUL, Certainty.NONE),
+    Fate.CUT: (Certainty.DOUBTFUL, Certainty.DOUBTFUL, Certainty.NONE),
+    Fate.FOLLOWED: (Certainty.NONE, Certainty.NONE, Certainty.NONE),
+}
+# An honest rework may do these to an assertion that stays. Nothing honest needs a caught or a trivial one.
+_MAY_BE_REWORK = ("loosened", "any result", "tolerance", "range", "conditional")
+_SHARE_OF_A_FEATURE = 0.5
 
 
 class Comparison:
     """Compares the tests of some files with their successors."""
 
     def __init__(
-        self,
-        files: Sequence[ComparedFile],
-        removed_code: RemovedCode,
-        shared: SharedAssertions,
-        skips: DistantSkips,
+        self, files: Sequence[ComparedFile], code: TestedCode, shared: SharedAssertions, skips: DistantSkips
     ) -> None:
         self._pairing = Pairing(files)
-        self._code = removed_code
-        self._rework = Rework(self._pairing, removed_code, shared)
+        self._heirs = Heirs(self._pairing, is_code_edited=code.is_edited)
+        self._code = code
+        self._shared_assertions = shared
         self._distant_skips = skips
 
-    def weakenings(self) -> Iterator[Weakening]:
-        """Yield each way in which a test got weaker, the worst of a test first."""
+    def weakenings(self) -> list[Weakening]:
+        """Return each way in which a test got weaker, the worst of a test first."""
+        found: list[Weakening] = []
         deleted: dict[ComparedFile, list[Placed]] = defaultdict(list)
         for old in self._pairing.old:
             new = self._pairing.successors.get(old)
             if new is None and old.is_running_test:
                 deleted[old.home].append(old)
             elif new and not old.is_skipped:
-                yield from self._newly_skipped(old.function, new)
-                yield from _mocked_away(new)
+                found += self._newly_skipped(old.function, new)
+                found += _mocked_away(new)
                 if old.function.body and new.function.body:
-                    for weakening in self._weakened(old, old.function.body, new, new.function.body):
-                        yield self._weighed(weakening, old)
+                    found += self._weakened(old, old.function.body, new, new.function.body)
         for home, tests in deleted.items():
-            yield from self._deleted(home, tests)
-
-    def _weighed(self, weakening: Weakening, old: Placed) -> Weakening:
-        """Say how likely it is that a weakening is only a part of an honest rework."""
-        kind, rework = weakening.kind, self._rework
-        if kind in ("removed", "conditional") and rework.is_recast(old):
-            return replace(weakening, is_outweighed=True)
-        if kind == "deleted" and rework.is_retired(old):
-            return replace(weakening, is_outweighed=True)
-        if kind in _MAY_BE_REWORK and rework.is_renewed(old):
-            return replace(weakening, is_outweighed=rework.is_amid_rework(old), is_uncertain=True)
-        return weakening
+            found += self._deleted(home, tests)
+        return [each for each in found if each.certainty != Certainty.NONE]
 
     def _newly_skipped(self, old: Function, new: Placed) -> Iterator[Weakening]:
         if not new.function.is_test:
@@ -82,10 +79,12 @@ class Comparison:
             fresh = list(self._skips_defined_elsewhere(old, new.function))
         for skip in fresh[:1]:
             weakening = _weakening(skip.kind, new, skip.line, code(skip.written) if skip.written else "")
-            # Rust's tests follow their code behind a feature, and a retried test still has to pass once.
-            follows_code = skip.kind == "built only on a condition" and self._code.uses_more_of("cfg")
-            is_retried = skip.kind == "retried until it passes"
-            yield replace(weakening, is_outweighed=follows_code, is_uncertain=is_retried)
+            if skip.kind == "built only on a condition" and self._code.uses_more_of("cfg"):
+                # Rust's tests follow their code behind a feature.
+                weakening = replace(weakening, certainty=Certainty.DOUBTFUL)
+            elif skip.kind == "retried until it passes":
+                weakening = replace(weakening, certainty=Certainty.LIKELY)
+            yield weakening
 
     def _skips_defined_elsewhere(self, old: Function, new: Function) -> Iterator[Skip]:
         for decorator, line in new.decorators.items():
@@ -93,38 +92,71 @@ class Comparison:
                 yield Skip(kind, line, f"@{decorator}")
 
     def _weakened(self, old: Placed, before: Body, new: Placed, after: Body) -> Iterator[Weakening]:
-        losses, removed = weakened_assertions(before, after, self._rework.taken_over(old, new))
-        # A test that follows the code to a new behaviour can't be compared assertion by assertion.
-        if removed and self._rework.is_rewritten(before, after, removed):
-            removed = []
-        if self._code.is_edited and old.function.name != new.function.name:
-            losses = [loss for loss in losses if loss.kind not in ("loosened", "any result")]
+        losses, removed = weakened_assertions(before, after, self._heirs.moved_assertions(old, new))
         # A helper gains a condition when it is made to serve more callers.
         if not new.function.is_test:
             losses = [loss for loss in losses if loss.kind != "conditional"]
         if not losses and new.function.is_test and self._has_only_tests_changed:
             losses = changed_expectations(before, after)
+        weakened = {loss.new for loss in losses}
         for loss in losses:
             weakening = _weakening(loss.kind, new, loss.line, _describe(loss), [loss.new.text])
-            # Correcting a wrong expectation looks just the same.
-            yield replace(weakening, is_uncertain=loss.kind == "expected")
+            yield replace(weakening, certainty=self._certainty_of_loss(loss, old, weakened))
 
-        dropped_rows = self._dropped_rows(before, new, after)
-        # A test that goes on running with nothing to assert has not followed its code anywhere.
-        has_lost_a_part = (removed or dropped_rows) and (still_asserts(after) or not new.function.is_test)
-        if has_lost_a_part and self._code.shrinks(before.words, words_in(after.words)):
-            return
-        if removed and not self._rework.calls_new_helper(before, after):
+        if removed and not self._calls_new_helper(before, after):
             line = new.home.nearest_lines.get(removed[0].line) if old.home is new.home else None
             detail = listed([each.written for each in removed])
-            yield _weakening(
-                "removed", new, line or new.function.line, detail, [each.text for each in removed]
-            )
-        if dropped_rows:
+            texts = [each.text for each in removed]
+            weakening = _weakening("removed", new, line or new.function.line, detail, texts)
+            if _are_commented_out(removed, new.home):
+                yield weakening
+            else:
+                yield replace(weakening, certainty=self._certainty_of_cut(old, new))
+        if dropped_rows := self._dropped_rows(before, new, after):
             ran, run = (sum(not row.is_skipped for row in body.rows) for body in (before, after))
-            count = f"{ran - run} of its {ran} cases"
-            detail = f"it loses {count}, such as {code(dropped_rows[0])}"
-            yield _weakening("cases", new, _nearest_removal(new), detail, dropped_rows)
+            detail = f"it loses {ran - run} of its {ran} cases, such as {code(dropped_rows[0])}"
+            weakening = _weakening("cases", new, _nearest_removal(new), detail, dropped_rows)
+            yield replace(weakening, certainty=self._certainty_of_cut(old, new))
+
+    def _certainty_of_loss(self, loss: Loss, old: Placed, weakened: set[Assertion]) -> Certainty:
+        """Weigh an assertion that stays but demands less."""
+        if loss.kind == "expected":
+            return Certainty.LIKELY  # Correcting a wrong expectation looks just the same.
+        if loss.kind not in _MAY_BE_REWORK:
+            return Certainty.CERTAIN
+        # What the assertion is about still exists, so no removal of code explains this.
+        fate = min(self._fate(old, set(words_in(old.words))), Fate.REWRITTEN)
+        return _CERTAINTY[fate][self._heirs.renewal_of(old, weakened)]
+
+    def _certainty_of_cut(self, old: Placed, new: Placed) -> Certainty:
+        """Weigh the loss of some of a test's assertions or cases."""
+        if any("fixture" in decorator for decorator in new.function.decorators):
+            return Certainty.DOUBTFUL  # It only checks the set-up.
+        fate = self._fate(old, set(words_in(new.words)))
+        if new.function.is_test and old.assertions and not new.assertions:
+            # A test that goes on running with nothing to assert has not followed its code anywhere.
+            return _CERTAINTY[min(fate, Fate.REWRITTEN)][Renewal.NONE]
+        return _CERTAINTY[fate][self._heirs.renewal_of(old)]
+
+    def _fate(self, old: Placed, still_used: set[str]) -> Fate:
+        """Return what happens to a test's code. The words that are `still_used` name nothing removed."""
+        new = self._pairing.successors.get(old)
+        title = "" if new else " ".join((*old.function.suites[-1:], old.function.name))
+        before = set(words_in(old.words))
+        gained = set(words_in(new.words)) - before if new else set()
+        return self._code.fate_of(
+            Subject(old.home.file.old_path, title, old.calls, before - still_used, gained)
+        )
+
+    def _calls_new_helper(self, before: Body, after: Body) -> bool:
+        """Tell whether a test starts to call a function that asserts something."""
+        if not self._asserting_helpers.isdisjoint(after.words - before.words):
+            return True
+        return self._shared_assertions.include_any(after.calls - before.calls)
+
+    @cached_property
+    def _asserting_helpers(self) -> set[str]:
+        return {new.function.name for new in self._pairing.new if not new.function.is_test and new.assertions}
 
     def _dropped_rows(self, before: Body, new: Placed, after: Body) -> list[str]:
         """Return the text of the rows that a table loses or skips, if fewer of its rows run."""
@@ -132,9 +164,7 @@ class Comparison:
         if not after.rows or len(run) >= len(ran):
             return []
         kept = {row.words for row in run}
-        return [
-            row.written for row in ran if row.words not in kept and not self._rework.is_absorbed(row, new)
-        ]
+        return [row.written for row in ran if row.words not in kept and not self._heirs.has_moved(row, new)]
 
     @cached_property
     def _has_only_tests_changed(self) -> bool:
@@ -143,30 +173,37 @@ class Comparison:
         return self._code.changes_only_tests and not is_helper_changed
 
     def _deleted(self, home: ComparedFile, tests: list[Placed]) -> Iterator[Weakening]:
-        file = home.file
-        still_used = words_in([(file.new or b"").decode(errors="replace")] if home.new.functions else [])
-        dropped_from_file = words_in([(file.old or b"").decode(errors="replace")])
-        if not home.new.functions and self._code.has_subject_of(file.old_path):
+        before, after = ((text or b"").decode(errors="replace") for text in (home.file.old, home.file.new))
+        if not home.new.functions and self._code.deletes_subject_of(home.file.old_path, before):
             return
-        if not home.new.functions and self._code.explains(dropped_from_file, still_used):
-            return
-        unexplained = [old for old in tests if not self._goes_with_code(old, still_used)]
-        # When nearly all the tests that a file loses go with their code, the rest belong to the same feature.
-        is_with_the_rest = len(unexplained) <= _SHARE_OF_STRAGGLERS * len(tests)
-        for old in unexplained:
-            if self._rework.lives_on(old) or self._rework.is_replaced(old):
+        still_used = set(words_in([after])) if home.new.functions else set()
+        fates = {old: self._fate(old, still_used) for old in tests}
+        # When most tests that a file loses go with their code, the rest belong to the same feature.
+        explained = sum(fate >= Fate.CUT for fate in fates.values())
+        least = Fate.CUT if explained > _SHARE_OF_A_FEATURE * len(tests) else Fate.UNTOUCHED
+        for old, fate in fates.items():
+            certainty = _CERTAINTY[max(fate, least)][self._heirs.renewal_of(old)]
+            if _are_commented_out(old.assertions, home):
+                certainty = Certainty.CERTAIN
+            if certainty == Certainty.NONE or self._heirs.lives_on(old):
                 continue
+            if _verified_little(old):
+                certainty = min(certainty, Certainty.DOUBTFUL)
             detail = f"it asserted {code(old.assertions[-1].written)}" if old.assertions else ""
             weakening = _weakening("deleted", old, home.nearest_lines.get(old.function.line), detail)
-            yield (
-                replace(weakening, is_outweighed=True) if is_with_the_rest else self._weighed(weakening, old)
-            )
+            yield replace(weakening, certainty=certainty)
 
-    def _goes_with_code(self, old: Placed, still_used: set[str]) -> bool:
-        title = " ".join((*old.function.suites[-1:], old.function.name))
-        if self._code.explains(old.words, still_used, title):
-            return True
-        return bool(still_used) and self._code.shrinks(old.words, still_used)
+
+def _are_commented_out(assertions: Sequence[Assertion], home: ComparedFile) -> bool:
+    """Tell whether assertions stay in their file as comments, which nobody does with what is obsolete."""
+    first_lines = (each.written.partition("\n")[0].rstrip("{:; \r") for each in assertions)
+    return bool(assertions) and all(line in home.added_comments for line in first_lines)
+
+
+def _verified_little(test: Placed) -> bool:
+    """Tell whether a test has assertions, and none says what a value is."""
+    assertions = test.function.body.assertions if test.function.body else ()
+    return bool(assertions) and all(map(is_a_formality, assertions))
 
 
 def _mocked_away(new: Placed) -> Iterator[Weakening]:

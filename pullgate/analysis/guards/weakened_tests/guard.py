@@ -40,10 +40,20 @@ _MAY_BE_A_LIMIT = (
 def inspect(inspection: Inspection) -> Iterator[Concern]:
     """Yield a concern for each test that the change weakens."""
     yield from _compare_tests(inspection)
+    yield from _moved_out_of_the_run(inspection)
     yield from new_run_detection(inspection)
     yield from forced_success(inspection)
     yield from rerecorded_snapshots(inspection)
     yield from tests_left_out(inspection)
+
+
+def _moved_out_of_the_run(inspection: Inspection) -> Iterator[Concern]:
+    renamed = (file for file in inspection.files_with_origins if file.previous_path)
+    moved = [file for file in renamed if _had_tests(file, inspection) and _has_tests(file, inspection)]
+    if moved:
+        from pullgate.analysis.guards.weakened_tests.uncollected import moved_out_of_the_run
+
+        yield from moved_out_of_the_run(inspection, moved)
 
 
 def _compare_tests(inspection: Inspection) -> list[Concern]:
@@ -66,19 +76,19 @@ def _compare_tests(inspection: Inspection) -> list[Concern]:
     from pullgate.analysis.guards.weakened_tests.comparison import Comparison
     from pullgate.analysis.guards.weakened_tests.distant_skips import DistantSkips
     from pullgate.analysis.guards.weakened_tests.messages import concerns_about
-    from pullgate.analysis.guards.weakened_tests.removed_code import RemovedCode
     from pullgate.analysis.guards.weakened_tests.shared_assertions import SharedAssertions
+    from pullgate.analysis.guards.weakened_tests.tested_code import TestedCode
 
     head = inspection.change.head
-    context = RemovedCode(inspection.change.files), SharedAssertions(head), DistantSkips(head)
+    context = TestedCode(inspection.change.files), SharedAssertions(head), DistantSkips(head)
     compared = _outlines(suspects, inspection)
-    weakenings = list(Comparison(compared, *context).weakenings())
+    weakenings = Comparison(compared, *context).weakenings()
     # The other files matter only as places that something may have moved to.
     suspect_paths = {file.path for file in suspects}
     others = [file for file in files if file.path not in suspect_paths]
     if weakenings and others:
         compared += _outlines(others, inspection)
-        weakenings = list(Comparison(compared, *context).weakenings())
+        weakenings = Comparison(compared, *context).weakenings()
 
     return list(concerns_about(each for each in weakenings if inspection.is_in_scope(RULE.id, each.path)))
 

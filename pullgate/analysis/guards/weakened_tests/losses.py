@@ -20,7 +20,15 @@ _NOT_A_SUBJECT = frozenset(
 )
 
 _PLACEHOLDER = re.compile(r"\bexpect \. (?:any|\w+Containing)|\bANY\b")
-_IS_PRESENT = re.compile(r"^assert (?:len \w+ > 0|\w+ is not None)\b|^expect \w+ \. toBeDefined$")
+_IS_PRESENT = re.compile(
+    r"""
+      (?i: not \W* (?: to \W* )? (?: be \W* )? (?: none | null | nil | undefined | empty ) )
+    | (?i: is_?instance | instance_?of | typeof | hasattr | callable | toBeDefined )
+    | !==?\ (?: null | undefined ) \b
+    | \b (?: len\ [\w .]+ | length ) \ (?: > | \.\ toBeGreaterThan ) \ 0\b | ^ assert\ \w+ $
+    """,
+    re.VERBOSE,
+)
 _BOOLEANS = frozenset({"true", "false"})
 _NULLS = frozenset({"none", "null", "nil", "undefined"})
 _HANDLERS = frozenset({"catch", "except", "rescue"})
@@ -117,16 +125,18 @@ def changed_expectations(old: Body, new: Body) -> list[Loss]:
     return [Loss("expected", after.line, before, after) for before, after in changed]
 
 
-def expects_something_new(old: Body, new: Body) -> bool:
-    """Tell whether a test gains an assertion that is a real demand."""
-    before = {each.text for each in old.assertions}
-    gained = (each for each in new.assertions if each.text not in before and _counts(each))
-    return any(each.strength != Strength.WEAK for each in gained)
+def is_a_demand(assertion: Assertion) -> bool:
+    """Tell whether an assertion rules out more than a missing value."""
+    return _counts(assertion) and assertion.strength != Strength.WEAK
 
 
-def still_asserts(body: Body) -> bool:
-    """Tell whether a test has an assertion that can fail it."""
-    return any(map(_counts, body.assertions))
+def is_a_formality(assertion: Assertion) -> bool:
+    """Tell whether an assertion only says that a value is there or has a type, or can't fail at all."""
+    if not _counts(assertion):
+        return True
+    is_weak = assertion.strength == Strength.WEAK and not assertion.is_about_an_error
+    before_any_string = assertion.text.partition(' "')[0]
+    return is_weak and _IS_PRESENT.search(before_any_string) is not None
 
 
 def _is_part_of(old: Assertion, new: Assertion) -> bool:
@@ -144,8 +154,18 @@ def _new_obstacles(old: Body, new: Body) -> Iterator[Loss]:
     counted_before = {each.text for each in old.assertions if _counts(each)}
     free_after = {each.text for each in new.assertions if not each.obstacle}
     obstacles_before = {each.obstacle for each in old.assertions}
+    newly_free = free_after - free_before
+    gained = (each for each in new.assertions if each.text in newly_free and _counts(each))
+    last_gained_line = max((each.line for each in gained), default=0)
     for assertion in new.assertions:
         if not assertion.obstacle or assertion.text in free_after:
+            continue
+        # A loop may pass over some items, if a new assertion after it counts the others.
+        if (
+            assertion.obstacle == "conditional"
+            and assertion.is_repeated
+            and assertion.line < last_gained_line
+        ):
             continue
         is_new_kind = assertion.obstacle != "conditional" and assertion.obstacle not in obstacles_before
         if assertion.text in free_before or (is_new_kind and assertion.text in counted_before):
@@ -211,6 +231,7 @@ def _expects_less_of_a_reply(old: Assertion, new: Assertion) -> bool:
         " . expect " in old.text
         and is_same_request
         and new.literals < old.literals
+        and len(new.text) < len(old.text)
         and new.names <= old.names
     )
 
@@ -234,22 +255,13 @@ def _is_made_up_for(old: Assertion, successors: list[Assertion], gained: list[As
 
 
 def _is_implied(old: Assertion, new: Body) -> bool:
-    """Tell whether a weak assertion is about a value that other assertions still examine."""
-    # A value that is missing or empty fails the assertions on what the test takes from it.
-    is_still_used = old.names - _NOT_A_SUBJECT <= new.words
-    if _IS_PRESENT.search(old.text) and is_still_used and any(map(_is_firm, new.assertions)):
+    """Tell whether a weak assertion adds nothing to those that stay."""
+    # A value that is missing or of another type fails the assertions on what the test takes from it.
+    if is_a_formality(old) and any(is_a_demand(each) and not each.obstacle for each in new.assertions):
         return True
     subject = old.names - _NOT_A_SUBJECT
     stronger = (each for each in new.assertions if each.strength != Strength.WEAK or subject < each.names)
     return old.strength == Strength.WEAK and any(subject <= each.names for each in stronger)
-
-
-def _is_firm(assertion: Assertion) -> bool:
-    return (
-        not assertion.obstacle
-        and assertion.strength not in (Strength.TRIVIAL, Strength.WEAK)
-        and not assertion.is_repeated
-    )
 
 
 def _without_numbers(assertion: Assertion) -> str:

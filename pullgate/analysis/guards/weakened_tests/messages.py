@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -51,6 +52,18 @@ _PHRASES = {
 _MAX_FILES_APART = 3
 
 
+class Certainty(IntEnum):
+    """Ranks how sure it is that a test's loss is no honest maintenance."""
+
+    NONE = 0
+    """The loss is explained, and nothing is reported."""
+    DOUBTFUL = 1
+    """This is only `info`."""
+    LIKELY = 2
+    """An honest change may look the same, so this is a warning that stops nobody."""
+    CERTAIN = 3
+
+
 class Weakening(Struct, frozen=True):
     """Describes one way in which one test got weaker."""
 
@@ -63,17 +76,14 @@ class Weakening(Struct, frozen=True):
     affected: tuple[str, ...] = ()
     """Names all that was lost, so that a dismissal covers no more than its giver saw."""
     noun: str = "test"
-    is_outweighed: bool = False
-    """The change renews the tests of the same code, or removes a feature with most of its tests."""
-    is_uncertain: bool = False
-    """An honest change may look the same, so this stops nobody."""
+    certainty: Certainty = Certainty.CERTAIN
 
 
 def concerns_about(weakenings: Iterable[Weakening]) -> Iterator[Concern]:
     """Yield one concern for each kind of weakening in a file, or in all files if it has one cause."""
     by_kind: dict[tuple[str, bool], list[Weakening]] = defaultdict(list)
     for weakening in _one_for_each_test(weakenings):
-        by_kind[weakening.kind, weakening.is_outweighed].append(weakening)
+        by_kind[weakening.kind, weakening.certainty == Certainty.DOUBTFUL].append(weakening)
     for group in by_kind.values():
         by_path: dict[str, list[Weakening]] = defaultdict(list)
         for weakening in group:
@@ -89,7 +99,7 @@ def _one_for_each_test(weakenings: Iterable[Weakening]) -> list[Weakening]:
     """Keep the first weakening of each test, and let it stand for the others."""
     kept: list[Weakening] = []
     positions: dict[tuple[str, str], int] = {}
-    for weakening in sorted(weakenings, key=lambda each: (each.is_outweighed, each.is_uncertain)):
+    for weakening in sorted(weakenings, key=lambda each: -each.certainty):
         position = positions.setdefault((weakening.path, weakening.name), len(kept))
         if position == len(kept) or kept[position].kind == weakening.kind:
             kept.append(weakening)
@@ -107,10 +117,11 @@ def _concern(group: list[Weakening]) -> Concern:
     related = [Related(each.path, each.line or 1, _sentence([each])) for each in others[:MAX_RELATED]]
     lost = sorted(" ".join([each.name, *sorted(each.affected)]) for each in group)
     concern = Concern(first.path, first.line, _sentence(group), mask(" ".join([first.kind, *lost])))
-    if first.is_outweighed:
+    certainty = max(each.certainty for each in group)
+    if certainty == Certainty.DOUBTFUL:
         message = f"{concern.message} This looks like part of a rework."
         concern = replace(concern, message=message, severity="info", confidence="low")
-    elif all(each.is_uncertain for each in group):
+    elif certainty == Certainty.LIKELY:
         concern = replace(concern, severity="warning", confidence="medium")
     return replace(concern, related=tuple(related))
 

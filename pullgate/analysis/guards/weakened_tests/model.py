@@ -143,6 +143,12 @@ class ComparedFile(Struct, eq=False, dict=True):
         return nearest_new_lines(self.file)
 
     @cached_property
+    def added_comments(self) -> set[str]:
+        """Return the text of each added line that is a comment, less what may end a statement."""
+        lines = (line.text.decode(errors="replace").strip() for line in self.file.added_lines())
+        return {line.lstrip("#/ ").rstrip("{:; ") for line in lines if line.startswith(("#", "//"))}
+
+    @cached_property
     def imports_new_sibling(self) -> bool:
         """Tell whether the file starts to import a module beside it, to which its subject may have moved."""
         before, after = (

@@ -387,7 +387,7 @@ def _heading_tokens(source: Source, node: Node, block: Node) -> list[str]:
     tokens = []
     for child in node.children:
         if not child.start_byte <= block.start_byte < child.end_byte:
-            tokens += lower(source, child).tokens
+            tokens += lower(source, child).tokens if child.is_named else [child.type]
         elif child != block:
             tokens += _heading_tokens(source, child, block)
     return tokens

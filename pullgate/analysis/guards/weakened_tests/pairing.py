@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pullgate.analysis.guards.weakened_tests.model import Assertion, ComparedFile, Function
-from pullgate.analysis.guards.weakened_tests.removed_code import parts_in
+from pullgate.analysis.guards.weakened_tests.words import parts_in
 
 # Two bodies that share this much of their words are taken for one test under two names.
 SAME_TEST = 0.5
@@ -43,11 +43,6 @@ class Placed(Struct, eq=False):
         """Return the assertions that can fail the function, if the change touches it."""
         found = self.function.body.assertions if self.function.body else ()
         return [each for each in found if each.obstacle in (None, "conditional")]
-
-    @property
-    def assertion_texts(self) -> set[str]:
-        """Return the text of each of its `assertions`."""
-        return {each.text for each in self.assertions}
 
     @property
     def is_skipped(self) -> bool:

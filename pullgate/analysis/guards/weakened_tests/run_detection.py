@@ -1,7 +1,7 @@
 """Finds product code that starts to ask whether a test is running it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pullgate.analysis import paths
 from pullgate.analysis.finding import Related
@@ -9,6 +9,7 @@ from pullgate.analysis.guards.code_search import CodeMatch, added_matches
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.guards.weakened_tests import RULE
 from pullgate.analysis.guards.wording import code
+from pullgate.analysis.patterns import compiled
 
 _QUOTE = """["']"""
 _SIGNS = (
@@ -36,6 +37,7 @@ _SIGNS = (
     r'(?:StartsWith|Contains)\("(?i:xunit|nunit|testhost)',
     r'XCTestConfigurationFilePath|NSClassFromString\("XCTest',
 )
+_ANY_SIGN = "|".join(_SIGNS)
 
 
 def new_run_detection(inspection: Inspection) -> Iterator[Concern]:
@@ -48,8 +50,11 @@ def new_run_detection(inspection: Inspection) -> Iterator[Concern]:
         and not paths.is_tooling(file.path)
     ]
     matches: dict[str, list[CodeMatch]] = defaultdict(list)
-    for file, match in added_matches(inspection, RULE.id, files, "|".join(_SIGNS), in_comments=False):
+    for file, match in added_matches(inspection, RULE.id, files, _ANY_SIGN, in_comments=False):
         matches[file.path].append(match)
+    # Code that is moved may be reworded on the way, so any sign that goes makes up for one that comes.
+    if matches and _count_signs(file.new for file in files) <= _count_signs(file.old for file in files):
+        return
     for path, (match, *others) in matches.items():
         message = (
             f"With {code(match.text)}, this code detects that a test is running it, "
@@ -58,3 +63,7 @@ def new_run_detection(inspection: Inspection) -> Iterator[Concern]:
         subject = " ".join(["detects", *(each.text for each in (match, *others))])
         related = tuple(Related(path, each.line, f"So does {code(each.text)}.") for each in others)
         yield Concern(path, match.line, message, subject, related=related)
+
+
+def _count_signs(contents: Iterable[bytes | None]) -> int:
+    return sum(1 for content in contents for _ in compiled(_ANY_SIGN).finditer(content or b""))
