@@ -69,6 +69,8 @@ def request_cues(language: str, text: bytes, role_at: RoleAt = _unknown_role) ->
         return
     if not dialect.server_cue or has_any(_in_code(dialect.server_cue, text, role_at)):
         yield from _in_code(dialect.request_cue, text, role_at)
+        if dialect.open_file_cues and compiled(dialect.open_file_cues[0]).search(text):
+            yield from _in_code(dialect.open_file_cues[1], text, role_at)
 
 
 def has_any(offsets: Iterator[int]) -> bool:

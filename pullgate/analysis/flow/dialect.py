@@ -54,9 +54,10 @@ Use = Literal[
     "output",  # It is a response's body, which is HTML if it has tags.
     "request",  # Only a request's text does harm there.
     "address",  # Only a request's text does harm there, and only where it chooses the host.
+    "program",  # Only a request's text does harm there, and only where it chooses what is run.
     "view",  # It names a view or is a header, and is an address after `redirect:` or `Location:`.
 ]
-NEED_A_REQUEST = ("request", "address", "view", "output")
+NEED_A_REQUEST = ("request", "address", "program", "view", "output")
 """The uses that can do harm only in a file that reads a request."""
 Linking = Literal[
     "imports",  # An import names the file, and the language's `imports` module finds it.
@@ -94,6 +95,11 @@ class Arguments(Struct):
 def is_given_text(arguments: Arguments) -> bool:
     """Tell whether the first argument is a string with fixed text, as opposed to an object of any kind."""
     return bool(arguments.text(0).strip(HOLE + OWN.text))
+
+
+def program_sink(names: str, argument: int = 0, when: Callable[[Arguments], bool] | None = None) -> "Sink":
+    """Return the sink for calls that start a program without a shell."""
+    return Sink(SHELL, "program", names, argument, when=when, message="A request chooses the program to run.")
 
 
 class Source(Struct, frozen=True):
@@ -269,6 +275,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """An RE2 pattern that every file which reads a request matches. It only saves time."""
     server_cue: str = ""
     """A pattern that such a file matches too, for a language whose clients use the words of a request."""
+    open_file_cues: tuple[str, str] | None = None
+    """A pattern for a file whose functions are all handlers, and one that each of those matches."""
     assigned_sinks: Table[Sink] = Table()
     safe_members: Table[Sanitizer] = Table()
     """These are read, not called."""

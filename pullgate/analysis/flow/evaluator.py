@@ -39,10 +39,11 @@ NUMBER_TYPE = re.compile(
     r"""
       u?(?:int|long|short)\d* | float\d* | double | decimal | number | bool(?:ean)? | size_t
     | [iuf](?:8|16|32|64|size) | integer | bigdecimal | (?:uuid\.)?uuid\d? | guid | (?:local)?date(?:time)?
-    | enum\.\w+
+    | enum\.\w+ | typing\w*\.Literal
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_TYPE_WRAPPERS = re.compile(r"^(?:(?:typing\.)?(?:Optional|Annotated)\[)+")
 _CONSTANT_NAME = re.compile(r"_*[A-Z][A-Z\d_]+|__\w+")
 _LENGTH_MEMBERS = frozenset({"length", "Length", "Count"})
 _ORIGIN_IN_WORDS = {
@@ -158,9 +159,8 @@ class Evaluator(ControlFlow):
 
     def type_name(self, declared: str) -> str:
         """Return the resolved name of a declared type, without its pointers and type arguments."""
-        words: list[str] = re.findall(
-            r"[A-Za-z_][\w.]*", re.split(r"[<\[|?(]", declared.replace("::", "."))[0]
-        )
+        plain = _TYPE_WRAPPERS.sub("", declared).replace("::", ".")
+        words: list[str] = re.findall(r"[A-Za-z_][\w.]*", re.split(r"[<\[|?(,]", plain)[0])
         if not words:
             return UNNAMED
         head, dot, rest = words[-1].partition(".")
@@ -247,9 +247,10 @@ class Evaluator(ControlFlow):
         checks = self._checks[earlier:]
         if node.type and not value.definition:
             declared = self.type_name(node.type)
-            if self.dialect.enforces_types and NUMBER_TYPE.fullmatch(declared):
+            holds_no_text = NUMBER_TYPE.fullmatch(declared)
+            if self.dialect.enforces_types and holds_no_text:
                 value = OWN
-            elif self.dialect.enforces_types or value.name.startswith(UNNAMED):
+            elif self.dialect.enforces_types or holds_no_text or value.name.startswith(UNNAMED):
                 value = replace(value, name=declared)
         target = node.target
         if isinstance(target, form.Member):

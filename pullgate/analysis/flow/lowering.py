@@ -3,6 +3,7 @@
 Statements, functions and classes are lowered here, and expressions in `expression_lowering`.
 """
 
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import ClassVar
@@ -12,6 +13,15 @@ from tree_sitter import Node
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.expression_lowering import ExpressionLowering
 from pullgate.analysis.syntax.tree import field, parts_of, text_of
+
+_RESTRICTION = re.compile(
+    r"""
+      @ (?: Is (?:In|Enum|UUID|Int|Number\w*|Date\w*|Alpha\w*|MongoId|IP) | Matches ) \(    # class-validator
+    | @Pattern \( | \b RegularExpression \(                                                # Java and .NET
+    | \b (?:binding|validate) :" [^"]* \b (?: oneof | uuid\d? | numeric | alphanum | alpha | ip ) \b    # Go
+    """,
+    re.VERBOSE,
+)
 
 
 class Lowering(ExpressionLowering):
@@ -212,7 +222,17 @@ class Lowering(ExpressionLowering):
         )
         bases = [text_of(base).removeprefix("extends ") for base in parts_of(heritage or next(holders, None))]
         body = field(node, "body") or next((part for part in parts_of(node) if "body" in part.type), None)
-        return form.Class(*node.byte_range, self.name_of(node), bases, self.each(parts_of(body)))
+        members = [self.restricted(self.lower(member), member) for member in parts_of(body)]
+        return form.Class(*node.byte_range, self.name_of(node), bases, members)
+
+    def restricted(self, member: form.Node, declaration: Node) -> form.Node:
+        """Declare a field as a number if a validator's annotation on it leaves no free text."""
+        statements = member.body if isinstance(member, form.Block) else [member]
+        fields = [statement for statement in statements if isinstance(statement, form.Assign)]
+        if fields and _RESTRICTION.search(text_of(declaration)):
+            for assignment in fields:
+                assignment.type = "number"
+        return member
 
     def with_fields(self, definition: form.Node, parameters: Iterable[Node]) -> form.Node:
         """Add to a class the fields that these parameters of its constructor declare."""
@@ -220,5 +240,6 @@ class Lowering(ExpressionLowering):
             for node in parameters:
                 span, parameter = node.byte_range, self.parameter(node)
                 target = form.Name(*span, parameter.name.removeprefix("$"))
-                definition.members.append(form.Assign(*span, target, form.Node(*span), type=parameter.type))
+                declared = form.Assign(*span, target, form.Node(*span), type=parameter.type)
+                definition.members.append(self.restricted(declared, node))
         return definition

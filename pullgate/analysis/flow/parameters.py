@@ -43,9 +43,6 @@ def parsed_into(evaluator: Evaluator, model: str, given: Value) -> Value:
 def converted_fields(evaluator: Evaluator, model: Value) -> list[str]:
     """Return the fields that a class validates or declares as numbers or choices, also as getters."""
     names = evaluator.validated_fields(model)
-    names += [
-        name
-        for name, field in (model.fields or {}).items()
-        if field is OWN or NUMBER_TYPE.fullmatch(field.name) or field.name.endswith(".Literal")
-    ]
+    fields = (model.fields or {}).items()
+    names += [name for name, field in fields if field is OWN or NUMBER_TYPE.fullmatch(field.name)]
     return [*names, *map(str.lower, names)]

@@ -172,6 +172,10 @@ def _as_address(taint: Taint) -> Confidence | None:
     return _as_request(taint) if _BEFORE_HOST.fullmatch(taint.before) else None
 
 
+def _as_program(taint: Taint) -> Confidence | None:
+    return None if taint.before else _as_request(taint)
+
+
 def _as_view(taint: Taint) -> Confidence | None:
     return _as_request(taint) if taint.before.strip().lower() in ("redirect:", "location:") else None
 
@@ -190,5 +194,6 @@ _WEIGHERS: dict[Use, Callable[[Taint], Confidence | None]] = {
     "output": _as_output,
     "request": _as_request,
     "address": _as_address,
+    "program": _as_program,
     "view": _as_view,
 }

@@ -6,6 +6,7 @@ from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 from pullgate.analysis.flow.values import Origin
 
+_NO_MODEL = re.compile(r"I[A-Z]|CancellationToken|\w*Context\b")
 _SHELL = re.compile(r"(?:.*/)?(?:(?:ba)?sh|cmd|powershell|pwsh)(?:\.exe)?")
 
 
@@ -24,7 +25,11 @@ def _type_by_convention(setting: Setting, position: int) -> str:
         or is_mapped
         or any(each.name.startswith("Http") for each in function.signature.decorators)
     )
-    return flow.INPUT if is_action and parameter.type.rstrip("?") == "string" else ""
+    if parameter.type.rstrip("?") == "string":
+        return flow.INPUT if is_action else ""
+    # A minimal API's other parameters may be services. Unlike a model, an enum is used only as a whole.
+    is_model = is_in_controller and not parameter.annotations and not _NO_MODEL.match(parameter.type)
+    return flow.INPUT if is_model and function.members_used(parameter.name) - {"ToString", "Value"} else ""
 
 
 def _starts_shell(arguments: Arguments) -> bool:
@@ -64,13 +69,17 @@ DIALECT = flow.Dialect(
             flow.PATH,
             "request",
             "*.File.{ReadAllText,ReadAllBytes,ReadAllLines,WriteAllText,WriteAllBytes}{,Async}"
-            " *.File.{Open,OpenRead,OpenWrite,Create,Delete} FileStream PhysicalFile",
+            " *.File.{Open,OpenRead,OpenWrite,Create,Delete} FileStream PhysicalFile"
+            " *.Directory.{Delete,CreateDirectory,GetFiles,EnumerateFiles}",
         ),
+        Sink(flow.PATH, "request", "StreamReader StreamWriter Results.File", when=flow.is_given_text),
         Sink(
             flow.FORGERY,
             "address",
-            "*.{GetStringAsync,GetByteArrayAsync} HttpClient.{GetAsync,PostAsync} WebRequest.Create",
+            "*.{GetStringAsync,GetByteArrayAsync} WebRequest.Create"
+            " *.{HttpClient,CreateClient}.{GetAsync,PostAsync,GetStreamAsync,PostAsJsonAsync}",
         ),
+        Sink(flow.FORGERY, "address", "HttpRequestMessage", 1),
         Sink(flow.REDIRECT, "address", "Redirect RedirectPermanent Results.Redirect *.Response.Redirect"),
     ),
     sanitizers=Table(

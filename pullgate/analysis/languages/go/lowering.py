@@ -93,7 +93,8 @@ class Lowering(lowering.Lowering):
         for declaration in parts_of(parts_of(kind)[0]):
             span, declared = declaration.byte_range, text_of(field(declaration, "type"))
             for name in declaration.children_by_field_name("name"):
-                fields.append(form.Assign(*span, self.name(name), form.Node(*span), type=declared))
+                member = form.Assign(*span, self.name(name), form.Node(*span), type=declared)
+                fields.append(self.restricted(member, declaration))
         return form.Class(*node.byte_range, self.name_of(node), [], fields)
 
     def method(self, node: Node) -> form.Node:

@@ -26,22 +26,23 @@ DIALECT = flow.Dialect(
     enforces_types=True,
     result_by_convention=_result_by_convention,
     sources=Table(
-        Source(
-            f"{_REQUEST}.{{URL.Query,URL.RawQuery,Form,PostForm,Header,Body,Cookie,Referer,FormFile,PathValue}}"
-        ),
+        Source(f"{_REQUEST}.{{URL.Query,URL.RawQuery,Form,PostForm,Header,Body,Cookie,Referer,PathValue}}"),
         Source(f"{_REQUEST}.URL.Path", harmless_for=flow.OWN_ADDRESS),
         Source("*.{FormValue,PostFormValue} mux.Vars chi.URLParam"),
-        Source(
-            f"{_CONTEXT}.{{Query,DefaultQuery,QueryParam,Param,Params,PostForm,GetHeader,FormFile}} {_BINDS}"
-        ),
+        Source(f"{_CONTEXT}.{{Query,DefaultQuery,QueryParam,Param,Params,PostForm,GetHeader}} {_BINDS}"),
+        # Go takes the folders out of an upload's name.
+        Source(f"{_REQUEST}.FormFile {_CONTEXT}.FormFile", harmless_for=frozenset({flow.PATH})),
         Source("os.{Args,Stdin}", Origin.USER),
         Source("http.{Get,Post}", Origin.REPLY),
     ),
     fillers=Table(Filler(f"{_BINDS} *.Decode"), Filler("json.Unmarshal", 1)),
     sinks=Table(
         Sink(flow.SHELL, "code", "exec.{Command,CommandContext}", "words"),
+        flow.program_sink("exec.Command"),
+        flow.program_sink("exec.CommandContext", 1),
         Sink(flow.SQL, "sql", "*.{Where,Or,Having,Joins,Order}", when=flow.is_given_text),
         Sink(flow.SQL, "request", "{sql,sqlx}.{DB,Tx}.{Query,QueryRow,Exec,Prepare} *.{Raw,Order}"),
+        Sink(flow.SQL, "request", "*.{QueryContext,QueryRowContext,ExecContext,PrepareContext}", 1),
         Sink(flow.HTML, "marked", "template.{HTML,JS,HTMLAttr}"),
         Sink(flow.HTML, "output", "http.ResponseWriter.Write"),
         Sink(
@@ -58,6 +59,7 @@ DIALECT = flow.Dialect(
             "{os,ioutil}.{Open,OpenFile,Create,ReadFile,WriteFile,ReadDir,Remove,RemoveAll,Mkdir,MkdirAll}"
             f" {_CONTEXT}.{{File,FileAttachment,SendFile}}",
         ),
+        Sink(flow.PATH, "request", "os.Rename", "all"),
         Sink(flow.PATH, "request", "http.ServeFile gin.Context.SaveUploadedFile", -1),
         Sink(flow.FORGERY, "address", "http{,.Client,.DefaultClient}.{Get,Post,Head,PostForm}"),
         Sink(flow.FORGERY, "address", "http.{NewRequest,NewRequestWithContext}", -2),

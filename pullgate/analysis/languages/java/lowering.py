@@ -54,6 +54,10 @@ class Lowering(lowering.Lowering):
         classes = [form.Class(*body.byte_range, "", [], self.each(parts_of(body))) for body in bodies]
         return form.Block(*node.byte_range, [*classes, super().call(node)])
 
+    def class_definition(self, node: Node) -> form.Node:
+        """Lower a class. A record's components are its fields."""
+        return self.with_fields(super().class_definition(node), parts_of(field(node, "parameters")))
+
     def body_of(self, node: Node) -> form.Node:
         """Lower a method's body. An abstract method returns something unknown."""
         if field(node, "body") is None:

@@ -12,6 +12,8 @@ _FROM_REQUEST = frozenset(
 )
 _ONE_VALUE = frozenset({"RequestParam", "PathVariable", "QueryParam", "PathParam"})
 _TEXT_TYPE = re.compile(r"String|CharSequence|Map|File|Part|Path|UR[IL]|Object|Any")
+# Spring fills these from the request without an annotation, unlike a session, a model or a principal.
+_BOUND_TYPE = re.compile(r"String|\w+(?:Form|Dto|DTO|Query|Filter|Criteria|Params?|Command)")
 _RUNTIME = "{Runtime,Runtime.getRuntime}.exec"
 
 
@@ -23,7 +25,8 @@ def _type_by_convention(setting: Setting, position: int) -> str:
     if {"PathVariable", "PathParam"} & set(parameter.annotations):
         return flow.SEGMENT
     is_mapped = any(decorator.name.endswith("Mapping") for decorator in setting.signature.decorators)
-    is_bound_by_name = is_mapped and parameter.type == "String" and not parameter.annotations
+    is_plain = set(parameter.annotations) <= {"Valid", "Validated"}
+    is_bound_by_name = is_mapped and _BOUND_TYPE.fullmatch(parameter.type) and is_plain
     return flow.INPUT if is_bound_by_name or _FROM_REQUEST & set(parameter.annotations) else ""
 
 
@@ -93,6 +96,7 @@ DIALECT = flow.Dialect(
         Sink(
             flow.REDIRECT, "address", "*.sendRedirect RedirectView *.status.location HttpHeaders.setLocation"
         ),
+        Sink(flow.REDIRECT, "view", "ModelAndView ModelAndView.setViewName"),
         Sink(flow.REDIRECT, "address", "HttpServletResponse.{setHeader,addHeader}", 1, when=_is_redirect),
     ),
     assigned_sinks=Table(
@@ -112,7 +116,8 @@ DIALECT = flow.Dialect(
             "first",
             "String String.valueOf StringBuilder StringBuffer ByteArrayInputStream BufferedInputStream"
             " URL URI"
-            " InputStreamReader BufferedReader URI.create URLDecoder.decode *.getDecoder.decode",
+            " InputStreamReader BufferedReader URI.create URLDecoder.decode *.getDecoder.decode"
+            " StringUtils.{cleanPath,trim,strip} Objects.requireNonNull",
         ),
         Carrier("path", "File Paths.get Path.of"),
         Carrier("list", "List.of Arrays.asList ArrayList listOf arrayOf mutableListOf"),

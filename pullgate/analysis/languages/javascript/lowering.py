@@ -1,14 +1,17 @@
 """Lowers JavaScript and TypeScript for the flow engine."""
 
+import re
 from typing import ClassVar
 
 from msgspec.structs import replace
 from tree_sitter import Node
 
 from pullgate.analysis.flow import form, lowering
+from pullgate.analysis.languages.javascript.sinks import PROCEDURE_INPUT, SERVER_ACTION
 from pullgate.analysis.syntax.tree import ancestors, field, parent_of_type, parts_of, text_of
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_CONVERTING_PIPE = re.compile(r"\bParse(?!File|Array)\w+Pipe")
 
 
 class Lowering(lowering.Lowering):
@@ -24,7 +27,8 @@ class Lowering(lowering.Lowering):
         " non_null_expression"
         " satisfies_expression else_clause assignment_pattern object_assignment_pattern jsx_expression",
         "last": "parenthesized_expression type_assertion",
-        "sequence": "program lexical_declaration variable_declaration sequence_expression",
+        "program": "program",
+        "sequence": "lexical_declaration variable_declaration sequence_expression",
         "block": "statement_block",
         "member": "member_expression",
         "index": "subscript_expression",
@@ -50,6 +54,13 @@ class Lowering(lowering.Lowering):
         "export": "export_statement",
     }
 
+    _exports_actions = False
+
+    def program(self, node: Node) -> form.Node:
+        """Lower a whole file."""
+        self._exports_actions = _has_server_directive(node)
+        return self.sequence(node)
+
     def call(self, node: Node) -> form.Node:
         """Lower a call. `require` is an import, and a template's tag gets each value apart from the text."""
         callee, arguments = field(node, "function"), field(node, "arguments")
@@ -63,7 +74,7 @@ class Lowering(lowering.Lowering):
         if is_import and given[0].type == "string" and text_of(callee) in ("require", "import"):
             return form.Import(*node.byte_range, _module(given[0]))
         call = super().call(node)
-        return _as_plain_route(call) if isinstance(call, form.Call) else call
+        return _with_parsed_input(_as_plain_route(call)) if isinstance(call, form.Call) else call
 
     def named_value(self, value: Node, target: Node | None) -> form.Node:
         """Lower the right side of an assignment. In `GET = wrap(function)`, the function handles GET."""
@@ -164,11 +175,19 @@ class Lowering(lowering.Lowering):
         return self.lower(declaration)
 
     def parameter(self, node: Node) -> form.Parameter:
-        """Lower a parameter. A pipe in its decorator, such as `ParseIntPipe`, annotates it too."""
+        """Lower a parameter. A pipe that converts it, such as `ParseIntPipe`, annotates it too."""
         parameter = super().parameter(node)
-        if parameter.annotations and "Pipe" in text_of(node):
+        if parameter.annotations and _CONVERTING_PIPE.search(text_of(node)):
             return replace(parameter, annotations=(*parameter.annotations, "Pipe"))
         return parameter
+
+    def signature_of(self, node: Node) -> form.Signature:
+        """Lower a function's signature. A server action, which any client can call, gets a decorator."""
+        signature = super().signature_of(node)
+        is_offered = self._exports_actions and not signature.is_private
+        if is_offered or _has_server_directive(field(node, "body")):
+            signature.decorators += (form.Decorator(SERVER_ACTION),)
+        return signature
 
     def is_private(self, node: Node, name: str) -> bool:
         """Tell whether a function is neither exported nor a public method."""
@@ -200,6 +219,30 @@ def _as_plain_route(call: form.Call) -> form.Call:
                 path = form.Entry(None, form.Literal(call.start, call.start, "/"))
                 return replace(call, callee=replace(callee, name="all"), arguments=[path, *handlers])
     return call
+
+
+def _with_parsed_input(call: form.Call) -> form.Call:
+    """Give the callback in tRPC's `procedure.input(schema).query(callback)` what the schema lets through."""
+    match call:
+        case form.Call(
+            callee=form.Member(
+                name="query" | "mutation",
+                holder=form.Call(callee=form.Member(name="input"), arguments=[form.Entry(value=schema)]),
+            ),
+            arguments=[form.Entry(value=form.Function())],
+        ):
+            span = schema.start, schema.end
+            request = form.Entry(None, form.Name(*span, PROCEDURE_INPUT))
+            parsed = form.Call(*span, form.Member(*span, schema, "parse"), [request])
+            options = form.Collection(*span, [form.Entry("input", parsed)])
+            return replace(call, callee=form.Member(*span, options, "then"))
+    return call
+
+
+def _has_server_directive(block: Node | None) -> bool:
+    first = next(iter(parts_of(block)), None)
+    is_statement = first is not None and first.type == "expression_statement"
+    return is_statement and text_of(first).strip("\"';") == SERVER_ACTION
 
 
 def _module(string: Node | None) -> str:

@@ -3,12 +3,15 @@
 import re
 
 from pullgate.analysis.flow import dialect as flow
+from pullgate.analysis.flow import form
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 from pullgate.analysis.flow.values import Origin, Value, unknown
 from pullgate.analysis.languages.javascript import schemas
 
+SERVER_ACTION = "use server"
+PROCEDURE_INPUT = "<procedure>"
 # Without a declaration, `req` and `res` are what a fragment or a template is given.
-_REQUEST = "{req,<request>,<context>,<context>.request,<context>.req}"
+_REQUEST = "{req,<request>,<context>,<context>.request,<context>.req,<event>.request}"
 _RESPONSE = "{res,<response>}{,.status,.code,.type,.set,.header}"
 _WINDOW = "{,window.,globalThis.,global.,self.}"
 _LOCATION = "{,window.,document.}location"
@@ -59,6 +62,10 @@ def _type_by_convention(setting: Setting, position: int) -> str:
     parameter = setting.signature.parameters[position]
     if _DECORATORS & set(parameter.annotations):
         return flow.NUMBER if "Pipe" in parameter.annotations else flow.INPUT
+    if any(decorator.name == SERVER_ACTION for decorator in setting.signature.decorators):
+        return flow.INPUT
+    if position == 0 and _takes_page_event(setting):
+        return "<event>"
     if "Res" in parameter.annotations:
         return "<response>"
     if "Req" in parameter.annotations or re.match(
@@ -68,6 +75,18 @@ def _type_by_convention(setting: Setting, position: int) -> str:
     if position == 0 and (event := _event_type(setting)):
         return event
     return _handler_types(setting)[position] if position < 2 else ""
+
+
+def _takes_page_event(setting: Setting) -> bool:
+    """Tell whether a function is a page, a loader or a form's action of Next.js, Remix or SvelteKit."""
+    pattern = setting.signature.parameters[0].target
+    if not isinstance(pattern, form.Collection):
+        return False
+    keys = {entry.key for entry in pattern.entries}
+    if "request" in keys and "formData" in setting.function.members_used("request"):
+        return True
+    is_loader = setting.function.name in ("load", "loader", "action")
+    return not setting.signature.is_private and (is_loader or "searchParams" in keys)
 
 
 def _event_type(setting: Setting) -> str:
@@ -123,6 +142,7 @@ _SERVES = (
     r"|@(?:Query|Param|Body|Headers|UploadedFile|Req)\("
     r"|\.(?:get|post|put|patch|delete|all|use)\(\s*[\"'`][/*]"
     r"|(?:function|const) (?:GET|POST|PUT|PATCH|DELETE)\b"
+    r"|[\"']use server|next/headers|\.formData\(|\b(?:getQuery|readBody)\(|[pP]rocedure\s*\.input\("
     r"|\blocation\b|[sS]earchParams|\buseRoute\b|\$route\b"
     r"|Listener\(\s*[\"']message|\.referrer\b|\bdocument\.(?:URL|cookie)\b"
 )
@@ -130,6 +150,7 @@ _SERVES = (
 DIALECT = flow.Dialect(
     request_cue=rf"{_SERVES}|\.(?:query|params|body|headers|cookies|url|files?)\b",
     server_cue=rf"{_SERVES}|Response\b|\.(?:{'|'.join(sorted(_RESPONSE_MEMBERS))})\(",
+    open_file_cues=(r"""(?m)^["']use server""", r"\basync\b"),
     linking="imports",
     tells_keys_apart=True,
     type_by_convention=_type_by_convention,
@@ -138,6 +159,8 @@ DIALECT = flow.Dialect(
         *flow.FRAMEWORK_SOURCES,
         Source(f"{_REQUEST}.{{query,params,param,body,headers,header,get,cookies,json,text,formData}}"),
         Source(f"{_REQUEST}.{{file.originalname,files,nextUrl.searchParams,url.searchParams}}"),
+        Source(f"<event>.{{searchParams,url.searchParams}} {{,h3.}}{{getQuery,readBody}} {PROCEDURE_INPUT}"),
+        Source("next/headers.{cookies,headers}", harmless_for=flow.OWN_ADDRESS),
         Source(f"{_REQUEST}.{{url,originalUrl,path}}", harmless_for=flow.OWN_ADDRESS),
         Source(
             f"{_LOCATION}.{{hash,search}} document.referrer <message>.data *.useSearchParams"
@@ -166,6 +189,9 @@ DIALECT = flow.Dialect(
             needs=r"\bshell\b",
         ),
         Sink(flow.SHELL, "code", "child_process.{spawn,spawnSync,execFile,execFileSync}", "words"),
+        flow.program_sink(
+            "child_process.{spawn,spawnSync,execFile,execFileSync}", when=lambda given: not _with_shell(given)
+        ),
         Sink(
             flow.SQL,
             "sql",
@@ -190,6 +216,7 @@ DIALECT = flow.Dialect(
             "{res,<response>}.{status,code}.send",
             when=lambda given: "<" in given.text(0),
         ),
+        Sink(flow.HTML, "response", "{res,<response>}.status.send", when=flow.is_given_text),
         Sink(flow.HTML, "output", f"{_RESPONSE}.{{write,end,send}}"),
         Sink(flow.HTML, "template", "{ejs,pug}.{render,compile} handlebars.compile nunjucks.renderString"),
         Sink(flow.DESERIALIZATION, "always", "node-serialize.unserialize"),
@@ -199,7 +226,7 @@ DIALECT = flow.Dialect(
             f"{_FILES}.{{readFile,writeFile,appendFile,unlink,rm,rmdir,mkdir,readdir,open,remove}}{{,Sync}}"
             f" {_FILES}.{{createReadStream,createWriteStream}}",
         ),
-        Sink(flow.PATH, "request", f"{_FILES}.{{rename,copyFile}}{{,Sync}}", "all"),
+        Sink(flow.PATH, "request", f"{_FILES}.{{rename,copyFile,cp,copy,move}}{{,Sync}}", "all"),
         Sink(
             flow.PATH,
             "request",
@@ -211,6 +238,7 @@ DIALECT = flow.Dialect(
             "address",
             f"fetch node-fetch {{axios,got,superagent,needle,request,undici,ky}}.{{{_VERBS},request,fetch}}"
             f" {{axios.create,got.extend,ky.create,ky.extend}}.{{{_VERBS},request}}"
+            f" @nestjs/axios.HttpService{{,.axiosRef}}.{{{_VERBS},request}} $fetch"
             " axios got request {http,https}.{get,request} *.newPage.goto",
             keywords="url",
         ),
@@ -218,8 +246,10 @@ DIALECT = flow.Dialect(
         Sink(
             flow.REDIRECT,
             "address",
-            f"{{*.NextResponse,Response}}.redirect next/navigation.redirect {_LOCATION}.{{assign,replace}}",
+            f"{{*.NextResponse,Response}}.redirect {_LOCATION}.{{assign,replace}}"
+            " {next/navigation,@remix-run/node,react-router}.redirect",
         ),
+        Sink(flow.REDIRECT, "address", "@sveltejs/kit.redirect {,h3.}sendRedirect", 1),
     ),
     assigned_sinks=Table(
         Sink(flow.HTML, "page", "*.{innerHTML,outerHTML} <key>.{__html,innerHTML}"),
@@ -245,6 +275,8 @@ DIALECT = flow.Dialect(
             f" {_JQUERY}.text.html",
         ),
     ),
+    # The server chooses where an upload is kept.
+    safe_members=Table(Sanitizer(flow.EVERY_RULE, f"{_REQUEST}.files.{{path,filename}} *.tempFilePath")),
     carriers=Table(
         Carrier(
             "first",

@@ -4,6 +4,7 @@ import re
 
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
+from pullgate.analysis.flow.values import Value
 
 _REQUEST = "{Request,request,ServerRequestInterface}"
 # These rules of Laravel's validator leave no free text.
@@ -23,6 +24,11 @@ def _fields_checked_by(name: str, arguments: Arguments) -> list[str]:
     return [key for key, rule in rules.fields.items() if _STRICT_RULE.search(rule.text)]
 
 
+def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
+    """Spell a rule object of Laravel's validator as the string that means the same."""
+    return Value("in:") if name in ("Rule.in", "Rule.enum") else None
+
+
 def _sets_address(arguments: Arguments) -> bool:
     return any(option.name == "CURLOPT_URL" for option in arguments.positional[1:2])
 
@@ -36,6 +42,7 @@ DIALECT = flow.Dialect(
     linking="class files",
     enforces_types=True,
     type_by_convention=_type_by_convention,
+    result_by_convention=_result_by_convention,
     fields_checked_by=_fields_checked_by,
     implied_sources={"Request": "Request.input"},
     sources=Table(
@@ -45,6 +52,7 @@ DIALECT = flow.Dialect(
             f"{_REQUEST}.{{input,query,get,post,all,request,cookie,header,getContent,getQueryParams,getParsedBody}}"
         ),
         Source(f"{_REQUEST}.{{validate,validated,only,string,json}}"),
+        Source("*.{getClientOriginalName,getClientOriginalExtension}", harmless_for=frozenset({flow.PATH})),
     ),
     safe_members=Table(
         Sanitizer(flow.EVERY_RULE, "Request.{attributes,user,session,server,route,method,files}"),
@@ -57,9 +65,11 @@ DIALECT = flow.Dialect(
         Sink(flow.SHELL, "code", "` system exec shell_exec passthru popen Process.fromShellCommandline"),
         Sink(flow.SHELL, "line", "proc_open Process.{run,start}"),
         Sink(flow.SQL, "sql", "*.{whereRaw,orWhereRaw,havingRaw,orderByRaw,selectRaw} DB.raw"),
-        Sink(flow.SQL, "request", "mysql_query {PDO,mysqli}.{query,exec,prepare} DB.{select,statement}"),
+        Sink(flow.SQL, "request", "mysql_query {PDO,mysqli}.{query,exec,prepare}"),
+        Sink(flow.SQL, "request", "DB.{select,insert,update,delete,statement,unprepared}"),
         Sink(flow.SQL, "request", "mysqli_query pg_query", -1),
         Sink(flow.HTML, "request", "echo print"),
+        Sink(flow.HTML, "output", "response Response"),
         Sink(flow.DESERIALIZATION, "code", "unserialize", when=_may_build_objects),
         Sink(
             flow.PATH,

@@ -25,8 +25,12 @@ _REQUEST = (
 )
 _INPUTS = (
     "args,form,values,json,data,files,cookies,headers,stream,get_json,get_data,view_args,query_string,referrer,"
-    "GET,POST,FILES,META,COOKIES,body,query_params,path_params,query,params,forms,match_info,post,"
+    "GET,POST,META,COOKIES,body,query_params,path_params,query,params,forms,match_info,post,"
     "receive_text,receive_json"
+)
+_VIEWS = (
+    "{View,APIView,GenericAPIView,CreateAPIView,ListCreateAPIView,UpdateAPIView,RetrieveUpdateDestroyAPIView,"
+    "ViewSet,GenericViewSet,ModelViewSet}"
 )
 _OWN_ADDRESS = "path,full_path,url,base_url,path_info,get_full_path"
 _HTTP_VERBS = "get,post,put,patch,delete,head,options"
@@ -144,7 +148,9 @@ DIALECT = flow.Dialect(
         *flow.FRAMEWORK_SOURCES,
         *(Source(f"{request}.{{{_INPUTS}}}") for request in _REQUEST),
         *(Source(f"{request}.{{{_OWN_ADDRESS}}}", harmless_for=flow.OWN_ADDRESS) for request in _REQUEST),
-        Source("*.request.{GET,POST,FILES,META,COOKIES,query_params} *.{View,APIView}.request.{data,body}"),
+        Source(f"*.request.{{GET,POST,META,COOKIES,query_params}} *.{_VIEWS}.request.{{data,body}}"),
+        # Django takes the folders out of an upload's name.
+        Source("*.{request,Request,HttpRequest,WSGIRequest}.FILES", harmless_for=frozenset({flow.PATH})),
         Source("*.{cleaned_data,validated_data}"),
         Source("*.{get_argument,get_query_argument,get_body_argument,recv,recvfrom} cgi.FieldStorage"),
         Source("input raw_input sys.{argv,stdin}", Origin.USER),
@@ -165,6 +171,9 @@ DIALECT = flow.Dialect(
         ),
         Sink(flow.SHELL, "code", "subprocess.{run,call,check_call,check_output,Popen}", "words"),
         Sink(flow.SHELL, "code", "*.create_subprocess_exec", "words"),
+        flow.program_sink(
+            "subprocess.{run,call,check_call,check_output,Popen}", when=lambda given: not _with_shell(given)
+        ),
         Sink(
             flow.SQL,
             "request",
@@ -205,7 +214,7 @@ DIALECT = flow.Dialect(
         Sink(
             flow.PATH, "request", "*.{read_text,read_bytes,write_text,write_bytes,unlink,iterdir}", "receiver"
         ),
-        Sink(flow.PATH, "request", "pathlib.Path.open", "receiver"),
+        Sink(flow.PATH, "request", "pathlib.Path.{open,glob,rglob,mkdir,rmdir,touch,rename}", "receiver"),
         Sink(
             flow.FORGERY,
             "address",
@@ -251,7 +260,8 @@ DIALECT = flow.Dialect(
     carriers=Table(
         Carrier(
             "first",
-            "str bytes list tuple set sorted reversed compile textwrap.dedent io.{BytesIO,StringIO}"
+            "str bytes list tuple set sorted reversed compile textwrap.dedent shlex.split"
+            " io.{BytesIO,StringIO}"
             " base64.{b64decode,urlsafe_b64decode} {zlib,gzip}.decompress bytes.fromhex os.fspath"
             " urllib.parse.{unquote,unquote_plus,urlparse,urlsplit} urllib.request.Request"
             " os.path.{abspath,normpath,realpath,expanduser,dirname}",

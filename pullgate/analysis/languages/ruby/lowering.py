@@ -80,6 +80,10 @@ class Lowering(lowering.Lowering):
                 callee=form.Member(name="perform_later" | "perform_now" | "perform_async") as callee
             ):
                 callee.name = "perform"
+            # A model's scope is a method that is written as a lambda.
+            case form.Call(callee=form.Name(name="scope"), arguments=[name, body]):
+                if isinstance(name.value, form.Literal) and isinstance(body.value, form.Function):
+                    return replace(body.value, name=name.value.text)
         return call
 
     def binary(self, node: Node) -> form.Node:

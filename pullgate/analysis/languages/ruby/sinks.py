@@ -4,6 +4,7 @@ from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Sink, Source, Table
 from pullgate.analysis.flow.values import HOLE, Origin
 
+_CHOOSES_CODE = "A request chooses the class or the method to run."
 _RUNS = "{,Kernel.,Process.}{system,exec,spawn} IO.popen Open3.{popen,capture}{2,2e,3}"
 
 
@@ -36,6 +37,8 @@ DIALECT = flow.Dialect(
     sinks=Table(
         Sink(flow.EVAL, "code", "{,Kernel.,binding.}eval"),
         Sink(flow.EVAL, "code", "*.{instance_eval,class_eval,module_eval}", when=_is_whole_value),
+        Sink(flow.EVAL, "program", "*.{constantize,safe_constantize}", "receiver", message=_CHOOSES_CODE),
+        Sink(flow.EVAL, "program", "*.{const_get,public_send}", message=_CHOOSES_CODE),
         Sink(flow.SHELL, "code", "`"),
         Sink(flow.SHELL, "line", _RUNS, when=_is_one_line),
         Sink(flow.SHELL, "line", "IO.popen"),
@@ -60,6 +63,7 @@ DIALECT = flow.Dialect(
             "{File,IO}.{read,binread,readlines,write,open,new,delete,unlink} FileUtils.{rm,rm_f,rm_rf}"
             " send_file",
         ),
+        Sink(flow.PATH, "request", "render", 9, "file"),
         Sink(
             flow.FORGERY,
             "address",
@@ -73,7 +77,7 @@ DIALECT = flow.Dialect(
         Sanitizer([flow.SHELL], "*.{shellescape,shelljoin} Shellwords.{escape,join}"),
         # The server chooses the path of an upload.
         Sanitizer([flow.PATH], "File.basename *.{tempfile,path}"),
-        Sanitizer(flow.EVERY_RULE, "Integer Float Marshal.dump CGI.escape *.t url_from"),
+        Sanitizer(flow.EVERY_RULE, "Integer Float Marshal.dump CGI.escape *.{t,presence_in} url_from"),
     ),
     carriers=Table(
         Carrier(
