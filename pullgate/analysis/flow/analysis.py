@@ -66,7 +66,9 @@ def run_around(
     cues = sorted(cues)
     engine = run()
     for _ in range(_MAX_ROUNDS):
-        leading = {*_functions_that_lead_to_sinks(engine, matters), *_aliases(engine, focus, matters)}
+        leading = set(_aliases(engine, focus, matters))
+        if not focus.spares_callers:
+            leading.update(_functions_that_lead_to_sinks(engine, matters))
         more = leading - names - {""}
         if not more:
             break

@@ -42,6 +42,8 @@ class Focus(Struct, frozen=True):
 
     lines: tuple[tuple[int, int], ...] = ()
     """Run the functions around these lines, each range given by its first line and its length."""
+    spares_callers: bool = False
+    """Don't go on to the functions of the same file that call these."""
     is_new: bool = False
     """Run the functions with a request or a sink. In a new file, others matter only if these call them."""
     leading: tuple[str, ...] = ()
