@@ -142,7 +142,7 @@ def _entries(
     from pullgate.analysis.flow.callers import find_callers
 
     changed = {file.path: file for file in inspection.files}
-    level = [_widened_if_opened(_first_entry(edit), before, after) for edit in starts]
+    level = [_first_entry(edit, before, after) for edit in starts]
     for _ in range(_MAX_LEVELS):
         yield from level
         opened: dict[str, set[str]] = {}
@@ -158,22 +158,21 @@ def _entries(
     yield from level
 
 
-def _first_entry(edit: Edit) -> _Entry:
+def _first_entry(edit: Edit, before: "Linker", after: "Linker") -> _Entry:
+    """Start from the edited functions. Add their callers only if the edit changes what a call can lead to."""
     file = edit.file
     focus = replace(_focus_on(file), leading=edit.risky_calls)
-    return _Entry(file.path, focus, file.old_path, _old_focus_on(file), file.path, edit.drops_a_guard)
-
-
-def _widened_if_opened(entry: _Entry, before: "Linker", after: "Linker") -> _Entry:
-    """Leave out the callers of the edited functions, unless the edit changes what a call can lead to."""
-    if entry.focus.is_new or entry.focus.leading:
+    entry = _Entry(file.path, focus, file.old_path, _old_focus_on(file), file.path, edit.drops_a_guard)
+    if focus.is_new or focus.leading:
         return entry
     narrow = replace(
         entry,
         focus=replace(entry.focus, spares_callers=True),
         old_focus=replace(entry.old_focus, spares_callers=True),
     )
-    return entry if narrow.opened(before, after) else narrow
+    # The callers of a new function are edited themselves.
+    has_other_callers = any(name.encode() in (file.old or b"") for name in narrow.opened(before, after))
+    return entry if has_other_callers else narrow
 
 
 def _caller_entry(path: str, focus: Focus, edit: FileChange | None, cause: str) -> _Entry:
