@@ -5,7 +5,7 @@ from itertools import filterfalse
 
 from msgspec.structs import replace
 
-from pullgate.analysis import paths
+from pullgate.analysis import paths, translations
 from pullgate.analysis.candidates import Candidate, Candidates
 from pullgate.analysis.config import Config, GateConfig
 from pullgate.analysis.finding import SEVERITY_RANK, Finding
@@ -84,6 +84,9 @@ def analyze(
     if BROKEN_REFERENCE.id in selection.rules:
         for concern in _broken_references(inspection):
             candidates.add_concern(BROKEN_REFERENCE.id, concern)
+    if translations.MISSING_TRANSLATION.id in selection.rules:
+        for concern in translations.inspect(inspection):
+            candidates.add_concern(translations.MISSING_TRANSLATION.id, concern)
 
     # Added first, a flow from a request wins over what one file alone can say about the same line.
     crossing = find_crossing_flows(inspection, parsed, selection.rules.keys())

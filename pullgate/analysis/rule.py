@@ -1,5 +1,7 @@
 """What a rule is: one declaration, which is also its documentation and its tests."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from pullgate.analysis.finding import Confidence, Related, Severity
@@ -13,6 +15,8 @@ class Sample(Struct, frozen=True):
     before: str | None = None
     earlier: str | None = None
     """The file as an earlier commit of the same change left it."""
+    beside: Mapping[str, str] = {}
+    """Other files of the repository, which the change leaves alone."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):

@@ -18,7 +18,8 @@ def samples(kind):
 
 def rules_found(sample):
     def tree(text):
-        return {} if text is None else {sample.path: text.encode()}
+        files = {**sample.beside, sample.path: text}
+        return {path: content.encode() for path, content in files.items() if content is not None}
 
     base = tree(sample.before)
     history = (Commit("a" * 40, compare_files(base, tree(sample.earlier))),) if sample.earlier else ()
