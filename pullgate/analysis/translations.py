@@ -26,7 +26,7 @@ MISSING_TRANSLATION = Rule(
     remedy="Add the key to the catalogue, or correct its spelling.",
     details=(
         "The rule reads JSON catalogues such as `locales/en.json`, and calls such as `t` and `$t`. It also "
-        "reports a key that the change removes while code still uses it. A key that reads as English is `info`.",
+        "reports a key that is removed while code still uses it. A key that reads as English is `info`.",
     ),
     matches=(Sample("src/cart.js", _USES_SAMPLE % "cart.checkout", beside=_CATALOGUE_SAMPLE),),
     passes=(Sample("src/cart.js", _USES_SAMPLE % "cart.pay", beside=_CATALOGUE_SAMPLE),),
@@ -39,7 +39,7 @@ _MAY_TRANSLATE = rb"""t(?<![A-Za-z0-9_]t)c?\s*\(\s*["']|keypath=|i18nKey="""
 _USE = rb"""(?x)
     (?: (?<![\w$]) \$?tc? \s* \( \s* | (?<![:\w]) (?: keypath | i18nKey ) = )
     (?P<quote> ["'] ) (?P<key> [^"'\\\n{}]+ ) (?P=quote)
-    (?! \s* \+ | \s* , \s* (?: ["'`] | [^()]{0,200} default ) )     # not a prefix, and without a fallback text
+    (?! \s* \+ | \s* , \s* (?: ["'`] | [^()]{0,200} default ) )     # no prefix, and no fallback text
 """
 _COMMENT = rb"(?sm)<!--.*?(?:-->|\Z)|^[ \t]*/\*.*?(?:\*/|\Z)|(?:^|(?<=[ \t]))(?://|\# )[^\n]*"
 _CATALOGUE = r"""(?xi)
@@ -78,7 +78,7 @@ def _is_catalogue(path: str) -> bool:
 
 def _defined_keys(snapshot: Snapshot) -> set[str]:
     """Return every way to name an entry, or nothing if one of the catalogues is not valid JSON."""
-    names = set()
+    names: set[str] = set()
     for path, content in snapshot.read_many(
         filter(_is_catalogue, snapshot.files), skip_over=MAX_SOURCE_BYTES
     ).items():
@@ -129,7 +129,7 @@ def _is_defined(key: str, defined: set[str]) -> bool:
 
 
 def _new_uses(file: FileChange, defined: set[str]) -> Iterator[Concern]:
-    """Yield one concern for a file's new keys that are missing, if its other keys show that it uses the catalogue."""
+    """Yield one concern for a file's new keys that are missing, if most of its others are there."""
     used, used_before = _used_keys(file.new or b""), _used_keys(file.old or b"")
     missing = [key for key in used if not _is_defined(key, defined)]
     has_own_catalogue = b"<i18n>" in (file.new or b"") or b"<i18n " in (file.new or b"")

@@ -39,7 +39,10 @@ def shown_samples(samples: Sequence[Sample]) -> tuple[Sample, ...]:
     """Return the samples that are short enough to read, masked so that none looks like a token."""
     return tuple(
         Sample(
-            sample.path, mask(sample.text), *(old and mask(old) for old in (sample.before, sample.earlier))
+            sample.path,
+            mask(sample.text),
+            sample.before and mask(sample.before),
+            sample.earlier and mask(sample.earlier),
         )
         for sample in samples
         if sample.text.count("\n") <= _MAX_SAMPLE_LINES

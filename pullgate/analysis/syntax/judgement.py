@@ -125,7 +125,7 @@ def _is_minor(source: Source, match: Match, kinds: frozenset[paths.Kind]) -> boo
             or paths.is_tooling(source.path)
             or not hides_a_failure(*formatted_place(source, match))
         )
-    if rule == "not-portable":
+    if rule in ("not-portable", "unchecked-null"):
         return bool(kinds) or paths.is_tooling(source.path)
     if (rule in _NEEDS_AN_ATTACKER or source.language == "workflow") and kinds - {"script"}:
         return True

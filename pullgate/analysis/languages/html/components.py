@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from tree_sitter import Node
+from tree_sitter import Node, Parser
 
+from pullgate.analysis.languages import registry
 from pullgate.analysis.references.components import Component
 from pullgate.analysis.syntax.source import Source
-from pullgate.analysis.syntax.tree import field, text_of
+from pullgate.analysis.syntax.tree import ancestors, field, text_of
 
-_NOT_TEMPLATE = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)")
+_NOT_TEMPLATE = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|\sv-pre\b.*?(?:</|\Z)")
 _VUE_EXPRESSION = re.compile(r"""\{\{([^{}]*)\}\}|\s(?:v-|[:@#])[\w:.\[\]-]*="([^"]*)\"""")
 _SVELTE_EXPRESSION = re.compile(r"\{([^{}]*)")
 _BINDS_NAMES = re.compile(
@@ -49,16 +50,37 @@ def read_component(path: str, content: bytes) -> Component:
     template = _NOT_TEMPLATE.sub(lambda part: "\n" * part[0].count("\n"), page)
     for found in _BINDS_NAMES.finditer(template):
         component.mentioned.update(_FREE_NAME.findall(found[found.lastindex or 0]))
-    expressions = _VUE_EXPRESSION if path.endswith(".vue") else _SVELTE_EXPRESSION
     offsets: dict[str, int] = {}
-    for found in expressions.finditer(template):
-        for name in _FREE_NAME.findall(_STRING.sub(" ", found[found.lastindex or 0])):
-            offsets.setdefault(name, found.end())
+    for name, offset in _read_by_vue(template) if path.endswith(".vue") else _read_by_svelte(template):
+        offsets.setdefault(name, offset)
     for found in _TAG.finditer(template):
         offsets.setdefault("".join(word[0].upper() + word[1:] for word in found[1].split("-")), found.end())
     for name, offset in offsets.items():
         component.used.setdefault(name, template.count("\n", 0, offset) + 1)
     return component
+
+
+def _read_by_vue(template: str) -> Iterator[tuple[str, int]]:
+    """Yield each variable that a template's expressions read, with its offset."""
+    for found in _VUE_EXPRESSION.finditer(template):
+        # The parentheses make an object of `{ open }`, and a loop's `of` is no operator.
+        code = f"({found[found.lastindex or 0].replace(' of ', ' in ').replace(';', ',').rstrip(', ')})"
+        root = Parser(registry.grammar_of("typescript")).parse(code.encode()).root_node
+        for node in () if root.has_error else _names_in(root):
+            if node.type in ("identifier", "shorthand_property_identifier") and not _is_parameter(node):
+                yield text_of(node), found.start(found.lastindex or 0) + node.start_byte
+
+
+def _is_parameter(name: Node) -> bool:
+    """Tell whether a function inside the expression declares the name."""
+    parameters = (field(function, "parameter", "parameters") for function in ancestors(name))
+    return any(text_of(name) in re.findall(r"[\w$]+", text_of(each)) for each in parameters)
+
+
+def _read_by_svelte(template: str) -> Iterator[tuple[str, int]]:
+    for found in _SVELTE_EXPRESSION.finditer(template):
+        for name in _FREE_NAME.findall(_STRING.sub(" ", found[1])):
+            yield name, found.end()
 
 
 def _names_in(root: Node) -> Iterator[Node]:
@@ -77,6 +99,8 @@ def _note_name(component: Component, node: Node, line: int) -> None:
     if parent.type == "member_expression" and node == field(parent, "property"):
         if text_of(field(parent, "object")) == "this":
             component.used.setdefault(name, line)
+            if parent.parent and parent.parent.type == "assignment_expression":
+                component.assigned.add(text_of(field(field(parent.parent, "left"), "property")))
         return
     if node.type == "string_fragment" and parent.parent and parent.parent.type != "array":
         # Only a list of strings, as of props or of a store's names, defines any.
