@@ -10,7 +10,7 @@ It needs only the first two of these files:
 - `references.py`, `imports.py` and `inheritance.py` give it to the index of references.
 
 A check names the text that wakes it (`on_call`, `on_word` or `on_pattern`), and gets the syntax node that
-stands there. That text is in the standard layout of `syntax/layout.py`, however the file was written. A
+stands there. That text is in the standard layout of `syntax/layout/`, however the file was written. A
 common pattern needs a gate (`where`) that looks at the text alone, since the tree costs far more.
 A check reports all that it finds in one version of a file; `syntax/introduced.py` compares
 the versions, and `syntax/judgement.py` weighs the place. For Python, first look for a code of ruff's to add

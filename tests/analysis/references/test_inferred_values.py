@@ -254,5 +254,6 @@ def test_a_kept_promise_may_be_tested():
 )
 def test_a_template_misspells_a_name_of_its_script(name, is_misspelt):
     script = "<script>\nexport default { props: { showTags: Boolean } };\n</script>"
-    found = messages(CART, f'== a.vue\n<template><p v-if="{name}" /></template>\n{script}\n')
+    mixin = "== main.js\napp.mixin({ computed: { isAdmin() {} } });\n"
+    found = messages(CART, f'{mixin}== a.vue\n<template><p v-if="{name}" /></template>\n{script}\n')
     assert found == [("warning", "`showTag` is not defined. Did you mean `showTags`?")] * is_misspelt

@@ -81,3 +81,24 @@ def _is_in_brackets(left, right):
     while holder and (holder.type not in BRACKETED or holder.end_byte < right.end_byte):
         holder = holder.parent
     return holder is not None
+
+
+def with_other_locals(language, text, chance):
+    """Give a random name to each variable that a function assigns, unless a member or a label shares it."""
+    tokens = tokens_of(registry.parse(language, text))
+    # A leading underscore is how an author says that a variable is unused on purpose.
+    assigned = {token.text for token in tokens if _is_assigned_local(token) and token.text[:1] != b"_"}
+    for name in sorted(assigned):
+        if not re.search(rb"""[.'"]%b\b|\b%b=""" % (name, name), text):
+            text = re.sub(rb"\b%b\b" % name, b"v%d" % chance.randrange(10**6), text)
+    return text
+
+
+def _is_assigned_local(token):
+    holder = token.parent
+    if token.type != "identifier" or holder.type not in ("assignment", "variable_declarator"):
+        return False
+    is_target = holder.children[0] == token
+    while holder and "function" not in holder.type:
+        holder = holder.parent
+    return is_target and holder is not None

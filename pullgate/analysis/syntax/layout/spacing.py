@@ -1,8 +1,11 @@
 """Says what belongs between two neighbouring parts of a tree node, in the style of the usual formatters."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Literal
+
+from pullgate.analysis.syntax.structure.shapes import Shapes
 
 Spacing = Literal["none", "space", "break", "same line", "as written"]
 """`same line` keeps a space if there was any blank, and `as written` also keeps a line break."""
@@ -61,10 +64,41 @@ _LISTS = (
     "parameter_list",
     "type_annotation",
 )
+_RUBY_BODIES = ("body_statement", "then")
+_PYTHON_CLAUSES = ("block", "elif_clause", "else_clause", "except_clause", "finally_clause")
 
 
 @cache
-def between(holder: str, left: str, right: str) -> Spacing:
+def placer(shapes: Shapes) -> Callable[[str, str, str, bool, bool, bool], tuple[Spacing, int | None]]:
+    """Return a language's function that places a child, given its holder and its left neighbour.
+
+    That gives the spacing before the child, and its indentation within the holder if that changes here.
+    """
+
+    @cache
+    def place(
+        holder: str, left: str, right: str, left_is_named: bool, right_is_named: bool, is_long_list: bool
+    ) -> tuple[Spacing, int | None]:
+        if holder in shapes.blocks:
+            starts_statement = right_is_named and (left_is_named or left in ("{", ":", ";"))
+            starts_line = starts_statement or (right == "}" and left != "{")
+        elif is_long_list:
+            starts_line = left in ("{", "[", ",") or right in ("]", "}")
+        else:
+            starts_line = shapes.is_indented and right in _PYTHON_CLAUSES
+        gap = "break" if starts_line else _between(holder, left, right)
+        opens_body = left in ("{", ":") and gap in ("break", "as written") and right != "}"
+        if opens_body or right in _RUBY_BODIES or holder == left == "else":
+            return gap, 1
+        closes_body = (
+            right in ("}", "end") or left in _RUBY_BODIES or (shapes.is_indented and left == "block")
+        )
+        return gap, 0 if closes_body else None
+
+    return place
+
+
+def _between(holder: str, left: str, right: str) -> Spacing:
     """Return the spacing between two children of a node that is not a block. All are given by their types."""
     if left in ("(", "[") or right in (")", "]", ",", ";", "empty_statement") or (left, right) == ("{", "}"):
         return "none"
