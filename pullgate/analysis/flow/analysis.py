@@ -117,7 +117,7 @@ def _functions_that_lead_to_sinks(engine: Engine, matters: Callable[[Use], bool]
 def _aliases(engine: Engine, focus: Focus, matters: Callable[[Use], bool]) -> Iterator[str]:
     """Yield the file's own names for the imports that may lead to a sink, and in a new file for the sinks."""
     for name, value in engine.module.variables.items():
-        if value.name.replace("/", ".").rpartition(".")[2] in focus.leading:
+        if any(part in focus.leading for part in value.name.replace("/", ".").split(".")):
             yield name
     if focus.is_new:
         yield from (name for name, sink in engine.aliases if matters(sink.use))

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.engine import Engine
-from pullgate.analysis.flow.parameters import converted_fields
+from pullgate.analysis.flow.parameters import model_of
 from pullgate.analysis.flow.summaries import Summary
 from pullgate.analysis.flow.values import Value, member, unknown
 
@@ -50,11 +50,11 @@ def _made_by(engine: Engine, value: Value) -> Value:
 
 def _of_class(engine: Engine, owner: Value) -> Summary:
     """Return the summary of a class's constructor, with the sinks at which the methods use its fields."""
-    converted = converted_fields(engine, owner)
+    model = model_of(engine, owner)
     summary = None
     if constructor := engine.constructor_of(owner):
         for method in engine.methods_of(owner):
             engine.summarize(method)
         summary = engine.summarize(constructor)
     summary = summary or Summary(owner.definition, owner.name, [], result=unknown())
-    return replace(summary, is_constructor=True, converted=converted)
+    return replace(summary, is_constructor=True, model=model)

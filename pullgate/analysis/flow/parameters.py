@@ -1,10 +1,24 @@
 """Works out what a parameter holds from its declared type, or from a framework's convention."""
 
+import re
+
 from msgspec.structs import replace
 
-from pullgate.analysis.flow.dialect import NUMBER, Setting
+from pullgate.analysis.flow.dialect import EVERY_RULE, NUMBER, Setting
 from pullgate.analysis.flow.evaluator import NUMBER_TYPE, Evaluator
-from pullgate.analysis.flow.values import OWN, UNNAMED, Value, changed
+from pullgate.analysis.flow.form import ANY_ITEM
+from pullgate.analysis.flow.summaries import Model
+from pullgate.analysis.flow.values import OWN, UNNAMED, Value, changed, cleared, member
+
+_TEXT_TYPE = re.compile(
+    r"""
+      ^\W*$ | ^\? | \.Field$    # a type that is not known
+    | str | char | byte | object | ^any$ | interface | json | file | path | ur[il]
+    | list | set | map | vec | array | collection | enumerable | sequence | tuple | dict | record
+    | option | union | unknown
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def parameter_value(evaluator: Evaluator, setting: Setting, position: int, value: Value) -> Value:
@@ -28,21 +42,33 @@ def parameter_value(evaluator: Evaluator, setting: Setting, position: int, value
     return value if name == UNNAMED else replace(value, name=name)
 
 
-def parsed_into(evaluator: Evaluator, model: str, given: Value) -> Value:
+def parsed_into(evaluator: Evaluator, class_name: str, given: Value) -> Value:
     """Return an input after it is parsed into the class of this name, which converts some of its fields."""
-    own_class = evaluator.scope.look_up(model)
+    own_class = evaluator.scope.look_up(class_name)
     if own_class and own_class.definition:
-        converted = converted_fields(evaluator, own_class)
+        model = model_of(evaluator, own_class)
     else:
-        name = evaluator.type_name(model)
+        name = evaluator.type_name(class_name)
         evaluator.models.add(name)
-        converted = evaluator.foreign[name].converted if name in evaluator.foreign else []
-    return replace(given, fields=dict.fromkeys(converted, OWN) or None)
+        model = evaluator.foreign[name].model if name in evaluator.foreign else Model()
+    fields = {name: _as_object(member(given, name)) for name in model.objects}
+    fields |= dict.fromkeys(model.converted, OWN)
+    return replace(given, fields=fields or None)
 
 
-def converted_fields(evaluator: Evaluator, model: Value) -> list[str]:
-    """Return the fields that a class validates or declares as numbers or choices, also as getters."""
-    names = evaluator.validated_fields(model)
-    fields = (model.fields or {}).items()
-    names += [name for name, field in fields if field is OWN or NUMBER_TYPE.fullmatch(field.name)]
-    return [*names, *map(str.lower, names)]
+def model_of(evaluator: Evaluator, own_class: Value) -> Model:
+    """Sort a class's fields by their declared types and their validators."""
+    converted = evaluator.validated_fields(own_class)
+    objects = []
+    for name, field in (own_class.fields or {}).items():
+        if field is OWN or NUMBER_TYPE.fullmatch(field.name):
+            converted.append(name)
+        elif not field.definition and not _TEXT_TYPE.search(field.name):
+            objects.append(name)
+    # A getter reads a field by its name in lower case.
+    return Model([*converted, *map(str.lower, converted)], [*objects, *map(str.lower, objects)])
+
+
+def _as_object(value: Value) -> Value:
+    """Return a value that is harmless as a whole and as an enum's `value`, but not in its other members."""
+    return replace(cleared(value, EVERY_RULE), fields={ANY_ITEM: value, "value": OWN}, is_collection=True)

@@ -40,6 +40,15 @@ class Reach(Struct, frozen=True):
     """For a sink in another file, the line of a linter's ignore comment that covers it."""
 
 
+class Model(Struct, frozen=True):
+    """Describes what a class does to an input that is parsed into it."""
+
+    converted: list[str] = []
+    """The fields that hold no free text."""
+    objects: list[str] = []
+    """The fields that hold an enum or another model. They are harmless as a whole, unlike their members."""
+
+
 class Summary(Struct):
     """Holds all that a caller needs to know about a function."""
 
@@ -57,8 +66,8 @@ class Summary(Struct):
     never_returns: bool = False
     is_constructor: bool = False
     """A call of it from another file gives an instance, whatever the function itself returns."""
-    converted: list[str] = []
-    """For a class, the fields that hold no free text once an input is parsed into it."""
+    model: Model = Model()
+    """For a class, what it does to an input that is parsed into it."""
     alias: str = ""
     """The name of the library's sink that it is, such as a method of a shared HTTP client."""
 

@@ -224,7 +224,8 @@ DIALECT = flow.Dialect(
             flow.PATH,
             "request",
             f"{_FILES}.{{readFile,writeFile,appendFile,unlink,rm,rmdir,mkdir,readdir,open,remove}}{{,Sync}}"
-            f" {_FILES}.{{createReadStream,createWriteStream}}",
+            f" {_FILES}.{{createReadStream,createWriteStream}} Bun.{{file,write}}"
+            " Deno.{readFile,readTextFile,writeFile,writeTextFile,remove}",
         ),
         Sink(flow.PATH, "request", f"{_FILES}.{{rename,copyFile,cp,copy,move}}{{,Sync}}", "all"),
         Sink(
@@ -289,7 +290,9 @@ DIALECT = flow.Dialect(
         Carrier("path", "path{,.posix}.{join,resolve}"),
         Carrier("last", "path.relative"),
         Carrier("printf", "util.format"),
-        Carrier("same", "JSON.parse URLSearchParams querystring.parse util.promisify Object.freeze"),
+        Carrier(
+            "same", "JSON.parse URLSearchParams querystring.parse util.promisify Object.{freeze,fromEntries}"
+        ),
     ),
     exits=Table(Named("process.exit <context>.throw")),
 )

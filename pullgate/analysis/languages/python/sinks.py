@@ -74,6 +74,8 @@ def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
         return collection({"0": whole, "1": cleared(whole, frozenset({flow.PATH}))})
     if name in ("list", "tuple", "set", "sorted") and first and (is_map(first) or not first.is_collection):
         return collection({ANY_ITEM: member(first, KEY_OR_ITEM)})
+    if name == "map" and first and first.name == "str":
+        return arguments.at(1)
     if name == "pydantic.Field" and (arguments.option("pattern") or arguments.option("regex")):
         return OWN
     if receiver and name.endswith(".model_dump"):
@@ -120,6 +122,8 @@ def _route_parameter(setting: Setting, position: int, verb: str, route: str) -> 
         return flow.INPUT if verb != "route" or f":{parameter.name}>" in route else ""
     if re.search(r"\b(?:int|float|bool|UUID\d?|date|datetime)\b", parameter.type):
         return flow.NUMBER
+    if {"Query", "Form", "Body"} & set(parameter.annotations):
+        return flow.INPUT
     is_body = verb in ("post", "put", "patch") and not _INJECTED_TYPE.search(parameter.type)
     return flow.INPUT if is_body else ""
 
