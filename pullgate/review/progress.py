@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pullgate.analysis.config import Config
 from pullgate.errors import Later, PullgateError
 from pullgate.github.client import GitHub
-from pullgate.github.errors import RateLimited, Refused
+from pullgate.github.errors import Refused
 from pullgate.github.gate import CommitGate
 from pullgate.github.names import Repo
 from pullgate.github.pull import Pull
@@ -98,7 +98,8 @@ class Progress:
     async def _show_pending(self) -> None:
         if self._before_pending and self._state.config.gate.blocking:
             await self._before_pending(self._state.pull, self._state.config)
-            with contextlib.suppress(Later, RateLimited, Refused):
+            # The review can do without `pending`. A rate limit is raised, as it holds for the verdict too.
+            with contextlib.suppress(Later, Refused):
                 await self._state.gate.set(REVIEWING)
 
     async def _watch_for_changes(self, task: asyncio.Task[Any]) -> None:

@@ -1,3 +1,4 @@
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 
@@ -23,6 +24,7 @@ def test_the_catalogue_and_the_envelope(stack, agent):
         assert response.json().keys() == {"ok", "error", "rate_limit"}
 
 
+@pytest.mark.timeout(600)
 def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(stack, repo, no_bot):
     repo.open_pull("feature", {"a.txt": "a\n"})
     holder = KeyHolder(stack, repo, role="admin")

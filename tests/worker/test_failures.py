@@ -32,6 +32,17 @@ def test_a_short_rate_limit_is_sat_out(stack, repo, pattern, form):
     assert fault.hits == 1
 
 
+def test_a_wait_that_github_asks_for_at_pending_holds_the_verdict_too(start_stack, own_github):
+    stack = start_stack()
+    slow = own_github.faults.gate("FETCH")
+    limit = own_github.faults.rate_limit("POST */statuses/*", "secondary_429", seconds=600)
+    pull = own_github.create_repository("acme/shop").open_pull("feature", {"notes.txt": CONFLICT})
+    wait_for(lambda: limit.hits)
+    slow.release()
+    wait_for(lambda: pull.statuses or stack.redis.hlen("pullgate:queue:parked"))
+    assert (pull.statuses, pull.comments) == ([], [])
+
+
 def test_a_long_rate_limit_frees_the_slot_and_pauses_only_its_own_installation(start_stack, own_github):
     stack = start_stack(concurrency=1, allowed_owners="acme,other")
     limited, free = own_github.create_repository("acme/shop"), own_github.create_repository("other/shop")
