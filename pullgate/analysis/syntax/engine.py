@@ -17,6 +17,7 @@ from pullgate.analysis.syntax.cache import CACHE
 from pullgate.analysis.syntax.catalog import RULES
 from pullgate.analysis.syntax.job import (
     MAX_FORMATTED_BYTES,
+    MAX_FORMATTED_FILE_BYTES,
     MAX_SOURCE_BYTES,
     TOO_LARGE,
     Job,
@@ -31,7 +32,7 @@ MAX_CHANGE_SECONDS = 180
 OUT_OF_TIME = f"parsing the change's other files took over {MAX_CHANGE_SECONDS} seconds"
 ONLY_A_PATCH = "only its patch is known, not the whole file"
 NO_LINES = "git shows no lines for it"
-NOT_FORMATTED = f"After the first {MAX_FORMATTED_BYTES >> 20} MB of code, unusual layout may hide a bug."
+NOT_FORMATTED = "Some code was too large to be formatted for the bug rules, so its layout may hide a bug."
 _BATCH_BYTES = 1024 * 1024
 _IDS = frozenset(rule.id for rule in RULES)
 
@@ -85,12 +86,15 @@ def start(
     rules = _IDS.intersection(enabled)
     jobs: list[Job] = []
     outcomes: dict[str, Outcome] = {}
-    size = 0
+    size, all_formatted = 0, True
     for file in files if rules else ():
         match _plan(file, exists):
             case Job() as planned:
-                size += len(planned.new)
-                job = replace(planned, keeps_layout=size > MAX_FORMATTED_BYTES)
+                is_formattable = paths.is_source(file.path)
+                size += len(planned.new) if is_formattable else 0
+                is_past_limit = size > MAX_FORMATTED_BYTES or len(planned.new) > MAX_FORMATTED_FILE_BYTES
+                job = replace(planned, keeps_layout=is_formattable and is_past_limit)
+                all_formatted = all_formatted and not job.keeps_layout
                 if cached := CACHE.get(_cache_key(job, rules)):
                     outcomes[file.path] = msgpack.decode(cached, type=Outcome)
                 else:
@@ -98,7 +102,7 @@ def start(
             case str(reason):
                 outcomes[file.path] = Outcome(degraded=reason)
     pending = Pending(sorted(jobs, key=lambda job: job.language), rules, outcomes)
-    if size > MAX_FORMATTED_BYTES:
+    if not all_formatted:
         pending.notes.append(NOT_FORMATTED)
     return pending
 

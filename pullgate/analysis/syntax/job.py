@@ -12,6 +12,7 @@ from pullgate.analysis.rule import Hit
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 MAX_FORMATTED_BYTES = 2 * 1024 * 1024
+MAX_FORMATTED_FILE_BYTES = 256 * 1024
 MAX_MEMORY_BYTES = 400 * 1024 * 1024
 MAX_CPU_SECONDS = 5
 # For ruff and zizmor. It is wall time, so it allows for a busy machine.
@@ -41,7 +42,7 @@ class Job(Struct, frozen=True, array_like=True):
     kinds: frozenset[Kind] = frozenset()
     """The file's roles, which the child can't work out, since it doesn't see the neighbours."""
     keeps_layout: bool = False
-    """The file comes after `MAX_FORMATTED_BYTES` of others, and is checked without being formatted."""
+    """The file is past a limit on formatting, and is checked as it was written."""
 
 
 class Request(Struct, frozen=True, array_like=True, tag=True):

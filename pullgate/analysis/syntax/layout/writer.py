@@ -51,6 +51,16 @@ def _sort_of(node_type: str) -> Literal["verbatim", "simple", "other"]:
     return "simple" if _SIMPLE.search(node_type) else "other"
 
 
+def _is_trailing_comma(comma: "Node", holder: "Node") -> bool:
+    """Tell whether a comma ends its list, and means nothing. That of `(item,)` makes a tuple."""
+    following = comma.next_sibling
+    while following and following.is_extra:
+        following = following.next_sibling
+    if following is None or following.type not in (")", "]", "}"):
+        return False
+    return holder.type not in _NEEDS_LAST_COMMA or [part.type for part in holder.children].count(",") > 1
+
+
 class Writer:
     """Collects the tokens of a tree, each with the blanks before it and its written offset."""
 
@@ -117,13 +127,7 @@ class Writer:
         """Pass over a comment, or punctuation that is a matter of style. Return whether the child is such."""
         kind = child.type
         if kind == ",":
-            following = child.next_sibling
-            while following and following.is_extra:
-                following = following.next_sibling
-            is_needed = (
-                holder.type in _NEEDS_LAST_COMMA and [each.type for each in holder.children].count(",") == 1
-            )
-            is_style = following is not None and following.type in (")", "]", "}") and not is_needed
+            is_style = _is_trailing_comma(child, holder)
         else:
             is_separator = kind == "\n" or (kind == ";" and self._shapes.is_indented)
             is_style = is_separator or "comment" in kind or kind == "line_continuation"
