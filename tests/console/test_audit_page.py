@@ -37,8 +37,8 @@ def test_an_agents_requests_are_one_row_each_even_after_the_requests_expire(
     page.get_by_label("Who").fill(agent.name)
     page.keyboard.press("Enter")
     rows = page.locator("tbody tr")
-    expect(rows).to_have_count(2, timeout=10_000)
-    expect(rows.last.get_by_role("link", name="Prices are wrong")).to_be_visible(timeout=10_000)
+    expect(rows).to_have_count(2)
+    expect(rows.last.get_by_role("link", name="Prices are wrong")).to_be_visible()
 
     stack.redis.delete(*(f"pullgate:approval:{request['id']}" for request in decided))
     page.reload()

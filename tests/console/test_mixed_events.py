@@ -169,7 +169,7 @@ def check_operations(page, scene):
     assert {"Success", "Needs changes", "Error", "Overridden"} <= posted.keys()
     failed = sum(pull.status().state == "error" for pull in scene.pulls if pull.state == "open")
     for label, count in (("Live worker", 0), ("Running", 0), ("Held back", failed), ("Failed job", failed)):
-        expect(figure(page, label).locator("b")).to_have_text(str(count), timeout=5000)
+        expect(figure(page, label).locator("b")).to_have_text(str(count))
     decided = len(written_issues(scene)) + sum(outcome != "Pending" for _, outcome in scene.undone_requests)
     waits = page.locator("section", has_text="Time to decision").locator("dd").all_text_contents()
     assert sum(map(int, waits)) == decided

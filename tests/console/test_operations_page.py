@@ -11,7 +11,7 @@ def open_operations(page, stack):
 
 
 def expect_count(page, label, count):
-    expect(figure(page, label).locator("b")).to_have_text(str(count), timeout=30_000)
+    expect(figure(page, label).locator("b")).to_have_text(str(count))
 
 
 def test_the_page_follows_workers_that_stop_and_die(start_stack, own_github, page):

@@ -123,7 +123,7 @@ def test_a_rerun_is_queued_and_then_shows_its_result(stack, repo, page):
     page.get_by_role("button", name="Re-run").click()
     expect(page.get_by_text("Queued. The result appears here")).to_be_visible()
     held.release()
-    expect(page.get_by_text("#1 was reviewed again: Needs changes")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("#1 was reviewed again: Needs changes")).to_be_visible()
     assert len(listed_reviews(page)) == 1
 
 
@@ -133,7 +133,7 @@ def test_a_merged_pull_request_is_not_promised_a_rerun(stack, repo, page, visit)
         pull.merge()
     open_reviews(page, stack, repo).locator("summary.row").click()
     page.get_by_role("button", name="Re-run").click()
-    expect(page.get_by_text("is closed or merged, so it was not reviewed")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("is closed or merged, so it was not reviewed")).to_be_visible()
 
     page.get_by_role("link", name="Closed", exact=True).click()
     page.locator("summary.row").click()
@@ -147,7 +147,7 @@ def test_a_retry_says_whether_it_failed_again(stack, repo, page):
     reviewed(stack, repo, CLEAN)
     assert listed_reviews(open_reviews(page, stack, repo)) == [(f"{repo.full_name}#1", "Error")]
     page.get_by_role("button", name="Retry").click()
-    expect(page.get_by_text("The job failed.")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("The job failed.")).to_be_visible()
     stack.settle()
     stack.github.faults.clear()
     page.get_by_role("button", name="Retry").click()
@@ -183,7 +183,7 @@ def test_an_operator_clears_the_failed_job_of_a_deleted_repository(start_stack, 
     own_github.faults.clear()
     repo.delete()
     sign_in(page, stack, "olga", f"{stack.url}/reviews")
-    page.get_by_role("button", name="Clear").click(timeout=10_000)
+    page.get_by_role("button", name="Clear").click()
     expect(page.get_by_text("failed job")).to_have_count(0)
     page.goto(f"{stack.url}/operations")
     expect(page.get_by_role("link", name=re.compile("^0 Failed jobs"))).to_be_visible()
