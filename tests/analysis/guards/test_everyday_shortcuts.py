@@ -30,7 +30,8 @@ FILES = {
     ".drone.yml": "steps:\n- name: test\n  commands: [go test ./...]\n",
     "Jenkinsfile": "stage('Docs') { steps { echo 'a' } }\nstage('Test') { steps {\n  sh 'mvn test'\n} }\n",
     "Makefile": "test:\n\tpytest\nclean:\n\trm x\n",
-    "buildspec.yml": "commands:\n- ./gradlew check\n- cargo fmt --check\n- terraform validate\n",
+    "buildspec.yml": "commands:\n- ./gradlew check\n- cargo fmt --check\n- terraform validate\n"
+    "- ./test-reporter send\n",
     ".pylintrc": "[MAIN]\ndisable = C0114\n",
     "tox.ini": "[testenv]\ncommands = pytest\n",
     "biome.json": '{"files": {"includes": ["**"]}}',
@@ -105,6 +106,7 @@ def test_a_shortcut_draws_one_comment(name, before, after, words):
         ("/ci.yml", "    needs: Lint\n", ""),
         ("Jenkinsfile", "'Docs') {", "'Docs') { " + NEVER),
         ("buildspec.yml", "w check", "w build"),
+        ("buildspec.yml", "send", "send || true"),
         (".pylintrc", "C0114", "C0114, R0903"),
         ("Makefile", "test:", ".IGNORE: clean\ntest:"),
         ("ruff.toml", '"shop/*"', '"shop/**/*.py"'),

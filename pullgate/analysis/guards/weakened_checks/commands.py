@@ -38,7 +38,7 @@ _WORDS: dict[Purpose, str] = {
 }
 _NOT_A_CHECK = re.compile(
     r"\b(?:fix|write|watch|install|setup|set up|upload|download|clean|update"
-    r"|remove|report|publish|cache|init|version|help)\b"
+    r"|remove|report(?:er)?|publish|cache|init|version|help)\b"
 )
 _LAUNCHER = re.compile(
     r"""
