@@ -7,6 +7,8 @@ Which edits break something is decided from the text alone, without any of Pullg
 - `bench.seeded_members` seeds finer edits, such as a renamed field, keyword or prop.
 - A real commit is one that renames or removes such a definition and updates its callers. It is replayed with
   one of those callers left as it was, which is how these mistakes come about.
+
+A deleted definition that its own file still exports or uses is an `undefined-name`, which counts too.
 """
 
 import argparse
@@ -232,7 +234,7 @@ def severities_for(case: Case, snapshot: Snapshot) -> list[str]:
     patched = patch_trees(store, case.base, revision)
     files = with_contents(store, patched, left_out={})
     change = Change(files, base=Snapshot(store, case.base), head=Snapshot(store, revision))
-    findings = analyze(change, Config(), only=["broken-reference"]).findings
+    findings = analyze(change, Config(), only=["broken-reference", "undefined-name"]).findings
     if case.base != case.parent:
         # A real commit may draw other findings too.
         findings = tuple(each for each in findings if any(to.path in case.callers for to in each.related))

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pullgate.analysis.references.breakage import Edits, edited_lines
-from pullgate.analysis.references.facts import Module, Reference, Use, key_of
+from pullgate.analysis.references.facts import CALL, Module, Reference, Use, key_of
 from pullgate.analysis.references.index import RepositoryIndex
 from pullgate.analysis.references.lookup import Lookup
 from pullgate.analysis.references.outcomes import Outcome
 from pullgate.analysis.references.search import SEVERAL_WORDS, lines_naming
 from pullgate.analysis.references.shifts import Shifts
+
+_RESULT_OF_A_FUNCTION = re.compile(rf"\b[a-z_]\w*\.{CALL}\.(.+)")
 
 
 class Followed(Struct):
@@ -24,11 +26,14 @@ class Followed(Struct):
     outcome: Outcome
 
     @property
-    def is_unresolved(self) -> bool:
-        """Tell whether the lookup ended at an object whose class is not known."""
-        outcome = self.outcome
-        has_steps_left = outcome.steps_taken < len(self.use.reference.steps)
-        return outcome.value is None and outcome.problem is None and has_steps_left
+    def unknown_steps(self) -> set[str]:
+        """Return the steps that were taken on an object whose class is not known."""
+        outcome, steps = self.outcome, self.use.reference.steps
+        if outcome.value is None:
+            return set() if outcome.problem else set(steps[outcome.steps_taken :])
+        # A library's function, such as a query, may well give one of the repository's own objects.
+        result = _RESULT_OF_A_FUNCTION.search(outcome.value.name) if outcome.value.kind == "library" else None
+        return set(result[1].split(".")).intersection(steps) if result else set()
 
 
 class AffectedUses:
@@ -71,8 +76,7 @@ class AffectedUses:
             return problem.is_certain or has_moved or self._names_altered(followed.use, module)
         if any(self._shifts.breakages(followed.path, followed.use, followed.outcome)):
             return True
-        named = self._words.intersection(followed.use.reference.steps)
-        return followed.is_unresolved and any(map(SEVERAL_WORDS.search, named))
+        return any(map(SEVERAL_WORDS.search, self._words & followed.unknown_steps))
 
     def _skim(self, path: str, content: bytes, skimmed: Module | None) -> Module:
         """Read the functions of a file that name something altered, also under an alias."""

@@ -1,6 +1,8 @@
 """Gathers the references that one cause breaks into one finding, on the line of that cause."""
 
+import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -78,6 +80,12 @@ class Edits:
         file = self.by_new_path.get(path)
         added = (each.number for each in file.added_lines()) if file else ()
         return next((Cause(path, number) for number in added if line <= number <= max(line, last_line)), None)
+
+    @cached_property
+    def added_words(self) -> set[bytes]:
+        """Return the words on the lines that the change adds."""
+        lines = (line.text for file in self.by_new_path.values() for line in file.added_lines())
+        return {word for line in lines for word in re.findall(rb"[\w$]+", line)}
 
     def touches(self, path: str, line: int, last_line: int) -> bool:
         """Tell whether the change adds one of these lines of the head, or removes one between them."""

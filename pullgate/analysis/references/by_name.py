@@ -28,9 +28,12 @@ def matched_by_name(
             members[each.word].append(each)
     uses: dict[str, list[Followed]] = defaultdict(list)
     for followed in unresolved:
-        unknown_steps = followed.use.reference.steps[followed.outcome.steps_taken :]
-        for step in members.keys() & unknown_steps if followed.use.context in ("plain", "patch") else ():
-            uses[step].append(followed)
+        if followed.use.context not in ("plain", "patch"):
+            continue
+        for step in sorted(members.keys() & followed.unknown_steps):
+            # What comes from a library is taken for the repository's object only in a file that knows of it.
+            if followed.outcome.value is None or _knows_owner(contents[followed.path], members[step][0]):
+                uses[step].append(followed)
 
     for name, named in uses.items():
         alterations = members[name]
@@ -59,11 +62,15 @@ def _uses_of_removed(
         if b"apps.get_model(" in contents[each.path]:
             continue
         # Data from a library or a server has fields of all kinds, so a field needs more evidence.
-        knows_owner = any(
-            word.encode() in contents[each.path] for word in (owner, module_word(removed.old_path))
-        )
+        knows_owner = _knows_owner(contents[each.path], removed)
         if removed.old.kind == "function" or name.startswith("_") or knows_owner:
             yield Breakage(each.path, each.use.line, name, message, False, cause)
+
+
+def _knows_owner(content: bytes, member: Alteration) -> bool:
+    """Tell whether a file names a member's class or module."""
+    words = member.owner.partition("@")[0], module_word(member.old_path)
+    return any(word.encode() in content for word in words)
 
 
 def _calls_of_altered(

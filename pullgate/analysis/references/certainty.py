@@ -108,11 +108,9 @@ def is_provided_for(suspect: Suspect, module: Module, altered_words: set[str]) -
     if not on_the_way.isdisjoint(module.assigned) or not on_the_way.isdisjoint(module.replaced):
         return True
     if problem.kind != "attribute" and problem.kind != "name":
-        return (
-            problem.name in module.assigned
-            or problem.name in module.replaced
-            or problem.name in module.probed
-        )
+        # Outside tests, what is assigned under a method's name is mostly a field of another class.
+        may_be_replaced = problem.name in module.assigned and (suspect.is_new or paths.is_test(suspect.path))
+        return may_be_replaced or problem.name in module.replaced or problem.name in module.probed
     # In JavaScript, `if (cart.isPaid)` mostly asks for the value, which is lost with a removed property.
     was_removed = problem.name in altered_words and not suspect.is_new
     if was_removed and suspect.path.endswith(JAVASCRIPT_SUFFIXES):

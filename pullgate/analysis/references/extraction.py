@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.registry import language_of, module_of
 from pullgate.analysis.references.facts import (
+    CALL,
     FIXTURE,
     INSTANCE,
     Arguments,
@@ -122,7 +123,11 @@ class TreeWalker:
         if reference.root == "unknown":
             return any(map(is_attribute, reference.steps))
         is_bound = reference.name in module.members or bool(module.stars) or module.is_dynamic
-        return reference.root != "name" or is_bound or FIXTURE in reference.steps
+        if reference.root != "name" or is_bound or FIXTURE in reference.steps:
+            return True
+        own_steps = reference.steps[reference.borrowed :]
+        # A built-in function such as `next` may give any object, whose attributes can be matched by name.
+        return CALL in reference.steps[: max(0, reference.borrowed)] and any(map(is_attribute, own_steps))
 
     def finish(self) -> None:
         """Complete the facts after the walk."""

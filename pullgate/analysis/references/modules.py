@@ -85,7 +85,7 @@ class ModuleCheck:
             problem = each.outcome.problem
             if problem:
                 suspects.append(Suspect(each.path, each.use, problem, each.outcome.trail, each.is_new))
-            elif each.is_unresolved and not each.is_new:
+            elif each.unknown_steps and not each.is_new:
                 unresolved.append(each)
             if not each.is_new:
                 shifted += shifts.breakages(each.path, each.use, each.outcome)
@@ -191,14 +191,17 @@ class ModuleCheck:
         )
         for suspect in suspects:
             problem, is_doubtful = suspect.problem, may_be_supplied(suspect)
+            was_defined, is_import = bool(suspect.old_trail), is_import_statement(suspect.use)
+            blocks = is_certain(suspect, self.altered) and (suppliers.is_complete or not is_doubtful)
             if is_doubtful and suppliers.may_supply(
-                problem,
-                suspect.path,
-                was_defined=bool(suspect.old_trail),
-                is_import=is_import_statement(suspect.use),
+                problem, suspect.path, was_defined=was_defined, is_import=is_import
             ):
                 continue
-            blocks = is_certain(suspect, self.altered) and (suppliers.is_complete or not is_doubtful)
+            if is_doubtful and suppliers.may_make_up(problem, suspect.path, is_import=is_import):
+                # Code that was there before hardly makes up a name which had a definition of its own.
+                if not was_defined or self._edits.added_words & {problem.name.encode(), b"setattr"}:
+                    continue
+                blocks = False
             cause = self._cause(suspect) if suspect.old_trail else None
             if cause is not None and cause.line is None:
                 cause = self._edits.with_its_folder(cause, self.head.imports.tree)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from pullgate.analysis.references.breakage import Breakage, Edits
 from pullgate.analysis.references.calls import shifted_argument
 from pullgate.analysis.references.facts import CALL, Arguments, Definition, Use
+from pullgate.analysis.references.index import PYTHON_SUFFIXES
 from pullgate.analysis.references.interface import Alteration
 from pullgate.analysis.references.outcomes import Outcome, Value
 
@@ -33,8 +34,8 @@ class Shifts:
             fault = None if outcome.problem else _shifted_access(old, new, altered.word, use)
             if callee and use.arguments and (callee.path, callee.definition.line) == (place.path, place.line):
                 fault = fault or _shifted_call(old, new, callee, use.arguments)
-                if not outcome.problem and use.arguments.is_awaited and _is_no_longer_awaitable(old, new):
-                    fault = "is no longer async, so its result can't be awaited"
+                if not fault and not outcome.problem and path.endswith(PYTHON_SUFFIXES):
+                    fault = _shifted_await(old, new, use)
             if fault and not self._edits.touches(path, use.line, use.last_line):
                 cause = self._edits.header_edit(altered.old_path, old, new)
                 cause = cause or self._edits.header_edit(altered.old_path, _line_above(old), _line_above(new))
@@ -67,9 +68,15 @@ def _shifted_call(old: Definition, new: Definition, callee: Value, arguments: Ar
     return f"now takes the argument for `{shifted[0]}` as `{shifted[1]}`" if shifted else None
 
 
-def _is_no_longer_awaitable(old: Definition, new: Definition) -> bool:
-    may_stay_awaitable = new.is_async or new.is_wrapped or old.handles_awaitables or new.handles_awaitables
-    return old.is_async and not may_stay_awaitable
+def _shifted_await(old: Definition, new: Definition, use: Use) -> str | None:
+    """Say what is wrong with a Python call of a function that has become async, or stopped being so."""
+    if old.is_async == new.is_async or new.is_wrapped or old.handles_awaitables or use.arguments is None:
+        return None
+    if old.is_async and use.arguments.is_awaited and not new.handles_awaitables:
+        return "is no longer async, so its result can't be awaited"
+    if new.is_async and not use.arguments.is_awaited and (old.has_plain_result or old.returns_nothing):
+        return "is now async, but is still called without `await`"
+    return None
 
 
 def _line_above(definition: Definition) -> Definition:

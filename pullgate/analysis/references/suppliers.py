@@ -108,13 +108,21 @@ class Suppliers:
         for path, module in self._modules.items():
             if is_import and not self._adds_to_module(path, owner, problem.name):
                 continue
-            # A test's stand-in for a method does nothing for other files.
-            is_in_reach = path == user or not paths.is_test(path) or path.endswith("conftest.py")
-            if problem.name in module.assigned and is_in_reach and not (was_defined and paths.is_test(path)):
-                return True
-            if is_in_reach and self._is_patched_in(path, module, owner):
+            is_assigned = problem.name in module.assigned and _reaches(path, user)
+            if is_assigned and not (was_defined and paths.is_test(path)):
                 return True
         return False
+
+    def may_make_up(self, problem: Problem, user: str, *, is_import: bool) -> bool:
+        """Tell whether code sets attributes by computed names on the class or module that lacks one."""
+        owner = problem.owner
+        if owner is None or problem.kind not in _MISSING:
+            return False
+        return any(
+            _reaches(path, user) and self._is_patched_in(path, module, owner)
+            for path, module in self._modules.items()
+            if not is_import or self._adds_to_module(path, owner, problem.name)
+        )
 
     def _adds_to_module(self, path: str, module: Value, name: str) -> bool:
         """Tell whether a file uses the name on the module itself, or declares more of that module."""
@@ -148,6 +156,11 @@ class Suppliers:
         outcomes = self._index.settle(lambda each: Lookup(self._index).follow(path, each), module.patched)
         patched = [outcome.value for outcome in outcomes if outcome.value]
         return any((each.path, each.name) == (owner.path, owner.name) for each in patched)
+
+
+def _reaches(path: str, user: str) -> bool:
+    """Tell whether what one file sets can matter to another. A test's stand-ins are for that test alone."""
+    return path == user or not paths.is_test(path) or path.endswith("conftest.py")
 
 
 def _clues(path: str, content: bytes, attributes: set[str], class_names: set[str]) -> set[int]:

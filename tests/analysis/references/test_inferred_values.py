@@ -132,6 +132,8 @@ def test_a_value_is_used_as_what_it_is_not(code, message):
         ("@property\n    def size(self): return 1", "def size(self): return 1", "A().size > 1", True),
         ("async def get(self): return 1", "def get(self): return 1", "await A().get()", True),
         ("async def get(self): return await g()", "def get(self): return g()", "await A().get()", False),
+        ("def get(self) -> int: ...", "async def get(self) -> int: ...", "send(A().get())", True),
+        ("def get(self): return g()", "async def get(self): return await g()", "run(A().get())", False),
         ("def get(self): return g()", "def get(self): g()", "A().get().id", True),
         ("def go(self): pass", "@to_sync\n    async def go(self): pass", "A().go()", False),
     ],
@@ -257,3 +259,25 @@ def test_a_template_misspells_a_name_of_its_script(name, is_misspelt):
     mixin = "== main.js\napp.mixin({ computed: { isAdmin() {} } });\n"
     found = messages(CART, f'{mixin}== a.vue\n<template><p v-if="{name}" /></template>\n{script}\n')
     assert found == [("warning", "`showTag` is not defined. Did you mean `showTags`?")] * is_misspelt
+
+
+@pytest.mark.parametrize(
+    ("code", "is_broken"),
+    [
+        ("import db\nfrom shop import Cart\ndb.first(Cart).add_item()", True),
+        ("from shop import Cart\ndef f():\n  cart = object.__new__(Cart)\n  cart.add_item()", True),
+        ("import ui\nui.menu().add_item()", False),
+        ("import ui\nfrom shop import Cart\nui.Menu().add_item()", False),
+    ],
+)
+def test_a_library_s_function_may_give_one_of_the_repository_s_objects(code, is_broken):
+    base = f'== shop.py\nclass Cart:\n  def add_item(self):\n    """cart.add_item()"""\n== u.py\n{code}\n'
+    found = findings(f"{base}== requirements.txt\nui\ndb\n", {"shop.py": ("def add_item", "def put")})
+    assert [(each.severity, each.line) for each in found] == [("warning", 2)] * is_broken
+
+
+@pytest.mark.parametrize(("edit", "is_broken"), [("NEW = 1", True), ("NAMES = ['OLD']", False)])
+def test_an_old_loop_of_setattr_does_not_explain_a_removed_attribute(edit, is_broken):
+    owner = "== m.py\nclass A:\n  OLD = 1\nfor name in NAMES: setattr(A, name, 1)\n"
+    found = findings(f"{owner}== u.py\nfrom m import A\nA.OLD\n", {"m.py": ("OLD = 1", edit)})
+    assert places(found) == ["warning m.py:2 u.py:2"] * is_broken

@@ -218,8 +218,7 @@ class DefinitionWalker(TreeWalker):
 
     def visit_function_definition(self, node: Node) -> None:
         """Bind a function, and walk its body in a scope of its own."""
-        name, body = self.text(field(node, "name")), field(node, "body")
-        text = self.text(body)
+        name, text = self.text(field(node, "name")), self._code_of(field(node, "body"))
         decorators = headers.decorator_names(node)
         inferred = None
         if identifier := field(node, "name"):
@@ -234,6 +233,13 @@ class DefinitionWalker(TreeWalker):
                 self._walk_function(node, decorators, inferred)
 
     visit_lambda = visit_function_definition
+
+    def _code_of(self, body: Node | None) -> str:
+        """Return a function's body without its docstring, whose words and examples say nothing for sure."""
+        first = body.child(0) if body and body.child_count else None
+        if body and first and self.source.text.startswith((b'"""', b"'''"), first.start_byte):
+            return self.source.excerpt(first.end_byte, body.end_byte)
+        return self.text(body)
 
     def visit_return_statement(self, node: Node) -> None:
         """Walk what a function returns or yields, and note it if no annotation says what that is."""

@@ -326,8 +326,9 @@ class Extractor(ReflectionWalker):
         """Walk a comparison, which needs its operands' results unless it compares identities."""
         if " is " in self.text(node):
             self.walk_children(node)
-        else:
-            self.visit_not_operator(node)
+        elif not self.outline:
+            for operand in node.named_children:
+                self._consume(operand)
 
     def _consume(self, node: Node | None) -> Reference:
         reference = self.evaluate(node)
