@@ -4,14 +4,15 @@ Fragments leave so many names undefined that they were never meant to run, use n
 are used by nothing. A program can still load such a file by a computed name, so one comment remains.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import re2
 from msgspec.structs import replace
 
 from pullgate.analysis import paths
 from pullgate.analysis.finding import MAX_RELATED, Finding, Related
+from pullgate.analysis.patterns import byte_options
 from pullgate.change.model import Change, FileChange
 from pullgate.change.snapshot import Snapshot, UnreadableFile
 from pullgate.wording import counted
@@ -68,17 +69,18 @@ def _isolated(files: list[FileChange], head: Snapshot) -> list[str]:
         mentions = dict(files_with(head, candidates, set(map(module_word, sources))))
         for path, module in index.read(sources).items():
             specifiers = {use.reference.name for use in module.uses if use.reference.root == "import"}
-            uses_another = any(index.imports.resolve(path, each) for each in specifiers)
-            is_used = any(_may_import(mentions[each], module_word(path)) for each in mentions.keys() - {path})
-            if not uses_another and not is_used:
+            if any(index.imports.resolve(path, each) for each in specifiers):
+                continue
+            if not _may_import((mentions[each] for each in mentions.keys() - {path}), module_word(path)):
                 isolated.append(path)
     except UnreadableFile:
         return []
     return isolated
 
 
-def _may_import(content: bytes, module: str) -> bool:
+def _may_import(contents: Iterable[bytes], module: str) -> bool:
     """Tell whether a module's name is in an import, alone in a list of imports, or ends a quoted path."""
-    name = re.escape(module.encode())
-    forms = rb"""(?m)^[ \t]*(?:(?:from|import)\b[^\n]{0,500}\b%b\b|%b,\r?$)|[./]%b(?:[.:]\w+)?["']"""
-    return module.encode() in content and re.search(forms % (name, name, name), content) is not None
+    name = re2.escape(module.encode())
+    forms = rb"""(?m)^[ \t]*(?:(?:from|import)\b[^\n]*\b%b\b|%b,\r?$)|[./]%b(?:[.:]\w+)?["']"""
+    pattern = re2.compile(forms % (name, name, name), byte_options())
+    return any(map(pattern.search, contents))

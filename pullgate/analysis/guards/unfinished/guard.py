@@ -80,8 +80,10 @@ def _is_suspect(file: FileChange) -> bool:
         return False
     if file.status != "added" and any(map(_may_leave_a_stub, edits_of(file))):
         return True
-    is_cued = any(compiled(PLACEHOLDER_CUE).search(b"\n".join(hunk.lines)) for hunk in file.hunks)
-    return is_cued and any(re.search(PLACEHOLDER, line.text) for line in file.added_lines())
+    # Each match runs to the end of its line, so the slower pattern reads only those comments.
+    cue = compiled(f"{PLACEHOLDER_CUE}.*")
+    comments = (comment for hunk in file.hunks for comment in cue.findall(b"\n".join(hunk.lines)))
+    return any(re.search(PLACEHOLDER, comment) for comment in comments)
 
 
 def _may_leave_a_stub(edit: Edit) -> bool:

@@ -20,6 +20,7 @@ class Resolver:
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
         self._required: dict[tuple[tuple[str, ...], str], bool] = {}
+        self._projects: dict[str, bool] = {}
         self._holders_by_name: dict[str, set[str]] = {}
 
     def locate(self, importer: str, specifier: str) -> Location:
@@ -162,7 +163,9 @@ class Resolver:
         return self._is_project(root) or self._is_project(root.removesuffix("src").rstrip("/"))
 
     def _is_project(self, folder: str) -> bool:
-        return not folder or any(self._tree.has_file(f"{folder}/{name}") for name in _PROJECT_FILES)
+        if folder not in self._projects:
+            self._projects[folder] = any(self._tree.has_file(f"{folder}/{name}") for name in _PROJECT_FILES)
+        return not folder or self._projects[folder]
 
     @cached_property
     def _has_protocol_buffers(self) -> bool:
