@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from posixpath import dirname
 
 from msgspec import Struct
 
@@ -40,6 +41,7 @@ class Edits:
         self.by_old_path = {each.old_path: each for each in change.files if each.status != "added"}
         self.by_new_path = {each.path: each for each in change.files if each.status != "removed"}
         self._causes_by_folder: dict[str, Cause] = {}
+        self._causes_by_move: dict[tuple[str, str], Cause] = {}
 
     def old_path(self, path: str) -> str | None:
         """Return the path that a file of the head had in the base, or None if it is new."""
@@ -74,6 +76,13 @@ class Edits:
             first = min(path for path in self.by_old_path if path.startswith(f"{gone[-1]}/"))
             self._causes_by_folder[gone[-1]] = Cause(self.by_old_path[first].path)
         return self._causes_by_folder[gone[-1]]
+
+    def move_of(self, path: str) -> Cause | None:
+        """Return one cause for all the files that moved between the same two folders as this one."""
+        file = self.by_new_path.get(path)
+        if file is None or file.status != "renamed":
+            return None
+        return self._causes_by_move.setdefault((dirname(file.old_path), dirname(path)), Cause(path))
 
     def addition(self, path: str, line: int, last_line: int = 0) -> Cause | None:
         """Return the first of these lines of the head that the change adds."""

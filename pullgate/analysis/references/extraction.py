@@ -109,7 +109,7 @@ class TreeWalker:
                 holder.names[name] = Definition("value", holder.names[name].line)
         for reference, _ in list(self._unresolved.values()):
             self._resolve(reference)
-        if root.has_error:
+        if _may_hide_bindings(root):
             # Bindings may have been lost, so only the imports can be trusted.
             imports = [use for use in self.module.uses if use.reference.borrowed < 0]
             uses = [use for use in imports if use.reference.root == "import"]
@@ -261,6 +261,18 @@ class TreeWalker:
             self._hoisted[id(definition)] = f"{name}@{self._namesakes[name]}"
             self.module.members[self._hoisted[id(definition)]] = definition
         return self._hoisted[id(definition)]
+
+
+def _may_hide_bindings(root: Node) -> bool:
+    """Tell whether a tree has a syntax error outside type parameters, where the grammar lacks newer forms."""
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        damaged = [child for child in node.children if child.has_error]
+        if node.is_error or not damaged:
+            return True
+        pending += (child for child in damaged if child.type != "type_parameters")
+    return False
 
 
 @cache

@@ -95,6 +95,9 @@ class Lookup:
         found: list[Value | None] = [start]
         for reference in start.definition.bases:
             base = self.follow(start.path, reference).value or self._from_a_library(start.path, reference)
+            if base is not None and base.kind == "module":
+                # `require` gives the class to which its file sets `module.exports`.
+                base = self._exported_value(base)
             if base is not None and base.kind == "class":
                 found += self.ancestry(base)
             else:

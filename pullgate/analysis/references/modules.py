@@ -250,6 +250,8 @@ class ModuleCheck:
                 return cause
         if suspect.is_new:
             return None
+        if suspect.problem.kind == "module" and (move := self._edits.move_of(suspect.path)):
+            return move
         # What a function needs or returns can also change through an edit of its body.
         named = (each for each in suspect.trail if each.name == name and each.line)
         causes = [self._edits.addition(each.path, each.line, _END_OF_FILE) for each in named]

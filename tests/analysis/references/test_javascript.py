@@ -112,3 +112,31 @@ def test_a_moved_file_is_the_cause():
     moved = "== lib/legacy.js\nfunction save() {}\nmodule.exports = { save };\n"
     found = findings(APP, removed=["src/legacy.js"], added=moved)
     assert places(found) == ["error lib/legacy.js:None src/job.js:1"]
+
+
+REQUIRED_BASE = """
+    == base.js
+    class Base { renderText() {} }
+    module.exports = Base;
+    == mail.js
+    const Base = require("./base");
+    class Mail extends Base {
+      renderText() {}
+      send() { this.renderText(); }
+    }
+"""
+
+
+def test_a_class_inherits_from_the_one_that_it_requires():
+    without_override = {"mail.js": ("  renderText() {}\n", "")}
+    assert findings(REQUIRED_BASE, without_override) == ()
+    (finding,) = findings(REQUIRED_BASE, without_override | {"base.js": ("renderText", "render")})
+    assert finding.severity == "error"
+
+
+def test_files_that_move_together_are_one_cause():
+    first, second = ('require("../lib");\n' + f"{name}();\n" * 9 for name in ("first", "second"))
+    base = f"== lib.js\nrun();\n== test/a.js\n{first}== test/b.js\n{second}"
+    moved = f"== test/unit/a.js\n{first}== test/unit/b.js\n{second}"
+    found = findings(base, added=moved, removed=["test/a.js", "test/b.js"])
+    assert places(found) == ["error test/unit/a.js:None test/unit/a.js:1 test/unit/b.js:1"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.analysis.references.cases import findings
+from tests.analysis.references.cases import findings, places
 
 APP = """
 == src/types.ts
@@ -104,3 +104,26 @@ def test_an_edit_that_breaks_an_untouched_use_is_the_cause(use, path, before, af
 def test_javascript_may_gain_a_parameter_that_it_tests():
     edit = ("text) { return", "text, log) { if (log) log(); return")
     assert findings(f'{APP}== src/old.js\n{IMPORTS}send("me", "");\n', {"src/mail.js": edit}) == ()
+
+
+def test_an_output_folder_that_holds_the_sources_excuses_no_import():
+    base = """
+        == lib/tsconfig.json
+        {"compilerOptions": {"outDir": "."}}
+        == lib/a.ts
+        export const a = 1;
+        == lib/b.ts
+        import { a } from "./a.js";
+    """
+    assert places(findings(base, removed=["lib/a.ts"])) == ["error lib/a.ts:None lib/b.ts:1"]
+
+
+def test_a_variance_annotation_does_not_hide_a_file():
+    base = """
+        == a.ts
+        export interface Box<in T = never> { put(item: T): void }
+        export function open() {}
+        == b.ts
+        import { open } from "./a";
+    """
+    assert places(findings(base, {"a.ts": ("open", "close")})) == ["error a.ts:2 b.ts:1"]

@@ -83,7 +83,9 @@ class Resolver:
             for twin in _in_other_roots(target, aliases.root_dirs):
                 if not (elsewhere := self._find(twin)).is_missing:
                     return elsewhere
-            if aliases.out_dir and target.startswith(f"{aliases.out_dir}/"):
+            # An output folder that holds the sources too says nothing about which files are built.
+            output = f"{aliases.out_dir}/"
+            if aliases.out_dir and target.startswith(output) and not importer.startswith(output):
                 return Location()
         # SvelteKit and React Router generate a route's types under names such as `$types` and `+types`.
         if re.search(r"/[$+]\w+(?:$|/|\.js$)", specifier):
