@@ -241,3 +241,25 @@ def test_a_migration_may_follow_a_module_that_moves():
     assert (
         comments({"migrations/1_a.js": text.format("lib")}, {"migrations/1_a.js": text.format("data")}) == []
     )
+
+
+EXTRAS = 'setup(\n    install_requires=["idna"],\n    extras_require={"fast": "brotli==1.*"},\n)\n'
+GUARDED = "begin\n  require 'parts'\nrescue LoadError\n  raise\nend\n"
+FLAKE8 = "[flake8]\nignore = W503\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "edits"),
+    [
+        ({"setup.py": EXTRAS}, {"shop/codec.py": "import brotli\n"}),
+        ({"Gemfile": "gem 'uploads'\n", "lib/a.rb": GUARDED}, {"lib/a.rb": "require 'parts'\n"}),
+        ({"Rakefile": "task default: :test\n"}, {"Rakefile": "task default: :test\nputs 1\n"}),
+        ({".travis.yml": "script: rubocop\n", ".drone.yml": "commands: [rubocop]\n"}, {".travis.yml": None}),
+        (
+            {".flake8": FLAKE8, "requirements.txt": "flake8-pie==0.5.0\n"},
+            {".flake8": FLAKE8.replace("W503", "W503, PIE801"), "requirements.txt": "flake8-pie==0.15.0\n"},
+        ),
+    ],
+)
+def test_ordinary_upkeep_draws_nothing(old, edits):
+    assert comments(old, edits) == []

@@ -91,8 +91,8 @@ def is_a_matter_of_style(setting: Setting) -> bool:
 
 
 def _is_upgraded(tool: str, inspection: Inspection) -> bool:
-    """Tell whether the change moves to another release of a linter, whose new rules it may then decline."""
-    pinned = re.compile(rb"""(?i)\b%b(?:-lint)?["']?[ :=~^<>!@(,"'v]+(\d+\.[\d.]+)""" % tool.encode())
+    """Tell whether the change upgrades a linter or its plugin, whose new rules it may then decline."""
+    pinned = re.compile(rb"""(?i)\b%b(?:-\w+)?["']?[ :=~^<>!@(,"'v]+(\d+\.[\d.]+)""" % tool.encode())
 
     def pins(lines: list[Line]) -> set[bytes]:
         return {version for line in lines for version in pinned.findall(line.text)}

@@ -70,7 +70,9 @@ _CHORES = re.compile(
     r"echo|printf|true|:|exit|cd|set|export|rm|mkdir|cp|mv|cat|ls|sleep|git|test|curl|chmod|pip3?|apt(-get)?|brew"
 )
 # Whatever these check, they are run for their exit status. Like a build, they may go but not be defused.
-_GIVES_A_VERDICT = re.compile(r" (?:--check|--exit-code|validate|verify)(?: |$)|(?:^|exec )(?:rake|make)$")
+_GIVES_A_VERDICT = re.compile(
+    r" (?:--check|diff --exit-code|validate|verify)(?: |$)|(?:^|exec )(?:rake|make)$"
+)
 NEVER_FAILS = re.compile(
     r"""
       --exit-zero\b | -- (?: issues- )? exit-code [=\ ] 0 | --soft-fail | --warn-only | --no-fail (?! -fast )

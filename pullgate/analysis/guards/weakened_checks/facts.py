@@ -36,7 +36,8 @@ def read_facts(path: str, content: bytes) -> Facts:
     tool = tool_of(path) or ""
     try:
         if tool == "shell":
-            if language_of(path, content) == "shell" or not content.startswith(b"#!"):
+            language = language_of(path, content)
+            if language == "shell" or (language is None and not content.startswith(b"#!")):
                 _add_shell_file(facts, path, Source(path, "shell", content).text.decode())
         elif tool == "jenkins":
             from pullgate.analysis.guards.weakened_checks.other_services import add_jenkinsfile

@@ -173,13 +173,14 @@ class RunComparison:
 
     @cached_property
     def _untouched_runs(self) -> list[Run]:
-        """Return the checks in the workflows that the change leaves alone."""
+        """Return the checks in the workflows and pipelines that the change leaves alone."""
         head = self._inspection.change.head
         if head is None:
             return []
         changed = {each.file.path for each in self._versions}
-        workflows = [path for path in head.files if paths.is_workflow(path) and path not in changed]
-        gating = (facts for facts in FACTS.run_on(head, workflows).values() if facts.settings)
+        pipelines = [path for path in head.files if path.endswith(("yml", "yaml")) and path not in changed]
+        found = FACTS.run_on(head, [path for path in pipelines if tool_of(path) in ("workflow", "pipeline")])
+        gating = (facts for path, facts in found.items() if facts.settings or tool_of(path) == "pipeline")
         return [run for facts in gating for run in _working(facts.runs)]
 
 

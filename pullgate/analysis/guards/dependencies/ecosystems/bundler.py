@@ -59,7 +59,7 @@ def _provides(gem: str, required: str) -> bool:
 
 ECOSYSTEM = Ecosystem(
     lock_names={"Gemfile": ("Gemfile.lock",), "gemspec": ("Gemfile.lock",)},
-    import_hint=re.compile(rb"""^require[ (]+["']([\w-]+)""", re.MULTILINE),
+    import_hint=re.compile(rb"""^[ \t]*require[ (]+["']([\w-]+)""", re.MULTILINE),
     built_in=_STANDARD,
     read_manifest=_read_manifest,
     find_imports=_find_imports,

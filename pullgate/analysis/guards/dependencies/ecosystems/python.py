@@ -98,7 +98,8 @@ def _read_setup_file(file_name: str, text: str) -> Manifest:
     """Take the requirements that setuptools' files list in place. A program may compute more."""
     if file_name == "setup.py":
         lists = re.findall(r"(?s)(?:_requires?|REQUIRE\w*)\s*=\s*[\[{(](.*?)[\]})]\s*,?\s*\n\s*[\w)]", text)
-        lines = [line for listed in lists for line in re.findall(r"""["']([^"'\n]+)["'](?!\s*:)""", listed)]
+        strings = re.findall(r"""["']([^"'\n]+)["'](\s*:)?""", "\n".join(lists))
+        lines = [string for string, is_key in strings if not is_key]
     else:
         lines = "".join(re.findall(r"(?m)^install_requires\s*=(.*\n(?:[ \t].*\n?)*)", text)).splitlines()
     return Manifest(dependencies=tuple(_requirements(lines)))
