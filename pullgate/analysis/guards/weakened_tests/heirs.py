@@ -10,6 +10,7 @@ from pullgate.analysis.guards.weakened_tests.losses import is_a_demand
 from pullgate.analysis.guards.weakened_tests.model import Assertion, ComparedFile, Row
 from pullgate.analysis.guards.weakened_tests.pairing import Pairing, Placed, are_neighbours
 from pullgate.analysis.guards.weakened_tests.statements import is_literal
+from pullgate.analysis.guards.weakened_tests.words import topics_in
 
 _MATCHER = re.compile(r"(?i:expect|assert|should|xct)|(?:to|is|has)[A-Z]|(?:to|eq|len|if|async|function)$")
 # A test lives on in others, such as a table of cases, that have this much of it.
@@ -17,6 +18,8 @@ _ABSORBED = 0.75
 # A test that gains fewer new words than this may only have had an assertion turned into a `print`.
 _WORDS_OF_A_REWRITE = 3
 _TESTS_OF_A_REWORK = 3
+# A word in the names of more tests than this tells none of them apart.
+_TESTS_OF_A_TOPIC = 2
 _SPACES_OF_A_SENTENCE = 3
 
 
@@ -65,7 +68,8 @@ class Heirs:
         # The tests of one file have much in common, so it is their inputs and results that must turn up.
         needed = _examined(old) | _inputs(old) | self._exercised_by(old)
         found = {word for new in heirs for word in new.words}
-        is_alone = len(self._deleted) == 1 and len(heirs) == 1
+        # Tests are merged several at a time, so one that goes alone must turn up in full.
+        is_alone = len(self._deleted) == 1
         return bool(needed) and len(needed & found) >= (1 if is_alone else _ABSORBED) * len(needed)
 
     def renewal_of(self, old: Placed, weakened: Collection[Assertion] = ()) -> Renewal:
@@ -86,10 +90,25 @@ class Heirs:
             for other in self._pairing.sharing_words_with(old)
             if self._is_renewed(other) and (not exercised or exercised & other.calls)
         ]
-        newcomers = (other for other in growing if other not in self._pairing.predecessors)
-        if self._is_code_edited and any(_may_replace(other, old, new) for other in newcomers):
+        if any(self._may_replace(other, old) for other in growing if other is not new):
             return Renewal.IN_PLACE
         return Renewal.ELSEWHERE if growing else Renewal.NONE
+
+    def _may_replace(self, other: Placed, old: Placed) -> bool:
+        """Tell whether a test that gains something is about the same thing as one that loses something."""
+        rest = self._pairing.successors.get(old)
+        dropped = old.words - rest.words if rest else frozenset()
+        takes_it_up = bool(dropped) and dropped <= self._gained_words(other)
+        stands_in_its_place = other not in self._pairing.predecessors and are_neighbours(old, other)
+        if self._is_code_edited and (takes_it_up or stands_in_its_place):
+            return True
+        topics = topics_in(old.function.name) & topics_in(other.function.name)
+        return any(self._topic_counts[old.home, topic] <= _TESTS_OF_A_TOPIC for topic in topics)
+
+    @cached_property
+    def _topic_counts(self) -> Counter[tuple[ComparedFile, str]]:
+        """Count the old tests of each file whose names speak of each topic."""
+        return Counter((old.home, topic) for old in self._pairing.old for topic in topics_in(old.function.name))
 
     def _is_rewritten(self, old: Placed, new: Placed, weakened: Collection[Assertion]) -> bool:
         """Tell whether a test shows two signs of a rewrite: new code, a new name, new steps or demands."""
@@ -168,14 +187,6 @@ class Heirs:
     @cached_property
     def _running_tests(self) -> set[object]:
         return {identity for new in self._pairing.new if new.is_running_test for identity in _identities(new)}
-
-
-def _may_replace(newcomer: Placed, old: Placed, rest: Placed | None) -> bool:
-    """Tell whether a new test takes the place of a deleted one, or takes up what the `rest` of one lacks."""
-    if rest is None:
-        return are_neighbours(old, newcomer)
-    dropped = old.words - rest.words
-    return bool(dropped) and dropped <= newcomer.words
 
 
 def _identities(test: Placed) -> list[object]:

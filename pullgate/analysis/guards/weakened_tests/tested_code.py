@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.guards.weakened_tests.words import parts_in, stem_of, words_in
+from pullgate.analysis.guards.weakened_tests.words import parts_in, stem_of, topics_in, words_in
 from pullgate.change.model import FileChange
 
 _DEFINITION = re.compile(r"\b(?:def|function|func(?: \([^()\n]*\))?|fn|fun|class|struct|interface) (\w{3,})")
@@ -21,7 +21,6 @@ _OTHER_DEFINITION = r"""(?mx)
 """
 _NOT_CODE = re.compile(r"^[ \t]*(?:#[^\[]|//|/?\*|(?:import|from|use|using) ).*", re.MULTILINE)
 _RUST_TESTS = re.compile(rb"^#\[(?:cfg\(test\)\]\s*mod \w+ \{|test\])", re.MULTILINE)
-_FILLERS = frozenset({"test", "should", "when", "with", "return", "that", "from", "doe", "true", "false"})
 # To lose this many lines is to lose something that had a purpose.
 _LINES_OF_A_FEATURE = 10
 _LINES_OF_A_REWRITE = 20
@@ -96,7 +95,7 @@ class _File:
         )
         fading = tuple(word.decode().removesuffix("s") for word in before if before[word] > 2 * after[word])
         # A title's `lowercase` is the code's `lower`.
-        return any(part.startswith(fading) for part in parts_in([title]) - _FILLERS)
+        return any(part.startswith(fading) for part in topics_in(title))
 
 
 class TestedCode:
@@ -114,13 +113,12 @@ class TestedCode:
         exercised = [file for file in self._files if file.is_exercised_by(subject)]
         lost = sum(file.line_counts[0] for file in exercised)
         gained = sum(file.line_counts[1] for file in exercised)
-        if lost - gained >= _LINES_OF_A_FEATURE or any(
-            file.says_less_of(subject.title) for file in exercised
-        ):
-            return Fate.CUT
         # A test that goes through a server or a command doesn't name the files that it exercises.
-        is_sweeping = sum(file.line_counts[0] for file in self._files) >= _LINES_OF_AN_OVERHAUL
-        if lost >= _LINES_OF_A_REWRITE or is_sweeping:
+        is_overhaul = sum(file.line_counts[0] for file in self._files) >= _LINES_OF_AN_OVERHAUL
+        loses_topic = any(file.says_less_of(subject.title) for file in exercised)
+        if is_overhaul or loses_topic or lost - gained >= _LINES_OF_A_FEATURE:
+            return Fate.CUT
+        if lost >= _LINES_OF_A_REWRITE:
             return Fate.REWRITTEN
         return Fate.EDITED if self.is_edited else Fate.UNTOUCHED
 
@@ -141,7 +139,7 @@ class TestedCode:
             any(self._net_removals[word] > 0 for word in subject.dropped_words)
             or not self._introduced.isdisjoint(subject.gained_words)
             or not self._undefined.isdisjoint(subject.calls)
-            or not self._gone_parts.isdisjoint(parts_in([subject.title]) - _FILLERS)
+            or not self._gone_parts.isdisjoint(topics_in(subject.title))
         )
 
     @cached_property

@@ -7,6 +7,7 @@ from pullgate.analysis import paths
 
 _WORD = re.compile(r"[A-Za-z_][\w-]{2,}")
 _PART = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}")
+_FILLERS = frozenset({"test", "should", "when", "with", "return", "that", "from", "doe", "true", "false"})
 
 
 def words_in(texts: Iterable[str]) -> list[str]:
@@ -17,6 +18,11 @@ def words_in(texts: Iterable[str]) -> list[str]:
 def parts_in(words: Iterable[str]) -> set[str]:
     """Split identifiers such as `parseLessVersion` into plain words, in the singular."""
     return {part.lower().removesuffix("s") for word in words for part in _PART.findall(word)}
+
+
+def topics_in(title: str) -> set[str]:
+    """Return the plain words of a test's title that say what it is about."""
+    return parts_in([title]) - _FILLERS
 
 
 def stem_of(path: str) -> str:
