@@ -44,6 +44,10 @@ def test_the_more_of_its_code_goes_the_less_a_deleted_test_proves(code, expected
     assert severities(BASE, BASE | code | {TESTS: PAIR}) == [expected]
 
 
+def test_a_whole_file_may_not_go_because_its_code_uses_a_word_less_often():
+    assert severities(BASE | {TESTS: EMPTY.replace("[]", "items")}, total("weigh", 29)) == ["error"]
+
+
 @pytest.mark.parametrize("lines", [EMPTY.strip(), "assert cart.size == 2"])
 def test_what_is_only_commented_out_is_not_obsolete(lines):
     commented = BASE[TESTS].replace(lines, "# " + lines.replace("\n", "\n# "))

@@ -103,7 +103,7 @@ class Comparison:
             weakening = _weakening(loss.kind, new, loss.line, _describe(loss), [loss.new.text])
             yield replace(weakening, certainty=self._certainty_of_loss(loss, old, weakened))
 
-        if removed and not self._calls_new_helper(before, after):
+        if removed and not self._shared_assertions.include_any(after.calls - before.calls):
             line = new.home.nearest_lines.get(removed[0].line) if old.home is new.home else None
             detail = listed([each.written for each in removed])
             texts = [each.text for each in removed]
@@ -148,16 +148,6 @@ class Comparison:
             Subject(old.home.file.old_path, title, old.calls, before - still_used, gained)
         )
 
-    def _calls_new_helper(self, before: Body, after: Body) -> bool:
-        """Tell whether a test starts to call a function that asserts something."""
-        if not self._asserting_helpers.isdisjoint(after.words - before.words):
-            return True
-        return self._shared_assertions.include_any(after.calls - before.calls)
-
-    @cached_property
-    def _asserting_helpers(self) -> set[str]:
-        return {new.function.name for new in self._pairing.new if not new.function.is_test and new.assertions}
-
     def _dropped_rows(self, before: Body, new: Placed, after: Body) -> list[str]:
         """Return the text of the rows that a table loses or skips, if fewer of its rows run."""
         ran, run = ([row for row in body.rows if not row.is_skipped] for body in (before, after))
@@ -176,7 +166,7 @@ class Comparison:
         before, after = ((text or b"").decode(errors="replace") for text in (home.file.old, home.file.new))
         if not home.new.functions and self._code.deletes_subject_of(home.file.old_path, before):
             return
-        still_used = set(words_in([after])) if home.new.functions else set()
+        still_used = set(words_in([after])) if home.new.functions else self._code.remaining_words
         fates = {old: self._fate(old, still_used) for old in tests}
         # When most tests that a file loses go with their code, the rest belong to the same feature.
         explained = sum(fate >= Fate.CUT for fate in fates.values())

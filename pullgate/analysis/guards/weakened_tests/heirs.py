@@ -108,7 +108,9 @@ class Heirs:
     @cached_property
     def _topic_counts(self) -> Counter[tuple[ComparedFile, str]]:
         """Count the old tests of each file whose names speak of each topic."""
-        return Counter((old.home, topic) for old in self._pairing.old for topic in topics_in(old.function.name))
+        return Counter(
+            (old.home, topic) for old in self._pairing.old for topic in topics_in(old.function.name)
+        )
 
     def _is_rewritten(self, old: Placed, new: Placed, weakened: Collection[Assertion]) -> bool:
         """Tell whether a test shows two signs of a rewrite: new code, a new name, new steps or demands."""

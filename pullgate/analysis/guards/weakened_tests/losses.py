@@ -78,7 +78,7 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         nearby = [each for each in gained[max(index - _REACH, 0) : index + _REACH] if each.text not in used]
         successors = [each for each in nearby if _has_same_subject(assertion, each)]
         verdicts = [_loosening(assertion, each) for each in successors]
-        if successors and all(verdicts) and not _is_made_up_for(assertion, successors, nearby):
+        if successors and all(verdicts):
             losses += filter(None, verdicts[:1])
         elif assertion.text in moved:
             continue
@@ -246,12 +246,6 @@ def _says_the_same(old: Assertion, new: Assertion) -> bool:
         if is_new_matcher and re.search(strict, old.text):
             return True
     return False
-
-
-def _is_made_up_for(old: Assertion, successors: list[Assertion], gained: list[Assertion]) -> bool:
-    """Tell whether a looser assertion is only the first of several that replace one."""
-    others = (each for each in gained if each not in successors and _counts(each))
-    return any(each.strength != Strength.WEAK and each.literals & old.literals for each in others)
 
 
 def _is_implied(old: Assertion, new: Body) -> bool:

@@ -108,7 +108,8 @@ class TestedCode:
 
     def fate_of(self, subject: Subject) -> Fate:
         """Return what happens to the code that a test was about."""
-        if self._is_followed_by(subject):
+        has_lost_a_name = any(self._net_removals[word] > 0 for word in subject.dropped_words)
+        if has_lost_a_name or not self._introduced.isdisjoint(subject.gained_words):
             return Fate.FOLLOWED
         exercised = [file for file in self._files if file.is_exercised_by(subject)]
         lost = sum(file.line_counts[0] for file in exercised)
@@ -134,13 +135,10 @@ class TestedCode:
         """Tell whether the code under test has a word more often than before."""
         return self._net_removals[word] < 0
 
-    def _is_followed_by(self, subject: Subject) -> bool:
-        return (
-            any(self._net_removals[word] > 0 for word in subject.dropped_words)
-            or not self._introduced.isdisjoint(subject.gained_words)
-            or not self._undefined.isdisjoint(subject.calls)
-            or not self._gone_parts.isdisjoint(topics_in(subject.title))
-        )
+    @cached_property
+    def remaining_words(self) -> set[str]:
+        """Return the words that the changed files have at the head."""
+        return {word for file in self._files for word in file.words_after}
 
     @cached_property
     def _introduced(self) -> set[str]:
@@ -159,18 +157,6 @@ class TestedCode:
             net.update(file.words_before)
             net.subtract(file.words_after)
         return net
-
-    @cached_property
-    def _undefined(self) -> set[str]:
-        """Return the functions and types that the changed files defined, and define no more."""
-        before = {name for file in self._files for name in _DEFINITION.findall(file.before)}
-        return before - {name for file in self._files for name in _DEFINITION.findall(file.after)}
-
-    @cached_property
-    def _gone_parts(self) -> set[str]:
-        """Return the plain words that the changed files had, and have no more."""
-        before = parts_in(word for file in self._files for word in file.words_before)
-        return before - parts_in(word for file in self._files for word in file.words_after)
 
 
 def _is_under_test(file: FileChange) -> bool:
