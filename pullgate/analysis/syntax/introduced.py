@@ -43,7 +43,7 @@ def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Ite
     sources = []
     for job in jobs:
         old = Source(job.path, language, job.old, None, job.kinds, job.keeps_layout) if job.old else None
-        sources.append(Source(job.path, language, job.new, old, job.kinds, job.keeps_layout))
+        sources.append(Source(job.path, language, job.new, old, job.kinds, job.keeps_layout, job.added))
     if prepare := getattr(registry.module_of(language, "checks"), "prepare", None):
         prepare(sources)
     for job, source in zip(jobs, sources, strict=True):

@@ -71,8 +71,11 @@ class Source:
         old: "Source | None" = None,
         kinds: frozenset[Kind] = frozenset(),
         keeps_layout: bool = False,
+        added: frozenset[int] | None = None,
     ) -> None:
         self.path = path
+        self.added = added
+        """These are the numbers of the lines that the change adds, or None if all of them count."""
         self.keeps_layout = keeps_layout
         """The checks read this text as it is, without formatting it first."""
         self.kinds = kinds
@@ -117,7 +120,7 @@ class Source:
 
     def start_of_line(self, number: int) -> int:
         """Return the offset at which a line starts."""
-        return self._git_starts[number - 1]
+        return self._git_starts[min(number, len(self._git_starts)) - 1]
 
     def lines_of(self, match: Match) -> range:
         """Return the lines that a match touches."""

@@ -71,10 +71,10 @@ def test_renaming_locals_changes_nothing_in_a_file_of_cases(path):
 
 @pytest.mark.parametrize("indent", ["    ", "  ", "\t"])
 def test_an_edit_beside_a_long_unchanged_method_is_found_on_its_line(found, indent):
-    steps = "".join(f"{indent * 2}self.step_{number} = {number}\n" for number in range(40))
+    steps = "".join(f"{indent * 2}self.step_{number} = {number}\n" for number in range(80))
     old = f"class Order:\n{indent}def reset(self):\n{steps}"
     new = f"{old}\n{indent}def stem(self):\n{indent * 2}return self.name.rstrip(\n  '.json',\n)\n"
-    assert found("shop/order.py", new, old) == [("api-misuse", 45)]
+    assert found("shop/order.py", new, old) == [("api-misuse", 85)]
 
 
 def test_the_report_says_when_a_change_is_too_large_to_be_formatted(monkeypatch):

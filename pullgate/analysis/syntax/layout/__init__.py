@@ -2,8 +2,8 @@
 
 Checks find their places by searching text, since that is far cheaper than walking a tree for each. They can
 rely on this layout: no comments, one statement on each line, four spaces for each level, double quotes, and
-the usual spaces around operators. So no formatter and no comment can change what they find. Only a
-long function that the change leaves alone is copied as it was written, which saves most of the work.
+the usual spaces around operators. So no formatter and no comment can change what they find. The
+statements that are far from every added line are copied as they were written, which saves most of the work.
 """
 
 from bisect import bisect_left, bisect_right
@@ -86,7 +86,8 @@ def formatted(source: Source) -> Formatted | None:
         return None
     if source.keeps_layout or source.root.has_error:
         return None
-    writer = Writer(source.text, source.old.text if source.old else b"", declaration.SHAPES)
+    edits = None if source.added is None else sorted(map(source.start_of_line, source.added))
+    writer = Writer(source.text, edits, declaration.SHAPES)
     try:
         writer.write(source.root, source.root.type, 0)
     except (RecursionError, LayoutMattersError):

@@ -1,6 +1,7 @@
 """Walks a tree, and collects its tokens with the blanks that the standard layout puts between them."""
 
 import re
+from bisect import bisect_left
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -37,7 +38,8 @@ _NEEDS_LAST_COMMA = ("tuple", "tuple_pattern", "tuple_expression", "subscript")
 _MAX_PARTS_ON_A_LINE = 40
 _MAX_DEPTH = 50
 _INDENT = b"    "
-_MIN_UNCHANGED_BYTES = 400
+# Checks read the code around an added line too.
+_NEAR_BYTES = 600
 
 
 class LayoutMattersError(Exception):
@@ -64,11 +66,12 @@ def _is_trailing_comma(comma: "Node", holder: "Node") -> bool:
 class Writer:
     """Collects the tokens of a tree, each with the blanks before it and its written offset."""
 
-    def __init__(self, text: bytes, base: bytes, shapes: Shapes) -> None:
+    def __init__(self, text: bytes, edits: list[int] | None, shapes: Shapes) -> None:
+        """`edits` are the offsets of the added lines, in order. Without them, all the text is formatted."""
         self.pieces: list[bytes] = []
         self.origins: list[int] = []
         self._text, self._shapes = text, shapes
-        self._base, self._base_offset = base, 0
+        self._edits = edits
         self._place = spacing.placer(shapes)
         self._end = 0
         self._skipped = b""
@@ -102,7 +105,7 @@ class Writer:
                 inner_depth = inner_depth if level is None else depth + level
             if right == "parenthesized_expression" and self._only_wraps(child, holder):
                 self._write_unwrapped(child, inner_depth)
-            elif right in self._shapes.blocks and self._is_unchanged_body(child, holder, inner_depth):
+            elif self._spacing in ("break", "as written") and self._may_be_copied(child, inner_depth):
                 self._write_token(right, *child.byte_range, inner_depth)
             else:
                 # Ruby passes arguments without parentheses too.
@@ -111,17 +114,14 @@ class Writer:
                 self.write(child, right, inner_depth)
             left, left_is_named = right, child.is_named
 
-    def _is_unchanged_body(self, block: "Node", holder: str, depth: int) -> bool:
-        """Tell whether this is the long body of a function that the base has too, and that can be copied."""
-        start, end = block.byte_range
-        if not self._base or end - start < _MIN_UNCHANGED_BYTES or not re.search("function|method", holder):
+    def _may_be_copied(self, statement: "Node", depth: int) -> bool:
+        """Tell whether a statement is far from every edit, and fits among formatted ones as it is."""
+        if self._edits is None or not statement.is_named:
             return False
-        if self._shapes.is_indented and not self._text.endswith(b"\n" + _INDENT * depth, 0, start):
+        start, end = statement.byte_range
+        if bisect_left(self._edits, start - _NEAR_BYTES) != bisect_left(self._edits, end + _NEAR_BYTES):
             return False
-        # Searching on from the last one keeps the work in step with the size of the file.
-        found = self._base.find(self._text[start:end], self._base_offset)
-        self._base_offset = max(self._base_offset, found)
-        return found >= 0
+        return not self._shapes.is_indented or self._text.endswith(b"\n" + _INDENT * depth, 0, start)
 
     def _skips(self, child: "Node", holder: "Node") -> bool:
         """Pass over a comment, or punctuation that is a matter of style. Return whether the child is such."""
