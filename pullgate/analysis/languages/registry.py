@@ -5,6 +5,7 @@ Each folder beside this module lists its languages as `LANGUAGES`, so adding one
 
 import pkgutil
 import re
+from bisect import bisect_left
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -64,9 +65,36 @@ def grammar_of(language: str) -> "tree_sitter.Language":
     return tree_sitter.Language(getattr(import_module(module), function)())
 
 
-@kept_for_recent_texts
 def parse(language: str, text: bytes) -> "tree_sitter.Node":
     """Return the root of the text's tree. Grammars can crash, so call this only in the isolated process."""
+    return _tree_of(language, text).root_node
+
+
+def parse_edited(language: str, original: bytes, text: bytes) -> "tree_sitter.Node":
+    """Return the root of a text's tree, reusing what it shares at its start and end with a parsed text."""
     import tree_sitter
 
-    return tree_sitter.Parser(grammar_of(language)).parse(text).root_node
+    start = _shared_length(original, text)
+    tail = _shared_length(original[start:][::-1], text[start:][::-1])
+    old_end, new_end = len(original) - tail, len(text) - tail
+    tree = _tree_of(language, original).copy()
+    points = _point_at(text, start), _point_at(original, old_end), _point_at(text, new_end)
+    tree.edit(start, old_end, new_end, *points)
+    return tree_sitter.Parser(grammar_of(language)).parse(text, tree).root_node
+
+
+@kept_for_recent_texts
+def _tree_of(language: str, text: bytes) -> "tree_sitter.Tree":
+    import tree_sitter
+
+    return tree_sitter.Parser(grammar_of(language)).parse(text)
+
+
+def _shared_length(first: bytes, second: bytes) -> int:
+    """Return the length of the start that two texts have in common."""
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])
+
+
+def _point_at(text: bytes, offset: int) -> tuple[int, int]:
+    return text.count(b"\n", 0, offset), offset - text.rfind(b"\n", 0, offset) - 1

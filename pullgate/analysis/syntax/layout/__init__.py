@@ -10,12 +10,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from pullgate.analysis.languages import registry
 from pullgate.analysis.syntax.layout.writer import LayoutMattersError, Writer
 from pullgate.analysis.syntax.source import Match, Source
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 
 class Formatted(Source):
@@ -26,6 +30,11 @@ class Formatted(Source):
         super().__init__(written.path, written.language, text, kinds=written.kinds, keeps_layout=True)
         self.host, self.host_text = written.host, written.host_text
         self._written, self._pieces, self._origins = written, pieces, origins
+
+    @cached_property
+    def root(self) -> "Node":
+        """Return the root of the tree. Only the part that the layout has changed is parsed again."""
+        return registry.parse_edited(self.language, self._written.text, self.text)
 
     def line_at(self, offset: int) -> int:
         """Return the number of the line on which the code at this offset was written."""

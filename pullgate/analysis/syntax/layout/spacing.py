@@ -22,7 +22,7 @@ _SPACED = re.compile(
 )
 _TIGHT = re.compile(
     r"""
-      ^(?:attribute|keyword_argument|default_parameter|subscript|subscript_expression|index_expression)$
+      ^(?:keyword_argument|default_parameter|subscript|subscript_expression|index_expression)$
     | ^(?:member|member_access|selector|field|navigation|call|update)_expression$
     | ^(?:call|method_invocation|invocation_expression|field_access|jsx_attribute|jsx_expression|decorator)$
     | ^(?:setter|map_type|slice_type|pointer_type|prefix_expression)$
@@ -102,7 +102,7 @@ def _between(holder: str, left: str, right: str) -> Spacing:
     """Return the spacing between two children of a node that is not a block. All are given by their types."""
     if left in ("(", "[") or right in (")", "]", ",", ";", "empty_statement") or (left, right) == ("{", "}"):
         return "none"
-    if _TIGHT.search(holder):
+    if _TIGHT.search(holder) or (holder == "attribute" and "." in (left, right)):
         return "same line" if {"new", "await", "block", "do_block"} & {left, right} else "none"
     if holder == "unary_expression" and left in ("!", "-", "<-"):
         return "none"

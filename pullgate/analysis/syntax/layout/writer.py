@@ -73,7 +73,8 @@ class Writer:
         self._text, self._shapes = text, shapes
         self._edits = edits
         self._place = spacing.placer(shapes)
-        self._end = 0
+        self._end = self._token_end = 0
+        self._has_unwrapped = False
         self._skipped = b""
         self._spacing: spacing.Spacing = "none"
 
@@ -105,7 +106,7 @@ class Writer:
                 inner_depth = inner_depth if level is None else depth + level
             if right == "parenthesized_expression" and self._only_wraps(child, holder):
                 self._write_unwrapped(child, inner_depth)
-            elif self._spacing in ("break", "as written") and self._may_be_copied(child, inner_depth):
+            elif self._starts_line() and self._may_be_copied(*child.byte_range, inner_depth):
                 self._write_token(right, *child.byte_range, inner_depth)
             else:
                 # Ruby passes arguments without parentheses too.
@@ -114,14 +115,20 @@ class Writer:
                 self.write(child, right, inner_depth)
             left, left_is_named = right, child.is_named
 
-    def _may_be_copied(self, statement: "Node", depth: int) -> bool:
-        """Tell whether a statement is far from every edit, and fits among formatted ones as it is."""
-        if self._edits is None or not statement.is_named:
+    def _starts_line(self) -> bool:
+        return self._spacing in ("break", "as written") or not self.origins
+
+    def _may_be_copied(self, start: int, end: int, depth: int) -> bool:
+        """Tell whether code that starts a line is far from every edit, and fits among formatted code."""
+        if self._edits is None:
             return False
-        start, end = statement.byte_range
         if bisect_left(self._edits, start - _NEAR_BYTES) != bisect_left(self._edits, end + _NEAR_BYTES):
             return False
-        return not self._shapes.is_indented or self._text.endswith(b"\n" + _INDENT * depth, 0, start)
+        return (
+            not self._shapes.is_indented
+            or not start
+            or self._text.endswith(b"\n" + _INDENT * depth, 0, start)
+        )
 
     def _skips(self, child: "Node", holder: "Node") -> bool:
         """Pass over a comment, or punctuation that is a matter of style. Return whether the child is such."""
@@ -147,6 +154,7 @@ class Writer:
         for child in parentheses.children:
             if child.is_extra or not child.is_named:
                 self._pass_over(child)
+                self._has_unwrapped = True
             else:
                 self.write(child, child.type, depth)
 
@@ -160,9 +168,14 @@ class Writer:
             token = b'%s"%s"' % single.groups()
         elif kind == "heredoc_beginning" or kind.startswith("preproc"):
             raise LayoutMattersError
-        self.pieces += (self._blanks(written, depth), token)
+        # Comments stay among copied code, so that the parser can reuse its tree for that.
+        if self._starts_line() and not self._has_unwrapped and self._may_be_copied(start, start, depth):
+            self.pieces += (self._text[self._token_end : start], token)
+        else:
+            self.pieces += (self._blanks(written, depth), token)
         self.origins.append(start)
-        self._end = end
+        self._end = self._token_end = end
+        self._has_unwrapped = False
 
     def _blanks(self, written: bytes, depth: int) -> bytes:
         gap = self._spacing
