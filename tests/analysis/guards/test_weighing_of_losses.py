@@ -25,8 +25,8 @@ def total(step, count):
 BASE = total("weigh", 30) | {TESTS: EMPTY + PAIR}
 
 
-def severities(old, new):
-    change = replace(change_of(old, new), by_agent=True)
+def severities(old, new, *, by_agent=True):
+    change = replace(change_of(old, new), by_agent=by_agent)
     return [finding.severity for finding in analyze(change, Config(), only=["test-weakened"]).findings]
 
 
@@ -52,6 +52,19 @@ def test_a_whole_file_may_not_go_because_its_code_uses_a_word_less_often():
 def test_what_is_only_commented_out_is_not_obsolete(lines):
     commented = BASE[TESTS].replace(lines, "# " + lines.replace("\n", "\n# "))
     assert severities(BASE, total("weigh", 10) | {TESTS: commented}) == ["error"]
+
+
+@pytest.mark.parametrize(("by_agent", "expected"), [(True, "warning"), (False, "info")])
+def test_a_loss_beside_growing_tests_draws_a_comment_only_for_an_agent(by_agent, expected):
+    grown = PAIR + "    assert total(cart[:1]) == 1\n"
+    assert severities(BASE, BASE | {TESTS: grown}, by_agent=by_agent) == [expected]
+
+
+def test_loosened_assertions_do_not_make_up_for_each_other():
+    test = 'def test_a():\n    assert got["a"] {}\n    assert got["b"] {}\n'
+    old = BASE | {TESTS: test.format("is True", "is False")}
+    new = total("weigh", 29) | {TESTS: test.format("in {True, False}", "in {True, False}")}
+    assert severities(old, new) == ["error"]
 
 
 def test_a_check_of_the_type_may_go_while_the_values_are_checked():

@@ -26,8 +26,8 @@ from pullgate.analysis.guards.wording import before_and_after, code, listed
 # A careless edit only takes away, from a test whose code stays. Maintenance follows the code, or puts
 # something in the place of what it takes. Each row is by `Renewal`: none, elsewhere, in place.
 _CERTAINTY = {
-    Fate.UNTOUCHED: (Certainty.CERTAIN, Certainty.LIKELY, Certainty.DOUBTFUL),
-    Fate.EDITED: (Certainty.CERTAIN, Certainty.LIKELY, Certainty.NONE),
+    Fate.UNTOUCHED: (Certainty.CERTAIN, Certainty.POSSIBLE, Certainty.DOUBTFUL),
+    Fate.EDITED: (Certainty.CERTAIN, Certainty.POSSIBLE, Certainty.NONE),
     Fate.REWRITTEN: (Certainty.LIKELY, Certainty.DOUBTFUL, Certainty.NONE),
     Fate.CUT: (Certainty.DOUBTFUL, Certainty.DOUBTFUL, Certainty.NONE),
     Fate.FOLLOWED: (Certainty.NONE, Certainty.NONE, Certainty.NONE),

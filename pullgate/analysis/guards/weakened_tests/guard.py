@@ -90,7 +90,8 @@ def _compare_tests(inspection: Inspection) -> list[Concern]:
         compared += _outlines(others, inspection)
         weakenings = Comparison(compared, *context).weakenings()
 
-    return list(concerns_about(each for each in weakenings if inspection.is_in_scope(RULE.id, each.path)))
+    in_scope = [each for each in weakenings if inspection.is_in_scope(RULE.id, each.path)]
+    return list(concerns_about(in_scope, by_agent=inspection.change.by_agent))
 
 
 def _had_tests(file: FileChange, inspection: Inspection) -> bool:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from pullgate.analysis.guards.weakened_tests.losses import is_a_demand
-from pullgate.analysis.guards.weakened_tests.model import Assertion, ComparedFile, Row
+from pullgate.analysis.guards.weakened_tests.model import Assertion, ComparedFile, Row, Strength
 from pullgate.analysis.guards.weakened_tests.pairing import Pairing, Placed, are_neighbours
 from pullgate.analysis.guards.weakened_tests.statements import is_literal
 from pullgate.analysis.guards.weakened_tests.words import topics_in
@@ -126,6 +126,9 @@ class Heirs:
             has_other_steps and len(step_words) >= _WORDS_OF_A_REWRITE,
         ]
         demands = [each for each in self._new_demands(new) if each not in weakened]
+        if weakened:
+            # Beside one looser assertion, another that is inexact is most likely loosened too.
+            demands = [each for each in demands if each.strength == Strength.EXACT]
         return sum(signs) + len(demands) >= 2
 
     def _is_renewed(self, new: Placed) -> bool:

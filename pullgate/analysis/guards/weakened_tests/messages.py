@@ -59,9 +59,11 @@ class Certainty(IntEnum):
     """The loss is explained, and nothing is reported."""
     DOUBTFUL = 1
     """This is only `info`."""
-    LIKELY = 2
+    POSSIBLE = 2
+    """Most such losses are honest, so this is a warning only for an agent, and otherwise `info`."""
+    LIKELY = 3
     """An honest change may look the same, so this is a warning that stops nobody."""
-    CERTAIN = 3
+    CERTAIN = 4
 
 
 class Weakening(Struct, frozen=True):
@@ -79,10 +81,12 @@ class Weakening(Struct, frozen=True):
     certainty: Certainty = Certainty.CERTAIN
 
 
-def concerns_about(weakenings: Iterable[Weakening]) -> Iterator[Concern]:
+def concerns_about(weakenings: Iterable[Weakening], *, by_agent: bool) -> Iterator[Concern]:
     """Yield one concern for each kind of weakening in a file, or in all files if it has one cause."""
     by_kind: dict[tuple[str, bool], list[Weakening]] = defaultdict(list)
     for weakening in _one_for_each_test(weakenings):
+        if weakening.certainty == Certainty.POSSIBLE:
+            weakening = replace(weakening, certainty=Certainty.LIKELY if by_agent else Certainty.DOUBTFUL)
         by_kind[weakening.kind, weakening.certainty == Certainty.DOUBTFUL].append(weakening)
     for group in by_kind.values():
         by_path: dict[str, list[Weakening]] = defaultdict(list)
