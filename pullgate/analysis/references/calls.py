@@ -142,7 +142,12 @@ def shifted_argument(old: Signature, new: Signature, count: int) -> tuple[str, s
     before, after = ([each.name for each in side.parameters if each.by_position] for side in (old, new))
     if set(before) == set(after):
         return None
+    optional = {each.name for each in old.parameters if not each.is_required}
+    now_required = {each.name for each in new.parameters if each.is_required and each.name in optional}
     for was, becomes in zip(before[:count], after, strict=False):
+        if was not in after and becomes in now_required:
+            # An optional parameter has taken over the job of the removed one.
+            continue
         if was != becomes and "{…}" not in (was, becomes) and (was in after or becomes in before):
             return was, becomes
     return None

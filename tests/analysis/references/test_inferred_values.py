@@ -281,3 +281,10 @@ def test_an_old_loop_of_setattr_does_not_explain_a_removed_attribute(edit, is_br
     owner = "== m.py\nclass A:\n  OLD = 1\nfor name in NAMES: setattr(A, name, 1)\n"
     found = findings(f"{owner}== u.py\nfrom m import A\nA.OLD\n", {"m.py": ("OLD = 1", edit)})
     assert places(found) == ["warning m.py:2 u.py:2"] * is_broken
+
+
+@pytest.mark.parametrize(("parameters", "is_broken"), [("name", False), ("name=None", True)])
+def test_an_optional_parameter_may_take_over_from_a_removed_one(parameters, is_broken):
+    base = "== m.py\ndef read(key, name=None): pass\n== u.py\nfrom m import read\nread('a')\n"
+    found = findings(base, {"m.py": ("key, name=None", parameters)})
+    assert places(found) == ["warning m.py:1 u.py:2"] * is_broken
