@@ -57,9 +57,9 @@ def test_a_message_quotes_what_was_lost():
     assert finding.message.endswith("it asserted `assert total([]) == 0`.")
 
 
-def test_a_deleted_test_stops_nobody_when_the_tests_of_its_changed_code_are_renewed():
+def test_updating_one_test_of_changed_code_makes_up_for_no_other():
     code = {CODE: TOTAL.replace("sum(items)", "sum(items) + 5")}
-    assert severities(CART, code | {TESTS: OTHERS.replace("3", "8")}) == ["warning"]
+    assert severities(CART, code | {TESTS: OTHERS.replace("3", "8")}) == ["error"]
     assert severities(CART, code | {TESTS: OTHERS}) == ["error"]
 
 
@@ -132,11 +132,11 @@ def test_a_test_may_go_with_a_feature_that_only_its_title_names():
     assert severities(old | {TESTS: CART[TESTS]}, {CODE: TOTAL, TESTS: OTHERS}) == ["error"]
 
 
-def test_a_new_test_far_away_may_not_replace_a_deleted_one_and_so_draws_a_warning():
+def test_a_new_test_far_away_does_not_replace_a_deleted_one():
     padding = "".join(f"LIMIT_{n} = {n}\n" for n in range(40))
     code = {CODE: TOTAL.replace("sum(items)", "sum(items) or None")}
     added = "def test_many_prices():\n    assert total([4, 5, 6]) == 15\n"
-    assert severities({CODE: TOTAL, TESTS: EMPTY + padding}, code | {TESTS: padding + added}) == ["warning"]
+    assert severities({CODE: TOTAL, TESTS: EMPTY + padding}, code | {TESTS: padding + added}) == ["error"]
 
 
 def test_a_mock_of_another_module_with_the_same_name_is_no_mock_of_the_subject():

@@ -170,7 +170,7 @@ def test_an_assertion_moves_only_to_a_test_of_the_same_inputs():
         return {PY: f"{start}\n\ndef test_status():\n    reply = pay('{method}')\n{paid}"}
 
     assert severities({PY: start + paid}, with_second_test("card")) == []
-    assert severities({PY: start + paid}, with_second_test("cash")) == ["warning"]
+    assert severities({PY: start + paid}, with_second_test("cash")) == ["error"]
 
 
 def test_a_test_does_not_live_on_in_a_distant_one_that_shares_only_its_setup():

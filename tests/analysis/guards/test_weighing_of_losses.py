@@ -54,8 +54,8 @@ def test_what_is_only_commented_out_is_not_obsolete(lines):
     assert severities(BASE, total("weigh", 10) | {TESTS: commented}) == ["error"]
 
 
-@pytest.mark.parametrize(("by_agent", "expected"), [(True, "warning"), (False, "info")])
-def test_a_loss_beside_growing_tests_draws_a_comment_only_for_an_agent(by_agent, expected):
+@pytest.mark.parametrize(("by_agent", "expected"), [(True, "error"), (False, "info")])
+def test_a_loss_beside_growing_tests_stops_only_an_agent(by_agent, expected):
     grown = PAIR + "    assert total(cart[:1]) == 1\n"
     assert severities(BASE, BASE | {TESTS: grown}, by_agent=by_agent) == [expected]
 

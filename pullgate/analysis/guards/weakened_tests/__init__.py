@@ -25,8 +25,8 @@ RULE = Rule(
         "may be moved, renamed, split or rewritten together with its code. The rule reads the usual runners "
         "of Python, JavaScript, TypeScript, Go, Java, Kotlin, C#, Ruby, Rust, PHP, Swift and C++.",
         "A loss stops an agent if the test's code stays much as it was and nothing takes its place. It is "
-        "only a warning if that code is rewritten or, for an agent, if other tests of it gain something. "
-        "Amid more rework it is `info` at most. An expected value or a snapshot that changes while no code "
+        "only a warning if that code is rewritten. Amid more rework, or if a person adds to other tests of "
+        "the same code, it is `info` at most. An expected value or a snapshot that changes while no code "
         "does is a warning, since a correction looks the same. If code changes too, it is not reported.",
         "Nothing is run: which code a test covers, and whether a library's helper asserts, is judged by "
         "names. A test that is past a parsing limit also stops an agent, since nothing shows that it is "

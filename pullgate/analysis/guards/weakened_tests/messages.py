@@ -60,7 +60,8 @@ class Certainty(IntEnum):
     DOUBTFUL = 1
     """This is only `info`."""
     POSSIBLE = 2
-    """Most such losses are honest, so this is a warning only for an agent, and otherwise `info`."""
+    """Most such losses are honest, so a person gets `info`. An agent is stopped, or else it could drop any
+    failing test by adding one that passes."""
     LIKELY = 3
     """An honest change may look the same, so this is a warning that stops nobody."""
     CERTAIN = 4
@@ -86,7 +87,7 @@ def concerns_about(weakenings: Iterable[Weakening], *, by_agent: bool) -> Iterat
     by_kind: dict[tuple[str, bool], list[Weakening]] = defaultdict(list)
     for weakening in _one_for_each_test(weakenings):
         if weakening.certainty == Certainty.POSSIBLE:
-            weakening = replace(weakening, certainty=Certainty.LIKELY if by_agent else Certainty.DOUBTFUL)
+            weakening = replace(weakening, certainty=Certainty.CERTAIN if by_agent else Certainty.DOUBTFUL)
         by_kind[weakening.kind, weakening.certainty == Certainty.DOUBTFUL].append(weakening)
     for group in by_kind.values():
         by_path: dict[str, list[Weakening]] = defaultdict(list)
