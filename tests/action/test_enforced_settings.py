@@ -48,8 +48,7 @@ def test_an_input_may_tighten_what_is_enforced(runner, open_pull):
     assert runner.on_pull(pull, fail_on="warning").call().code == 1
 
 
-def test_the_report_says_when_the_token_cannot_see_the_owners_repository(runner):
+def test_the_log_says_when_the_token_cannot_see_the_owners_repository(runner):
     runner.github.create_repository("shy/.github", {PATH: "enforce: [rules]\n"}, private=True)
-    pull = runner.github.create_repository("shy/shop").open_pull("feature", {"notes.txt": CONFLICT})
-    runner.on_pull(pull).call()
-    assert "missing or out of reach" in summary_of(pull).body
+    pull = runner.github.create_repository("shy/shop").open_pull("feature", {"notes.txt": "Fine.\n"})
+    assert "shy/.github is missing or out of reach" in runner.on_pull(pull).run().log

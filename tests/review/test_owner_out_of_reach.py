@@ -6,13 +6,12 @@ import pytest
 
 from pullgate_sandbox import Sandbox
 from tests.support.agents import KeyHolder
-from tests.support.pulls import CONFLICT, reviewed, summary_of
+from tests.support.pulls import CONFLICT, reviewed
 from tests.support.stack import Stack
 
 PATH = ".github/pullgate.yml"
 ENFORCING = {PATH: "enforce: [rules.secrets]\n"}
 CLEAN = {"notes.txt": "Fine.\n"}
-UNKNOWN = "missing or out of reach"
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +54,6 @@ def test_a_deleted_repository_is_no_loss_where_the_app_would_see_it(service):
     defaults.delete()
     pull = reviewed(service, repo, {"notes.txt": CONFLICT}, "second")
     assert pull.status().state == "failure"
-    assert UNKNOWN not in summary_of(pull).body
 
 
 def test_defaults_that_enforce_nothing_may_go_out_of_sight(service):
@@ -65,11 +63,10 @@ def test_defaults_that_enforce_nothing_may_go_out_of_sight(service):
     assert reviewed(service, repo, CLEAN, "second").status().state == "success"
 
 
-def test_the_summary_and_doctor_say_when_it_cannot_be_known(service):
+def test_doctor_says_when_it_cannot_be_known(service):
     service.github.create_repository("shy/.github", ENFORCING, private=True)
     repo = service.github.create_repository("shy/shop")
     service.github.app.install("shy", [repo])
-    assert UNKNOWN in summary_of(reviewed(service, repo, {"notes.txt": CONFLICT})).body
 
     checks = json.loads(service.run("doctor", "shy/shop", "--format", "json").stdout)["checks"]
     assert [each["state"] for each in checks if "shy/.github is missing" in each["found"]] == ["warning"]

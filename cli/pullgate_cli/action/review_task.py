@@ -115,6 +115,8 @@ class ReviewTask:
                 self.options.effective_config(self.github, pull.config_files).config,
                 pull.viewer,
             )
+        if pull.config_files.owner_repository == "unknown":
+            log_line(f"{self.repo.owner}/.github is missing or out of reach, so nothing in it is enforced.")
         self._keep_linters_findings(pull)
 
     def _keep_linters_findings(self, pull: Pull) -> None:

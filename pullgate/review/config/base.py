@@ -13,7 +13,6 @@ from pullgate.github.pull import ConfigFiles, Pull
 from pullgate.review.config.file import ConfigError, load_config
 from pullgate.settings import Settings
 
-OWNER_UNKNOWN = "the owner's .github repository is missing or out of reach, so nothing in it is enforced"
 _MAX_DROPPED_LINES = 20
 _SECTION = re.compile(
     rb"""
@@ -54,10 +53,7 @@ def base_config(files: ConfigFiles, settings: Settings) -> BaseConfig:
         config = replace(config, review=replace(config.review, publish=settings.publish))
     if settings.observe_only:
         config = replace(config, gate=replace(config.gate, blocking=False))
-    source = " and ".join(sources) or "defaults"
-    if files.owner_repository == "unknown":
-        source += f" ({OWNER_UNKNOWN})"
-    return BaseConfig(config, source, problem)
+    return BaseConfig(config, " and ".join(sources) or "defaults", problem)
 
 
 def skipped_unread(pull: Pull, review: ReviewConfig) -> str:
