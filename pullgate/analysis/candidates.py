@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from pullgate.analysis import paths
 from pullgate.analysis.finding import MAX_RELATED, Finding, SpanningFinding
+from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT
 from pullgate.analysis.guards.inspection import Concern
+from pullgate.analysis.identity import part_key
 from pullgate.analysis.moved import MAX_SPAN, Removed
 from pullgate.analysis.rule import Hit
 from pullgate.analysis.rules import files, lines
@@ -120,8 +122,19 @@ class Candidates:
             related=concern.related,
         )
         scoped = self._scoped.get(concern.path)
-        subject = concern.subject.encode(errors="backslashreplace")
-        self._add(hit, concern.path, scoped.text if scoped else None, subject=subject, is_whole_subject=True)
+        parts = sorted(part_key(rule, self._origin(rule, path), subject) for path, subject in concern.covers)
+        if finding := self._finding(hit, concern.path):
+            finding = replace(finding, parts=tuple(parts))
+            text, subject = scoped.text if scoped else None, " ".join(parts).encode()
+            self.found.append(Candidate(finding, text, subject=subject, is_whole_subject=True))
+
+    def _origin(self, rule: str, path: str) -> str:
+        """Return a weakened file's path in the base. Accepting its weakening accepts no other file's."""
+        scoped = self._scoped.get(path)
+        file = scoped.file if scoped else None
+        if rule not in BLOCK_AN_AGENT or (file and file.status == "added"):
+            return ""
+        return file.old_path if file else path
 
     def add_outside(self, finding: Finding) -> None:
         """Add a finding of a linter, a model or the ledger's gate, if it is about what the change adds."""
@@ -166,20 +179,27 @@ class Candidates:
         waiver: Waiver | None = None,
         subject: bytes = b"",
         content_key: str = "",
-        is_whole_subject: bool = False,
     ) -> None:
+        if finding := self._finding(hit, path):
+            self.found.append(Candidate(finding, text, waiver, subject, content_key))
+
+    def _finding(self, hit: Hit, path: str | None) -> Finding | None:
+        """Return the finding for a hit, unless the settings keep its rule away from this file."""
         rule = self._rules.get(hit.rule)
-        if rule and (severity := self._selection.severity(rule.id, path, hit.severity or rule.severity)):
-            finding = Finding(
-                rule=rule.id,
-                severity=severity,
-                path=path,
-                line=hit.line,
-                message=self._selection.tuning(rule.id).message or hit.message or rule.message,
-                why=rule.why,
-                remedy=rule.remedy,
-                suggestion=hit.suggestion,
-                confidence=hit.confidence or rule.confidence,
-                related=hit.related[:MAX_RELATED],
-            )
-            self.found.append(Candidate(finding, text, waiver, subject, content_key, is_whole_subject))
+        severity = rule and self._selection.severity(rule.id, path, hit.severity or rule.severity)
+        if not rule or not severity:
+            return None
+        return Finding(
+            rule=rule.id,
+            severity=severity,
+            path=path,
+            line=hit.line,
+            message=self._selection.tuning(rule.id).message or hit.message or rule.message,
+            why=rule.why,
+            remedy=rule.remedy,
+            suggestion=hit.suggestion,
+            confidence=hit.confidence or rule.confidence,
+            related=hit.related[:MAX_RELATED],
+            # A name is reported once in a file, so the finding lasts whichever of its uses comes first.
+            parts=(part_key(rule.id, hit.message or ""),) if rule.id == "undefined-name" else (),
+        )

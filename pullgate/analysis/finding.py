@@ -44,6 +44,13 @@ class Finding(Struct, frozen=True, kw_only=True):
     """How sure the rule is that the problem is real. How much it would matter is the severity."""
     related: tuple[Related, ...] = ()
     """The evidence, in reading order. A trace ends with the finding's own place, or with the sink."""
+    parts: tuple[str, ...] = ()
+    """A key for each thing that it stands for, such as a place or a test. They can be mended one by one."""
+
+    @property
+    def covers(self) -> tuple[str, ...]:
+        """Return the keys of its parts. A finding without any is its own only part."""
+        return self.parts or (self.content_key,)
 
 
 class SpanningFinding(Finding, frozen=True, kw_only=True):

@@ -46,6 +46,11 @@ class Identities:
         )
 
 
+def part_key(*words: str) -> str:
+    """Return the key for one of a finding's parts."""
+    return _digest(*map(_bytes, words))
+
+
 def _bytes(words: str) -> bytes:
     return words.encode(errors="backslashreplace")
 

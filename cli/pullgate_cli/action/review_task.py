@@ -232,7 +232,7 @@ class ReviewTask:
         report = replace(judgement.report, verdict=judgement.verdict, notes=(*judgement.report.notes, *notes))
         # Findings go by the ids of their first comments, which is what a dismissal has to name.
         posted = posted_findings(self.pull) if self.pull else []
-        known_as = identities(report.findings, pair(report.findings, posted))
+        known_as = identities(report.findings, pair(report.findings, posted), posted)
         annotated = self.inputs.task == "review" and not self.posts_comments
         commit_url = f"{self.settings.web_url}/{judgement.repo}/commit/{judgement.head}"
         result = Result(

@@ -158,14 +158,15 @@ class Frozen(Struct, frozen=True, omit_defaults=True):
 def digest_of(approval: Approval, frozen: Frozen) -> str:
     """Hash everything that was shown and will be sent, so that an approval applies to exactly that."""
     preview = msgspec.to_builtins(approval.preview)
-    # Requests that were stored before findings had these two fields are read with their defaults.
+    # Requests that were stored before findings had these fields are read with their defaults.
     # Leaving the defaults out keeps the digests of those requests valid.
     for diff in preview.get("diffs", ()):
         for finding in diff.get("findings", ()):
             if finding["confidence"] == "high":
                 del finding["confidence"]
-            if not finding["related"]:
-                del finding["related"]
+            for name in ("related", "parts"):
+                if not finding[name]:
+                    del finding[name]
     return fingerprint(approval.id, approval.tool, approval.repo_id, approval.arguments, preview, frozen)
 
 

@@ -29,6 +29,6 @@ def one_for_each_cause(
         yield replace(
             first,
             message=f"{first.message} The same goes for {listed(paths)}.",
-            subject=" ".join([first.subject, *paths]),
+            parts=tuple(part for each in (first, *others) for part in each.covers),
             related=(*first.related, *places),
         )

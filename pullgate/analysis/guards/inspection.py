@@ -30,6 +30,16 @@ class Concern(Struct, frozen=True):
     severity: Severity | None = None
     confidence: Confidence | None = None
     related: tuple[Related, ...] = ()
+    parts: tuple[tuple[str, str], ...] = ()
+    """The path and the subject of each thing, if it is about several. They then make the fingerprint.
+
+    The comment and any dismissal last while these are mended one by one. A further one is a new finding.
+    """
+
+    @property
+    def covers(self) -> tuple[tuple[str, str], ...]:
+        """Return its parts. A concern without any is its own only part."""
+        return self.parts or ((self.path, self.subject),)
 
 
 class Inspection:

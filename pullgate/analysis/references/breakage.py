@@ -140,12 +140,14 @@ def _concern(cause: Cause, group: list[Breakage]) -> Concern:
         message = f"This change breaks {count} at `{others[0].path}:{others[0].line}`. {first.message}"
     elif first.definition:
         related.append(first.definition)
+    # A file that went or moved is one thing to mend, whichever of its names are used.
+    names = {each.name or each.message for each in group} if cause.line else set()
     return Concern(
         cause.path,
         cause.line,
         message,
-        # The subject stays the same while the broken uses are mended one by one.
-        subject=min(each.name or each.message for each in group) if cause.line else "",
+        subject="",
+        parts=tuple((cause.path, name) for name in sorted(names)),
         severity="error" if first.is_certain else "warning",
         confidence="high" if first.is_certain else "medium",
         related=tuple(related),

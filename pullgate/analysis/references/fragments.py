@@ -11,8 +11,9 @@ import re2
 from msgspec.structs import replace
 
 from pullgate.analysis import paths
-from pullgate.analysis.finding import MAX_RELATED, Finding, Related
+from pullgate.analysis.finding import Finding
 from pullgate.analysis.patterns import byte_options
+from pullgate.analysis.repeats import joined
 from pullgate.change.model import Change, FileChange
 from pullgate.change.snapshot import Snapshot, UnreadableFile
 from pullgate.wording import counted
@@ -39,12 +40,9 @@ def one_for_all_fragments(findings: Sequence[Finding], change: Change) -> list[F
         return list(findings)
     others = [each for each in missing if each is not first]
     summary = replace(
-        first,
+        joined(first, others),
         message=f"{first.message} {len(others):,} more are missing in {counted(len(isolated), 'new file')} "
         "that nothing imports, which is fine only for snippets that never run.",
-        related=tuple(
-            Related(each.path or "", each.line or 1, each.message) for each in others[:MAX_RELATED]
-        ),
     )
     replacements = {first: summary} | {each: replace(each, severity="info") for each in others}
     return [replacements.get(each, each) for each in findings]

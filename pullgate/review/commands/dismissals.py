@@ -1,10 +1,12 @@
 """Takes dismissed findings out of a judgement, unless they have become more severe since."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from pullgate.analysis.finding import SEVERITY_RANK, Finding, Severity
+from pullgate.analysis.repeats import joined
 from pullgate.analysis.secrets.rules import SECRET_IN_HISTORY
 from pullgate.analysis.verdict import verdict_of
 from pullgate.github.pull import Pull
@@ -24,7 +26,8 @@ def apply_dismissals(judgement: Judgement, commands: Sequence[Command], pull: Pu
     in_force: dict[str, Dismissal] = {}
     lapsed: dict[str, Dismissal] = {}
     severities: dict[str, Severity] = {}
-    for command, finding, seen in _dismissed_findings(judgement, given, pull):
+    comments = pair(judgement.report.findings, posted_findings(pull))
+    for command, finding, seen in _dismissed_findings(judgement, given, pull, dict(comments)):
         severities[_record_key(command)] = seen
         has_grown = SEVERITY_RANK[finding.severity] < SEVERITY_RANK[seen]
         group = lapsed if has_grown else in_force
@@ -32,6 +35,8 @@ def apply_dismissals(judgement: Judgement, commands: Sequence[Command], pull: Pu
     report = judgement.report
     if in_force:
         findings = tuple(each for each in report.findings if each.fingerprint not in in_force)
+        dismissed = [each.finding for each in in_force.values() if each.finding.fingerprint in comments]
+        findings = _with_unseen_places(findings, dismissed, comments)
         verdict = verdict_of(findings, report.files, judgement.config.gate)
         report = replace(report, findings=findings, verdict=verdict)
     return replace(
@@ -43,13 +48,35 @@ def apply_dismissals(judgement: Judgement, commands: Sequence[Command], pull: Pu
     )
 
 
+def _with_unseen_places(
+    findings: Sequence[Finding], dismissed: Sequence[Finding], comments: dict[str, Posted]
+) -> tuple[Finding, ...]:
+    """Raise the notes that a dismissed finding stands for, but that its comment didn't name, to a new one."""
+    result = list(findings)
+    for finding in dismissed:
+        files = {finding.path, *(place.path for place in finding.related)}
+        unseen = Counter(finding.parts)
+        for each in dismissed:
+            if each.path in files:
+                unseen -= comments[each.fingerprint].covers
+        places: list[Finding] = []
+        # Of identical lines, the last is taken for the new one.
+        for note in reversed(result):
+            if note.severity == "info" and note.path in files and unseen[note.covers[0]] > 0:
+                unseen.subtract(note.covers)
+                places.insert(0, note)
+        if places:
+            first, *others = places
+            result[result.index(first)] = replace(joined(first, others), severity=finding.severity)
+    return tuple(sorted(result, key=lambda each: (each.source == "model", SEVERITY_RANK[each.severity])))
+
+
 def _dismissed_findings(
-    judgement: Judgement, commands: Sequence[Command], pull: Pull
+    judgement: Judgement, commands: Sequence[Command], pull: Pull, comments: dict[str, Posted]
 ) -> Iterator[tuple[Command, Finding, Severity]]:
     """Yield each command that names a finding, with that finding and the severity that its giver saw."""
     findings = judgement.report.findings
-    comments = pair(findings, posted_findings(pull))
-    ids = identities(findings, comments)
+    ids = identities(findings, comments, posted_findings(pull))
     for fingerprint, paired in list(comments.items()):
         # A comment that somebody else edited proves nothing about which finding it stands for.
         if paired.comment.editor not in (None, pull.viewer):

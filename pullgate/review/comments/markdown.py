@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
+from typing import Literal
 
-from pullgate.analysis.finding import Finding, Severity
+from msgspec.structs import replace
+
+from pullgate.analysis.finding import Finding, Related, Severity
 from pullgate.analysis.report import Report, Suppression, Verdict
 from pullgate.analysis.secrets import holds_mask, mask
 from pullgate.escaping import code, fenced, prose, shorten, unescaped
@@ -26,13 +29,41 @@ _WAYS_OUT = (
 )
 _ONLY_OTHERS = "Neither counts from the author, or from the owner of an agent that made the change."
 
+Ending = Literal["fixed", "superseded", "silenced"]
+"""Says why a comment no longer has a finding."""
+_ENDINGS: dict[Ending, str] = {
+    "fixed": "✅ **Fixed** as of {commit}.",
+    "superseded": "🔁 **Superseded** as of {commit}: this rule has a newer finding.",
+    "silenced": "🔇 **Silenced** as of {commit}: the change asks for this finding to be left out.",
+}
+
 
 def render_finding(finding: Finding, identity: str) -> str:
     """Return the inline comment for a finding that people know by the id `identity`."""
     marker = markers.finding_marker(identity, finding.content_key, "open", finding.source == "model")
-    parts = [
-        f"{marker}\n{_ICONS[finding.severity]} **{finding.severity.capitalize()}:** {prose(finding.message)}"
-    ]
+    return f"{marker}\n{_finding_text(finding, identity)}"
+
+
+def current_text(posted: markers.Posted, finding: Finding) -> str:
+    """Return an open comment's text with the places and parts that its finding has now."""
+    lists_places = finding.parts or finding.related or posted.covers.keys() != {finding.content_key}
+    # A comment's severity is the record of what a person saw when dismissing it.
+    if not lists_places or finding.source != "rule" or severity_in_comment(posted.text) != finding.severity:
+        return posted.text
+    if (
+        finding.path
+        and finding.line
+        and (finding.path, finding.line) != (posted.thread.path, posted.thread.line)
+    ):
+        here = Related(finding.path, finding.line, "The problem is now here.")
+        is_listed = any((each.path, each.line) == (here.path, here.line) for each in finding.related)
+        related = finding.related if is_listed else (here, *finding.related)
+        finding = replace(finding, related=related, suggestion=None)
+    return _finding_text(finding, posted.fingerprint)
+
+
+def _finding_text(finding: Finding, identity: str) -> str:
+    parts = [f"{_ICONS[finding.severity]} **{finding.severity.capitalize()}:** {prose(finding.message)}"]
     if finding.related:
         parts.append(_evidence(finding))
     if finding.why:
@@ -43,6 +74,8 @@ def render_finding(finding: Finding, identity: str) -> str:
         parts.append(fenced(finding.suggestion, "suggestion"))
     doubt = "" if finding.confidence == "high" else f" · {finding.confidence} confidence"
     parts.append(f"<sub>{_origin(finding)}{doubt} · id {code(identity)}</sub>")
+    if finding.parts:
+        parts.append(markers.parts_line(finding.parts))
     return "\n\n".join(parts)
 
 
@@ -71,17 +104,14 @@ def render_restated(
     state: markers.FindingState,
     head: str,
     by: Decision | None,
-    *,
-    is_superseded: bool = False,
+    ending: Ending = "fixed",
 ) -> str:
     """Return a posted comment with a new marker and banner, for its finding's new state."""
     banner = ""
     if by:
         banner = f"✅ **Dismissed** by {code(by.by)}: {_reason(by)}\n\n"
-    elif state == "fixed" and is_superseded:
-        banner = f"🔁 **Superseded** as of {head[:7]}: this rule has a newer finding in this file.\n\n"
     elif state == "fixed":
-        banner = f"✅ **Fixed** as of {head[:7]}.\n\n"
+        banner = f"{_ENDINGS[ending].format(commit=head[:7])}\n\n"
     marker = markers.finding_marker(posted.fingerprint, posted.content_key, state, posted.by_model)
     return f"{marker}\n{banner}{posted.text}"
 

@@ -1,11 +1,13 @@
 """Writes and reads the hidden lines by which Pullgate knows its own comments again.
 
-A marker counts only at the very start of a comment by our own identity, so neither a quote nor text
-from a diff can carry one. Markers are stored data: every release must keep reading these forms.
+A marker counts only at the very start or end of a comment by our own identity, so neither a quote nor
+text from a diff can carry one. Markers are stored data: every release must keep reading these forms.
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal, cast
 
 from msgspec import Struct
@@ -16,6 +18,8 @@ PREFIX = "<!-- pullgate:"
 SUMMARY = f"{PREFIX}summary v1 -->"
 REVIEW = f"{PREFIX}review v1 -->"
 
+MAX_PARTS = 500
+
 FindingState = Literal["open", "fixed", "dismissed"]
 
 _FINDING = re.compile(
@@ -23,8 +27,9 @@ _FINDING = re.compile(
     r"(?P<fingerprint>[0-9a-f]{16}) (?P<content_key>[0-9a-f]{16}) "
     r"(?P<state>open|fixed|dismissed)(?P<model> model)? -->\r?\n?"
     # The banner that a restated comment has above its text.
-    r"(?:(?:✅ \*\*(?:Fixed|Dismissed)|🔁 \*\*Superseded)\*\*.*\r?\n\r?\n)?"
+    r"(?:(?:✅ \*\*(?:Fixed|Dismissed)|🔁 \*\*Superseded|🔇 \*\*Silenced)\*\*.*\r?\n\r?\n)?"
 )
+_PARTS = re.compile(rf"\n{PREFIX}parts v1 ([0-9a-f ]+) -->\s*\Z")
 _KEYS = re.compile(rf"{PREFIX}\w+ v1 ([0-9a-f]{{16}}(?: [0-9a-f]{{16}})?)")
 _MEMORY = re.compile(
     rf"(?P<above>{SUMMARY}\r?\n(?:{PREFIX}excuses .*\n)?)"
@@ -33,7 +38,7 @@ _MEMORY = re.compile(
 _RECEIPT = f"{PREFIX}posted v1 "
 
 
-class Posted(Struct, frozen=True):
+class Posted(Struct, frozen=True, dict=True):
     """Describes an inline comment of ours, and the finding that it stands for."""
 
     fingerprint: str
@@ -49,10 +54,21 @@ class Posted(Struct, frozen=True):
         """Return our comment, which starts the thread."""
         return self.thread.comments[0]
 
+    @cached_property
+    def covers(self) -> Counter[str]:
+        """Count the keys of the parts that the comment has told its readers about."""
+        match = _PARTS.search(self.text)
+        return Counter(match[1].split() if match else [self.content_key])
+
 
 def finding_marker(fingerprint: str, content_key: str, state: FindingState, by_model: bool) -> str:
     """Return the first line of an inline comment."""
     return f"{PREFIX}finding v1 {fingerprint} {content_key} {state}{' model' if by_model else ''} -->"
+
+
+def parts_line(parts: Sequence[str]) -> str:
+    """Return the last line of an inline comment, which lists its finding's parts."""
+    return f"{PREFIX}parts v1 {' '.join(parts[:MAX_PARTS])} -->"
 
 
 def posted_findings(pull: Pull) -> list[Posted]:

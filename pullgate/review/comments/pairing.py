@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from pullgate.analysis.finding import Finding
-from pullgate.review.comments.markers import Posted
+from pullgate.analysis.identity import part_key
+from pullgate.analysis.repeats import MAY_REPEAT
+from pullgate.review.comments.markers import MAX_PARTS, Posted
 
 _Keys = tuple[Callable[[Finding], Hashable], Callable[[Posted], Hashable]]
 
@@ -28,17 +30,65 @@ _ROUNDS: tuple[_Keys, ...] = (
 def pair(findings: Sequence[Finding], posted: Sequence[Posted]) -> dict[str, Posted]:
     """Return each finding's comment, by the finding's fingerprint. No comment is used twice."""
     pairs: dict[str, Posted] = {}
-    for key_of_finding, key_of_posted in _ROUNDS:
-        taken = {each.comment.id for each in pairs.values()}
-        free: dict[Hashable, list[Posted]] = defaultdict(list)
-        for each in reversed(posted):
-            if each.comment.id not in taken:
-                free[key_of_posted(each)].append(each)
-        for finding in findings:
-            candidates = free.get(key_of_finding(finding))
-            if candidates and finding.fingerprint not in pairs:
-                pairs[finding.fingerprint] = candidates.pop()
+    # The finding that speaks for several places chooses before the notes on those places do.
+    with_parts = [each for each in findings if each.parts and each.severity != "info"]
+    for group in (with_parts, findings):
+        _pair_by_keys(group, posted, pairs)
+        _pair_by_parts(group, posted, pairs)
     return pairs
+
+
+def _free(posted: Sequence[Posted], pairs: dict[str, Posted]) -> list[Posted]:
+    taken = {each.comment.id for each in pairs.values()}
+    return [each for each in posted if each.comment.id not in taken]
+
+
+def _pair_by_keys(findings: Sequence[Finding], posted: Sequence[Posted], pairs: dict[str, Posted]) -> None:
+    for key_of_finding, key_of_posted in _ROUNDS:
+        free: dict[Hashable, list[Posted]] = defaultdict(list)
+        for each in reversed(_free(posted, pairs)):
+            free[key_of_posted(each)].append(each)
+        for finding in findings:
+            candidates = free.get(key_of_finding(finding), [])
+            match = next((each for each in reversed(candidates) if not _has_outgrown(finding, each)), None)
+            if match and finding.fingerprint not in pairs:
+                pairs[finding.fingerprint] = match
+                candidates.remove(match)
+
+
+def _has_outgrown(finding: Finding, posted: Posted) -> bool:
+    """Tell whether a part is back that the comment has stopped naming, so that no dismissal may cover it."""
+    lists_all = posted.covers.total() < MAX_PARTS
+    return finding.rule not in MAY_REPEAT and lists_all and posted.covers < Counter(finding.parts)
+
+
+def _pair_by_parts(findings: Sequence[Finding], posted: Sequence[Posted], pairs: dict[str, Posted]) -> None:
+    """Give what is left of a problem the comment on the whole of it, looking in its own file first."""
+    for in_own_file in (True, False):
+        # A comment that still stands goes before one that would have to be opened again.
+        free = sorted(_free(posted, pairs), key=lambda each: each.state == "fixed")
+        for finding in findings:
+            if finding.fingerprint in pairs or not (finding.parts or finding.rule in MAY_REPEAT):
+                continue
+            for each in free:
+                is_near = each.thread.path == finding.path if in_own_file else each.state != "fixed"
+                if is_near and _continues(finding, each):
+                    pairs[finding.fingerprint] = each
+                    free.remove(each)
+                    break
+
+
+def _continues(finding: Finding, posted: Posted) -> bool:
+    """Tell whether a comment covers all of a finding, or is open and can take in its further places."""
+    if not overlaps(finding, posted):
+        return False
+    may_grow = posted.state == "open" and finding.rule in MAY_REPEAT
+    return may_grow or Counter(finding.covers) <= posted.covers
+
+
+def overlaps(finding: Finding, posted: Posted) -> bool:
+    """Tell whether a comment is about one of a finding's parts."""
+    return not posted.covers.keys().isdisjoint(finding.covers)
 
 
 def deleted(
@@ -56,15 +106,21 @@ def deleted(
     return found
 
 
-def identities(findings: Sequence[Finding], pairs: dict[str, Posted]) -> dict[str, str]:
+def identities(
+    findings: Sequence[Finding], pairs: dict[str, Posted], posted: Sequence[Posted]
+) -> dict[str, str]:
     """Return the id by which people know each finding: its comment's, or else one that no comment has."""
-    holder = {posted.fingerprint: fingerprint for fingerprint, posted in pairs.items()}
-    known = {fingerprint: posted.fingerprint for fingerprint, posted in pairs.items()}
+    holder = {each.fingerprint: fingerprint for fingerprint, each in pairs.items()}
+    known = {fingerprint: each.fingerprint for fingerprint, each in pairs.items()}
+    in_use = {each.fingerprint for each in posted}
     for finding in findings:
         if finding.fingerprint not in known:
             identity = finding.fingerprint
             # Another finding's comment may bear this fingerprint. That finding's own is then free.
             while identity in holder:
                 identity = holder.pop(identity)
+            # A finding that has outgrown its comment must not inherit that comment's dismissal.
+            while finding.parts and identity in in_use:
+                identity = part_key(identity)
             known[finding.fingerprint] = identity
     return known

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pullgate.analysis.finding import Finding
 from pullgate.analysis.guards.catalog import BLOCK_AN_AGENT
@@ -17,7 +18,7 @@ from pullgate.review.comments.markers import (
     posted_memory,
     posted_summary,
 )
-from pullgate.review.comments.pairing import deleted, identities, pair
+from pullgate.review.comments.pairing import deleted, identities, overlaps, pair
 from pullgate.review.judgement import Judgement
 
 MAX_INLINE = 50
@@ -32,7 +33,7 @@ class InlineComment(Struct, frozen=True):
 
 
 class Restatement(Struct, frozen=True):
-    """Describes the edit to a comment whose finding was fixed or dismissed, or has come back."""
+    """Describes the edit to a comment whose finding was fixed or dismissed, has changed or has come back."""
 
     comment: str
     body: str
@@ -67,9 +68,9 @@ class CommentPlan(Struct, frozen=True):
 def plan_comments(judgement: Judgement, pull: Pull) -> CommentPlan:
     """Return the writes that make the pull request's comments say what the judgement says."""
     posted = posted_findings(pull)
-    present = [*judgement.report.findings, *(dismissal.finding for dismissal in judgement.dismissed)]
+    present = _present(judgement)
     pairs = pair(present, posted)
-    known_as = identities(present, pairs)
+    known_as = identities(present, pairs, posted)
 
     unpaired = [each for each in present if each.fingerprint not in pairs]
     commented = pairs.keys() | deleted(unpaired, known_as, posted, ever_posted(pull))
@@ -97,6 +98,10 @@ def plan_comments(judgement: Judgement, pull: Pull) -> CommentPlan:
     return CommentPlan(pull.repo, pull.number, judgement.head, inline, restatements, summary, existing)
 
 
+def _present(judgement: Judgement) -> list[Finding]:
+    return [*judgement.report.findings, *(dismissal.finding for dismissal in judgement.dismissed)]
+
+
 def _deserving_a_comment(judgement: Judgement) -> list[Finding]:
     """Choose the findings for inline comments, ignoring what is posted, so that a repeat adds no more."""
     shown = judgement.report.findings[: judgement.config.review.max_findings or None]
@@ -115,39 +120,57 @@ def _calls_for_summary(judgement: Judgement) -> bool:
 def _restatements(
     judgement: Judgement, posted: list[Posted], pairs: dict[str, Posted]
 ) -> Iterator[Restatement]:
-    """Yield an edit for each posted comment whose finding's state has changed."""
+    """Yield an edit for each posted comment whose finding has changed its state or its places."""
     if judgement.skipped or judgement.problem or judgement.stop:
         return
     dismissals = {each.finding.fingerprint: each.decision for each in judgement.dismissed}
-    finding_of = {each.comment.id: fingerprint for fingerprint, each in pairs.items()}
+    finding_of = {
+        pairs[each.fingerprint].comment.id: each for each in _present(judgement) if each.fingerprint in pairs
+    }
     unsure = {file.path for file in judgement.report.files if file.was_cut_short}
-    # A weakening that goes further gets a new identity, so that no dismissal covers it. That is no fix.
-    new_weakenings = [
-        each
-        for each in judgement.report.findings
-        if each.rule in BLOCK_AN_AGENT and each.fingerprint not in pairs
-    ]
     for each in posted:
-        fingerprint = finding_of.get(each.comment.id)
+        finding = finding_of.get(each.comment.id)
         # While its line stands, silence doesn't prove a fix: the model must have resolved its finding, and
         # the rules must have read the whole file.
         is_unsure = each.thread.path in unsure
         if each.by_model:
             is_unsure = each.fingerprint not in judgement.resolved_by_model
-        if fingerprint is None and each.thread.line and is_unsure:
+        if finding is None and each.thread.line and is_unsure:
             continue
-        decision = dismissals.get(fingerprint or "")
-        state: FindingState = "fixed"
-        if fingerprint:
-            state = "dismissed" if decision else "open"
         # An edit of ours would hide that somebody else had edited the comment.
-        if state == each.state or each.comment.editor not in (None, each.comment.author):
+        if each.comment.editor not in (None, each.comment.author):
+            continue
+        decision = dismissals.get(finding.fingerprint) if finding else None
+        state: FindingState = "fixed"
+        if finding:
+            state = "dismissed" if decision else "open"
+        # A dismissed comment stays as its giver saw it.
+        text = markdown.current_text(each, finding) if finding and not decision else each.text
+        if state == each.state and text.splitlines() == each.text.splitlines():
             continue
         should_be_resolved = state != "open"
-        resolve = None if each.thread.resolved == should_be_resolved else should_be_resolved
-        is_superseded = any(
-            finding.path == each.thread.path and markdown.is_of_same_rule(each, finding)
-            for finding in new_weakenings
+        leaves_thread = state == each.state or each.thread.resolved == should_be_resolved
+        ending = "fixed" if finding else _ending(each, judgement, pairs)
+        body = markdown.render_restated(replace(each, text=text), state, judgement.head, decision, ending)
+        yield Restatement(
+            each.comment.node_id, body, each.thread.node_id, None if leaves_thread else should_be_resolved
         )
-        body = markdown.render_restated(each, state, judgement.head, decision, is_superseded=is_superseded)
-        yield Restatement(each.comment.node_id, body, each.thread.node_id, resolve)
+
+
+def _ending(posted: Posted, judgement: Judgement, pairs: dict[str, Posted]) -> markdown.Ending:
+    """Say why a comment has lost its finding. A problem that only grew or changed its line is not fixed."""
+    if posted.by_model:
+        return "fixed"
+    _, message = markdown.read_finding(posted)
+    for finding in judgement.report.findings:
+        has_own_comment = finding.fingerprint in pairs and pairs[finding.fingerprint].state != "fixed"
+        if has_own_comment or not markdown.is_of_same_rule(posted, finding):
+            continue
+        is_near = posted.thread.path in {finding.path, *(place.path for place in finding.related)}
+        is_alike = finding.rule in BLOCK_AN_AGENT or (
+            finding.message == message and finding.severity != "info"
+        )
+        if (is_near and is_alike) or (finding.parts and overlaps(finding, posted)):
+            return "superseded"
+    is_silenced = any(overlaps(each, posted) for each in judgement.report.silenced)
+    return "silenced" if is_silenced else "fixed"

@@ -41,4 +41,5 @@ def new_hosts(file: FileChange) -> Iterator[Concern]:
     if hosts:
         names = [host.decode() for host in hosts]
         message = f"A package now comes from {listed(names, 3)}, which this lock file did not use before."
-        yield Concern(file.path, first_lines[hosts[0]], message, subject=f"host {' '.join(names)}")
+        parts = tuple((file.path, f"host {name}") for name in names)
+        yield Concern(file.path, first_lines[hosts[0]], message, f"host {' '.join(names)}", parts=parts)

@@ -55,7 +55,8 @@ class Imports:
                 names = [each.name for each in missing]
                 message = f"No manifest or lock file provides {listed(names, 5)}."
                 severity: Severity = "warning" if _must_run_as_installed(file.path) else "info"
-                yield Concern(file.path, missing[0].line, message, " ".join(names), severity)
+                parts = tuple((file.path, name) for name in names)
+                yield Concern(file.path, missing[0].line, message, " ".join(names), severity, parts=parts)
 
     def orphaned(self, edit: ManifestEdit) -> Iterator[Concern]:
         """Yield a concern if the edit removes packages that code still imports."""

@@ -95,8 +95,9 @@ def _risky_steps(
         steps = [step for step in risky if step.action == action]
         places = [Related(path, step.line, _describe(template, step)) for step in steps]
         if places:
-            subject = f"{action} {steps[0].table} {steps[0].column}"
-            yield Concern(path, places[0].line, places[0].message, subject, related=tuple(places[1:]))
+            first, *others = places
+            parts = tuple((path, f"{action} {step.table} {step.column}") for step in steps)
+            yield Concern(path, first.line, first.message, action, related=tuple(others), parts=parts)
 
 
 def _is_safe(step: Step, new_steps: list[Step]) -> bool:
@@ -147,9 +148,8 @@ def _rewritten(files: list[FileChange], verb: str) -> Iterator[Concern]:
         "A database that has run it won't run it again."
     )
     related = tuple(Related(file.path, 1, f"This {verb} it too.") for file in others)
-    yield Concern(
-        first.path, lines[0].number if lines else None, message, f"{verb} a migration", related=related
-    )
+    parts = tuple((file.path, f"{verb} {file.old_path}") for file in files)
+    yield Concern(first.path, lines[0].number if lines else None, message, verb, related=related, parts=parts)
 
 
 def _second_head(path: str, base: Snapshot, head: Snapshot) -> Iterator[Concern]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from pullgate.analysis import paths
@@ -56,18 +56,17 @@ class RunComparison:
                 elif dropped := self._dropped_files(run, file):
                     verb = "runs" if run.purpose == "tests" else "checks"
                     message = f"{code(run.tool)} no longer {verb} {listed(dropped)}."
-                    subject = f"narrowed {run.tool} {' '.join(sorted(dropped))}"
-                    yield Concern(file.file.path, file.added_line(run.tool), message, subject)
+                    yield _concern(file, file.added_line(run.tool), message, f"narrowed {run.tool}", dropped)
                 elif self._is_removed(run, file):
                     removed.append(run)
             for (defuser, line), runs in defused.items():
                 message = _defused_message(defuser, runs)
-                yield Concern(file.file.path, line, message, f"defused {_tools(runs)} {defuser}")
+                yield _concern(file, line, message, f"defused {defuser}", [run.tool for run in runs])
             if removed:
                 verb = "runs" if len({run.command for run in removed}) == 1 else "run"
                 line = file.removed_line(removed[0].command, removed[0].tool)
-                subject = f"removed {_tools(removed)}"
-                yield Concern(file.file.path, line, f"{_commands(removed)} no longer {verb} here.", subject)
+                message = f"{_commands(removed)} no longer {verb} here."
+                yield _concern(file, line, message, "removed", [run.tool for run in removed])
 
     def _has_moved(self, run: Run) -> bool:
         return any(other.command == run.command for _, other in self._gained)
@@ -251,9 +250,10 @@ def _includes(other: Run, run: Run) -> bool:
     return is_same_check and (not other.targets or set(run.targets or (".",)) <= set(other.targets))
 
 
-def _tools(runs: list[Run]) -> str:
-    """Name the tool of each run, with repeats, so that a dismissal covers no run that is lost later."""
-    return " ".join(sorted(run.tool for run in runs))
+def _concern(file: Versions, line: int | None, message: str, how: str, lost: Iterable[str]) -> Concern:
+    """Make a part of each thing that is lost, with repeats, so that a dismissal covers no later loss."""
+    path, subjects = file.file.path, sorted(f"{how} {name}" for name in lost)
+    return Concern(path, line, message, " ".join(subjects), parts=tuple((path, each) for each in subjects))
 
 
 def _commands(runs: list[Run]) -> str:

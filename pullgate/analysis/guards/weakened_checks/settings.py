@@ -173,7 +173,8 @@ def _concern(file: Versions, loosenings: list[_Loosening]) -> Concern:
         hooks = listed([each.setting.value for each in loosenings])
         message = f"The code in {hooks} now skips tests or hides their failures."
     names = sorted(f"{each.setting.name} {each.setting.level} {each.is_removed}" for each in loosenings)
-    return Concern(file.file.path, line, message, f"{first.tool} {' '.join(names)}")
+    parts = tuple((file.file.path, f"{first.tool} {name}") for name in names)
+    return Concern(file.file.path, line, message, f"{first.tool} {' '.join(names)}", parts=parts)
 
 
 def _shown(loosening: _Loosening) -> str:

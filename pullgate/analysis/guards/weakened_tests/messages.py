@@ -120,8 +120,12 @@ def _concern(group: list[Weakening]) -> Concern:
     first = group[0]
     others = [each for each in group[1:] if each.path != first.path or each.detail != first.detail]
     related = [Related(each.path, each.line or 1, _sentence([each])) for each in others[:MAX_RELATED]]
-    lost = sorted(" ".join([each.name, *sorted(each.affected)]) for each in group)
-    concern = Concern(first.path, first.line, _sentence(group), mask(" ".join([first.kind, *lost])))
+    lost = tuple(
+        (each.path, mask(f"{each.kind} {each.name} {affected}"))
+        for each in group
+        for affected in each.affected or ("",)
+    )
+    concern = Concern(first.path, first.line, _sentence(group), first.kind, parts=lost)
     certainty = max(each.certainty for each in group)
     if certainty == Certainty.DOUBTFUL:
         message = f"{concern.message} This looks like part of a rework."

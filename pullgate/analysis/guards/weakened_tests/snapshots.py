@@ -25,10 +25,10 @@ def rerecorded_snapshots(inspection: Inspection) -> Iterator[Concern]:
         first = rewritten[0]
         names = listed([paths.file_name(file.path) for file in rewritten])
         message = f"The recorded output in {names} changes, though no test and no code under test does."
-        subject = " ".join(["snapshots", *(blob_id(file.new or b"") for file in rewritten)])
+        parts = tuple((file.path, blob_id(file.new or b"")) for file in rewritten)
         line = line_near_removal(first, first.removed_lines()[0].number)
         # Catching up with an earlier, intended change looks just the same, so this stops nobody.
-        yield Concern(first.path, line, message, subject, "warning", "medium")
+        yield Concern(first.path, line, message, "snapshots", "warning", "medium", parts=parts)
 
 
 def _expects_another(file: FileChange) -> bool:
