@@ -17,7 +17,7 @@ def defaults(names):
 
 
 def snippets(names):
-    code = "one = first_{0}(second_{0})\ntwo = third_{0}(fourth_{0})\n"
+    code = "".join(f"one = {word}_{{0}}()\n" for word in ("first", "second", "third", "fourth"))
     return {f"lessons/{name}.py": code.format(name) if name in names else "one = 1\n" for name in "abc"}
 
 
