@@ -130,3 +130,19 @@ def test_a_problem_that_is_only_wrapped_or_ignored_is_not_called_fixed(stack, re
     assert push(stack, pull, {"cart.py": ignored}) == ["Superseded", "Silenced"]
     assert push(stack, pull, {"cart.py": wrapped}) == ["Superseded", "Warning"]
     assert "Silenced" not in pull.review_comments[1].body
+
+
+def test_a_syntax_error_that_hides_a_problem_does_not_fix_it(stack, repo):
+    pull = reviewed(stack, repo, defaults("a"))
+    broken = defaults("a")["cart.py"] + "def unfinished(:\n"
+    assert push(stack, pull, {"cart.py": broken}) == ["Warning", "Error"]
+    assert push(stack, pull, defaults("")) == ["Fixed", "Fixed"]
+
+
+def test_a_syntax_error_in_a_related_file_proves_no_fix(stack, make_repo):
+    caller = "from prices import get_a\n\nget_a()\n"
+    pull = reviewed(
+        stack, make_repo(removed("") | {"use_a.py": caller}), {"prices.py": removed("a")["prices.py"]}
+    )
+    assert push(stack, pull, {"use_a.py": "def unfinished(:\n"}) == ["Error", "Error"]
+    assert push(stack, pull, {"use_a.py": "price = 1\n"}) == ["Fixed", "Fixed"]

@@ -99,6 +99,11 @@ def _evidence(finding: Finding) -> str:
     )
 
 
+def related_paths(posted: markers.Posted) -> list[str]:
+    """Return the paths of the related places that a comment lists."""
+    return re.findall(r"(?m)^\d+\. `([^`\n]+):\d+`: ", posted.text)
+
+
 def render_restated(
     posted: markers.Posted,
     state: markers.FindingState,

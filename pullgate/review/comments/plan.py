@@ -127,15 +127,11 @@ def _restatements(
     finding_of = {
         pairs[each.fingerprint].comment.id: each for each in _present(judgement) if each.fingerprint in pairs
     }
-    unsure = {file.path for file in judgement.report.files if file.was_cut_short}
+    half_read = {file.path for file in judgement.report.files if file.was_cut_short}
+    half_read |= {each.path for each in _present(judgement) if each.rule == "broken-syntax" and each.path}
     for each in posted:
         finding = finding_of.get(each.comment.id)
-        # While its line stands, silence doesn't prove a fix: the model must have resolved its finding, and
-        # the rules must have read the whole file.
-        is_unsure = each.thread.path in unsure
-        if each.by_model:
-            is_unsure = each.fingerprint not in judgement.resolved_by_model
-        if finding is None and each.thread.line and is_unsure:
+        if finding is None and _may_still_stand(each, judgement, half_read):
             continue
         # An edit of ours would hide that somebody else had edited the comment.
         if each.comment.editor not in (None, each.comment.author):
@@ -155,6 +151,18 @@ def _restatements(
         yield Restatement(
             each.comment.node_id, body, each.thread.node_id, None if leaves_thread else should_be_resolved
         )
+
+
+def _may_still_stand(posted: Posted, judgement: Judgement, half_read: set[str]) -> bool:
+    """Tell whether silence about a comment's finding proves no fix, because its line is still there.
+
+    The model must have resolved its own finding, and the rules must have read each file that it is about.
+    """
+    if not posted.thread.line:
+        return False
+    if posted.by_model:
+        return posted.fingerprint not in judgement.resolved_by_model
+    return not half_read.isdisjoint((posted.thread.path, *markdown.related_paths(posted)))
 
 
 def _ending(posted: Posted, judgement: Judgement, pairs: dict[str, Posted]) -> markdown.Ending:
