@@ -1,7 +1,7 @@
 """Declares and checks the rule `missing-translation`: a key that the English catalogue doesn't have."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import DecodeError, json
 
@@ -39,13 +39,24 @@ _MAY_TRANSLATE = rb"""t(?<![A-Za-z0-9_]t)c?\s*\(\s*["']|keypath=|i18nKey="""
 _USE = rb"""(?x)
     (?: (?<![\w$]) \$?tc? \s* \( \s* | (?<![:\w]) (?: keypath | i18nKey ) = )
     (?P<quote> ["'] ) (?P<key> [^"'\\\n{}]+ ) (?P=quote)
-    (?! \s* \+ | \s* , \s* (?: ["'`] | [^()]{0,200} default ) )     # no prefix, and no fallback text
+    (?! \s* \+                                       # It is no prefix,
+      | \s* , \s* ["'`]                              # has no text to fall back on,
+      | \s* , (?: [^()] | \( [^()]{0,80} \) ){0,200} (?: default | context )   # and no such option.
+    )
 """
+_TESTED_KEY = rb"""(?:\bte|\.exists|\.has)\(\s*["']([^"'\n]+)"""
+_PLURAL_SUFFIX = r"(?:_ordinal)?_(?:zero|one|two|few|many|other|plural)$"
 _COMMENT = rb"(?sm)<!--.*?(?:-->|\Z)|^[ \t]*/\*.*?(?:\*/|\Z)|(?:^|(?<=[ \t]))(?://|\# )[^\n]*"
 _CATALOGUE = r"""(?xi)
     (?: ^ | / ) (?: locales? | langs? | languages | i18n | translations? | messages ) / (?: .+ / )?
     en (?: [-_]US )? (?: / .+ )? \.json $
 """
+_ENGLISH_FILE = r"(?i)(?:^|[/._-])en(?:[-_][a-z]{2})?(?:/.+)?\.(?:[mc]?[jt]s|json5?|ya?ml|toml|php|po|ftl)$"
+_ENTRY = rb"""(?m)(?<![\w-])([\w-]++)(?:["']?[ \t]*[:=]|"\r?$)"""
+_ADDS_TEXTS = (
+    *("initReactI18next", "addResource", "addResources", "addResourceBundle"),
+    *("createI18n", "VueI18n", "mergeLocaleMessage", "setLocaleMessage"),
+)
 _READS_AS_ENGLISH = r"[A-Z][a-z]*|[A-Z]+|.* .*"
 _MIN_KNOWN_KEYS = 2
 
@@ -61,7 +72,7 @@ def inspect(inspection: Inspection) -> list[Concern]:
         defined = _defined_keys(head)
         if not defined:
             return []
-        concerns = [concern for file in users for concern in _new_uses(file, defined)]
+        concerns = [concern for file in users for concern in _new_uses(file, defined, head)]
         return [*concerns, *_removed_keys(edited, defined, head)]
     except UnreadableFile as error:
         inspection.notes.append(f"Translation keys were not checked: {error}")
@@ -85,14 +96,35 @@ def _defined_keys(snapshot: Snapshot) -> set[str]:
         keys = _keys_of(content)
         if keys is None:
             return set()
-        for key in keys:
-            # A file or a group may be chosen as the namespace elsewhere, and plural forms add a suffix.
-            parts = [paths.file_name(path).removesuffix(".json"), *key.split(".")]
-            endings = [".".join(parts[start:]) for start in range(len(parts))]
-            names.update(
-                endings, (re.sub(r"_(?:zero|one|two|few|many|other|plural)$", "", each) for each in endings)
-            )
+        names.update(_names_for(path, keys))
     return names
+
+
+def _names_for(catalogue: str, keys: list[str]) -> Iterator[str]:
+    """Yield every way to name a catalogue's keys."""
+    for key in keys:
+        # A file or a group may be chosen as the namespace elsewhere, and plural forms add a suffix.
+        for form in {key, re.sub(_PLURAL_SUFFIX, "", key)}:
+            parts = [paths.file_name(catalogue).removesuffix(".json"), *form.split(".")]
+            yield from (".".join(parts[start:]) for start in range(len(parts)))
+
+
+def _defined_elsewhere(keys: Collection[str], head: Snapshot) -> set[str]:
+    """Return the keys that may have an entry outside the catalogues: in another format, or in a script."""
+    from pullgate.analysis.references.search import files_with
+
+    if not keys:
+        return set()
+    last_parts = {key: re.split("[.:]", key)[-1] for key in keys}
+    others = [path for path in head.files if not _is_catalogue(path) and not paths.kinds(path)]
+    english = {path for path in others if re.search(_ENGLISH_FILE, path)}
+    scripts = (path for path in others if path.endswith(_SUFFIXES))
+    holders = [
+        *files_with(head, english, set(last_parts.values())),
+        *files_with(head, scripts, _ADDS_TEXTS),
+    ]
+    entries = {name.decode() for _, content in holders for name in re.findall(_ENTRY, content)}
+    return {key for key, name in last_parts.items() if name in entries}
 
 
 def _keys_of(catalogue: bytes) -> list[str] | None:
@@ -113,14 +145,16 @@ def _keys_of(catalogue: bytes) -> list[str] | None:
 
 
 def _used_keys(content: bytes) -> dict[str, int]:
-    """Return each key that the code looks up, with the line of its first use."""
+    """Return each key that the code looks up untested, with the line of its first use."""
     code = re.sub(_COMMENT, lambda comment: b"\n" * comment[0].count(b"\n"), content)
+    tested = set(re.findall(_TESTED_KEY, code))
     lines: dict[str, int] = {}
     line, position = 1, 0
     for use in re.finditer(_USE, code):
         line += code.count(b"\n", position, use.start("key"))
         position = use.start("key")
-        lines.setdefault(use["key"].decode(errors="replace"), line)
+        if use["key"] not in tested:
+            lines.setdefault(use["key"].decode(errors="replace"), line)
     return lines
 
 
@@ -128,14 +162,16 @@ def _is_defined(key: str, defined: set[str]) -> bool:
     return key in defined or key.partition(":")[2] in defined
 
 
-def _new_uses(file: FileChange, defined: set[str]) -> Iterator[Concern]:
+def _new_uses(file: FileChange, defined: set[str], head: Snapshot) -> Iterator[Concern]:
     """Yield one concern for a file's new keys that are missing, if most of its others are there."""
     used, used_before = _used_keys(file.new or b""), _used_keys(file.old or b"")
     missing = [key for key in used if not _is_defined(key, defined)]
     has_own_catalogue = b"<i18n>" in (file.new or b"") or b"<i18n " in (file.new or b"")
     if has_own_catalogue or len(used) - len(missing) < max(_MIN_KNOWN_KEYS, len(missing)):
         return
-    new = sorted((key for key in missing if key not in used_before), key=_reads_as_english)
+    started = [key for key in missing if key not in used_before]
+    elsewhere = _defined_elsewhere(started, head)
+    new = sorted((key for key in started if key not in elsewhere), key=_reads_as_english)
     if new:
         related = (Related(file.path, used[key], f"`{key}` is missing too.") for key in new[1:])
         yield _concern(
@@ -148,14 +184,16 @@ def _removed_keys(edited: list[FileChange], defined: set[str], head: Snapshot) -
     from pullgate.analysis.references.search import files_with
 
     for catalogue in edited:
-        removed = {key for key in _keys_of(catalogue.old or b"") or () if key not in defined}
+        removed = set(_names_for(catalogue.old_path, _keys_of(catalogue.old or b"") or [])) - defined
         sources = (path for path in head.files if path.endswith(_SUFFIXES) and not paths.kinds(path))
         uses = [
             (key, Related(path, line, f"`{key}` is used here."))
             for path, content in files_with(head, sources, removed)
             for key, line in _used_keys(content).items()
-            if key in removed
+            if _is_defined(key, removed) and not _is_defined(key, defined)
         ]
+        elsewhere = _defined_elsewhere({key for key, _ in uses}, head)
+        uses = [(key, use) for key, use in uses if key not in elsewhere]
         if uses:
             uses.sort(key=lambda use: _reads_as_english(use[0]))
             key, first = uses[0]
@@ -166,8 +204,8 @@ def _removed_keys(edited: list[FileChange], defined: set[str], head: Snapshot) -
 
 
 def _line_of_removal(catalogue: FileChange, key: str) -> int | None:
-    name = f'{key.rpartition(".")[2]}"'.encode()
-    removed = next((line.number for line in catalogue.removed_lines() if name in line.text), None)
+    entry = re.compile(rb'%b(?:_\w+)?"' % re.escape(re.split("[.:]", key)[-1].encode()))
+    removed = next((line.number for line in catalogue.removed_lines() if entry.search(line.text)), None)
     return None if removed is None else line_near_removal(catalogue, removed)
 
 

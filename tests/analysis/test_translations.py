@@ -34,6 +34,9 @@ def test_a_key_that_reads_as_english_is_only_noted():
         't("cart." + name)',
         't("cart.total", "Total")',
         't("cart.total", { defaultValue: "Total" })',
+        't("cart.total", { sum: round(sum), defaultValue: "Total" })',
+        't("cart.owner", { context: gender })',
+        'te("cart.total") && t("cart.total")',
         '// t("cart.total")',
         'split("cart.total")',
     ],
@@ -53,3 +56,35 @@ def test_removing_a_key_that_is_in_use_is_reported_in_the_catalogue():
 
 def test_a_catalogue_that_is_not_valid_json_proves_nothing():
     assert found({"src/locales/en.json": CATALOGUE + "}"}) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("src/locales/en.json", CATALOGUE.replace("item_one", "total_ordinal_one")),
+        ("src/admin/en.ts", 'export default { cart: { total: "Total" } };\n'),
+        ("src/cart/en.json", '{"cart": {"total": "Total"}}\n'),
+        ("config/cart.en.yml", "cart:\n  total: Total\n"),
+        ("src/setup.js", 'i18n.addResourceBundle("en", "shop", { cart: { total: "Total" } });\n'),
+    ],
+)
+def test_a_key_may_be_defined_in_another_form_or_place(path, content):
+    assert found({"src/cart.js": PAGE + 't("cart.total");\n', path: content}) == []
+
+
+def test_a_key_in_another_language_is_still_missing():
+    edits = {"src/cart.js": PAGE + 't("cart.total");\n', "src/de.ts": 'export default { total: "Summe" };\n'}
+    assert found(edits) == [("warning", "src/cart.js", 3, [])]
+
+
+def test_a_key_may_move_to_another_file():
+    without_pay = CATALOGUE.replace('    "pay": "Pay",\n', "")
+    assert found({"src/locales/en.json": without_pay, "src/cart/en.yml": "cart:\n  pay: Pay\n"}) == []
+
+
+def test_removing_a_plural_that_is_used_within_its_namespace_is_reported():
+    old = BASE | {"src/cart.js": 'const t = useTranslations("cart");\nt("item", { count });\n'}
+    new = old | {"src/locales/en.json": CATALOGUE.replace("item_one", "thing_one")}
+    assert [(each.path, each.line) for each in review(new, old, only=["missing-translation"]).findings] == [
+        ("src/locales/en.json", 5)
+    ]
