@@ -25,6 +25,8 @@ class Component(Struct):
     """What the template reads, and what the script reads from `this`."""
     assigned: set[str] = set()
     """What the script sets on `this`."""
+    takes_names: bool = False
+    """The script takes over names that it doesn't list, as from a mixin or an imported type of props."""
 
 
 _MAX_COMPARED_NAMES = 30
@@ -35,77 +37,83 @@ _BUILT_IN = r"console|require|arguments|parse(?:Int|Float)|is(?:NaN|Finite)|(?:e
 _READ_COMPONENT = Task("pullgate.analysis.languages.html.components:read_component", Component)
 
 
-def broken_in_components(
-    files: list[FileChange], head: FileTree, edits: Edits, is_checked: Callable[[str], bool]
-) -> Iterator[Breakage]:
-    """Yield such uses. A mixin or a plugin may provide any name, so they are never certain."""
-    for file in files:
-        if not (file.path.endswith((".vue", ".svelte")) and file.new and is_checked(file.path)):
-            continue
-        old = _READ_COMPONENT.run({file.path: file.old}).get(file.path) if file.old else Component()
-        new = _READ_COMPONENT.run({file.path: file.new}).get(file.path)
-        if old is None or new is None:
-            continue
-        yield from _misspelt(file.path, old, new)
+class ComponentCheck:
+    """Finds such names. A mixin or a plugin may provide any name, so they are never certain."""
+
+    def __init__(
+        self, head: Snapshot, tree: FileTree, edits: Edits, is_checked: Callable[[str], bool]
+    ) -> None:
+        self._head = head
+        self._tree = tree
+        self._edits = edits
+        self._is_checked = is_checked
+        self._searches_left = _MAX_SEARCHES
+
+    def run(self, files: list[FileChange]) -> Iterator[Breakage]:
+        """Yield the uses of names that a changed component stops defining, or has never defined."""
+        for file in files:
+            if not (file.path.endswith((".vue", ".svelte")) and file.new and self._is_checked(file.path)):
+                continue
+            old = _READ_COMPONENT.run({file.path: file.old}).get(file.path) if file.old else Component()
+            new = _READ_COMPONENT.run({file.path: file.new}).get(file.path)
+            if old is not None and new is not None:
+                yield from self._never_defined(file, old, new)
+                yield from self._no_longer_defined(file, old, new, files)
+
+    def _never_defined(self, file: FileChange, old: Component, new: Component) -> Iterator[Breakage]:
+        # Names with a capital or a `$` are those of components, classes and plugins.
+        started = (name for name in new.used if name[0].islower() and name not in old.used)
+        unknown = [name for name in started if not _defines(new, name) and not re.fullmatch(_BUILT_IN, name)]
+        if not unknown:
+            return
+        path, is_vue = file.path, file.path.endswith(".vue")
+        may_use_a_library = bool(new.mentioned & {"mixins", "extends"}) or _imports_by_itself(
+            self._tree, file
+        )
+        # Svelte's templates are only roughly read.
+        needs_a_likeness = may_use_a_library or not is_vue
+        for name in unknown[:_MAX_COMPARED_NAMES]:
+            meant = get_close_matches(name, new.defined, n=1, cutoff=0.9)
+            if (needs_a_likeness and not meant) or (is_vue and self._may_be_provided(name, path)):
+                continue
+            message = f"The component doesn't define `{name}`."
+            if meant:
+                message = f"`{name}` is not defined. Did you mean `{meant[0]}`?"
+            yield Breakage(path, new.used[name], name, message, False)
+
+    def _no_longer_defined(
+        self, file: FileChange, old: Component, new: Component, files: list[FileChange]
+    ) -> Iterator[Breakage]:
         for name, line in (old.defined | old.imported).items():
             if name in new.mentioned or name not in new.used or name not in old.used:
                 continue
-            if _is_added_elsewhere(name, file, files) or (
-                name in old.imported and _imports_by_itself(head, file)
-            ):
-                continue
-            cause = edits.removal(file.old_path, line)
-            yield Breakage(file.path, new.used[name], name, f"`{name}` is no longer defined.", False, cause)
+            if name in old.imported:
+                has_another_source = _imports_by_itself(self._tree, file)
+            else:
+                has_another_source = new.takes_names and self._may_be_provided(name, file.path)
+            if not has_another_source and not _is_added_elsewhere(name, file, files):
+                cause = self._edits.removal(file.old_path, line)
+                yield Breakage(
+                    file.path, new.used[name], name, f"`{name}` is no longer defined.", False, cause
+                )
 
-
-def _misspelt(path: str, old: Component, new: Component) -> Iterator[Breakage]:
-    """Yield the new names that nothing defines, and that differ by a letter or so from a defined one."""
-    # A name with a capital is a tag's, and components are often registered for all pages.
-    unknown = [
-        name for name in new.used if name[0].islower() and name not in old.used and name not in new.mentioned
-    ]
-    for name in unknown[:_MAX_COMPARED_NAMES]:
-        for meant in get_close_matches(name, new.defined, n=1, cutoff=0.9):
-            message = f"`{name}` is not defined. Did you mean `{meant}`?"
-            yield Breakage(path, new.used[name], name, message, False)
-
-
-def never_defined(
-    files: list[FileChange], head: Snapshot, is_checked: Callable[[str], bool]
-) -> Iterator[Breakage]:
-    """Yield the names that a Vue component starts to use, and that nothing in the repository can provide."""
-    changed = {file.path: file for file in files if file.path.endswith(".vue") and is_checked(file.path)}
-    contents = {path: file.new for path, file in changed.items() if file.new}
-    searches_left = _MAX_SEARCHES
-    for path, new in _READ_COMPONENT.run(contents).items():
-        # Names with a capital or a `$` are those of components, classes and plugins.
-        unknown = [name for name in new.used if name[0].islower() and not _defines(new, name)]
-        # A mixin or a base may come from a library.
-        if not unknown or not new.mentioned.isdisjoint(("mixins", "extends")):
-            continue
-        old = _READ_COMPONENT.run({path: changed[path].old or b""}).get(path, new)
-        for name in unknown:
-            if name in old.used or re.fullmatch(_BUILT_IN, name) or not searches_left:
-                continue
-            searches_left -= 1
-            if not _may_be_provided(name, path, head):
-                yield Breakage(path, new.used[name], name, f"The component doesn't define `{name}`.", False)
+    def _may_be_provided(self, name: str, component: str) -> bool:
+        """Tell whether a script has the name, as a mixin would, or another component lacks it too."""
+        if not self._searches_left:
+            return True
+        self._searches_left -= 1
+        others = (path for path in self._head.files if path.endswith(_SCRIPT_SUFFIXES) and path != component)
+        for path, content in files_with(self._head, others, [name]):
+            other = _READ_COMPONENT.run({path: content}).get(path) if path.endswith(".vue") else None
+            if other is None or (name in other.used and not _defines(other, name)):
+                return True
+        return False
 
 
 def _defines(component: Component, name: str) -> bool:
     # Vue gives the prop `is-open` to the template as `isOpen`.
     hyphenated = re.sub("[A-Z]", lambda capital: f"-{capital[0].lower()}", name)
     return name in component.assigned or not component.mentioned.isdisjoint((name, hyphenated))
-
-
-def _may_be_provided(name: str, component: str, head: Snapshot) -> bool:
-    """Tell whether a script has the name, as a mixin would, or another component uses it undefined too."""
-    others = (path for path in head.files if path.endswith(_SCRIPT_SUFFIXES) and path != component)
-    for path, content in files_with(head, others, [name]):
-        other = _READ_COMPONENT.run({path: content}).get(path) if path.endswith(".vue") else None
-        if other is None or (name in other.used and not _defines(other, name)):
-            return True
-    return False
 
 
 def _is_added_elsewhere(name: str, component: FileChange, files: list[FileChange]) -> bool:

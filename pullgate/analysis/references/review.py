@@ -5,7 +5,7 @@ from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.inspection import Concern, Inspection
 from pullgate.analysis.references.breakage import Breakage, Edits, concerns_by_cause
 from pullgate.analysis.references.commands import CommandCheck
-from pullgate.analysis.references.components import broken_in_components, never_defined
+from pullgate.analysis.references.components import ComponentCheck
 from pullgate.analysis.references.data_files import broken_paths
 from pullgate.analysis.references.index import INDEXED_SUFFIXES
 from pullgate.analysis.references.modules import ModuleCheck
@@ -51,8 +51,7 @@ def inspect(inspection: Inspection) -> list[Concern]:
             breakages += check.run(files)
         base, head = modules.base, modules.head
         breakages += CommandCheck(base, head, edits, is_checked).run(files, modules.altered)
-        breakages += broken_in_components(files, head.imports.tree, edits, is_checked)
-        breakages += never_defined(files, change.head, is_checked)
+        breakages += ComponentCheck(change.head, head.imports.tree, edits, is_checked).run(files)
         breakages += broken_paths(files, base.imports.tree, head.imports.tree, edits, is_checked)
         if any(file.old and file.path.endswith(".json") for file in files):
             # Other changes needn't load JavaScript's resolver.

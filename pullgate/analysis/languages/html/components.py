@@ -11,14 +11,22 @@ from pullgate.analysis.syntax.source import Source
 from pullgate.analysis.syntax.tree import ancestors, field, text_of
 
 _NOT_TEMPLATE = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|\sv-pre\b.*?(?:</|\Z)")
-_VUE_EXPRESSION = re.compile(r"""\{\{([^{}]*)\}\}|\s(?:v-|[:@#])[\w:.\[\]-]*="([^"]*)\"""")
+_VUE_EXPRESSION = re.compile(r"""\{\{([^{}]*)\}\}|\s(?:v-|[:@#])[^\s="<>]*="([^"]*)\"""")
 _SVELTE_EXPRESSION = re.compile(r"\{([^{}]*)")
 _BINDS_NAMES = re.compile(
     r"""
-      v-for="([^"]*?)\ (?:in|of)\                       # Vue's loops
-    | (?: v-slot | slot-scope | \s\# ) [\w:.\[\]-]* ="([^"]*)"  # and slots
+      v-for="([^"]*?) \s (?:in|of) \s                         # Vue's loops
+    | (?: v-slot | slot-scope | \s\# ) [^\s="<>]* ="([^"]*)"  # and slots
     | (?: \ as | :then | :catch | @const | \#snippet )\ ([^=}]*) | let:(\w+)
     | ([\w$]+) \)? \ *=>
+    """,
+    re.VERBOSE,
+)
+_TAKES_NAMES = re.compile(
+    rb"""
+      \b (?: mixins | extends ) \s* :
+    | \.\.\. \w [\w.]*+ (?: \( [^\[{\n]* \) )? \s* [,}]    # a spread that doesn't list what it takes
+    | defineProps \s* (?: < \s* \w | \( \s* \w )         # props that are declared under a name
     """,
     re.VERBOSE,
 )
@@ -42,7 +50,7 @@ _DEFINING_FIELDS = {
 def read_component(path: str, content: bytes) -> Component:
     """Read a component. This is a task for the isolated process."""
     source = Source(path, path.rpartition(".")[2], content)
-    component = Component()
+    component = Component(takes_names=_TAKES_NAMES.search(source.code) is not None)
     for node in _names_in(source.root):
         _note_name(component, node, source.line_at(node.start_byte))
 
@@ -67,7 +75,8 @@ def _read_by_vue(template: str) -> Iterator[tuple[str, int]]:
         code = f"({found[found.lastindex or 0].replace(' of ', ' in ').replace(';', ',').rstrip(', ')})"
         root = Parser(registry.grammar_of("typescript")).parse(code.encode()).root_node
         for node in () if root.has_error else _names_in(root):
-            if node.type in ("identifier", "shorthand_property_identifier") and not _is_parameter(node):
+            is_variable = node.type in ("identifier", "shorthand_property_identifier")
+            if is_variable and not _is_parameter(node) and not _is_filter(node):
                 yield text_of(node), found.start(found.lastindex or 0) + node.start_byte
 
 
@@ -75,6 +84,12 @@ def _is_parameter(name: Node) -> bool:
     """Tell whether a function inside the expression declares the name."""
     parameters = (field(function, "parameter", "parameters") for function in ancestors(name))
     return any(text_of(name) in re.findall(r"[\w$]+", text_of(each)) for each in parameters)
+
+
+def _is_filter(name: Node) -> bool:
+    """Tell whether the name follows a `|`, which in Vue 2 applies a filter and reads no variable."""
+    operand = name.parent if name.parent and name == field(name.parent, "function") else name
+    return text_of(operand.prev_sibling) == "|"
 
 
 def _read_by_svelte(template: str) -> Iterator[tuple[str, int]]:
@@ -102,8 +117,14 @@ def _note_name(component: Component, node: Node, line: int) -> None:
             if parent.parent and parent.parent.type == "assignment_expression":
                 component.assigned.add(text_of(field(field(parent.parent, "left"), "property")))
         return
-    if node.type == "string_fragment" and parent.parent and parent.parent.type != "array":
-        # Only a list of strings, as of props or of a store's names, defines any.
+    holder = parent.parent
+    if (
+        node.type == "string_fragment"
+        and holder
+        and holder.type != "array"
+        and parent != field(holder, "key")
+    ):
+        # Only a quoted key, or a list of strings as of props or of a store's names, defines any.
         return
     component.mentioned.add(name)
     if parent.type in ("import_clause", "import_specifier"):
