@@ -29,6 +29,8 @@ _OWN_LIMITS = {"swallowed-error": 1, "not-portable": 1, "missing-timeout": 1} | 
     ),
     math.inf,
 )
+# Deleting an argument's line, or editing a later line, causes these without touching the place of the match.
+_ABOUT_SEVERAL_PARTS = ("format-mismatch", "self-comparison")
 
 
 class Checks(Protocol):
@@ -62,6 +64,9 @@ def review_files(language: str, jobs: list[Job], enabled: frozenset[str]) -> Ite
 def _review(source: Source, added: frozenset[int] | None, enabled: frozenset[str]) -> Outcome:
     found_matches, degraded = _run(source)
     matches = [match for match in found_matches if match.rule in enabled - source.skipped_rules]
+    matches = [
+        replace(each, anywhere=True) if each.rule in _ABOUT_SEVERAL_PARTS else each for each in matches
+    ]
     if not any(match.anywhere or _first_added_line(source, match, added) for match in matches):
         return Outcome(degraded=degraded, partial=bool(degraded))
     # Most changes have no finding, and never load this.
