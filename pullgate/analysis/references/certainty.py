@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from pullgate.analysis import paths
-from pullgate.analysis.references.facts import CALL, LITERAL, Module, Use, is_attribute, key_step
+from pullgate.analysis.references.facts import CALL, FIXTURE, LITERAL, Module, Use, is_attribute, key_step
 from pullgate.analysis.references.index import JAVASCRIPT_SUFFIXES, PYTHON_SUFFIXES, TYPESCRIPT_SUFFIXES
 from pullgate.analysis.references.interface import Alteration
 from pullgate.analysis.references.lookup import inheritance_of
@@ -54,6 +54,9 @@ def is_worth_reporting(suspect: Suspect, content: bytes, altered: list[Alteratio
         return False
     if key_step(problem.name) in use.reference.steps and _sets_or_tests_key(content, problem.name):
         return False
+    if use.reference.steps == (FIXTURE,):
+        # A plugin may have a fixture of the same name, which a deleted one only overrode.
+        return any(each.is_renamed for each in altered if each.word == problem.name)
     # A test can empty this in order to make an abstract class.
     if problem.kind == "arguments" and b"__abstractmethods__" in content:
         return False

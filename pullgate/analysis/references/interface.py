@@ -44,7 +44,7 @@ class Alteration(Struct, frozen=True):
     """Its file still offers the name as a string."""
     is_of_a_type: bool = False
     is_renamed: bool = False
-    """The method is gone, and its class has a new one with the same parameters."""
+    """The method's class has a new one with the same parameters, or the fixture's file has a new one."""
 
     @property
     def gains_a_decorator(self) -> bool:
@@ -62,13 +62,15 @@ def alterations(path: str, old: Module, new: Module, imports: ImportResolver) ->
     """Yield what the new version of a module no longer offers as the old one did."""
     if old.is_commonjs != new.is_commonjs:
         yield Alteration(module_word(path), path)
+    gains_a_fixture = any(each.is_fixture for name, each in new.public.items() if name not in old.public)
     for name, definition in old.public.items():
         is_never_patched = definition.value is not None and definition.value.name in _DECLARATION_MODULES
         if name not in new.public and "@" not in name and not (is_never_patched and path.endswith(".py")):
             is_from_a_library = _is_from_a_library(path, definition, imports)
             may_have_moved = old.is_dynamic != new.is_dynamic or old.stars != new.stars
             removed = replace(_of_name(path, old, name), is_from_a_library=is_from_a_library)
-            yield replace(removed, old=definition, may_have_moved=may_have_moved)
+            is_renamed = definition.is_fixture and gains_a_fixture
+            yield replace(removed, old=definition, may_have_moved=may_have_moved, is_renamed=is_renamed)
     pairs = [(old.members, new.members), (old.exports or {}, new.exports or {})]
     retyped = set()
     for before, after in pairs:

@@ -125,7 +125,11 @@ class Lookup:
         if reference.root == "import":
             return self._modules.imported(path, reference.name)
         if reference.steps[:1] == (FIXTURE,):
-            path = self._modules.holder_of_fixture(path, reference.name) or path
+            holder = self._modules.holder_of_fixture(path, reference.name)
+            if holder is None:
+                message = f"No fixture is named `{reference.name}`."
+                raise Broken(Problem("name", reference.name, message, None, is_certain=False))
+            path = holder
         module = self._index.module(path)
         if definition := module.members.get(reference.name):
             return self._enter(path, reference.name, definition)

@@ -135,7 +135,8 @@ class Suppliers:
         for subclass, ancestry in self._classes:
             if not _descends(ancestry, {(owner.path, owner.name)}):
                 continue
-            if problem.kind == "attribute" and owner.origin != "super":
+            # A dictionary's key, which is tolerated, can't come from a library's base.
+            if problem.kind == "attribute" and owner.origin != "super" and not problem.is_tolerated:
                 # What the class itself may inherit from an unknown base is already counted in the problem.
                 lacks = self._index.settle(
                     lambda each: Lookup(self._index).lacks(each, problem.name), [subclass]

@@ -331,8 +331,11 @@ class DefinitionWalker(TreeWalker):
     def _parameter(self, node: Node, is_called_by_pytest: bool) -> Definition:
         if node.type == "identifier":
             name = self.text(node)
-            is_fixture = is_called_by_pytest and name not in self._parametrized
-            return self.value(node, Reference("name", name, (FIXTURE,)) if is_fixture else None)
+            if not is_called_by_pytest or name in self._parametrized:
+                return self.value(node)
+            fixture = Reference("name", name, (FIXTURE,))
+            self.use(fixture, node, "guess")
+            return self.value(node, fixture)
         annotation = field(node, "type")
         self.walk(None if self.outline else field(node, "value"))
         self._annotation(annotation)

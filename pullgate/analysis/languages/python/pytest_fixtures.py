@@ -13,6 +13,7 @@ MOCK_ATTRIBUTE = re.compile(
 )
 """This matches an attribute that shows its object to be a mock."""
 _GENERATOR = re.compile(r"(?:[\w.]*\.)?(?:Async)?(?:Generator|Iterator|Iterable)\[([\w.]+)(?:,.*)?\]")
+_PYTESTS_OWN = re.compile(r"@(?:pytest\w*\.|mark\.|fixture\b)")
 _ALTERS_AN_OBJECT = re.compile(r"Mock|mock|patch|setattr|\.\w+ = ")
 
 
@@ -28,10 +29,17 @@ def parametrized_names(source: Source) -> set[str]:
 
 
 def takes_known_fixtures(function: Node, decorators: set[str]) -> bool:
-    """Tell whether this is a test or a fixture, in no class that may inherit fixtures from another."""
+    """Tell whether this is a test or a fixture, whose arguments only pytest's known fixtures can give.
+
+    A class may inherit fixtures from another, and a decorator such as `patch` passes arguments of its own.
+    """
     if not text_of(field(function, "name")).startswith("test") and "fixture" not in decorators:
         return False
-    return not any(field(each, "superclasses") for each in ancestors(function, 3))
+    around = list(ancestors(function, 4))
+    if any(field(each, "superclasses") for each in around):
+        return False
+    applied = (part for each in around if each.type == "decorated_definition" for part in each.children)
+    return all(_PYTESTS_OWN.match(text_of(each)) for each in applied if each.type == "decorator")
 
 
 def has_another_name(fixture: Node) -> bool:

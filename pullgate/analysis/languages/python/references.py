@@ -35,7 +35,7 @@ _DYNAMIC_MODULE = (
     r"|sys\.modules\[__name__\]|\n(?:__path__|exec\(|@(?:enum\.)?global_enum)"
 )
 _EXPECTED_ERRORS = re.compile(r"(?:Import|ModuleNotFound|Attribute|Type|Validation)Error")
-_READS_AN_ATTRIBUTE = re.compile(r"(?:return |\w+ = )?[\w.]+")
+_READS_AN_ATTRIBUTE = re.compile(r"""(?:return |\w+ = )?[\w.]+(?:\[["']\w+["']\])*""")
 _EXPECTS_FAILURE = re.compile(r"raises\(|assertRaises|suppress\(")
 # A branch under one of these tests runs only on some machines.
 _FILE_TEST = re.compile(r"\.(?:exists|is_?file)\(")
