@@ -178,6 +178,8 @@ class Setting(Struct, frozen=True):
     """For a callback, the resolved name of the function that gets it."""
     given_with: str = ""
     """The first argument of that call, such as a route or an event."""
+    given_after: tuple[str, ...] = ()
+    """The resolved names of the arguments before the callback, such as a route's middleware."""
 
     @property
     def signature(self) -> Signature:
@@ -294,6 +296,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """Returns the result of a call, by its resolved name, where no table can describe it."""
     fields_checked_by: Callable[[str, Arguments], Iterable[str]] = _no_fields
     """Returns the fields of its receiver and its result that a call rejects unless they are harmless."""
+    fields_checked_before: Callable[[Setting], Iterable[tuple[str, str]]] | None = None
+    """Returns the fields that middleware has found harmless, each after its part of the request."""
     implied_sources: dict[str, str] = {}
     """For a type whose other members are all fields of the request, the source that they are read from."""
     linking: Linking | None = None

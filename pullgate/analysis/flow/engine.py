@@ -14,6 +14,7 @@ from pullgate.analysis.flow.callbacks import callback_in, run_callback
 from pullgate.analysis.flow.conditions import Check
 from pullgate.analysis.flow.dialect import Arguments, Dialect, Setting
 from pullgate.analysis.flow.functions import Functions
+from pullgate.analysis.flow.library import words_of
 from pullgate.analysis.flow.outside import call_outside
 from pullgate.analysis.flow.passing import Passing
 from pullgate.analysis.flow.summaries import Application, Summary
@@ -79,7 +80,8 @@ class Engine(Functions):
         earlier_checks = len(self._checks)
         for entry in node.arguments:
             if callback := callback_in(entry.value, arguments):
-                value = run_callback(self, Setting(callback, (), name, arguments.text(0)), arguments)
+                earlier = tuple(each.name for each in words_of(arguments.positional))
+                value = run_callback(self, Setting(callback, (), name, arguments.text(0), earlier), arguments)
             else:
                 value = self.evaluate(entry.value)
             if entry.key and entry.key != form.ANY_ITEM:

@@ -33,6 +33,8 @@ def parameter_value(evaluator: Evaluator, setting: Setting, position: int, value
         return changed(value, is_likely_own=True)
     spelled = parameter.type.strip("*&: ")
     name = convention or declared
+    if position == 0 and convention:
+        _note_checked_fields(evaluator, setting, replace(value, name=name))
     if dialect.sources.find(name):
         return parsed_into(evaluator, spelled, evaluator.named(name, parameter.target))
     own_class = evaluator.scope.look_up(spelled)
@@ -40,6 +42,13 @@ def parameter_value(evaluator: Evaluator, setting: Setting, position: int, value
         methods = {key: each for key, each in own_class.fields.items() if each.definition or each is OWN}
         return replace(value, name=own_class.name, fields=methods)
     return value if name == UNNAMED else replace(value, name=name)
+
+
+def _note_checked_fields(evaluator: Evaluator, setting: Setting, request: Value) -> None:
+    """Take the fields of a handler's request for harmless if its middleware has checked them."""
+    find_fields, place = evaluator.dialect.fields_checked_before, setting.signature.parameters[0].target
+    for part, field in find_fields(setting) if find_fields else ():
+        evaluator.scope.note_check(member(evaluator.read_member(request, part, place), field), EVERY_RULE)
 
 
 def parsed_into(evaluator: Evaluator, class_name: str, given: Value) -> Value:

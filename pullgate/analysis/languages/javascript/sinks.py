@@ -6,7 +6,7 @@ from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow import form
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
 from pullgate.analysis.flow.values import Origin, Value, unknown
-from pullgate.analysis.languages.javascript import schemas
+from pullgate.analysis.languages.javascript import schemas, validation_chains
 
 SERVER_ACTION = "use server"
 PROCEDURE_INPUT = "<procedure>"
@@ -54,7 +54,7 @@ def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
     # These elements hold text, in which a tag means nothing.
     if name.endswith("document.createElement") and arguments.text(0) in ("style", "script", "textarea"):
         return unknown("<text>")
-    return schemas.result_of(name, arguments)
+    return schemas.result_of(name, arguments) or validation_chains.result_of(name, arguments)
 
 
 def _type_by_convention(setting: Setting, position: int) -> str:
@@ -155,6 +155,7 @@ DIALECT = flow.Dialect(
     tells_keys_apart=True,
     type_by_convention=_type_by_convention,
     result_by_convention=_result_by_convention,
+    fields_checked_before=validation_chains.checked_fields,
     sources=Table(
         *flow.FRAMEWORK_SOURCES,
         Source(f"{_REQUEST}.{{query,params,param,body,headers,header,get,cookies,json,text,formData}}"),

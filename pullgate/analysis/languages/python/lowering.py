@@ -9,6 +9,8 @@ from tree_sitter import Node
 from pullgate.analysis.flow import form, lowering
 from pullgate.analysis.syntax.tree import field, parent_of_type, parts_of, text_of
 
+# A service is asked for in the same way, so the class's name must say that it holds a request's values.
+_BARE_DEPENDENCY = re.compile(r"(?:Params|Query|Filters?|Form)\s*[=,]\s*Depends\(\)")
 _WRAPPED_TYPE = re.compile(r"(?:(?:\w+\.)?(?:Annotated|Optional)\[\s*)+([\w.]+(?:\[[^]]*\])?)")
 
 
@@ -150,6 +152,9 @@ class Lowering(lowering.Lowering):
         called = re.findall(r"(\w+)\s*\(", f"{parameter.type} {text_of(field(node, 'value'))}")
         if called and re.search(r"\b(?:pattern|regex)\s*=", text_of(node)):
             called.append("pattern")
+        # Without an argument, `Depends` fills the fields of the declared class, as `Query` does.
+        if _BARE_DEPENDENCY.search(text_of(node)):
+            called = ["Query" if each == "Depends" else each for each in called]
         wrapped = _WRAPPED_TYPE.match(parameter.type)
         declared = wrapped[1] if wrapped else parameter.type.strip("\"'")
         # An instance goes by the name of the function that makes it.

@@ -135,11 +135,11 @@ _ROUTE_OR_MEMBER = (
 )
 _FRAMEWORKS = (
     "flask|quart|bottle|werkzeug|django|rest_framework|ninja|fastapi|starlette|litestar|sanic|aiohttp|falcon"
-    "|pyramid|tornado|cgi"
+    "|pyramid|tornado|cgi|wtforms"
 )
 
 DIALECT = flow.Dialect(
-    request_cue=rf"{_ROUTE_OR_MEMBER}|\brequest\b|Request\b|WebSocket\b|FieldStorage"
+    request_cue=rf"{_ROUTE_OR_MEMBER}|\brequest\b|Request\b|WebSocket\b|FieldStorage|wtforms"
     r"|def (?:get|post|put|patch|delete|create|list|update)\(self, ?\w",
     server_cue=rf"{_ROUTE_OR_MEMBER}|\b(?:{_FRAMEWORKS})\b|View(?:Set)?\b"
     r"|\brequest\.(?:args|form|values|json|files|get_data)\b",
@@ -156,6 +156,7 @@ DIALECT = flow.Dialect(
         # Django takes the folders out of an upload's name.
         Source("*.{request,Request,HttpRequest,WSGIRequest}.FILES", harmless_for=frozenset({flow.PATH})),
         Source("*.{cleaned_data,validated_data}"),
+        Source("wtforms{,.fields}.{String,TextArea,Hidden,Search,URL}Field.data"),
         Source("*.{get_argument,get_query_argument,get_body_argument,recv,recvfrom} cgi.FieldStorage"),
         Source("input raw_input sys.{argv,stdin}", Origin.USER),
         Source(f"{_HTTP_CLIENTS}.{{get,post}} *.urlopen", Origin.REPLY),

@@ -1,5 +1,7 @@
 """Lists the sources, sinks and sanitizers of Ruby's standard library, Rails and Sinatra."""
 
+import re
+
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Sink, Source, Table
 from pullgate.analysis.flow.values import HOLE, Origin
@@ -15,6 +17,15 @@ def _is_one_line(arguments: Arguments) -> bool:
 def _is_whole_value(arguments: Arguments) -> bool:
     """Given a string literal, `class_eval` defines methods. Given a value whole, it runs that."""
     return arguments.text(0) == HOLE
+
+
+def _is_one_parameter(arguments: Arguments) -> bool:
+    """Tell whether a condition is one of `params`, which may be SQL. What is permitted is a hash."""
+    condition = arguments.at(0)
+    return (
+        condition is not None
+        and re.fullmatch(r"params\.(?!permit|slice|to_|except)\w+", condition.name) is not None
+    )
 
 
 def _may_leave_the_site(arguments: Arguments) -> bool:
@@ -49,6 +60,7 @@ DIALECT = flow.Dialect(
             "*.{where,not,having,joins,order,reorder,group,find_by,update_all,delete_by}",
             when=flow.is_given_text,
         ),
+        Sink(flow.SQL, "request", "*.{where,having,joins,find_by}", when=_is_one_parameter),
         Sink(flow.SQL, "request", "*.{find_by_sql,exec_query,select_all} *.connection.execute Arel.sql"),
         Sink(flow.HTML, "marked", "*.html_safe", "receiver"),
         Sink(flow.HTML, "marked", "raw"),
