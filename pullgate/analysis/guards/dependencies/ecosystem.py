@@ -33,6 +33,8 @@ class Import(Struct, frozen=True):
     name: str
     """The part of the import that names the package."""
     line: int
+    binding: str = ""
+    """If the file has a wildcard import, the pattern by which another file would give it this name."""
 
 
 class Ecosystem(Struct, frozen=True, kw_only=True, eq=False):

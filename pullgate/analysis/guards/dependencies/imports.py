@@ -49,7 +49,9 @@ class Imports:
                 if self._is_provided(file.path, imported.name):
                     continue
                 seen.add(imported.name)
-                if not self._comes_another_way(file.path, imported.name):
+                if not self._is_bound_elsewhere(imported) and not self._comes_another_way(
+                    file.path, imported.name
+                ):
                     missing.append(imported)
             if missing:
                 names = [each.name for each in missing]
@@ -87,6 +89,13 @@ class Imports:
                     f"{listed(names, 3)} are removed, but code such as {places[0].path} still imports them."
                 )
             yield Concern(edit.file.path, None, message, f"removed {' '.join(names)}", related=places)
+
+    def _is_bound_elsewhere(self, imported: Import) -> bool:
+        """Tell whether another file has a name that the importer may have taken with a wildcard."""
+        if not imported.binding:
+            return False
+        head = self._head.snapshot
+        return next(head.search(imported.binding, self._sources(head), regex=True), None) is not None
 
     def _is_aliased(self, name: str) -> bool:
         """Tell whether a compiler's or a bundler's settings map a package's name to something else."""

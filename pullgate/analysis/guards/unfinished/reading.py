@@ -28,7 +28,7 @@ _STUB = re.compile(
 )
 _GIVES_UP = re.compile(
     r"""
-      (?: raise | throw\ new ) \s+ (?: NotImplemented .* | UnsupportedOperationException\(\) )
+      (?: raise | throw\ new ) \s+ (?: NotImplemented | UnsupportedOperationException ) .*
     | (?: raise | throw | panic | fatalError | return \b .* \b (?: errors | fmt ) ) \b
       .* (?i: not.{0,5}implemented | unimplemented | todo ) .*
     | (?: todo! | unimplemented! | TODO ) \( .*

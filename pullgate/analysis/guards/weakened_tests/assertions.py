@@ -63,6 +63,7 @@ _TRUTHY = re.compile(r"(?:^assert|truthy|true|ok|^expect|^require|^check|that)$"
 _PARTIAL = re.compile(
     r"contain(?!sexactly)|includ|match(?!\w*snapshot)|regex|startw|startsw|endw|endsw|in$|oneof"
 )
+_HAS_A_KEY = re.compile(r"(?:has|have)(?:own)?(?:property|key)$")
 _UPPER_LIMIT = re.compile(r"less|below|atmost|(?:assert|expect|be|check|require)l[te]$")
 _LOWER_LIMIT = re.compile(r"greater|above|atleast|(?:assert|expect|be|check|require)g[te]$")
 _EXACT = re.compile(r"eq|same|be$|is$|exactly|snapshot|with$|times$|length|size|count")
@@ -268,6 +269,8 @@ def _strength(matchers: str, operands: list[str], code: str) -> Strength | None:
         return Strength.WEAK
     if any(pattern.search(matchers) for pattern in (_PARTIAL, _UPPER_LIMIT, _LOWER_LIMIT)):
         return Strength.PARTIAL
+    if _HAS_A_KEY.search(matchers) and "," not in operands:
+        return Strength.PARTIAL  # A second argument would be the key's value.
     if _EXACT.search(matchers) or _APPROXIMATE.search(matchers):
         return Strength.PARTIAL if _PLACEHOLDER.search(code) else Strength.EXACT
     return None

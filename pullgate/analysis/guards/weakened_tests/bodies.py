@@ -53,6 +53,7 @@ _SUPPRESSES = re.compile(
     re.VERBOSE,
 )
 _NEEDS_AWAITING = re.compile(r"expect \(.* \. (?:resolves|rejects) \.")
+_ASSIGNMENT = re.compile(r"(?:\w+ )*(\w+) :?= ")
 _ITERATES = re.compile(r"\b(?:forEach|each|each_with_index|each_pair|ForEach|for_each|all|every)\b")
 
 
@@ -82,7 +83,8 @@ def read_body(
     asserting_lines = {each.line for each in reader.assertions}
     everything = (each for top in (*marks, *statements) for each in top.walk())
     setup = " ".join(without_layout(each.tokens) for each in everything if each.line not in asserting_lines)
-    return Body(tuple(reader.assertions), words, (), _calls(statements), crc32(setup.encode())), reader.skips
+    calls, variables = _calls(statements), _variables(statements)
+    return Body(tuple(reader.assertions), words, (), calls, crc32(setup.encode()), variables), reader.skips
 
 
 class BodyReader:
@@ -177,7 +179,10 @@ class BodyReader:
         """Tell whether the last assertions were about the condition, which then only narrows a type."""
         names = {token for token in condition.tokens if is_name(token)}
         recent = (each for each in self.assertions[-3:] if each.strength != Strength.TRIVIAL)
-        return any(each.names and len(each.names & names) >= min(2, len(each.names)) for each in recent)
+        related = [each for each in recent if len(each.names & names) >= min(2, len(each.names)) > 0]
+        # What was asserted of one key or value settles nothing about another.
+        strings = {token for token in condition.tokens if token[0] == '"'}
+        return bool(related) and strings <= {literal for each in related for literal in _own_literals(each)}
 
     def _add(self, assertion: Assertion, statement: Statement, context: _Context) -> None:
         self.assertions.append(
@@ -190,6 +195,12 @@ class BodyReader:
                 is_repeated=assertion.is_repeated or context.is_repeated,
             )
         )
+
+
+def _own_literals(assertion: Assertion) -> set[str]:
+    """Return an assertion's literals, less those that are only a part of a larger expected value."""
+    expected = assertion.expected
+    return {literal for literal in assertion.literals if literal == expected or literal not in expected}
 
 
 def _leaves(statement: Statement) -> bool:
@@ -220,6 +231,12 @@ def _swallows_failures(handler: Statement) -> bool:
 
 def _after_arrow(tokens: list[str]) -> list[str]:
     return tokens[tokens.index("=>") + 1 :] if "=>" in tokens else []
+
+
+def _variables(statements: list[Statement]) -> frozenset[str]:
+    """Return the plain names that statements assign to, which leaves out fields and keyword arguments."""
+    assignments = (_ASSIGNMENT.match(each.code) for top in statements for each in top.walk())
+    return frozenset(match[1] for match in assignments if match)
 
 
 def _calls(statements: list[Statement]) -> frozenset[str]:

@@ -153,8 +153,11 @@ class Comparison:
         ran, run = ([row for row in body.rows if not row.is_skipped] for body in (before, after))
         if not after.rows or len(run) >= len(ran):
             return []
-        kept = {row.words for row in run}
-        return [row.written for row in ran if row.words not in kept and not self._heirs.has_moved(row, new)]
+        # A row may be written in another way, as long as its words are left with as many different rows.
+        before_rows, after_rows = ({row.tokens: row.words for row in rows} for rows in (ran, run))
+        fewer = Counter(before_rows.values()) - Counter(after_rows.values())
+        dropped = (row for row in ran if row.words in fewer and row.tokens not in after_rows)
+        return [row.written for row in dropped if not self._heirs.has_moved(row, new)]
 
     @cached_property
     def _has_only_tests_changed(self) -> bool:

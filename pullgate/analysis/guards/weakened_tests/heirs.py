@@ -67,6 +67,8 @@ class Heirs:
         heirs = [new for new in sharers if old.words & self._gained_words(new)]
         # The tests of one file have much in common, so it is their inputs and results that must turn up.
         needed = _examined(old) | _inputs(old) | self._exercised_by(old)
+        if old.function.body:
+            needed -= old.function.body.variables  # The heir is free to name these as it likes.
         found = {word for new in heirs for word in new.words}
         # Tests are merged several at a time, so one that goes alone must turn up in full.
         is_alone = len(self._deleted) == 1

@@ -29,6 +29,16 @@ _IS_PRESENT = re.compile(
     """,
     re.VERBOSE,
 )
+# JavaScript's supertest and Rust's assert_cmd chain all that they expect to the call that they examine.
+_CHAIN = re.compile(r"\)\s*\.(?:expect|assert)\(")
+# A regular expression without an anchor, or a predicate, accepts more than one string.
+_OPEN_PATTERN = re.compile(
+    r"""
+      \.expect\( (?: [^()]* , )? \s* / [^/*^]
+    | \.std (?: out | err ) \( \s* [\w:]* (?: contains | starts_with | ends_with | is_match ) \(
+    """,
+    re.VERBOSE,
+)
 _BOOLEANS = frozenset({"true", "false"})
 _NULLS = frozenset({"none", "null", "nil", "undefined"})
 _HANDLERS = frozenset({"catch", "except", "rescue"})
@@ -78,14 +88,15 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         nearby = [each for each in gained[max(index - _REACH, 0) : index + _REACH] if each.text not in used]
         successors = [each for each in nearby if _has_same_subject(assertion, each)]
         verdicts = [_loosening(assertion, each) for each in successors]
-        if successors and all(verdicts):
+        if successors and all(verdicts) and not _is_split(assertion, successors):
             losses += filter(None, verdicts[:1])
         elif assertion.text in moved:
             continue
         elif not successors:
             unanswered.append(assertion)
         elif not any(each.is_repeated for each in successors):
-            used.add(successors[verdicts.index(None) if None in verdicts else 0].text)
+            as_strict = [each for each, verdict in zip(successors, verdicts, strict=True) if not verdict]
+            used.add(_closest(assertion, as_strict or successors).text)
     weakened_lines = {loss.line for loss in losses}
     gained = [each for each in gained if each.text not in used and each.line not in weakened_lines]
 
@@ -98,6 +109,12 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         return losses, []
     unanswered = [each for each in unanswered if not any(_is_part_of(each, whole) for whole in merged)]
     return losses, [each for each in unanswered if not _is_implied(each, new)]
+
+
+def _closest(old: Assertion, candidates: list[Assertion]) -> Assertion:
+    """Return the candidate most like an assertion, which leaves the others to those that they replace."""
+    words = old.names | old.literals
+    return min(candidates, key=lambda each: len(words ^ (each.names | each.literals)))
 
 
 def _lost_repeats(old: Body, new: Body) -> list[Assertion]:
@@ -177,7 +194,8 @@ def _has_same_subject(old: Assertion, new: Assertion) -> bool:
         return old.is_about_an_error and new.is_about_an_error
     subject = new.names - _NOT_A_SUBJECT
     if not subject:
-        return bool(new.names) and new.text.split()[:3] == old.text.split()[:3]
+        has_a_subject = bool(new.names) or _CHAIN.search(new.written) is not None
+        return has_a_subject and new.text.split()[:3] == old.text.split()[:3]
     return subject <= old.names or (bool(old.names) and old.names - _NOT_A_SUBJECT <= subject)
 
 
@@ -225,15 +243,18 @@ def _only_counts_now(old: Assertion, new: Assertion) -> bool:
 
 
 def _expects_less_of_a_reply(old: Assertion, new: Assertion) -> bool:
-    """Tell whether a chain such as supertest's `.expect(200, "OK")` only drops one of its values."""
-    is_same_request = old.text.partition(" . expect ")[0] == new.text.partition(" . expect ")[0]
-    return (
-        " . expect " in old.text
-        and is_same_request
-        and new.literals < old.literals
-        and len(new.text) < len(old.text)
-        and new.names <= old.names
-    )
+    """Tell whether a chain such as `.expect(200, "OK")` drops a value, or puts a pattern in its place."""
+    old_request, new_request = (re.split(r" \. (?:expect|assert) ", each.text)[0] for each in (old, new))
+    if not _CHAIN.search(old.written) or old_request != new_request or old.literals <= new.literals:
+        return False
+    only_drops = new.literals < old.literals and new.names <= old.names and len(new.text) < len(old.text)
+    return only_drops or len(_OPEN_PATTERN.findall(new.written)) > len(_OPEN_PATTERN.findall(old.written))
+
+
+def _is_split(old: Assertion, successors: list[Assertion]) -> bool:
+    """Tell whether a chain is split into several, which together expect all of its values."""
+    kept = {literal for each in successors for literal in each.literals}
+    return _CHAIN.search(old.written) is not None and len(successors) > 1 and old.literals <= kept
 
 
 def _says_the_same(old: Assertion, new: Assertion) -> bool:

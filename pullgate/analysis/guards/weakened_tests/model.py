@@ -83,6 +83,8 @@ class Row(Struct, frozen=True):
 
     words: frozenset[str]
     written: str
+    tokens: str
+    """Its tokens without commas. They tell apart rows of the same words, such as `[1]` and `(-1,)`."""
     is_skipped: bool = False
 
 
@@ -98,6 +100,8 @@ class Body(Struct, frozen=True):
     """The names of the functions that it calls."""
     setup: int = 0
     """A checksum of the statements that assert nothing, and of its marks."""
+    variables: frozenset[str] = frozenset()
+    """The names that it assigns to."""
 
 
 class Function(Struct, frozen=True):

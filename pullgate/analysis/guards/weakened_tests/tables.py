@@ -17,7 +17,8 @@ _TABLES = frozenset(
 # These only wrap a value, as `[…] as const` and Go's `[]row{…}` do.
 _WRAPPERS = ("as_expression", "satisfies_expression", "expression_list", "composite_literal")
 DECLARATIONS = ("assignment", "variable_declarator", "var_spec", "short_var_declaration")
-LOOPS = ("for_statement", "for_in_statement", "for_expression", "range_clause")
+_ITERATING_CALLS = ("call_expression", "call")
+LOOPS = ("for_statement", "for_in_statement", "for_expression", "range_clause", *_ITERATING_CALLS)
 _ONE_CASE = re.compile(r"#?\[\s*(?:InlineData|TestCase|DataRow|case|test_case)\b")
 _LISTS_CASES = re.compile(r"@[\w.]*(?:parametrize|parameterized\.expand|ValueSource|CsvSource)\b")
 _DRIVING_NAME = r"""(?x)
@@ -31,12 +32,24 @@ _DRIVING_NAME = r"""(?x)
 
 def table_in(node: Node) -> tuple[str, Node] | None:
     """Return the name and the table of a declaration of one, or of a loop over one."""
-    value = field(node, "value", "right")
+    name, value = field(node, "name", "left", "pattern"), field(node, "value", "right")
+    if node.type in _ITERATING_CALLS:
+        name, value = _iteration_in(node)
     while value and value.type in _WRAPPERS and value.named_child_count:
         value = field(value, "body") or value.named_children[0]
     if value is None or value.type not in _TABLES:
         return None
-    return text_of(field(node, "name", "left", "pattern")), value
+    return text_of(name).strip("()|"), value
+
+
+def _iteration_in(call: Node) -> tuple[Node | None, Node | None]:
+    """Return the parameters and the receiver of JavaScript's `forEach` or Ruby's `each`."""
+    callee = field(call, "function") or call
+    if text_of(field(callee, "property", "method")) not in ("forEach", "each"):
+        return None, None
+    arguments = field(call, "arguments")
+    callback = arguments.named_children[0] if arguments and arguments.named_children else field(call, "block")
+    return field(callback or call, "parameters", "parameter"), field(callee, "object", "receiver")
 
 
 def driving_names(text: str) -> set[str]:
@@ -104,7 +117,7 @@ def _cases_argument(mark: Node) -> Node:
 def _rows_of_template(template: Node | None) -> list[Row]:
     """Return the lines of a table that is written as a template string, less its heading."""
     lines = (line.strip() for line in text_of(template).split("\n") if "${" in line)
-    return [Row(frozenset(re.findall(r"\w+", line)), line) for line in lines]
+    return [Row(frozenset(re.findall(r"\w+", line)), line, line.replace(" ", "")) for line in lines]
 
 
 def _longest_table(node: Node) -> list[Node]:
@@ -119,6 +132,7 @@ def _row(source: Source, node: Node) -> Row:
     return Row(
         words_of([row]),
         text_of(node),
+        " ".join(token for token in row.tokens if token != ","),
         is_skipped=_is_marked(row.code) and skip_in_heading(row.code) is not None,
     )
 

@@ -108,7 +108,7 @@ class TestedCode:
 
     def fate_of(self, subject: Subject) -> Fate:
         """Return what happens to the code that a test was about."""
-        has_lost_a_name = any(self._net_removals[word] > 0 for word in subject.dropped_words)
+        has_lost_a_name = any(map(self._is_fading, subject.dropped_words))
         if has_lost_a_name or not self._introduced.isdisjoint(subject.gained_words):
             return Fate.FOLLOWED
         exercised = [file for file in self._files if file.is_exercised_by(subject)]
@@ -134,6 +134,13 @@ class TestedCode:
     def uses_more_of(self, word: str) -> bool:
         """Tell whether the code under test has a word more often than before."""
         return self._net_removals[word] < 0
+
+    def _is_fading(self, word: str) -> bool:
+        """Tell whether a file loses at least half its uses of a word, and they don't move to another."""
+        # A bug may well drop one use of a name that is still declared and documented.
+        return self._net_removals[word] > 0 and any(
+            0 < file.words_before[word] >= 2 * file.words_after[word] for file in self._files
+        )
 
     @cached_property
     def remaining_words(self) -> set[str]:

@@ -40,18 +40,17 @@ def _read_manifest(_file_name: str, text: str) -> Manifest:
 def _find_imports(root: "Node") -> Iterator[Import]:
     """Yield the `use`s that start with a name which the file itself doesn't bring into scope."""
     text = root.text or b""
-    if any(_OWN_GLOB.match(node.text or b"") for node in root.named_children):
-        return
-    # An inner module, such as `tests`, can take from `super::*` only what this file has.
+    has_glob = _OWN_GLOB.search(text) is not None
     modules = (node.child_by_field_name("body") for node in root.named_children if node.type == "mod_item")
-    inner = [body for body in modules if body and not re.search(rb"use crate\b[^;]*\*", body.text or b"")]
-    for node in (child for holder in (root, *inner) for child in holder.named_children):
+    for node in (child for holder in (root, *filter(None, modules)) for child in holder.named_children):
         is_import = node.type in ("use_declaration", "extern_crate_declaration")
         match = _FIRST_SEGMENT.match(node.text or b"") if is_import else None
         if match is None or match[1].decode() in _NOT_CRATES:
             continue
-        if not re.search(rb"(?:\bmod\s+|\bas\s+|::|[{,]\s*)%b\b\s*(?:[;,{}]|::\{\s*self)" % match[1], text):
-            yield Import(match[1].decode(), node.start_point.row + 1)
+        name = match[1].decode()
+        binding = rf"(?:\bmod\s+|\bas\s+|::|[{{,]\s*|^\s+){name}\b\s*(?:[;,{{}}]|::\{{\s*self)"
+        if not re.search(binding.encode(), text):
+            yield Import(name, node.start_point.row + 1, binding if has_glob else "")
 
 
 def _provides(package: str, crate: str) -> bool:
