@@ -69,7 +69,7 @@ def inspect(inspection: Inspection) -> list[Concern]:
     if base is None or head is None or not (users or edited):
         return []
     try:
-        defined = _defined_keys(head)
+        defined = _defined_keys(head, inspection.notes)
         if not defined:
             return []
         concerns = [concern for file in users for concern in _new_uses(file, defined, head)]
@@ -87,14 +87,15 @@ def _is_catalogue(path: str) -> bool:
     return path.endswith(".json") and re.search(_CATALOGUE, path) is not None and not paths.kinds(path)
 
 
-def _defined_keys(snapshot: Snapshot) -> set[str]:
-    """Return every way to name an entry, or nothing if one of the catalogues is not valid JSON."""
+def _defined_keys(snapshot: Snapshot, notes: list[str]) -> set[str]:
+    """Return every way to name an entry, or nothing and a note if a catalogue is not valid JSON."""
     names: set[str] = set()
     for path, content in snapshot.read_many(
         filter(_is_catalogue, snapshot.files), skip_over=MAX_SOURCE_BYTES
     ).items():
         keys = _keys_of(content)
         if keys is None:
+            notes.append(f"Translation keys were not checked, because `{path}` is not valid JSON.")
             return set()
         names.update(_names_for(path, keys))
     return names

@@ -56,6 +56,8 @@ def test_removing_a_key_that_is_in_use_is_reported_in_the_catalogue():
 
 def test_a_catalogue_that_is_not_valid_json_proves_nothing():
     assert found({"src/locales/en.json": CATALOGUE + "}"}) == []
+    report = review(BASE | {"src/locales/en.json": CATALOGUE + "}"}, BASE, only=["missing-translation"])
+    assert "`src/locales/en.json` is not valid JSON" in report.notes[0]
 
 
 @pytest.mark.parametrize(
