@@ -12,6 +12,7 @@ from pullgate.analysis.references.modules import ModuleCheck
 from pullgate.analysis.references.removed_definitions import DefinitionCheck, has_plain_definitions
 from pullgate.analysis.references.routes import RouteCheck
 from pullgate.analysis.references.rule import BROKEN_REFERENCE
+from pullgate.analysis.references.templates import TemplateCheck
 from pullgate.analysis.selection import ignored_by_every_rule
 from pullgate.analysis.syntax.job import TOO_LARGE
 from pullgate.analysis.text import FileText
@@ -52,6 +53,7 @@ def inspect(inspection: Inspection) -> list[Concern]:
         base, head = modules.base, modules.head
         breakages += CommandCheck(base, head, edits, is_checked).run(files, modules.altered)
         breakages += ComponentCheck(change.head, head.imports.tree, edits, is_checked).run(files)
+        breakages += TemplateCheck(change.head, edits, is_checked).run(files)
         breakages += broken_paths(files, base.imports.tree, head.imports.tree, edits, is_checked)
         if any(file.old and file.path.endswith(".json") for file in files):
             # Other changes needn't load JavaScript's resolver.

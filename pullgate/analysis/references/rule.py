@@ -30,8 +30,8 @@ BROKEN_REFERENCE = Rule(
         "or renamed definition that is still in use.",
         "It also follows names outside code: what a test patches or mocks, dotted names in settings, entry "
         "points, the files that scripts and workflows run, paths that a changed file builds from `__file__` "
-        "or `__dirname`, `tsconfig`'s aliases, the templates of Vue and Svelte, "
-        "and the route names of Flask and Django.",
+        "or `__dirname`, `tsconfig`'s aliases, pytest's fixtures, the templates of Vue, Svelte, Jinja and "
+        "Django, and the route names of Flask and Django.",
         "A use that is sure to fail is an error. One that rests on a guess, such as a bundler's alias or an "
         "object of unknown class, is at most a warning. Nothing is reported where a module or class makes "
         "up its names at run time, or where the code expects the failure. New snippets, which lack many "
