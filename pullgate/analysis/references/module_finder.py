@@ -76,7 +76,8 @@ class ModuleFinder:
         shared = (join(folder, "conftest.py") for folder in folders_above(test))
         for path in (test, *filter(self._index.imports.tree.has_file, shared)):
             module = self._index.module(path)
-            if name in module.members or module.stars or module.is_dynamic:
+            may_have_any = module.stars or module.is_dynamic or "pytest_plugins" in module.members
+            if name in module.members or may_have_any:
                 return path
         return None
 

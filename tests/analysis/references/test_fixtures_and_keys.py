@@ -35,6 +35,7 @@ ROWS = """
         ("@pytest.fixture\ndef basket", ["warning tests/conftest.py:4 tests/test_cart.py:1"]),
         ('@pytest.fixture(name="cart")\ndef basket', []),
         ("def make_cart", []),
+        ('pytest_plugins = ["tests.carts"]\n@pytest.fixture\ndef basket', []),
     ],
 )
 def test_a_renamed_fixture_breaks_the_tests_that_ask_for_it(replacement, expected):

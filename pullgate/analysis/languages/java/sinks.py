@@ -4,7 +4,7 @@ import re
 
 from pullgate.analysis.flow import dialect as flow
 from pullgate.analysis.flow.dialect import Arguments, Carrier, Named, Sanitizer, Setting, Sink, Source, Table
-from pullgate.analysis.flow.values import Origin
+from pullgate.analysis.flow.values import OWN, Origin, Value
 
 _FROM_REQUEST = frozenset(
     {"RequestParam", "RequestBody", "RequestHeader", "RequestPart", "CookieValue", "ModelAttribute"}
@@ -34,7 +34,13 @@ def _is_redirect(arguments: Arguments) -> bool:
     return arguments.text(0) == "Location"
 
 
+def _result_by_convention(name: str, arguments: Arguments) -> Value | None:
+    # On what a getter or `valueOf` gives, `name()` is an enum's. Elsewhere it may be a record's own text.
+    return OWN if re.search(r"\.(?:get[A-Z]\w*|valueOf)\.name$", name) else None
+
+
 DIALECT = flow.Dialect(
+    result_by_convention=_result_by_convention,
     request_cue=r"Request|Param\b|PathVariable|CookieValue|ModelAttribute|Mapping\b|[Ss]ocket"
     r"|getParameter(?:Values|Map)?\b|getQueryString|getOriginalFilename",
     linking="class files",
