@@ -115,6 +115,29 @@ def test_a_value_may_not_give_way_to_a_pattern_or_a_key(path, test, before, afte
     assert_says(found, "now accepts more" if is_looser else None)
 
 
+@pytest.mark.parametrize(
+    ("path", "before", "after", "is_looser"),
+    [
+        (PYTHON, "assert got.code in (200, 201)", "assert got.code in (200, 201, 500)", True),
+        (PYTHON, "assert got.code in (200, 201)", "assert got.code in (200, 201,)", False),
+        (PYTHON, "assert got.code in (200, 201, 500)", "assert got.code in (200, 201)", False),
+        (PYTHON, "assert got.code not in (500, 501)", "assert got.code not in (500, 501, 502)", False),
+        (PYTHON, "self.assertIn(got.code, [200, 201])", "self.assertIn(got.code, [200, 201, 500])", True),
+        (PYTHON, 'assert "a" in got.text', 'assert "a" in got.text or "b" in got.text', True),
+        (PYTHON, 'assert "a" in got.text', 'assert "a" in (got.text or "")', False),
+        (PYTHON, "assert all(k in got for k in (1, 2))", "assert all(k in got for k in (1, 2, 3))", False),
+        (PYTHON, "assert got.ok is True", "assert isinstance(got.ok, bool)", True),
+        (SCRIPT, "expect([200, 201]).toContain(got)", "expect([200, 201, 500]).toContain(got)", True),
+        (SCRIPT, "expect(got).toEqual([1, 2])", "expect(Array.isArray(got)).toBe(true)", True),
+        (SCRIPT, "expect(got).toHaveProperty('a', 1)", "expect(got).toHaveProperty('a')", True),
+    ],
+)
+def test_an_assertion_may_not_gain_a_way_to_pass(path, before, after, is_looser):
+    test = "def test_load():\n    {}\n" if path == PYTHON else "it('loads', () => {{\n  {};\n}});\n"
+    found = messages({path: test.format(before)}, {path: test.format(after)})
+    assert_says(found, "now accepts" if is_looser else None)
+
+
 def test_each_assertion_is_paired_with_the_one_most_like_it():
     test = "it('fails', () => {{\n  {};\n  {};\n}});\n"
     old = test.format("should(error).be.ok()", "error.code.should.equal('GONE')")

@@ -75,6 +75,9 @@ _TYPE_ARGUMENTS = re.compile(r"< [\w ,.?]+ > \((?! \))")
 _LIST_LITERAL = re.compile(r"(?:===?|\) \(|,|vec !) [\[{] [^\]}]* , .* [\]}](?: \))*$")
 _ANY_ERROR = re.compile(r"\b(?:Exception|BaseException|Throwable|StandardError|Error)\b")
 _PLACEHOLDER = re.compile(r"\b(?:expect \. (?:any\w*|\w+Containing|stringMatching)|ANY)\b")
+# An `or` that supplies an empty default offers no second way to pass.
+_EMPTY_DEFAULT = re.compile(r' (?:or|\|\|) (?:\[ \]|\{ \}|"|0) \)')
+_LIST = r"[(\[{] ([^()\[\]{}]+?)(?: ,)? [)\]}]"
 _ALWAYS_TRUE = re.compile(
     r"""
       (?: \b or | \|\| ) \ (?: [tT]rue | 1 ) \b | ^ (?: \(\ )? [tT]rue\ (?: or | \|\| )
@@ -210,6 +213,7 @@ def _assertion(line: int, tokens: list[str], matchers: str, operands: list[str])
         strength=_strength(matchers, operands, code),
         tolerance=_tolerance(matchers, code_of(tokens)),
         bound=_bound(matchers, code),
+        alternatives=_alternatives(matchers, code),
         expected=without_layout(literal_sides[0]) if len(literal_sides) == 1 else "",
         examined_call=outermost_call(next(filter(_names, sides), [])),
         compares_with_itself=len(sides) == 2 and sides[0] == sides[1],
@@ -261,7 +265,7 @@ def _strength(matchers: str, operands: list[str], code: str) -> Strength | None:
     if is_negated:
         is_inequality = re.search(r"(?:equals?|equalto|eq|be|ne)$", matchers)
         return Strength.WEAK if _NOTHING.search(matchers) or is_inequality else None
-    if _WEAK.search(matchers) or re.match(r"(?:\( )?(?:typeof|type \() ", code):
+    if _WEAK.search(matchers) or re.match(r"(?:\( )?(?:typeof|type \(|Array \. isArray) ", code):
         return Strength.WEAK
     if _TRUTHY.search(matchers):
         return _strength_of_condition(operands, code)
@@ -269,8 +273,9 @@ def _strength(matchers: str, operands: list[str], code: str) -> Strength | None:
         return Strength.WEAK
     if any(pattern.search(matchers) for pattern in (_PARTIAL, _UPPER_LIMIT, _LOWER_LIMIT)):
         return Strength.PARTIAL
-    if _HAS_A_KEY.search(matchers) and "," not in operands:
-        return Strength.PARTIAL  # A second argument would be the key's value.
+    if _HAS_A_KEY.search(matchers):
+        # A second argument is the key's value.
+        return Strength.EXACT if "," in operands else Strength.PARTIAL
     if _EXACT.search(matchers) or _APPROXIMATE.search(matchers):
         return Strength.PARTIAL if _PLACEHOLDER.search(code) else Strength.EXACT
     return None
@@ -288,8 +293,7 @@ def _strength_of_raising(matchers: str, code: str) -> Strength | None:
 
 
 def _strength_of_condition(operands: list[str], code: str) -> Strength | None:
-    # An `or` that supplies an empty default offers no second way to pass.
-    code = re.sub(r' (?:or|\|\|) (?:\[ \]|\{ \}|"|0) \)', " )", code)
+    code = _EMPTY_DEFAULT.sub(" )", code)
     conjuncts = re.split(r" (?:and|&&) ", code)
     if len(conjuncts) > 1 and not re.search(r" (?:or|\|\|) ", code):
         strengths = [_strength_of_condition(operands, each) for each in conjuncts]
@@ -319,6 +323,18 @@ def _is_trivial(matchers: str, operands: list[str], code: str) -> bool:
     # `f() == f()` may well test that `f` is stable, so only plain values count.
     sides = re.fullmatch(r"(?:\( )?(?:t , )?([\w .]+) (?:,|===?|is|\) \() ([\w .]+)(?: \))?", code)
     return sides is not None and sides[1] == sides[2]
+
+
+def _alternatives(matchers: str, code: str) -> int:
+    """Count the `or`s of an assertion, and the commas in its list of accepted values."""
+    if matchers.endswith(("assertin", "bein", "isin", "oneof")):
+        accepted = re.search(rf"(?:,|\) \() {_LIST}", code)
+    elif "contain" in matchers:
+        accepted = re.match(rf"\( {_LIST} \)", code)
+    else:
+        accepted = None if " for " in code else re.search(rf" in {_LIST}", code)
+    ors = re.findall(r" (?:or|\|\|) ", _EMPTY_DEFAULT.sub(" )", code))
+    return len(ors) + (accepted[1].count(",") if accepted else 0)
 
 
 def _tolerance(matchers: str, code: str) -> float | None:

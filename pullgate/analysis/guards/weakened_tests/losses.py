@@ -211,13 +211,15 @@ def _loosening(old: Assertion, new: Assertion) -> Loss | None:
         if new.bound > old.bound:
             return Loss("range", new.line, old, new)
         return None
-    if _accepts_more_errors(old, new) or _only_counts_now(old, new) or _expects_less_of_a_reply(old, new):
+    ways = (_accepts_more_errors, _gains_an_alternative, _only_counts_now, _expects_less_of_a_reply)
+    if any(is_looser(old, new) for is_looser in ways):
         return Loss("loosened", new.line, old, new)
     if old.strength is None or new.strength is None or new.strength >= old.strength:
         return None
     if _says_the_same(old, new):
         return None
-    if old.literals and old.literals <= _BOOLEANS and new.literals & _NULLS:
+    takes_either_boolean = bool(new.literals & _NULLS or (new.names - old.names) & {"bool", "Boolean"})
+    if old.literals and old.literals <= _BOOLEANS and takes_either_boolean:
         return Loss("any result", new.line, old, new)
     # `x == True` and `x` say the same of a predicate, and `x == None` to `x != None` is another expectation.
     if old.literals and old.literals <= _BOOLEANS | _NULLS:
@@ -234,6 +236,13 @@ def _accepts_more_errors(old: Assertion, new: Assertion) -> bool:
     more = new.names - old.names
     are_errors = bool(more) and all(re.fullmatch(r"\w+(?:Error|Exception)", name) for name in more)
     return old.is_about_an_error and old.strength == new.strength and old.names < new.names and are_errors
+
+
+def _gains_an_alternative(old: Assertion, new: Assertion) -> bool:
+    """Tell whether an assertion keeps every way to pass, and gains another."""
+    if old.strength != Strength.PARTIAL or new.strength != Strength.PARTIAL:
+        return False
+    return old.names <= new.names and old.literals <= new.literals and new.alternatives > old.alternatives
 
 
 def _only_counts_now(old: Assertion, new: Assertion) -> bool:

@@ -51,6 +51,8 @@ class Assertion(Struct, frozen=True):
     tolerance: float | None = None
     bound: float | None = None
     """The limit of an inequality, signed so that a larger one accepts more."""
+    alternatives: int = 0
+    """How many further ways to pass it offers, with `or` or in a list of accepted values."""
     expected: str = ""
     """The literal value that it compares its subject with, if there is one."""
     examined_call: str = ""
