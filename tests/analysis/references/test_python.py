@@ -167,6 +167,19 @@ def test_a_removed_file_is_the_cause():
     assert finding.message.startswith("This change breaks a use at `shop/views.py:2`.")
 
 
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("this = sys.modules[__name__]", ["error p/base.py:None a.py:1"]),
+        ('sys.modules[names["base"]] = other', []),
+        ('sys.modules.setdefault("p.base", other)', []),
+    ],
+)
+def test_only_a_package_that_registers_modules_may_stand_in_for_a_removed_one(statement, expected):
+    base = f"== p/__init__.py\nimport sys\n{statement}\n== p/base.py\nA = 1\n== a.py\nfrom p.base import A\n"
+    assert places(findings(base, removed=["p/base.py"])) == expected
+
+
 def test_a_name_that_a_star_import_provided_is_followed():
     base = "== a.py\ndef helper(): ...\nB = 1\n== b.py\nfrom a import *\nhelper()\nprint(1)\n"
     assert places(findings(base, {"a.py": ("def helper(): ...\n", "")})) == ["warning a.py:1 b.py:2"]

@@ -12,6 +12,10 @@ from pullgate.analysis.references.file_tree import FileTree, Location, folders_a
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
 _COMPILED_SUFFIXES = (".pyi", ".pyx", ".so", ".pyd", ".pyc", ".c", ".cpp", ".rs")
 _TEMPLATE_SUFFIXES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", "-tpl", ".template", ".example")
+_PROVIDES_MODULES = r"""(?x)
+    sys\.modules (?: \[ .{0,200} \] \s* = (?!=) | \.setdefault | \.update )
+    | __path__ (?: \s* \+?= | \.append | \.extend | \.insert )
+"""
 
 
 class Resolver:
@@ -91,10 +95,7 @@ class Resolver:
         """Tell whether the module's parent registers submodules, or extends the folders that hold them."""
         parents = [f"{dirname(stem)}.py", f"{dirname(stem)}/__init__.py"]
         text = "".join(self._tree.texts(parents).values())
-        return (
-            "sys.modules[" in text
-            or re.search(r"__path__(?: =|\.append|\.extend|\.insert)", text) is not None
-        )
+        return re.search(_PROVIDES_MODULES, text) is not None
 
     def _roots(self, importer: str, top: str) -> list[tuple[str, bool]]:
         """List the folders that hold `top`, the best first, and whether each is likely to be searched."""
