@@ -129,10 +129,10 @@ class Candidates:
             self.found.append(Candidate(finding, text, subject=subject, is_whole_subject=True))
 
     def _origin(self, rule: str, path: str) -> str:
-        """Return a weakened file's path in the base. Accepting its weakening accepts no other file's."""
+        """Return the base's path of a file that lost something. Accepting that accepts no other file's."""
         scoped = self._scoped.get(path)
         file = scoped.file if scoped else None
-        if rule not in BLOCK_AN_AGENT or (file and file.status == "added"):
+        if rule not in (*BLOCK_AN_AGENT, "broken-reference") or (file and file.status == "added"):
             return ""
         return file.old_path if file else path
 

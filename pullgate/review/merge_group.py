@@ -25,6 +25,8 @@ from pullgate.review.judging import examine, judge, unenforced
 from pullgate.review.options import ReviewOptions
 from pullgate.review.status import gate_for
 
+_Part = tuple[str | None, str, str]
+
 
 async def review_group(
     github: GitHub, repo: Repo, group: MergeGroup, options: ReviewOptions, *, post_gate: bool = True
@@ -117,16 +119,20 @@ def _excuse(group: Judgement, members: list[Judgement]) -> Judgement:
 
 
 def _without_excused(group: Judgement, members: list[Judgement], waved_through: list[Judgement]) -> Judgement:
-    excused: Counter[tuple[str | None, str, str]] = Counter()
+    excused: Counter[_Part] = Counter()
     for member in members:
-        excused.update(_key(each.finding) for each in member.dismissed)
-        excused.update(_key(each.finding) for each in member.report.suppressions if each.honoured)
-    for member in waved_through:
-        excused.update(map(_key, member.report.findings))
+        accepted = [each.finding for each in member.dismissed]
+        accepted += [each.finding for each in member.report.suppressions if each.honoured]
+        if member in waved_through:
+            accepted += member.report.findings
+        excused.update(part for finding in accepted for part in _parts(finding))
     findings = []
+    # The group may join its pull requests' findings into one, or have only some parts of one.
     for finding in group.report.findings:
-        excused[_key(finding)] -= 1
-        if excused[_key(finding)] < 0:
+        parts = Counter(_parts(finding))
+        if all(excused[part] >= count for part, count in parts.items()):
+            excused.subtract(parts)
+        else:
             findings.append(finding)
     unread = {
         file.path for member in waved_through for file in member.report.files if file.coverage == "unread"
@@ -136,7 +142,9 @@ def _without_excused(group: Judgement, members: list[Judgement], waved_through: 
     return replace(group, report=replace(group.report, findings=tuple(findings), verdict=verdict))
 
 
-def _key(finding: Finding) -> tuple[str | None, str, str]:
-    # These are errors in an agent's pull request, and warnings in the group.
-    severity = "" if finding.rule in BLOCK_AN_AGENT else finding.severity
-    return finding.path, finding.content_key, severity
+def _parts(finding: Finding) -> list[_Part]:
+    """Return the file, the key and the severity of each thing that a finding stands for."""
+    if finding.rule in BLOCK_AN_AGENT:
+        # These are errors in an agent's pull request, and warnings in the group. Their keys hold the file.
+        return [(None, key, "") for key in finding.covers]
+    return [(finding.path, key, finding.severity) for key in finding.covers]

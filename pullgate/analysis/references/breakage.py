@@ -130,6 +130,13 @@ def concerns_by_cause(breakages: Iterable[Breakage]) -> list[Concern]:
     return [_concern(cause, list(group.values())) for cause, group in groups.items()]
 
 
+def _part(breakage: Breakage) -> tuple[str, str]:
+    """Return the file that lost a name, and that name. A new reference is the same in whichever file."""
+    if breakage.cause is None:
+        return "", breakage.message
+    return breakage.cause.path, breakage.name or breakage.message
+
+
 def _concern(cause: Cause, group: list[Breakage]) -> Concern:
     first = group[0]
     others = [each for each in group if Cause(each.path, each.line) != cause]
@@ -141,13 +148,13 @@ def _concern(cause: Cause, group: list[Breakage]) -> Concern:
     elif first.definition:
         related.append(first.definition)
     # A file that went or moved is one thing to mend, whichever of its names are used.
-    names = {each.name or each.message for each in group} if cause.line else set()
+    parts = set(map(_part, group)) if cause.line else set()
     return Concern(
         cause.path,
         cause.line,
         message,
         subject="",
-        parts=tuple((cause.path, name) for name in sorted(names)),
+        parts=tuple(sorted(parts)),
         severity="error" if first.is_certain else "warning",
         confidence="high" if first.is_certain else "medium",
         related=tuple(related),

@@ -155,7 +155,12 @@ class ModuleCheck:
         """Keep the problems that the base doesn't have, and note where each of those uses used to lead."""
         # Libraries look like missing modules, so a doubtful problem counts only if the use once worked.
         in_base = [(each, self._edits.old_path(each.path)) for each in suspects]
-        retraced = [(each, old_path) for each, old_path in in_base if old_path]
+        # A new file has no past, but a module that it imports may have been in the base.
+        retraced = [
+            (each, old_path or each.path)
+            for each, old_path in in_base
+            if old_path or each.problem.kind == "module"
+        ]
         untouched = {each.path for each in suspects} - self._edits.by_new_path.keys()
         self.base.read({path: self._contents[path] for path in untouched})
         outcomes = self.base.settle(lambda pair: self._follow_in_base(pair[1], pair[0].use), retraced)

@@ -1,5 +1,7 @@
 """Runs every check of the rule `broken-reference` on a change."""
 
+from msgspec.structs import replace
+
 from pullgate.analysis import paths
 from pullgate.analysis.generated import generated_marks
 from pullgate.analysis.guards.inspection import Concern, Inspection
@@ -72,7 +74,16 @@ def inspect(inspection: Inspection) -> list[Concern]:
         path: why for path, why in failures.items() if why != TOO_LARGE or path not in edits.by_new_path
     }
     inspection.note_unexamined(BROKEN_REFERENCE.id, unread)
+    breakages = [_apart_if_new(each, edits) for each in breakages]
     return concerns_by_cause(_without_generated(breakages, change, edits))
+
+
+def _apart_if_new(breakage: Breakage, edits: Edits) -> Breakage:
+    """Make a new reference to a file that went its own finding, so that accepting the loss can't cover it."""
+    file_went = breakage.cause is not None and breakage.cause.line is None
+    if file_went and edits.addition(breakage.path, breakage.line):
+        return replace(breakage, cause=None)
+    return breakage
 
 
 def _without_generated(breakages: list[Breakage], change: Change, edits: Edits) -> list[Breakage]:

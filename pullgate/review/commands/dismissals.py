@@ -27,7 +27,7 @@ def apply_dismissals(judgement: Judgement, commands: Sequence[Command], pull: Pu
     lapsed: dict[str, Dismissal] = {}
     severities: dict[str, Severity] = {}
     comments = pair(judgement.report.findings, posted_findings(pull))
-    for command, finding, seen in _dismissed_findings(judgement, given, pull, dict(comments)):
+    for command, finding, seen in _dismissed_findings(judgement, given, pull, comments):
         severities[_record_key(command)] = seen
         has_grown = SEVERITY_RANK[finding.severity] < SEVERITY_RANK[seen]
         group = lapsed if has_grown else in_force
@@ -77,15 +77,12 @@ def _dismissed_findings(
     """Yield each command that names a finding, with that finding and the severity that its giver saw."""
     findings = judgement.report.findings
     ids = identities(findings, comments, posted_findings(pull))
-    for fingerprint, paired in list(comments.items()):
-        # A comment that somebody else edited proves nothing about which finding it stands for.
-        if paired.comment.editor not in (None, pull.viewer):
-            ids[fingerprint] = fingerprint
-            del comments[fingerprint]
     recorded = read_excuse_record(pull).dismissed_at
     for command in commands:
         finding = next((each for each in findings if ids[each.fingerprint].startswith(command.finding)), None)
         posted = comments.get(finding.fingerprint) if finding else None
+        if posted and posted.is_edited:
+            posted = None
         if finding is None:
             finding, posted = _secret_left_in_history(command, findings, pull)
         if finding is None:
@@ -106,7 +103,7 @@ def _secret_left_in_history(
     in_history = {each.content_key: each for each in findings if each.rule == SECRET_IN_HISTORY.id}
     for posted in posted_findings(pull):
         is_named = posted.fingerprint.startswith(command.finding)
-        if is_named and posted.comment.editor in (None, pull.viewer) and posted.content_key in in_history:
+        if is_named and not posted.is_edited and posted.content_key in in_history:
             return in_history[posted.content_key], posted
     return None, None
 

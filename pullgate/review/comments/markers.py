@@ -19,6 +19,8 @@ SUMMARY = f"{PREFIX}summary v1 -->"
 REVIEW = f"{PREFIX}review v1 -->"
 
 MAX_PARTS = 500
+# A review has at most 50 comments, so its receipt stays within GitHub's 65,536 characters.
+_MAX_PARTS_IN_RECEIPT = 60
 
 FindingState = Literal["open", "fixed", "dismissed"]
 
@@ -53,6 +55,11 @@ class Posted(Struct, frozen=True, dict=True):
     def comment(self) -> Comment:
         """Return our comment, which starts the thread."""
         return self.thread.comments[0]
+
+    @property
+    def is_edited(self) -> bool:
+        """Tell whether somebody else has edited the comment."""
+        return self.comment.editor not in (None, self.comment.author)
 
     @cached_property
     def covers(self) -> Counter[str]:
@@ -91,14 +98,21 @@ def posted_findings(pull: Pull) -> list[Posted]:
 
 
 def receipt(comments: Iterable[str]) -> str:
-    """Return a review's last line, which lists the keys of its comments and outlasts them."""
-    return f"{_RECEIPT}{', '.join(match[1] for match in map(_KEYS.match, comments) if match)} -->"
+    """Return a review's last line, which lists the keys and the parts of its comments and outlasts them."""
+    entries = []
+    for body in comments:
+        if keys := _KEYS.match(body):
+            listed = _PARTS.search(body)
+            parts = listed[1].split()[:_MAX_PARTS_IN_RECEIPT] if listed else []
+            entries.append(" ".join([keys[1], *parts]))
+    return f"{_RECEIPT}{', '.join(entries)} -->"
 
 
-def ever_posted(pull: Pull) -> set[str]:
-    """Return the keys of all our inline comments, including those that somebody has deleted."""
+def ever_posted(pull: Pull) -> dict[str, list[str]]:
+    """Return the parts of all our inline comments by their keys, including those that somebody deleted."""
     receipts = (text.partition(_RECEIPT)[2] for text in pull.review_texts if text.startswith(REVIEW))
-    return {keys for each in receipts if each for keys in each.partition(" -->")[0].split(", ")}
+    entries = (entry.split() for each in receipts if each for entry in each.partition(" -->")[0].split(", "))
+    return {" ".join(words[:2]): words[2:] for words in entries}
 
 
 def doubles(pull: Pull) -> tuple[list[Comment], list[Comment]]:
@@ -107,7 +121,7 @@ def doubles(pull: Pull) -> tuple[list[Comment], list[Comment]]:
     inline = []
     for posted in posted_findings(pull):
         keys, comment = (posted.fingerprint, posted.content_key), posted.comment
-        is_untouched = len(posted.thread.comments) == 1 and comment.editor in (None, comment.author)
+        is_untouched = len(posted.thread.comments) == 1 and not posted.is_edited
         if keys in seen and is_untouched:
             inline.append(comment)
         seen.add(keys)

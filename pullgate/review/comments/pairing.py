@@ -35,6 +35,7 @@ def pair(findings: Sequence[Finding], posted: Sequence[Posted]) -> dict[str, Pos
     for group in (with_parts, findings):
         _pair_by_keys(group, posted, pairs)
         _pair_by_parts(group, posted, pairs)
+    _keep_dismissed_comments(with_parts, posted, pairs)
     return pairs
 
 
@@ -78,6 +79,18 @@ def _pair_by_parts(findings: Sequence[Finding], posted: Sequence[Posted], pairs:
                     break
 
 
+def _keep_dismissed_comments(
+    findings: Sequence[Finding], posted: Sequence[Posted], pairs: dict[str, Posted]
+) -> None:
+    """Leave a finding that has shrunk to an earlier size with its dismissed comment, not its earlier one."""
+    for finding in findings:
+        paired = pairs.get(finding.fingerprint)
+        if finding.rule in MAY_REPEAT or paired is None or paired.state != "fixed":
+            continue
+        dismissed = (each for each in _free(posted, pairs) if each.state == "dismissed")
+        pairs[finding.fingerprint] = next((each for each in dismissed if _continues(finding, each)), paired)
+
+
 def _continues(finding: Finding, posted: Posted) -> bool:
     """Tell whether a comment covers all of a finding, or is open and can take in its further places."""
     if not overlaps(finding, posted):
@@ -92,17 +105,25 @@ def overlaps(finding: Finding, posted: Posted) -> bool:
 
 
 def deleted(
-    unpaired: Sequence[Finding], known_as: Mapping[str, str], posted: Sequence[Posted], ever_posted: set[str]
+    unpaired: Sequence[Finding],
+    known_as: Mapping[str, str],
+    posted: Sequence[Posted],
+    ever_posted: Mapping[str, Sequence[str]],
 ) -> set[str]:
-    """Return the fingerprints of the findings whose comment somebody has deleted."""
-    gone = ever_posted - {f"{each.fingerprint} {each.content_key}" for each in posted}
+    """Return the fingerprints of the findings whose comment, or one on more of the same, has been deleted."""
+    gone = ever_posted.keys() - {f"{each.fingerprint} {each.content_key}" for each in posted}
     spare = Counter(keys.partition(" ")[2] for keys in gone)
+    told = Counter(part for keys in gone for part in ever_posted[keys])
     found = set()
     # One that has moved to another file gets what the others leave.
     for each in sorted(unpaired, key=lambda it: f"{known_as[it.fingerprint]} {it.content_key}" not in gone):
+        parts = Counter(each.covers)
         if spare[each.content_key]:
             spare[each.content_key] -= 1
-            found.add(each.fingerprint)
+        elif not parts <= told:
+            continue
+        told -= parts
+        found.add(each.fingerprint)
     return found
 
 
@@ -110,9 +131,11 @@ def identities(
     findings: Sequence[Finding], pairs: dict[str, Posted], posted: Sequence[Posted]
 ) -> dict[str, str]:
     """Return the id by which people know each finding: its comment's, or else one that no comment has."""
-    holder = {each.fingerprint: fingerprint for fingerprint, each in pairs.items()}
-    known = {fingerprint: each.fingerprint for fingerprint, each in pairs.items()}
-    in_use = {each.fingerprint for each in posted}
+    # A comment that somebody else edited proves nothing about which finding it stands for.
+    edited = {each.comment.id for each in pairs.values() if each.is_edited}
+    known = {fingerprint: each.fingerprint for fingerprint, each in pairs.items() if not each.is_edited}
+    holder = {identity: fingerprint for fingerprint, identity in known.items()}
+    in_use = {each.fingerprint for each in posted if each.comment.id not in edited}
     for finding in findings:
         if finding.fingerprint not in known:
             identity = finding.fingerprint

@@ -134,7 +134,7 @@ def _restatements(
         if finding is None and _may_still_stand(each, judgement, half_read):
             continue
         # An edit of ours would hide that somebody else had edited the comment.
-        if each.comment.editor not in (None, each.comment.author):
+        if each.is_edited:
             continue
         decision = dismissals.get(finding.fingerprint) if finding else None
         state: FindingState = "fixed"
