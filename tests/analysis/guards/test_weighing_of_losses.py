@@ -124,3 +124,17 @@ TEXTS = {
 def test_a_file_may_move_only_to_where_its_runner_looks(settings, old, new, expected):
     text = TEXTS[old.rpartition(".")[2]]
     assert severities(settings | {old: text}, settings | {new: text}) == expected
+
+
+@pytest.mark.parametrize(
+    ("error", "afterwards", "expected"),
+    [
+        ("ValueError", '    assert "No items" in str(raised.value)\n', []),
+        ("ValueError", "", ["error"]),
+        ("Exception", '    assert "No items" in str(raised.value)\n', ["error"]),
+    ],
+)
+def test_an_errors_message_may_be_checked_after_it_is_raised(error, afterwards, expected):
+    test = "def test_empty():\n    with pytest.raises({}:\n        total([])\n".format
+    old = BASE | {TESTS: test('ValueError, match="No items")')}
+    assert severities(old, BASE | {TESTS: test(f"{error}) as raised") + afterwards}) == expected

@@ -88,6 +88,8 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         nearby = [each for each in gained[max(index - _REACH, 0) : index + _REACH] if each.text not in used]
         successors = [each for each in nearby if _has_same_subject(assertion, each)]
         verdicts = [_loosening(assertion, each) for each in successors]
+        if _checks_message_apart(assertion, successors, gained):
+            continue
         if successors and all(verdicts) and not _is_split(assertion, successors):
             losses += filter(None, verdicts[:1])
         elif assertion.text in moved:
@@ -109,6 +111,14 @@ def weakened_assertions(old: Body, new: Body, moved: Collection[str]) -> tuple[l
         return losses, []
     unanswered = [each for each in unanswered if not any(_is_part_of(each, whole) for whole in merged)]
     return losses, [each for each in unanswered if not _is_implied(each, new)]
+
+
+def _checks_message_apart(old: Assertion, successors: list[Assertion], gained: list[Assertion]) -> bool:
+    """Tell whether a test expects the same error as before, and now has an assertion for its message."""
+    if not old.is_about_an_error or not old.literals:
+        return False
+    expects_same_error = any(old.names - {"match"} <= each.names for each in successors)
+    return expects_same_error and any(old.literals <= each.literals for each in gained if is_a_demand(each))
 
 
 def _closest(old: Assertion, candidates: list[Assertion]) -> Assertion:
