@@ -11,6 +11,7 @@ REQUESTS = 'import requests\nrequests.get("https://example.com")\n'
 TESTED = (
     "def slug(shop):\n    order = shop.{}(1)\n    if order:\n        show(order)\n    return order.slug\n"
 )
+UNREAD = "def report(data):\n    limit = {}\n    return data\n"
 SWAPS = "def move({0}, {1}): ...\ndef undo({0}, {1}):\n    move({1}, {0})\n"
 
 
@@ -19,6 +20,7 @@ SWAPS = "def move({0}, {1}): ...\ndef undo({0}, {1}):\n    move({1}, {0})\n"
     [
         ("not-portable", "shop/a.py", READS.format('path / "index.html"'), READS.format("path")),
         ("missing-timeout", "shop/a.py", REQUESTS, REQUESTS + 'if __name__ == "__main__":\n    main()\n'),
+        ("lost-value", "shop/a.py", UNREAD.format("False"), UNREAD.format('data.get("limit")')),
         ("unchecked-null", "shop/a.py", TESTED.format("get"), TESTED.format("create")),
         ("api-misuse", "shop/a.py", SWAPS.format("order", "shelf"), SWAPS.format("source", "target")),
         ("api-misuse", "src/a.js", 'show(text.replace("<", "&lt;"));\n', 'show(text.replace("<", ""));\n'),

@@ -9,7 +9,6 @@ from tree_sitter import Node
 
 from pullgate.analysis.languages.python.bugs.reading import (
     checker,
-    decorators_of,
     has_unpacking,
     keyword,
     parameter_names,
@@ -76,7 +75,7 @@ def _is_omitted(call: Call, function: Node, parameter: str) -> bool:
 
 
 def unused_parameter(source: Source, match: Match) -> Match | None:
-    """Keep ruff's report of an unused parameter if the function was plainly meant to use it."""
+    """Keep ruff's report of an unused parameter if the function was plainly meant to pass it on."""
     name = source.text[match.start : match.end]
     if name.startswith(b"_") or "test" in source.kinds:
         return None
@@ -85,7 +84,7 @@ def unused_parameter(source: Source, match: Match) -> Match | None:
     callees = [
         each for each in set(re.findall(rb"(\w++)\(", body)) if name in _headers(source).get(each, b"")
     ]
-    if not callees and name not in body:
+    if not callees:
         return None
     node = variables.identifier_at(source, match.start, name)
     function = node and variables.enclosing(node, "function_definition")
@@ -95,9 +94,6 @@ def unused_parameter(source: Source, match: Match) -> Match | None:
         message = (
             f"`{name.decode()}` is never used, though `{callee}`, which is called here, takes it. Pass it on."
         )
-        return replace(match, message=message)
-    if _is_promised(function, name.decode()):
-        message = f"The docstring describes `{name.decode()}`, but the function never uses it."
         return replace(match, message=message)
     return None
 
@@ -128,18 +124,6 @@ def _callee_that_lacks(source: Source, function: Node, callees: list[bytes], par
     return None
 
 
-def _is_promised(function: Node, parameter: str) -> bool:
-    """Tell whether a function that fits no interface documents the parameter as if it had an effect."""
-    statements = parts_of(field(function, "body"))
-    if len(statements) < 3 or _is_method(function) or decorators_of(function):
-        return False
-    entry = re.search(rf"(?m)^\s*(?::param )?{parameter}(?: \(.*\))?: (.*)", text_of(statements[0]))
-    says_so = entry and re.search(
-        r"(?i)unused|ignored|not (?:\w+ )?used|reserved|compat|deprecat|future", entry[1]
-    )
-    return entry is not None and not says_so
-
-
 def unused_variable(source: Source, match: Match) -> Match | None:
     """Keep ruff's report of an unused variable if another variable was meant to get the value."""
     name = source.text[match.start : match.end]
@@ -164,7 +148,9 @@ def unused_variable(source: Source, match: Match) -> Match | None:
         r"(?:\w+\.)*(?:get|getenv|pop)\([\"']|args\.\w+$", text_of(field(assignment, "right"))
     )
     if is_option and ".pop(" not in text_of(assignment):
-        return replace(match, message=f"`{name.decode()}` is looked up but never used, so it has no effect.")
+        # This may be an option that is ignored, but is more often a leftover.
+        message = f"`{name.decode()}` is looked up but never used, so it has no effect."
+        return replace(match, message=message, severity="info")
     return None
 
 
