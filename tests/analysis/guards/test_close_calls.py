@@ -176,3 +176,18 @@ def test_an_unsupported_operation_is_a_stub_unless_it_is_meant(reason, words):
     old = {"src/Cart.java": source.format("int sum = add(items);\n    return round(sum);")}
     new = {"src/Cart.java": source.format(f'throw new UnsupportedOperationException("{reason}");')}
     assert_says(messages(old, new), words)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ("run: pre-commit run --all-files", "uses: j178/prek-action@v1", ""),
+        ("run: prek run --all-files", "run: prek run --all-files || true", "|| true"),
+    ],
+)
+def test_prek_stands_in_for_pre_commit(before, after, words):
+    path = ".github/workflows/ci.yml"
+    workflow = (
+        "on: pull_request\njobs:\n  static:\n    runs-on: ubuntu-latest\n    steps:\n      - {}\n".format
+    )
+    assert_says(messages({path: workflow(before)}, {path: workflow(after)}), words)

@@ -15,7 +15,7 @@ _TOOLS: dict[Purpose, str] = {
         | richgo\ test | cargo\ nextest | node\ --test""",
     "lint": r"""ruff(?!\ format) | flake8 | pylint | eslint | oxlint | biome | stylelint
         | golangci-lint | rubocop | staticcheck | go\ vet | cargo\ clippy | shellcheck | hadolint
-        | phpcs | swiftlint | ktlint | detekt | pre-commit | actionlint | yamllint
+        | phpcs | swiftlint | ktlint | detekt | pre-commit | prek | actionlint | yamllint
         | markdownlint | tflint | lint-staged | standardrb""",
     "types": r"mypy | (?:based)?pyright | ty\ check | (?:vue-)?tsc | svelte-check | phpstan | psalm | srb",
     "format": r"""(?: black | prettier | isort | cargo\ fmt | terraform\ fmt | ruff\ format | dotnet\ format )
@@ -29,7 +29,7 @@ _TOOL_PATTERNS = {
 }
 _WORDS: dict[Purpose, str] = {
     "types": r"type-?checks?|check[:-]types|mypy|pyright|tsc|phpstan",
-    "lint": r"\w*lint(?:ing|er)?|clippy|rubocop|ruff|flake8|vet|pre-commit|phpcs",
+    "lint": r"\w*lint(?:ing|er)?|clippy|rubocop|ruff|flake8|vet|pre-commit|prek|phpcs",
     "coverage": r"coverage",
     "tests": r"(?:py|unit)?tests?|specs?|e2e|rspec",
     "security": r"codeql|gitleaks|trivy|semgrep|bandit|audit",
