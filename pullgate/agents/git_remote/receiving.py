@@ -46,9 +46,9 @@ async def advertise(call: Call, repo: str) -> bytes:
     check_may_push(call, repo)
     repository = await call.repository(repo)
     reader = await narrowed_reader(call, repository)
-    branches, former_tips = await asyncio.gather(
-        list_branches(reader, repository.repo), _former_tips(repository)
-    )
+    branches = await list_branches(reader, repository.repo)
+    # Read second, so that a tip which is replaced meanwhile is in one list or the other.
+    former_tips = await _former_tips(repository)
     return wire.advertisement(branches, former_tips)
 
 

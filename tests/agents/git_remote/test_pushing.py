@@ -201,6 +201,20 @@ def test_a_pack_that_was_altered_in_the_store_is_not_sent(stack, checkout, agent
     assert not stack.github.requests.writes
 
 
+def test_a_base_that_moves_while_the_branches_are_listed_does_not_refuse_the_push(stack, checkout, repo):
+    checkout.commit({"a.txt": "a\n"})
+    stack.settle()
+    listing = stack.github.faults.gate("FETCH")
+    with ThreadPoolExecutor(1) as thread:
+        asked = thread.submit(checkout.ask)
+        listing.wait()
+        # Whatever the service asked for beside the branches is answered before this is.
+        checkout.agent.result("gh_repo", repo=repo.full_name)
+        repo.commit("main", {"b.txt": "b\n"})
+        listing.release()
+        assert paths(asked.result()) == ["a.txt"]
+
+
 def test_a_worker_with_an_empty_cache_sends_the_push_after_a_restart(start_stack, own_github, tmp_path):
     stack = start_stack(worker=False)
     repo = own_github.create_repository("acme/shop")
