@@ -29,7 +29,7 @@ from pullgate.review.comments import markers
 markers.posted_findings.__code__ = (lambda pull: []).__code__
 markers.posted_summary.__code__ = (lambda pull: None).__code__
 markers.doubles.__code__ = (lambda pull: ([], [])).__code__
-markers.ever_posted.__code__ = (lambda pull: set()).__code__
+markers.ever_posted.__code__ = (lambda pull: {}).__code__
 """,
     "claim": """
 from pullgate.agents.approvals.store import approval_steps
